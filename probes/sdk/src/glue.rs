@@ -1,0 +1,53 @@
+//! What [`probe!`](crate::probe) expands to.
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use crate::bindings::{Description, Guest, export};
+use crate::{Error, Finding, Result};
+
+pub mod bindings {
+    pub use crate::bindings::*;
+}
+
+type Check<Options> = fn(Options) -> Result<Vec<Finding>>;
+
+pub fn describe<Options: JsonSchema>(name: &str, version: &str, _: Check<Options>) -> Description {
+    report_panics();
+    let schema = schemars::schema_for!(Options);
+    let about = schema.get("description").and_then(Value::as_str).unwrap_or_default();
+    Description {
+        name: name.into(),
+        version: version.into(),
+        summary: about.split("\n\n").next().unwrap_or_default().replace('\n', " "),
+        options_schema: schema.as_value().to_string(),
+    }
+}
+
+pub fn check<Options: DeserializeOwned>(options: &str, check: Check<Options>) -> Result<Vec<Finding>> {
+    report_panics();
+    let options = serde_json::from_str(options).map_err(|error| Error::Invalid(format!("bad options: {error}")))?;
+    check(options)
+}
+
+/// Without WASI, the standard library has nowhere to print a panic's message.
+fn report_panics() {
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    std::panic::set_hook(Box::new(|panic| crate::bindings::donegate::probe::console::log(&panic.to_string())));
+}
+
+#[doc(hidden)]
+pub fn log(line: &str) {
+    crate::bindings::donegate::probe::console::log(line);
+}
+
+/// Writes a line that `donegate probe run` shows, on any wasm target.
+///
+/// ```no_run
+/// donegate_probe::log!("{} sections found", 5);
+/// ```
+#[macro_export]
+macro_rules! log {
+    ($($format:tt)*) => { $crate::glue::log(&format!($($format)*)) };
+}

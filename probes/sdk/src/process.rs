@@ -1,0 +1,91 @@
+//! Running programs outside the sandbox, under the `run` grant.
+//!
+//! ```no_run
+//! use donegate_probe::process::{self, Command, Exit};
+//!
+//! let output = process::run(&Command::new(["cargo", "test"]))?;
+//! let passed = output.exit == Exit::Code(0);
+//! # Ok::<(), donegate_probe::Error>(())
+//! ```
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+
+pub use crate::bindings::donegate::probe::process::{Checkout, Command, Exit, Output, run, run_in_copy, watch};
+use crate::text;
+
+impl Command {
+    /// A command that runs in the contract's folder.
+    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { argv: argv.into_iter().map(Into::into).collect(), dir: ".".into(), env: Vec::new() }
+    }
+}
+
+impl Output {
+    /// How the command ended: `exit 3`, or `killed by signal 9`.
+    pub fn ending(&self) -> String {
+        match self.exit {
+            Exit::Code(code) => format!("exit {code}"),
+            Exit::Signal(signal) => format!("killed by signal {signal}"),
+        }
+    }
+
+    /// The ending, and the last lines of output, where a failure is explained.
+    pub fn summary(&self) -> String {
+        let output = plain_text(&self.merged[self.merged.len().saturating_sub(1200)..]);
+        let lines: Vec<&str> = output.trim_end().lines().collect();
+        match &lines[lines.len().saturating_sub(20)..] {
+            [] => format!("{}, with no output", self.ending()),
+            last => format!("{}\n{}", self.ending(), last.join("\n")),
+        }
+    }
+}
+
+/// A stream as it would read on a terminal: without colour codes or CRLF.
+pub fn plain_text(stream: &[u8]) -> String {
+    static CODES: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\x1B(\[[0-?]*[ -/]*[@-~]|\(B)").expect("a valid regex"));
+    let text = text::unix_lines(String::from_utf8_lossy(stream).into_owned());
+    if text.contains('\x1B') { CODES.replace_all(&text, "").into_owned() } else { text }
+}
+
+/// An option that holds a command: an argv list, or a string for `sh -c`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Run {
+    /// A script for `sh -c`. The host refuses variables in it.
+    Shell(String),
+    /// A program and its arguments.
+    Argv(Vec<String>),
+}
+
+impl From<Run> for Command {
+    fn from(run: Run) -> Self {
+        match run {
+            Run::Shell(script) => Self::new(["sh", "-c", &script]),
+            Run::Argv(argv) => Self::new(argv),
+        }
+    }
+}
+
+impl JsonSchema for Run {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        "Run".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "anyOf": [
+                { "type": "string", "format": "shell", "minLength": 1, "x-grant": "run" },
+                { "type": "array", "format": "argv", "items": { "type": "string" }, "minItems": 1, "x-grant": "run" },
+            ],
+        })
+    }
+}
