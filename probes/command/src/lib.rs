@@ -1,0 +1,105 @@
+//! The `command` probe.
+
+use std::collections::BTreeMap;
+
+use donegate_probe::{
+    Error, Finding, Matcher, Result,
+    options::{Many, Pattern, Selector},
+    process::{self, Command, Exit, Run},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// A command ends with the right exit code and output.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("x-limits" = { "time": "10m" }))]
+struct Options {
+    /// An argv list, or a shell string with no variable in it.
+    run: Run,
+    /// The folder to run in. Default: the contract's.
+    #[schemars(extend("format" = "path", "x-grant" = "run-dir"))]
+    dir: Option<String>,
+    /// Environment variables to add.
+    #[serde(default)]
+    #[schemars(extend("x-grant" = "run-env"))]
+    env: BTreeMap<String, String>,
+    /// The exit code that passes.
+    #[serde(default)]
+    exit: i32,
+    /// A matcher on standard output.
+    stdout: Option<Matcher>,
+    /// A matcher on standard error.
+    stderr: Option<Matcher>,
+    /// A matcher on both streams together.
+    output: Option<Matcher>,
+    /// `{ pattern, min, max }`: sums the numbers that the pattern's first group captures, or counts its matches when it has no group. `min` is 1 unless `max` is 0.
+    count: Option<Count>,
+    /// Globs that make the result stale. Default: the work tree, less what git ignores.
+    #[serde(default)]
+    watch: Many<Selector>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Count {
+    pattern: Pattern,
+    min: Option<u64>,
+    max: Option<u64>,
+}
+
+fn check(options: Options) -> Result<Vec<Finding>> {
+    process::watch(&options.watch.to_strings())?;
+    let output = process::run(&Command {
+        dir: options.dir.unwrap_or_else(|| ".".into()),
+        env: options.env.into_iter().collect(),
+        ..options.run.into()
+    })?;
+
+    let expected = format!("exit {}", options.exit);
+    if output.exit != Exit::Code(options.exit) {
+        return Ok(vec![Finding::fail("exit", expected, output.summary())]);
+    }
+    let whole = |stream: &[u8]| match output.truncated {
+        true => Err(Error::TooLarge("the output is too long to match against; make the command quieter".into())),
+        false => Ok(process::plain_text(stream)),
+    };
+    let mut findings = vec![Finding::pass("exit", expected)];
+    for (name, matcher, stream) in [
+        ("stdout", &options.stdout, &output.stdout),
+        ("stderr", &options.stderr, &output.stderr),
+        ("output", &options.output, &output.merged),
+    ] {
+        if let Some(matcher) = matcher {
+            findings.push(matcher.check_output(name, &whole(stream)?));
+        }
+    }
+    if let Some(count) = &options.count {
+        findings.push(count.check(&whole(&output.merged)?)?);
+    }
+    Ok(findings)
+}
+
+impl Count {
+    fn check(&self, output: &str) -> Result<Finding> {
+        let mut total = 0_u64;
+        for found in self.pattern.compile()?.captures_iter(output) {
+            let number = match found.iter().skip(1).flatten().next() {
+                None => 1,
+                Some(group) => group.as_str().replace(',', "").parse().map_err(|_| {
+                    Error::Invalid(format!(
+                        "count.pattern captured {:?}; its group must capture a number",
+                        group.as_str()
+                    ))
+                })?,
+            };
+            total = total.saturating_add(number);
+        }
+        let min = self.min.unwrap_or(u64::from(self.max != Some(0)));
+        let range = self.max.map_or_else(|| format!("at least {min}"), |max| format!("{min} to {max}"));
+        let passed = total >= min && self.max.is_none_or(|max| total <= max);
+        Ok(Finding::new("count", passed, format!("{range} by /{}/", self.pattern), total.to_string()))
+    }
+}
+
+donegate_probe::probe!(check);

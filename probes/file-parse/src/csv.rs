@@ -1,0 +1,170 @@
+//! CSV, as a list of tables keyed by the header.
+//!
+//! The `csv` crate has no strict mode: it takes a quote that never closes, and
+//! so joins rows in silence. That is the damage we look for, hence this reader.
+
+use std::{borrow::Cow, collections::HashSet};
+
+use donegate_probe::{Finding, text::count};
+use serde_json::Value;
+
+use crate::{
+    Options,
+    format::{Parsed, Problem},
+};
+
+/// On a tie, the later wins: a comma is the likeliest to be part of a value.
+const DELIMITERS: [u8; 4] = *b"|,;\t";
+/// Rows that settle the delimiter.
+const SAMPLE: usize = 50;
+
+pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
+    let mut reader = Reader::open(text, options)?;
+    let start = reader.next_row()?.unwrap_or_default();
+    let header: Vec<String> = reader.fields.iter().map(|name| unquote(name).trim().into()).collect();
+    if header.len() > 2 && header[1..].iter().all(String::is_empty) {
+        return Err(Problem::at(text, start, TITLE));
+    }
+    let mut names = HashSet::new();
+    if options.needs_values()
+        && !options.allows_duplicates()
+        && let Some(name) = header.iter().find(|name| !name.is_empty() && !names.insert(*name))
+    {
+        return Err(Problem::at(text, start, format!("duplicate column {name:?}")));
+    }
+
+    let (mut rows, mut values) = (0, Vec::new());
+    while let Some(start) = reader.next_row()? {
+        if reader.fields.len() != header.len() {
+            let hint = if header.len() == 1 && rows == 0 { format!("; {TITLE}") } else { String::new() };
+            let fields = count(reader.fields.len(), "field");
+            return Err(Problem::at(
+                text,
+                start,
+                format!("this row has {fields}, and the header has {}{hint}", header.len()),
+            ));
+        }
+        rows += 1;
+        if options.needs_values() {
+            values.push(Value::from_iter(header.iter().cloned().zip(reader.fields.iter().map(|field| unquote(field)))));
+        }
+    }
+
+    let mut findings = vec![options.check_rows(rows)];
+    findings.extend(options.columns.iter().map(|name| match header.contains(name) {
+        true => Finding::pass("columns", format!("{name:?}")),
+        false => Finding::fail("columns", format!("{name:?}"), format!("{header:?}")).at_offset("", text, start),
+    }));
+    Ok(Parsed { documents: vec![values.into()], findings })
+}
+
+const TITLE: &str = "the first row looks like a title; the header must come first";
+
+/// The byte offset of the row, or the field, at these steps.
+pub fn locate(text: &str, options: &Options, steps: &[String]) -> Option<usize> {
+    let mut reader = Reader::open(text, options).ok()?;
+    reader.next_row().ok()?;
+    let column = reader.fields.iter().position(|name| Some(unquote(name).trim()) == steps.get(1).map(String::as_str));
+    for _ in 0..=steps.first()?.parse::<usize>().ok()? {
+        reader.next_row().ok()?;
+    }
+    Some(reader.fields.get(column.unwrap_or(0))?.as_ptr().addr() - text.as_ptr().addr())
+}
+
+fn unquote(field: &str) -> Cow<'_, str> {
+    match field.strip_prefix('"').and_then(|field| field.strip_suffix('"')) {
+        Some(inner) => inner.replace("\"\"", "\"").replace("\r\n", "\n").into(),
+        None => field.into(),
+    }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    delimiter: u8,
+    /// The current row, with its quotes still on.
+    fields: Vec<&'a str>,
+}
+
+impl<'a> Reader<'a> {
+    fn open(text: &'a str, options: &Options) -> Result<Self, Problem> {
+        let (declared, at) = match text.as_bytes() {
+            // Excel's way to name the delimiter.
+            [b's', b'e', b'p', b'=', delimiter @ ..=0x7F, b'\r' | b'\n', ..] => (Some(*delimiter), 6),
+            _ => (None, 0),
+        };
+        let with = |delimiter| Self { text, at, delimiter, fields: Vec::new() };
+        match options.delimiter.as_deref().map(str::as_bytes) {
+            Some(&[delimiter]) if !b"\"\r\n".contains(&delimiter) => return Ok(with(delimiter)),
+            Some(_) => {
+                return Err(Problem::at(text, 0, "`delimiter` must be one ASCII character, and no quote or line end"));
+            }
+            None => {}
+        }
+        if let Some(delimiter) = declared {
+            return Ok(with(delimiter));
+        }
+        let samples = DELIMITERS.map(|delimiter| (delimiter, with(delimiter).widths()));
+        let is_even = |widths: &[usize]| widths.iter().all(|width| *width == widths[0]);
+        let splitting = samples.iter().filter(|(_, widths)| widths.first().is_some_and(|&width| width > 1));
+        if let Some((delimiter, _)) = splitting.max_by_key(|(_, widths)| (is_even(widths), widths[0])) {
+            return Ok(with(*delimiter));
+        }
+        match samples.iter().any(|(_, widths)| widths.len() > 2 && widths[1] > 1 && is_even(&widths[1..])) {
+            true => Err(Problem::at(text, at, format!("{TITLE}. If the file has one column, set `delimiter`"))),
+            false => Ok(with(b',')),
+        }
+    }
+
+    /// The number of fields in each of the first rows; 0 for one that is broken.
+    fn widths(mut self) -> Vec<usize> {
+        let mut widths = Vec::new();
+        while widths.len() < SAMPLE && widths.last() != Some(&0) {
+            match self.next_row() {
+                Ok(Some(_)) => widths.push(self.fields.len()),
+                Ok(None) => break,
+                Err(_) => widths.push(0),
+            }
+        }
+        widths
+    }
+
+    /// Reads the next row that is not blank, and gives its offset.
+    fn next_row(&mut self) -> Result<Option<usize>, Problem> {
+        while self.at < self.text.len() {
+            let start = self.at;
+            self.fields.clear();
+            while self.next_field()? {}
+            if self.fields.iter().any(|field| !field.trim_ascii().is_empty()) {
+                return Ok(Some(start));
+            }
+        }
+        self.fields.clear();
+        Ok(None)
+    }
+
+    /// Reads a field, and tells whether the row has another.
+    fn next_field(&mut self) -> Result<bool, Problem> {
+        let (bytes, start) = (self.text.as_bytes(), self.at);
+        let ends_field =
+            |at: usize| bytes.get(at).is_none_or(|&byte| byte == self.delimiter || byte == b'\n' || byte == b'\r');
+        let mut end = start;
+        while bytes.get(end) == Some(&b'"') {
+            let closing = memchr::memchr(b'"', &bytes[end + 1..]);
+            end += 2 + closing.ok_or_else(|| Problem::at(self.text, start, "this quote never closes"))?;
+        }
+        if end > start && !ends_field(end) {
+            return Err(Problem::at(
+                self.text,
+                start,
+                "text follows the end of this quoted field; close it, or double the quotes inside it",
+            ));
+        }
+        while !ends_field(end) {
+            end += 1;
+        }
+        self.fields.push(&self.text[start..end]);
+        self.at = end + 1;
+        Ok(bytes.get(end) == Some(&self.delimiter))
+    }
+}

@@ -1,0 +1,161 @@
+//! The formats: which one a file is in, and the reader for each.
+
+use donegate_probe::{Error, Finding, Result, text};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{Options, csv, front_matter, json, toml};
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    Json,
+    Jsonc,
+    Jsonl,
+    Yaml,
+    Toml,
+    Csv,
+    Xml,
+    FrontMatter,
+    Text,
+}
+
+#[derive(Default)]
+pub struct Parsed {
+    /// May be empty when nothing needs the values.
+    pub documents: Vec<Value>,
+    /// What the format's own options found.
+    pub findings: Vec<Finding>,
+}
+
+pub enum Problem {
+    Syntax { message: String, line: usize, column: usize },
+    TooLarge(String),
+}
+
+impl Format {
+    /// `None` for a file of no known format that is only compared with another.
+    pub fn choose(options: &Options, path: &str) -> Result<Option<Self>> {
+        let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+        let format = options.format.or(match extension.as_deref().unwrap_or_default() {
+            "json" | "geojson" | "jsonld" | "webmanifest" | "ipynb" => Some(Self::Json),
+            "jsonc" => Some(Self::Jsonc),
+            "jsonl" | "ndjson" => Some(Self::Jsonl),
+            "yaml" | "yml" => Some(Self::Yaml),
+            "toml" => Some(Self::Toml),
+            "csv" | "tsv" => Some(Self::Csv),
+            "xml" | "svg" | "rss" | "atom" | "xsd" | "xhtml" => Some(Self::Xml),
+            "md" | "markdown" | "mdx" => Some(Self::FrontMatter),
+            "txt" | "text" | "log" | "html" | "htm" => Some(Self::Text),
+            _ => options.searches().then_some(Self::Text),
+        });
+        // An option that this format has no use for would otherwise pass unchecked.
+        let misplaced = [
+            (
+                "`columns` and `delimiter` are for CSV",
+                !options.columns.is_empty() || options.delimiter.is_some(),
+                &[Self::Csv][..],
+            ),
+            ("`min_rows` is for CSV and JSON Lines", options.min_rows.is_some(), &[Self::Csv, Self::Jsonl]),
+            ("`document` is for YAML", options.document.is_some(), &[Self::Yaml]),
+        ]
+        .into_iter()
+        .find(|(_, used, formats)| *used && !format.is_some_and(|format| formats.contains(&format)));
+        let why = match (misplaced, format) {
+            (Some((why, ..)), _) => why,
+            (None, None | Some(Self::Text)) if options.needs_values() => {
+                "plain text has no values for `expect` or `schema`"
+            }
+            (None, None) if options.same_as.is_none() => "the extension names no known format",
+            (None, format) => return Ok(format),
+        };
+        Err(Error::Invalid(format!("{why}; set `format`")))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Json => "JSON",
+            Self::Jsonc => "JSON with comments",
+            Self::Jsonl => "JSON Lines",
+            Self::Yaml => "YAML",
+            Self::Toml => "TOML",
+            Self::Csv => "CSV",
+            Self::Xml => "well-formed XML",
+            Self::FrontMatter => "front matter",
+            Self::Text => "text",
+        }
+    }
+
+    pub fn parse(self, text: &str, options: &Options) -> std::result::Result<Parsed, Problem> {
+        let documents = match self {
+            Self::Json => Vec::from_iter(json::parse_with_hint(text, options)?),
+            Self::Jsonc => Vec::from_iter(json::parse(&json::strip_comments(text)?, options)?),
+            Self::Jsonl => return json::parse_lines(text, options),
+            Self::Yaml => yaml::parse(text, options.allows_duplicates())?,
+            Self::Toml => vec![toml::parse(text)?],
+            Self::Csv => return csv::parse(text, options),
+            Self::Xml => {
+                let document = xml::parse(text).map_err(|error| Problem::TooLarge(error.message().into()))??;
+                Vec::from_iter(options.needs_values().then(|| xml::to_value(&document)))
+            }
+            Self::FrontMatter => vec![front_matter::parse(text, options)?],
+            Self::Text => Vec::new(),
+        };
+        Ok(Parsed { documents, findings: Vec::new() })
+    }
+
+    /// The line and column of the value at a JSON Pointer. It reads the text
+    /// again, so that only a failure pays for positions.
+    pub fn locate(self, text: &str, options: &Options, document: usize, pointer: &str) -> Option<(usize, usize)> {
+        let steps: Vec<String> =
+            pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+        let offset = match self {
+            Self::Json => json::locate(text, &steps),
+            Self::Jsonc => json::locate(&json::strip_comments(text).ok()?, &steps),
+            Self::Jsonl => json::locate_in_lines(text, &steps),
+            Self::Yaml => return yaml::locate(text, document, &steps),
+            Self::Toml => toml::locate(text, &steps),
+            Self::Csv => csv::locate(text, options, &steps),
+            Self::Xml => xml::locate(&xml::parse(text).ok()?.ok()?, &steps),
+            Self::FrontMatter => return front_matter::locate(text, &steps),
+            Self::Text => None,
+        };
+        Some(text::position(text, offset?))
+    }
+}
+
+impl Problem {
+    pub fn at(text: &str, offset: usize, message: impl Into<String>) -> Self {
+        let (line, column) = text::position(text, offset);
+        Self::Syntax { message: message.into(), line, column }
+    }
+
+    /// For a problem in a part of the file that starts after this many lines.
+    pub fn below(mut self, lines: usize) -> Self {
+        if let Self::Syntax { line, .. } = &mut self {
+            *line += lines;
+        }
+        self
+    }
+}
+
+impl From<yaml::Error> for Problem {
+    fn from(error: yaml::Error) -> Self {
+        match error {
+            yaml::Error::Syntax { message, line, column } => Self::Syntax { message, line, column },
+            yaml::Error::TooLarge(why) => Self::TooLarge(why),
+        }
+    }
+}
+
+impl From<Finding> for Problem {
+    fn from(finding: Finding) -> Self {
+        let (line, column) = finding.location.map_or((None, None), |place| (place.line, place.column));
+        Self::Syntax {
+            message: finding.observed,
+            line: line.unwrap_or(1) as usize,
+            column: column.unwrap_or(1) as usize,
+        }
+    }
+}

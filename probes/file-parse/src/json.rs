@@ -1,0 +1,162 @@
+//! JSON, JSON with comments, and JSON Lines.
+
+use std::{borrow::Cow, collections::BTreeMap};
+
+use jsonc_parser::{Scanner, ScannerOptions, tokens::Token};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Deserializer, Value, value::RawValue};
+
+use crate::{
+    Options,
+    format::{Parsed, Problem},
+};
+
+/// Nesting that the recursive readers of a tree have stack for.
+const MAX_DEPTH: usize = 512;
+
+/// Checks the text, and builds its value only where something reads it.
+pub fn parse(text: &str, options: &Options) -> Result<Option<Value>, Problem> {
+    serde_json::from_str::<IgnoredAny>(text).map_err(|error| explain(text, &error))?;
+    check_structure(text, options.allows_duplicates())?;
+    if !options.needs_values() {
+        return Ok(None);
+    }
+    let mut reader = Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    Value::deserialize(&mut reader).map(Some).map_err(|error| explain(text, &error))
+}
+
+pub fn parse_with_hint(text: &str, options: &Options) -> Result<Option<Value>, Problem> {
+    parse(text, options).map_err(|mut problem| {
+        let is_json = |text: &str| serde_json::from_str::<IgnoredAny>(text).is_ok();
+        if let Problem::Syntax { message, .. } = &mut problem
+            && !is_json(text)
+        {
+            if message.starts_with("trailing characters") && lines(text).all(|(_, line)| is_json(line)) {
+                *message += "; for one value on each line, set format = \"jsonl\"";
+            } else if !message.starts_with("EOF") && strip_comments(text).is_ok_and(|stripped| is_json(&stripped)) {
+                *message += "; for comments and trailing commas, set format = \"jsonc\"";
+            }
+        }
+        problem
+    })
+}
+
+fn explain(text: &str, error: &serde_json::Error) -> Problem {
+    let message = error.to_string();
+    let start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    Problem::at(text, start + error.column().saturating_sub(1), message.split(" at line ").next().unwrap_or_default())
+}
+
+/// Finds repeated keys and excess depth in text that is known to be JSON.
+fn check_structure(text: &str, allow_duplicates: bool) -> Result<(), Problem> {
+    let bytes = text.as_bytes();
+    // The keys of all open objects with their offsets, and where each object's begin.
+    let mut keys: Vec<(Cow<'_, str>, usize)> = Vec::new();
+    let mut open = Vec::new();
+    let (mut at, mut string, mut escaped) = (0, 0..0, false);
+    while let Some(&byte) = bytes.get(at) {
+        match byte {
+            b'"' => {
+                (string.start, escaped) = (at, false);
+                at += 1;
+                while bytes[at] != b'"' {
+                    if bytes[at] == b'\\' {
+                        (at, escaped) = (at + 1, true);
+                    }
+                    at += 1;
+                }
+                string.end = at + 1;
+            }
+            b':' if !allow_duplicates => {
+                let unescaped = escaped.then(|| serde_json::from_str(&text[string.clone()]).ok()).flatten();
+                keys.push((
+                    unescaped.map_or(Cow::Borrowed(&text[string.start + 1..string.end - 1]), Cow::Owned),
+                    string.start,
+                ));
+            }
+            b'{' | b'[' if open.len() == MAX_DEPTH => {
+                return Err(Problem::TooLarge(format!("it nests more than {MAX_DEPTH} deep")));
+            }
+            b'{' | b'[' => open.push(keys.len()),
+            b'}' | b']' => {
+                let first = open.pop().unwrap_or_default();
+                if let Some((key, offset)) = repeated(&mut keys[first..]) {
+                    return Err(Problem::at(text, *offset, format!("duplicate key {key:?}")));
+                }
+                keys.truncate(first);
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    Ok(())
+}
+
+fn repeated<'k, 't>(keys: &'k mut [(Cow<'t, str>, usize)]) -> Option<&'k (Cow<'t, str>, usize)> {
+    // Most objects are small, and comparing their few keys beats sorting them.
+    if keys.len() <= 16 {
+        return (1..keys.len())
+            .find(|&index| keys[..index].iter().any(|earlier| earlier.0 == keys[index].0))
+            .map(|index| &keys[index]);
+    }
+    keys.sort_unstable();
+    keys.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| &pair[1])
+}
+
+/// Blanks comments and trailing commas, and leaves every offset as it was.
+pub fn strip_comments(text: &str) -> Result<String, Problem> {
+    let mut plain = text.as_bytes().to_vec();
+    let mut scanner = Scanner::new(text, &ScannerOptions::default());
+    let (mut comma, mut after_value) = (None, false);
+    while let Some(token) =
+        scanner.scan().map_err(|error| Problem::at(text, error.range().start, error.kind().to_string()))?
+    {
+        let range = scanner.token_start()..scanner.token_end();
+        if matches!(token, Token::CommentLine(_) | Token::CommentBlock(_)) {
+            plain[range].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+            continue;
+        }
+        if let (Token::CloseBrace | Token::CloseBracket, Some(comma)) = (&token, comma) {
+            plain[comma] = b' ';
+        }
+        comma = (token == Token::Comma && after_value).then_some(range.start);
+        after_value = !matches!(token, Token::OpenBrace | Token::OpenBracket | Token::Comma | Token::Colon);
+    }
+    Ok(String::from_utf8_lossy(&plain).into_owned())
+}
+
+/// The lines that are not blank, each with its index.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.lines().enumerate().filter(|(_, line)| !line.trim_ascii().is_empty())
+}
+
+pub fn parse_lines(text: &str, options: &Options) -> Result<Parsed, Problem> {
+    let (mut rows, mut values) = (0, Vec::new());
+    for (index, line) in lines(text) {
+        values.extend(parse(line, options).map_err(|problem| problem.below(index))?);
+        rows += 1;
+    }
+    Ok(Parsed { documents: vec![values.into()], findings: vec![options.check_rows(rows)] })
+}
+
+/// The byte offset of the value at these steps.
+pub fn locate(text: &str, steps: &[String]) -> Option<usize> {
+    Some(descend(text, steps)?.as_ptr().addr() - text.as_ptr().addr())
+}
+
+pub fn locate_in_lines(text: &str, steps: &[String]) -> Option<usize> {
+    let (row, steps) = steps.split_first()?;
+    let (_, line) = lines(text).nth(row.parse().ok()?)?;
+    Some(descend(line, steps)?.as_ptr().addr() - text.as_ptr().addr())
+}
+
+fn descend<'a>(text: &'a str, steps: &[String]) -> Option<&'a str> {
+    steps.iter().try_fold(text.trim_start(), |value, step| {
+        let child: &RawValue = match value.starts_with('[') {
+            true => *serde_json::from_str::<Vec<_>>(value).ok()?.get(step.parse::<usize>().ok()?)?,
+            false => *serde_json::from_str::<BTreeMap<String, _>>(value).ok()?.get(step)?,
+        };
+        Some(child.get())
+    })
+}

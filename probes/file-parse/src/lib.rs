@@ -1,0 +1,204 @@
+//! The `file-parse` probe.
+
+mod csv;
+mod format;
+mod front_matter;
+mod json;
+mod schema;
+mod toml;
+
+use donegate_probe::{
+    Error, Expect, Finding, Result, files,
+    options::{Glob, Many, Path},
+    text,
+};
+use format::{Format, Parsed, Problem};
+use schema::Schema;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// Each file is there, parses, and holds what it should.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    /// Files or globs. Each must match a file.
+    path: Many<Glob>,
+    /// How many files there must be.
+    #[serde(default = "one")]
+    min_files: usize,
+    /// Default: by the extension, in any letter case. `.md` is front matter.
+    format: Option<Format>,
+    /// A matcher for each JSONPath.
+    #[serde(default)]
+    expect: Expect,
+    /// A JSON Schema file, in JSON or YAML, that the content meets.
+    schema: Option<Path>,
+    /// Text that the file has.
+    #[serde(default)]
+    contains: Many<String>,
+    /// Text that the file does not have.
+    #[serde(default)]
+    lacks: Many<String>,
+    /// A file that this one equals, byte for byte.
+    same_as: Option<Path>,
+    /// The smallest that the file may be. Above 0, a blank file fails too.
+    #[serde(default = "one")]
+    min_bytes: usize,
+    /// What a repeated key in JSON or YAML does. Default: `reject`.
+    #[serde(default)]
+    duplicate_keys: DuplicateKeys,
+    /// Nothing may be at `path`.
+    #[serde(default)]
+    absent: bool,
+    /// The YAML document for `expect` and `schema`, counted from 0. Default: each one.
+    document: Option<usize>,
+    /// The CSV separator. Default: whichever of comma, semicolon, tab and bar fits.
+    #[schemars(length(equal = 1))]
+    delimiter: Option<String>,
+    /// Names that the CSV header has.
+    #[serde(default)]
+    columns: Many<String>,
+    /// How many CSV or JSON Lines records there must be. Default: 1, or 0 with `min_bytes = 0`.
+    min_rows: Option<usize>,
+}
+
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum DuplicateKeys {
+    #[default]
+    Reject,
+    Allow,
+}
+
+fn one() -> usize {
+    1
+}
+
+impl Options {
+    /// Whether anything reads the parsed values. If not, none is built.
+    fn needs_values(&self) -> bool {
+        !self.expect.is_empty() || self.schema.is_some()
+    }
+
+    fn searches(&self) -> bool {
+        !self.contains.is_empty() || !self.lacks.is_empty()
+    }
+
+    fn allows_duplicates(&self) -> bool {
+        self.duplicate_keys == DuplicateKeys::Allow
+    }
+
+    fn check_rows(&self, rows: usize) -> Finding {
+        let min = self.min_rows.unwrap_or(self.min_bytes.min(1));
+        Finding::new("rows", rows >= min, format!("at least {}", text::count(min, "row")), rows.to_string())
+    }
+}
+
+fn check(options: Options) -> Result<Vec<Finding>> {
+    if options.absent {
+        return options.path.iter().map(|pattern| check_absent(&options, pattern)).collect();
+    }
+    let schema = options.schema.as_deref().map(Schema::read).transpose()?;
+    files::check_each(&options.path, options.min_files, |path| check_file(&options, schema.as_ref(), path))
+}
+
+fn check_absent(options: &Options, pattern: &str) -> Result<Finding> {
+    if options.needs_values() || options.searches() || options.same_as.is_some() {
+        return Err(Error::Invalid("an absent file has no content to check; use two checks".into()));
+    }
+    let expected = format!("nothing at {pattern}");
+    let is_other = || match files::stat(pattern) {
+        Err(Error::NotFound(_)) => Ok(false),
+        other => other.map(|_| true),
+    };
+    Ok(match files::glob(pattern)?.as_slice() {
+        [] if !pattern.contains(['*', '?', '[', '{', '\\']) && is_other()? => {
+            Finding::fail("absent", expected, "a folder or special file")
+        }
+        [] => Finding::pass("absent", expected),
+        found => Finding::fail("absent", expected, text::count(found.len(), "file")).in_file(&found[0]),
+    })
+}
+
+fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<Vec<Finding>> {
+    let bytes = files::read(path)?;
+    if bytes.len() < options.min_bytes {
+        let expected = format!("at least {}", text::count(options.min_bytes, "byte"));
+        let observed = if bytes.is_empty() { "an empty file".into() } else { text::count(bytes.len(), "byte") };
+        return Ok(vec![Finding::fail("size", expected, observed)]);
+    }
+    let mut findings = Vec::new();
+    if let Some(original) = &options.same_as {
+        findings.push(match original.trim_start_matches("./") == path {
+            true => Finding::fail("same_as", "another file", "the file itself"),
+            false => text::same_as(original, &files::read(original)?, &bytes),
+        });
+    }
+    let Some(format) = Format::choose(options, path)? else {
+        return Ok(findings);
+    };
+    let decoded = if format == Format::Xml { xml::decode(bytes) } else { text::decode(bytes) };
+    let text = match decoded {
+        Ok(text) if options.min_bytes > 0 && text.trim_start().is_empty() => {
+            return Ok(vec![Finding::fail("size", "content", "a blank file")]);
+        }
+        Ok(text) => text,
+        Err(why) => return Ok(vec![Finding::fail("encoding", "text", why)]),
+    };
+
+    match format.parse(&text, options) {
+        Ok(parsed) => {
+            findings.push(Finding::pass("syntax", format.name()));
+            findings.extend(check_values(options, schema, format, &text, parsed)?);
+        }
+        Err(Problem::Syntax { message, line, column }) => {
+            findings.push(Finding::fail("syntax", format.name(), message).at(path, line, column));
+        }
+        Err(Problem::TooLarge(why)) => return Err(Error::TooLarge(format!("{path}: {why}"))),
+    }
+    findings.extend(text::presence(path, &text, &options.contains, &options.lacks));
+    Ok(findings)
+}
+
+fn check_values(
+    options: &Options,
+    schema: Option<&Schema>,
+    format: Format,
+    text: &str,
+    parsed: Parsed,
+) -> Result<Vec<Finding>> {
+    let Parsed { documents, mut findings } = parsed;
+    let several = documents.iter().filter(|document| !document.is_null()).count() > 1;
+    let is_chosen =
+        |index, document: &serde_json::Value| options.document.map_or(!document.is_null(), |chosen| chosen == index);
+    let mut chosen: Vec<_> =
+        documents.iter().enumerate().filter(|(index, document)| is_chosen(*index, document)).collect();
+    if chosen.is_empty() {
+        if let Some(index) = options.document {
+            return Ok(vec![Finding::fail(
+                "document",
+                format!("document {index}, counted from 0"),
+                text::count(documents.len(), "document"),
+            )]);
+        }
+        chosen.push((0, &serde_json::Value::Null));
+    }
+    for (index, document) in chosen {
+        let expected = options.expect.check(document)?.into_iter().map(|finding| {
+            let pointer = (!finding.passed).then(|| options.expect.first_miss(&finding.name, document)).flatten();
+            (finding, pointer)
+        });
+        for (mut finding, pointer) in expected.chain(schema.into_iter().flat_map(|schema| schema.check(document))) {
+            if let Some((line, column)) = pointer.and_then(|pointer| format.locate(text, options, index, &pointer)) {
+                finding = finding.at("", line, column);
+            }
+            if several && options.document.is_none() && !finding.passed {
+                finding.observed += &format!(" in document {index}; set `document` to check only one");
+            }
+            findings.push(finding);
+        }
+    }
+    Ok(findings)
+}
+
+donegate_probe::probe!(check);

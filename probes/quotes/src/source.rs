@@ -1,0 +1,121 @@
+//! What a quote may come from.
+
+use agent_log::{Call, Log};
+use donegate_probe::{Error, Result, files, text};
+
+use crate::Options;
+
+/// Tools whose result gives the agent's own words back.
+const ECHOING_TOOLS: [&str; 14] = [
+    "write",
+    "edit",
+    "multiedit",
+    "notebookedit",
+    "todowrite",
+    "task",
+    "agent",
+    "write_file",
+    "replace",
+    "patch",
+    "apply_patch",
+    "todo",
+    "write_todos",
+    "delegate_task",
+];
+
+pub struct Source {
+    /// For messages.
+    pub name: String,
+    /// The path, or the arguments of the call.
+    places: Vec<String>,
+    pub text: String,
+}
+
+impl Source {
+    /// Whether a citation means this source.
+    pub fn is(&self, citation: &str) -> bool {
+        let citation =
+            citation.split('#').next().unwrap_or_default().trim().trim_start_matches("./").trim_end_matches('/');
+        self.places.iter().any(|place| mentions(place, citation))
+    }
+}
+
+/// Whether `name` stands in the text as a whole path, URL or last part of a path.
+fn mentions(text: &str, name: &str) -> bool {
+    let continues = |c: char| c.is_alphanumeric() || "._-?".contains(c);
+    !name.is_empty()
+        && text.match_indices(name).any(|(start, _)| {
+            let after = &text[start + name.len()..];
+            !text[..start].ends_with(continues) && !after.strip_prefix('/').unwrap_or(after).starts_with(continues)
+        })
+}
+
+/// `documents` holds the text and path of each document under check.
+pub fn gather(options: &Options, documents: &[(String, String)]) -> Result<Vec<Source>> {
+    let mut sources = Vec::new();
+    for pattern in options.sources.iter() {
+        let paths = files::glob(pattern)?;
+        if paths.is_empty() {
+            return Err(Error::NotFound(format!("no source file matches {pattern}")));
+        }
+        for path in paths.into_iter().filter(|path| documents.iter().all(|(_, document)| document != path)) {
+            let bytes = files::read(&path)?;
+            let text = text::decode(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+            if !copies_a_document(&text, documents) {
+                sources.push(Source { name: path.clone(), places: vec![path], text: options.fold.apply(&text) });
+            }
+        }
+    }
+    if let Some(path) = &options.log {
+        let log = Log::read(path)?;
+        let mut own_files: Vec<&str> = documents.iter().map(|(_, path)| file_name(path)).collect();
+        for (index, call) in log.calls.iter().enumerate() {
+            let places = call.argument_strings();
+            if ECHOING_TOOLS.contains(&call.tool.to_ascii_lowercase().as_str()) {
+                own_files.extend(written_file(call).filter(|name| !own_files.contains(name)));
+                continue;
+            }
+            let is_local = |place: &&&str| !place.starts_with("http://") && !place.starts_with("https://");
+            let reads_back =
+                places.iter().filter(is_local).any(|place| own_files.iter().any(|name| mentions(place, name)));
+            let Some(result) = call.result.as_ref().filter(|_| call.succeeded() && !reads_back) else { continue };
+            let whole = agent_log::side_file(path, result)?;
+            let result = whole.as_ref().unwrap_or(result);
+            if !copies_a_document(result, documents) {
+                sources.push(Source {
+                    name: format!("the result of call {} ({})", index + 1, call.tool),
+                    places: places.into_iter().map(Into::into).collect(),
+                    text: options.fold.apply(&without_line_numbers(call, result)),
+                });
+            }
+        }
+    }
+    Ok(sources)
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The file that a call wrote whole. One that it only edited is still a source.
+fn written_file(call: &Call) -> Option<&str> {
+    let path = call.arguments["file_path"].as_str().or(call.arguments["path"].as_str())?;
+    call.tool.to_ascii_lowercase().starts_with("write").then(|| file_name(path))
+}
+
+/// A read-back by another name, such as `cat *.md`, has every line of the document.
+fn copies_a_document(text: &str, documents: &[(String, String)]) -> bool {
+    documents.iter().any(|(document, _)| document.lines().map(str::trim).all(|line| text.contains(line)))
+}
+
+/// File readers put a number before each line, which would break a quote that spans two.
+fn without_line_numbers(call: &Call, result: &str) -> String {
+    if !matches!(call.tool.as_str(), "Read" | "read_file") {
+        return result.into();
+    }
+    let strip = |line| {
+        let rest = str::trim_start(line).trim_start_matches(|c: char| c.is_ascii_digit());
+        rest.strip_prefix(['\t', '→', '|']).filter(|_| rest.len() < str::trim_start(line).len()).unwrap_or(line)
+    };
+    result.lines().map(strip).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,141 @@
+//! The rules, and how a log meets or breaks each.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use agent_log::{Call, Log};
+use donegate_probe::{Finding, Matcher, Result, options::JsonPath, text};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::urls;
+
+pub struct Rules {
+    pub require: Vec<Requirement>,
+    pub forbid: Vec<Ban>,
+    pub order: Vec<String>,
+    pub answer_needs_tool: bool,
+    pub urls_must_be_fetched: bool,
+}
+
+/// A matcher for each argument's name, or for a JSONPath into the arguments.
+type Arguments = BTreeMap<String, Matcher>;
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    tool: String,
+    min_calls: Option<usize>,
+    max_calls: Option<usize>,
+    #[serde(default)]
+    arguments: Arguments,
+    description: Option<String>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Ban {
+    Tool(String),
+    Call {
+        tool: String,
+        #[serde(default)]
+        arguments: Arguments,
+    },
+}
+
+impl Rules {
+    pub fn check(&self, log: &Log) -> Result<Vec<Finding>> {
+        let required = self.require.iter().map(|requirement| requirement.check(log));
+        let mut findings = required.chain(self.forbid.iter().map(|ban| ban.check(log))).collect::<Result<Vec<_>>>()?;
+        if !self.order.is_empty() {
+            findings.push(check_order(&self.order, log));
+        }
+        if self.answer_needs_tool {
+            let before = &log.calls[..log.answer.as_ref().map_or(log.calls.len(), |answer| answer.after_calls)];
+            let calls = before.iter().filter(|call| call.succeeded()).count();
+            findings.push(Finding::new(
+                "answer_needs_tool",
+                calls > 0,
+                "a successful call before the answer",
+                calls.to_string(),
+            ));
+        }
+        if self.urls_must_be_fetched {
+            findings.extend(urls::check(log));
+        }
+        Ok(findings)
+    }
+}
+
+impl Requirement {
+    fn check(&self, log: &Log) -> Result<Finding> {
+        let calls =
+            select(log, &self.tool, &self.arguments, |matches| !matches.is_empty() && !matches.contains(&false))?;
+        let good = calls.iter().filter(|call| call.succeeded()).count();
+        let min = self.min_calls.unwrap_or(usize::from(self.max_calls != Some(0)));
+
+        let mut expected = format!("at least {}{}", text::count(min, "successful call"), describe(&self.arguments));
+        expected.extend(self.max_calls.map(|max| format!(", and at most {max} tried")));
+        expected.extend(self.description.as_ref().map(|why| format!(" ({why})")));
+        let mut observed = format!("{good} of {} succeeded", text::count(calls.len(), "call"));
+        if calls.is_empty() {
+            let tools: BTreeSet<&str> = log.calls.iter().map(|call| call.tool.as_str()).collect();
+            observed = format!("no such call; the log has calls of {tools:?}");
+        }
+        let passed = good >= min && self.max_calls.is_none_or(|max| calls.len() <= max);
+        Ok(Finding::new(format!("require {}", self.tool), passed, expected, observed))
+    }
+}
+
+impl Ban {
+    fn check(&self, log: &Log) -> Result<Finding> {
+        let (tool, arguments) = match self {
+            Self::Tool(tool) => (tool, &Arguments::new()),
+            Self::Call { tool, arguments } => (tool, arguments),
+        };
+        let (name, expected) = (format!("forbid {tool}"), format!("no call{}", describe(arguments)));
+        Ok(match select(log, tool, arguments, |matches| matches.contains(&true))?.as_slice() {
+            [] => Finding::pass(name, expected),
+            calls => {
+                let first = text::excerpt(&calls[0].arguments.to_string(), 160);
+                Finding::fail(name, expected, format!("{}, the first with {first}", text::count(calls.len(), "call")))
+            }
+        })
+    }
+}
+
+/// The calls of a tool whose arguments fit. `fits` gets, for one key, whether
+/// each value that it selects matches.
+fn select<'a>(log: &'a Log, tool: &str, arguments: &Arguments, fits: fn(&[bool]) -> bool) -> Result<Vec<&'a Call>> {
+    let mut calls: Vec<&Call> = log.calls.iter().filter(|call| text::wildcard(tool, &call.tool)).collect();
+    for (key, matcher) in arguments {
+        let mut kept = Vec::new();
+        for call in calls {
+            let values = match key.starts_with('$') {
+                true => JsonPath::from(key.as_str()).select(&call.arguments)?,
+                false => Vec::from_iter(call.arguments.get(key)),
+            };
+            let matches: Vec<bool> = values.iter().map(|value| matcher.matches(value)).collect();
+            if fits(&matches) || values.is_empty() && matcher.wants_absent() {
+                kept.push(call);
+            }
+        }
+        calls = kept;
+    }
+    Ok(calls)
+}
+
+fn describe(arguments: &Arguments) -> String {
+    arguments.iter().map(|(key, matcher)| format!(" with {key} {matcher}")).collect::<Vec<_>>().join(",")
+}
+
+fn check_order(order: &[String], log: &Log) -> Finding {
+    let mut calls = log.calls.iter().filter(|call| call.succeeded());
+    let expected = order.join(", then ");
+    match order.iter().position(|tool| !calls.any(|call| text::wildcard(tool, &call.tool))) {
+        None => Finding::pass("order", expected),
+        Some(0) => Finding::fail("order", expected, format!("no successful {}", order[0])),
+        Some(index) => {
+            Finding::fail("order", expected, format!("no successful {} after {}", order[index], order[index - 1]))
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Whether the URLs in an answer were fetched.
+
+use std::collections::BTreeSet;
+
+use agent_log::{Call, Log, strings};
+use donegate_probe::{Finding, text};
+
+const NAME: &str = "urls_must_be_fetched";
+/// Words in the name of a tool that loads a page.
+const FETCHING_TOOLS: [&str; 7] = ["fetch", "extract", "browse", "navigate", "scrape", "crawl", "download"];
+const FETCHING_PROGRAMS: [&str; 6] = ["curl", "wget", "http", "https", "lynx", "w3m"];
+
+pub fn check(log: &Log) -> Vec<Finding> {
+    let Some(answer) = &log.answer else {
+        return vec![Finding::fail(NAME, "a final answer", "the log has none; set answer = \"${turn.answer}\"")];
+    };
+    let calls = log.calls.iter().filter(|call| call.succeeded());
+    let fetched: BTreeSet<String> = calls.flat_map(fetching_arguments).flat_map(urls).collect();
+    let cited: BTreeSet<String> = urls(&answer.text).collect();
+    let misses: Vec<Finding> = cited
+        .difference(&fetched)
+        .map(|url| Finding::fail(NAME, format!("a fetch of {url}"), "never fetched"))
+        .collect();
+    match misses.is_empty() {
+        true => vec![Finding::pass(NAME, format!("{} in the answer, all fetched", text::count(cited.len(), "URL")))],
+        false => misses,
+    }
+}
+
+/// The arguments that say what a call loads. To search for a URL, echo it or
+/// write it to a file is no fetch.
+fn fetching_arguments(call: &Call) -> Vec<&str> {
+    let tool = call.tool.to_ascii_lowercase();
+    let named = |keys: &[&str]| keys.iter().flat_map(|key| strings(&call.arguments[key])).collect::<Vec<_>>();
+    let direct = named(&["url", "urls", "uri"]);
+    if !direct.is_empty() {
+        return direct;
+    }
+    if FETCHING_TOOLS.iter().any(|word| tool.contains(word)) {
+        return call.argument_strings();
+    }
+    let is_fetcher = |program: &str| FETCHING_PROGRAMS.contains(&program.rsplit('/').next().unwrap_or(program));
+    let commands = named(&["command", "cmd"]);
+    if commands.len() > 1 && is_fetcher(commands[0]) {
+        return commands;
+    }
+    let steps = commands.into_iter().flat_map(|script| script.split([';', '|']).flat_map(|part| part.split("&&")));
+    let steps = steps.flat_map(|step| if step.contains("\\\n") { vec![step] } else { step.lines().collect() });
+    steps.filter(|step| step.split_whitespace().find(|word| !word.contains('=')).is_some_and(is_fetcher)).collect()
+}
+
+/// Each URL in prose, without its fragment, trailing slash or the punctuation around it.
+fn urls(text: &str) -> impl Iterator<Item = String> {
+    let lower = text.to_ascii_lowercase();
+    let starts: Vec<usize> = lower
+        .match_indices("http")
+        .map(|(start, _)| start)
+        .filter(|&start| lower[start..].starts_with("http://") || lower[start..].starts_with("https://"))
+        .collect();
+    let mut end = 0;
+    starts.into_iter().filter_map(move |start| {
+        if start < end {
+            return None;
+        }
+        let mut depth = 0;
+        let url = text[start..].split(|c: char| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            depth < 0 || c.is_whitespace() || "<>\"'`]|\\“”，。".contains(c)
+        });
+        let url = { url }.next()?;
+        end = start + url.len();
+        Some(url.split('#').next()?.trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '_', '/']).to_owned())
+    })
+}
