@@ -85,8 +85,10 @@ fn build(root: &Path) -> Result<PathBuf> {
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cargo")))
         .context("no CARGO_HOME")?;
+    // `file-parse` has the backend, and says why.
+    let mut flags = vec!["--cfg=getrandom_backend=\"custom\"".to_owned()];
     // Panic messages hold source paths, which differ from machine to machine.
-    let mut flags = vec![format!("--remap-path-prefix={}=.", root.display())];
+    flags.push(format!("--remap-path-prefix={}=.", root.display()));
     for registry in fs::read_dir(cargo_home.join("registry/src"))? {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }
