@@ -1,0 +1,203 @@
+//! Bundles: a tick with all that it rests on, and replaying one.
+
+use std::{
+    collections::BTreeMap,
+    io::Read,
+    sync::{Arc, Mutex},
+};
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    CheckResult, Contract, Error, Gate, PublicKey, Result, Status, Tick, Verifier,
+    capability::{Broker, Source, Tape},
+    digest::Digest,
+    error::require,
+    evidence::{Contents, Evidence},
+    ledger::gzip,
+    limits::Limits,
+    outcome::Outcome,
+    sandbox::{Code, Job, MAX_COMPONENT, Probe, is_released},
+    text,
+    tick::{Observer, Plan, Probes, seed},
+};
+
+const FORMAT: u64 = 1;
+/// A replay waits on nothing, so this is ample. It bounds what a bundle can ask for.
+const MAX_TIME_MS: u64 = 300_000;
+const MAX_MEMORY: u64 = 4 << 30;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Bundle {
+    donegate_bundle: u64,
+    /// One DSSE envelope each.
+    receipt: Vec<String>,
+    contract: Bytes,
+    /// Gzipped components. The built-ins are here too, since a later release has others.
+    probes: BTreeMap<Digest, Bytes>,
+    /// Each check's evidence, and every answer in it.
+    contents: BTreeMap<Digest, Bytes>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Bytes(#[serde(with = "text::base64")] Vec<u8>);
+
+/// A tick whose findings were all confirmed.
+pub(crate) struct Replayed {
+    pub tick: Tick,
+    /// For each check, whether it had findings to confirm.
+    pub confirmed: Vec<bool>,
+}
+
+impl Bundle {
+    pub fn new(tick: &Tick, plan: &Plan, contents: Contents) -> Self {
+        Self {
+            donegate_bundle: FORMAT,
+            receipt: tick.receipt().lines().map(Into::into).collect(),
+            contract: Bytes(plan.contract.source().bytes.clone()),
+            probes: plan.probes.0.values().map(|code| (code.digest, Bytes(gzip(&code.bytes)))).collect(),
+            contents: contents.into_iter().map(|(digest, bytes)| (digest, Bytes(bytes))).collect(),
+        }
+    }
+
+    pub fn parse(json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            donegate_bundle: u64,
+        }
+        let malformed = |error: serde_json::Error| {
+            Error::Refused(format!(
+                "it is not a whole bundle ({}); `donegate check --bundle` writes one",
+                text::clean(&error.to_string(), 200)
+            ))
+        };
+        let format = serde_json::from_str::<Header>(json).map_err(malformed)?.donegate_bundle;
+        require!(
+            format == FORMAT,
+            "the bundle has format {format}, and this release reads format {FORMAT}; upgrade donegate"
+        );
+        serde_json::from_str(json).map_err(malformed)
+    }
+
+    /// Nothing in a bundle is parsed or compiled until a trusted signature covers its digest.
+    pub async fn replay(self, gate: &Gate, trusted: Vec<PublicKey>, observer: &Observer) -> Result<Replayed> {
+        let tick = Verifier::new(trusted).open(&self.receipt.join("\n"))?;
+        let record = &tick.record;
+        require!(
+            Digest::of(&self.contract.0) == record.contract.sha256,
+            "the contract in the bundle is not the one that the tick ran"
+        );
+        if let Some((digest, _)) = self.contents.iter().find(|(digest, bytes)| Digest::of(&bytes.0) != **digest) {
+            return Err(Error::Refused(format!("the evidence {} was changed", digest.short())));
+        }
+
+        let in_bundle = |error| {
+            if let Error::Contract(_) | Error::Usage(_) = error {
+                Error::Refused(format!("the bundle does not run: {error}"))
+            } else {
+                error
+            }
+        };
+        let contract = Contract::from_bytes(self.contract.0, record.contract.path.clone()).map_err(in_bundle)?;
+        let listed = contract.checks().iter().map(|check| (&check.name, check.required));
+        require!(
+            listed.eq(tick.checks.iter().map(|check| (&check.name, check.required))),
+            "the tick does not have the checks of its contract"
+        );
+        let probes = Probes::collect(&contract, |check| {
+            let result = tick.checks.iter().find(|result| result.name == check.name).ok_or("it has no result")?;
+            unpack(&self.probes, &check.probe, !check.is_custom(), result.probe.sha256)
+        });
+        let plan = Plan::new(gate, &contract, record.vars.clone().into(), probes.map_err(in_bundle)?, observer)
+            .await
+            .map_err(in_bundle)?;
+
+        let contents: Arc<Contents> =
+            Arc::new(self.contents.into_iter().map(|(digest, bytes)| (digest, bytes.0)).collect());
+        let mut confirmed = Vec::new();
+        for (result, step) in tick.checks.iter().zip(&plan.steps) {
+            let confirm = async {
+                require!(result.probe == step.id, "it ran another probe than the contract names");
+                let evidence = Evidence::parse(
+                    contents.get(&result.evidence).ok_or_else(|| Error::Refused("its evidence is missing".into()))?,
+                )?;
+                if result.findings().is_empty() && matches!(result.status(), Status::Blocked | Status::NotRun) {
+                    return Ok(false);
+                }
+                require!(
+                    result.resolved.options == step.resolved.options,
+                    "it ran with other options than the contract gives"
+                );
+                let probe = step
+                    .probe
+                    .as_ref()
+                    .map_err(|blocked| Error::Refused(format!("its probe does not load: {}", blocked.headline())))?;
+                confirm(result, probe, Tape::new(evidence, contents.clone())).await.map(|()| true)
+            };
+            confirmed.push(confirm.await.map_err(|error| Error::Refused(format!("check `{}`: {error}", result.name)))?);
+        }
+        Ok(Replayed { tick, confirmed })
+    }
+}
+
+fn unpack(
+    probes: &BTreeMap<Digest, Bytes>,
+    name: &str,
+    builtin: bool,
+    digest: Digest,
+) -> std::result::Result<Code, String> {
+    if builtin && !is_released(name, digest) {
+        return Err(format!(
+            "its {name} is not that built-in of this or any earlier release; if the bundle is newer, upgrade donegate"
+        ));
+    }
+    let packed = probes.get(&digest).ok_or("the probe is not in the bundle")?;
+    let mut bytes = Vec::new();
+    let unpacked = flate2::read::GzDecoder::new(packed.0.as_slice()).take(MAX_COMPONENT).read_to_end(&mut bytes);
+    let code = Code { builtin, ..Code::custom(name, bytes) };
+    if unpacked.is_ok() && code.digest == digest { Ok(code) } else { Err("the probe in the bundle was changed".into()) }
+}
+
+async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> {
+    let recorded = result.resolved.limits;
+    let limits = Limits { time_ms: MAX_TIME_MS, memory: recorded.memory.min(MAX_MEMORY), ..recorded };
+    let broker = Arc::new(Broker::new(
+        Source::Replay(Mutex::new(tape)),
+        &result.resolved.grants,
+        limits,
+        false,
+        CancellationToken::new(),
+    ));
+    let job = Job {
+        options: text::json(&result.resolved.options),
+        limits,
+        broker: broker.clone(),
+        seed: seed(&result.tick, &result.name),
+    };
+    let outcome = probe.check(job).await.outcome;
+    match broker.difference().or_else(|| difference(&result.outcome, &outcome)) {
+        Some(how) => Err(Error::Refused(text::one_line(&how))),
+        None => Ok(()),
+    }
+}
+
+fn difference(signed: &Outcome, replayed: &Outcome) -> Option<String> {
+    if replayed.status == Status::Blocked {
+        return Some(format!("the receipt says {}, and the replay is blocked: {}", signed.status, replayed.headline()));
+    }
+    let show =
+        |outcome: &Outcome, index: usize| outcome.findings.get(index).map_or_else(|| "nothing".into(), text::json);
+    let count = signed.findings.len().max(replayed.findings.len());
+    if let Some(index) = (0..count).find(|&index| signed.findings.get(index) != replayed.findings.get(index)) {
+        return Some(format!(
+            "finding {} is {} in the receipt, and {} in the replay",
+            index + 1,
+            show(signed, index),
+            show(replayed, index)
+        ));
+    }
+    // The host may block a check that the probe had finished. It never does the reverse.
+    (signed.status != replayed.status && signed.status != Status::Blocked)
+        .then(|| format!("the receipt says {}, and the replay says {}", signed.status, replayed.status))
+}

@@ -1,0 +1,61 @@
+//! The git capability.
+//!
+//! A repository's config can name programs, and whoever is being checked can
+//! write it. So git runs inside the repository only for plumbing that starts no
+//! program. Whatever looks at the work tree runs in a scratch repository that
+//! borrows the objects, and whatever talks to a remote runs outside it.
+
+mod command;
+mod remote;
+mod repository;
+mod scratch;
+
+pub(super) use self::{repository::Repository, scratch::Scratch};
+use super::Root;
+use crate::{
+    evidence::Payload,
+    pattern::normalise,
+    request::{Fault, FileState, GitQuery},
+    text,
+};
+
+pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Payload, Fault> {
+    let repository = Repository::find(&root.resolve_within(&normalise(repo))?)
+        .ok_or_else(|| Fault::NotFound(format!("{repo} is not in a git repository")))?;
+    let listing = |entries: Vec<(String, FileState)>| {
+        let differing = entries.iter().filter(|(_, state)| *state != FileState::Same).count();
+        Payload::json(&entries, text::count(differing, "difference"))
+    };
+    Ok(match query {
+        GitQuery::Resolve { revision } => {
+            let revision = repository.resolve(revision).await?;
+            let branch = revision
+                .current_branch
+                .as_ref()
+                .map(|branch| format!(" with {branch} checked out"))
+                .unwrap_or_default();
+            Payload::json(&revision, format!("{:.10}{branch}", revision.commit))
+        }
+        GitQuery::RemoteUrl { remote } => {
+            let url = repository.remote(remote).await?.public_url();
+            Payload::json(&url, &url)
+        }
+        GitQuery::RemoteRef { remote, name } => {
+            let tip = repository.remote(remote).await?.tip(name).await?;
+            Payload::json(&tip, format!("{:.10}", tip.as_deref().unwrap_or("absent")))
+        }
+        GitQuery::RemoteContains { remote, name, tip, commit } => {
+            let contains = repository.remote(remote).await?.contains(name, object_id(tip)?, object_id(commit)?).await?;
+            Payload::json(&contains, format!("{} {commit:.10}", if contains { "contains" } else { "lacks" }))
+        }
+        GitQuery::Changes { ignore } => listing(repository.changes(root, ignore).await?),
+        GitQuery::Compare { commit, path } => listing(repository.compare(root, object_id(commit)?, path).await?),
+    })
+}
+
+fn object_id(text: &str) -> Result<&str, Fault> {
+    match matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        true => Ok(text),
+        false => Err(Fault::Invalid(format!("{text:?} is not the full id of a commit"))),
+    }
+}

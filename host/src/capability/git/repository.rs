@@ -1,0 +1,176 @@
+//! A repository: its commits, its config, and how its work tree differs.
+
+use std::path::{Path, PathBuf};
+
+use super::{Scratch, command::Git};
+use crate::{
+    capability::{Root, files::excluder},
+    pattern::{Pattern, escape, is_outside, normalise},
+    request::{Fault, FileState, Revision},
+};
+
+pub(crate) struct Repository {
+    /// The top of the work tree. It is found here, since config could move git's own idea of it.
+    pub top: PathBuf,
+    /// The folder that the check named.
+    named: PathBuf,
+    pub(super) git_dir: PathBuf,
+}
+
+pub(super) struct Setting {
+    /// From the repository's own config, and not the user's or the system's.
+    pub local: bool,
+    pub key: String,
+    pub value: String,
+}
+
+impl Repository {
+    pub fn find(folder: &Path) -> Option<Self> {
+        let is_git_dir = |path: &Path| path.join("HEAD").is_file() && path.join("objects").is_dir();
+        let found = |top: &Path, git_dir| Self { top: top.into(), named: folder.into(), git_dir };
+        let top = |top: &Path| {
+            Some(top.join(".git"))
+                .filter(|dot_git| dot_git.is_file() || is_git_dir(dot_git))
+                .map(|git_dir| found(top, git_dir))
+        };
+        top(folder)
+            .or_else(|| is_git_dir(folder).then(|| found(folder, folder.into())))
+            .or_else(|| folder.ancestors().find_map(top))
+    }
+
+    /// Only for plumbing that neither reads the work tree's content nor talks to a remote.
+    pub(super) fn git(&self) -> Git {
+        Git::new(&self.git_dir, &self.top).env("GIT_WORK_TREE", &self.top)
+    }
+
+    pub async fn resolve(&self, revision: &str) -> Result<Revision, Fault> {
+        let unknown = || match revision {
+            "HEAD" => Fault::NotFound("the repository has no commit yet".into()),
+            _ => Fault::NotFound(format!("the repository has no commit {revision:?}")),
+        };
+        if revision.starts_with(['-', '^']) || revision.contains("..") {
+            return Err(unknown());
+        }
+        let found = self
+            .git()
+            .run(&["rev-parse", &format!("{revision}^{{commit}}"), "--symbolic-full-name", "HEAD", "--"])
+            .await?;
+        match (found.code, found.stdout.lines().collect::<Vec<_>>().as_slice()) {
+            (Some(0), [commit, head, "--"]) => Ok(Revision {
+                commit: super::object_id(commit)?.into(),
+                current_branch: head.strip_prefix("refs/heads/").map(Into::into),
+            }),
+            _ if found.stderr.contains("revision") || found.code == Some(0) => Err(unknown()),
+            _ => Err(Fault::Unavailable(format!("git cannot read the repository: {}", found.stderr.trim()))),
+        }
+    }
+
+    pub(super) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
+        let listing = self.git().output(&["config", "--list", "--show-scope", "-z"]).await?;
+        let fields: Vec<&str> = listing.split('\0').collect();
+        let setting = |[scope, entry]: &[&str; 2]| {
+            let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+            Setting { local: matches!(*scope, "local" | "worktree"), key: key.into(), value: value.into() }
+        };
+        Ok(fields.as_chunks().0.iter().map(setting).collect())
+    }
+
+    /// Every path that is tracked, or untracked and not ignored.
+    pub async fn files(&self) -> Result<Vec<String>, Fault> {
+        let listing = self.git().output(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).await?;
+        let mut files = Vec::new();
+        for path in listing.split_terminator('\0').map(normalise).filter(|path| !is_outside(path) && path != ".") {
+            match self.nested(&path) {
+                Some(nested) => {
+                    files.extend(Box::pin(nested.files()).await?.into_iter().map(|file| format!("{path}/{file}")))
+                }
+                None => files.push(path),
+            }
+        }
+        files.dedup();
+        Ok(files)
+    }
+
+    /// A submodule, or another repository inside this one.
+    fn nested(&self, path: &str) -> Option<Self> {
+        let folder = self.top.join(path);
+        let is_real = || folder.canonicalize().is_ok_and(|real| real == folder);
+        (folder.join(".git").exists() && is_real())
+            .then(|| Self::find(&folder))
+            .flatten()
+            .filter(|nested| nested.top == folder)
+    }
+
+    /// From a glob in the contract to one from the top of the work tree. Where
+    /// the contract's folder is no way into the repository, it starts at `repo`.
+    pub fn pattern(&self, root: &Root, glob: &str) -> String {
+        let from = |folder: &Path| {
+            let whole = if glob.starts_with('/') {
+                normalise(glob)
+            } else {
+                normalise(&format!("{}/{glob}", escape(&folder.to_string_lossy())))
+            };
+            let inside = Path::new(&whole)
+                .strip_prefix(escape(&self.top.to_string_lossy()))
+                .ok()?
+                .to_string_lossy()
+                .into_owned();
+            Some(normalise(&inside))
+        };
+        from(root.path()).or_else(|| from(&self.named)).unwrap_or_else(|| glob.into())
+    }
+
+    pub(super) async fn changes(&self, root: &Root, ignore: &[String]) -> Result<Vec<(String, FileState)>, Fault> {
+        // A bare name matches at any depth, as in `.gitignore`.
+        let anchor = |glob: &String| {
+            if glob.trim_end_matches('/').contains('/') {
+                format!("/{}", self.pattern(root, glob))
+            } else {
+                glob.clone()
+            }
+        };
+        let ignored = excluder(&ignore.iter().map(anchor).collect::<Vec<_>>())?;
+        let mut changes = self.all_changes().await?;
+        changes.retain(|(path, _)| {
+            !self.top.join(path).starts_with(root.state())
+                && !ignored.matched_path_or_any_parents(path, false).is_ignore()
+        });
+        Ok(changes)
+    }
+
+    async fn all_changes(&self) -> Result<Vec<(String, FileState)>, Fault> {
+        let scratch = Scratch::over(self, &self.resolve("HEAD").await?.commit).await?;
+        let tracked = scratch.copy_index().await?;
+        let mut changes = scratch.status(&[]).await?;
+        for (path, nested) in tracked.iter().filter_map(|path| Some((path, self.nested(path)?))) {
+            changes.extend(
+                Box::pin(nested.all_changes())
+                    .await?
+                    .into_iter()
+                    .map(|(inner, state)| (format!("{path}/{inner}"), state)),
+            );
+        }
+        Ok(changes)
+    }
+
+    pub(super) async fn compare(
+        &self,
+        root: &Root,
+        commit: &str,
+        path: &str,
+    ) -> Result<Vec<(String, FileState)>, Fault> {
+        let pattern = Pattern::new(&self.pattern(root, path));
+        if is_outside(&pattern.literal) {
+            return Err(Fault::Invalid(format!("{path} is outside the repository")));
+        }
+        let scope = format!(":(literal){}", if pattern.is_literal() { &pattern.literal } else { &pattern.base });
+        let scratch = Scratch::over(self, commit).await?;
+        // A fresh index trusts no size, time or flag of the repository's own.
+        scratch.git().output(&["read-tree", commit]).await?;
+        let committed = scratch.git().output(&["ls-files", "-z", "--", &scope]).await?;
+        let mut entries: std::collections::BTreeMap<_, _> =
+            committed.split_terminator('\0').map(|path| (path.to_owned(), FileState::Same)).collect();
+        entries.extend(scratch.status(&["--ignored", "--", &scope]).await?);
+        Ok(entries.into_iter().filter(|(path, _)| pattern.covers(path)).collect())
+    }
+}

@@ -1,0 +1,177 @@
+//! A throwaway git folder with a config of our own, which borrows a repository's
+//! objects and looks at its work tree.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use tempfile::TempDir;
+
+use super::{
+    command::Git,
+    repository::{Repository, Setting},
+};
+use crate::request::{Fault, FileState};
+
+/// The settings that say how files on disk relate to committed ones, and name no program.
+const WORK_TREE_SETTINGS: [&str; 9] = [
+    "core.autocrlf",
+    "core.eol",
+    "core.filemode",
+    "core.ignorecase",
+    "core.symlinks",
+    "core.precomposeunicode",
+    "core.excludesfile",
+    "core.attributesfile",
+    "core.checkroundtripencoding",
+];
+
+pub(crate) struct Scratch {
+    folder: TempDir,
+    work_tree: PathBuf,
+    settings: Vec<Setting>,
+    index: PathBuf,
+}
+
+/// Where a repository keeps its parts.
+pub(super) struct Layout {
+    pub objects: PathBuf,
+    pub is_shallow: bool,
+    common: PathBuf,
+    index: PathBuf,
+}
+
+impl Repository {
+    pub(super) async fn layout(&self) -> Result<Layout, Fault> {
+        let listing = self
+            .git()
+            .output(&["rev-parse", "--git-common-dir", "--git-path", "index", "--is-shallow-repository"])
+            .await?;
+        let [common, index, shallow] = listing.lines().collect::<Vec<_>>()[..] else {
+            return Err(Fault::Unavailable("git cannot read a repository whose path has a line break".into()));
+        };
+        let common = self.top.join(common);
+        Ok(Layout {
+            objects: common.join("objects"),
+            is_shallow: shallow == "true",
+            index: self.top.join(index),
+            common,
+        })
+    }
+}
+
+/// An empty repository for ids like `commit`, which can read the objects in `borrowed`.
+pub(super) fn init(commit: &str, borrowed: Option<&Path>) -> Result<TempDir, Fault> {
+    let create = || {
+        let folder = tempfile::Builder::new().prefix("donegate-git-").tempdir()?;
+        for part in ["refs", "info", "objects/info"] {
+            fs::create_dir_all(folder.path().join(part))?;
+        }
+        let format = if commit.len() == 64 { "sha256" } else { "sha1" };
+        fs::write(
+            folder.path().join("config"),
+            format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
+        )?;
+        fs::write(folder.path().join("HEAD"), borrowed.map_or("ref: refs/heads/none", |_| commit))?;
+        if let Some(objects) = borrowed {
+            fs::write(folder.path().join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+        }
+        Ok(folder)
+    };
+    create().map_err(no_scratch)
+}
+
+fn no_scratch(error: std::io::Error) -> Fault {
+    Fault::Unavailable(format!("cannot make a scratch repository in {}: {error}", std::env::temp_dir().display()))
+}
+
+impl Scratch {
+    /// With HEAD at `commit`, and no index yet.
+    pub async fn over(repository: &Repository, commit: &str) -> Result<Self, Fault> {
+        let (layout, mut settings) = tokio::try_join!(repository.layout(), repository.settings())?;
+        settings.retain(|setting| WORK_TREE_SETTINGS.contains(&setting.key.as_str()));
+        let folder = init(commit, Some(&layout.objects))?;
+        for name in ["info/exclude", "info/attributes"] {
+            copy(&layout.common.join(name), &folder.path().join(name))?;
+        }
+        Ok(Self { folder, work_tree: repository.top.clone(), settings, index: layout.index })
+    }
+
+    pub(super) fn git(&self) -> Git {
+        let settings = self.settings.iter().map(|setting| (setting.key.as_str(), setting.value.as_str()));
+        Git::new(self.folder.path(), &self.work_tree).env("GIT_WORK_TREE", &self.work_tree).config(settings)
+    }
+
+    /// Takes the repository's index, less the flags that tell git to overlook a
+    /// file, and lists the paths in it.
+    pub(super) async fn copy_index(&self) -> Result<Vec<String>, Fault> {
+        copy(&self.index, &self.folder.path().join("index"))?;
+        let beside = self.index.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+        for shared in beside.filter(|entry| entry.file_name().to_string_lossy().starts_with("sharedindex.")) {
+            copy(&shared.path(), &self.folder.path().join(shared.file_name()))?;
+        }
+        let listing = self.git().output(&["ls-files", "-z", "-v"]).await?;
+        let entries: Vec<(&str, &str)> =
+            listing.split_terminator('\0').filter_map(|entry| entry.split_once(' ')).collect();
+        // A sparse checkout marks the files that it leaves out, and those are not changes.
+        let overlooked = |(tag, path): &&(&str, &str)| {
+            *tag == "h" || matches!(*tag, "S" | "s") && self.work_tree.join(path).exists()
+        };
+        let overlooked: Vec<&str> = entries.iter().filter(overlooked).map(|(_, path)| *path).collect();
+        for paths in overlooked.chunks(500) {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                self.git().output(&[&["update-index", flag, "--"], paths].concat()).await?;
+            }
+        }
+        Ok(entries.into_iter().map(|(_, path)| path.into()).collect())
+    }
+
+    pub(super) async fn status(&self, more: &[&str]) -> Result<Vec<(String, FileState)>, Fault> {
+        // Looking inside a submodule would run git with the submodule's own config.
+        let status =
+            ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"];
+        let listing = self.git().output(&[&status, more].concat()).await?;
+        let entry = |line: &str| {
+            let state = match line.get(..2)? {
+                "??" | "A " | "AM" | " A" => FileState::Untracked,
+                "!!" => FileState::Ignored,
+                code if code.contains('D') => FileState::Missing,
+                _ => FileState::Modified,
+            };
+            Some((crate::pattern::normalise(line.get(3..)?), state))
+        };
+        Ok(listing
+            .split_terminator('\0')
+            .filter_map(entry)
+            .filter(|(path, _)| !crate::pattern::is_outside(path))
+            .collect())
+    }
+
+    /// The paths in a commit.
+    pub async fn read_tree(&self, commit: &str) -> Result<Vec<String>, Fault> {
+        self.git().output(&["read-tree", commit]).await?;
+        Ok(self.git().output(&["ls-files", "-z"]).await?.split_terminator('\0').map(Into::into).collect())
+    }
+
+    /// Writes files of the tree that was read into another folder.
+    pub async fn check_out(&self, paths: &[&str], into: &Path) -> Result<(), Fault> {
+        let prefix = format!("--prefix={}/", into.display());
+        for paths in paths.chunks(500) {
+            self.git().output(&[&["checkout-index", "--force", &prefix, "--"], paths].concat()).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Copies a regular file, if it is there, with its time: git compares an index's
+/// time with its entries' to know which of them it can trust.
+fn copy(from: &Path, to: &Path) -> Result<(), Fault> {
+    let Some(metadata) = fs::metadata(from).ok().filter(fs::Metadata::is_file) else { return Ok(()) };
+    let copy = || {
+        let mut file = fs::File::create(to)?;
+        std::io::copy(&mut fs::File::open(from)?, &mut file)?;
+        file.set_modified(metadata.modified()?)
+    };
+    copy().map_err(no_scratch)
+}

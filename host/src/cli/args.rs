@@ -1,0 +1,182 @@
+//! Arguments that several commands share.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
+
+use crate::{Cancel, Capability, Contract, Gate, GateBuilder, PublicKey, harness, key::own_keys, text};
+
+#[derive(Args)]
+pub(super) struct ContractArg {
+    /// A contract, or its folder [default: the nearest done.toml upwards]
+    #[arg(value_name = "CONTRACT")]
+    pub contract: Option<PathBuf>,
+}
+
+impl ContractArg {
+    pub fn load(&self) -> crate::Result<Contract> {
+        self.contract.as_ref().map_or_else(|| Contract::find(here()), Contract::load)
+    }
+
+    /// The path alone, which may be that of an approved contract that is gone.
+    pub fn locate(&self, gate: &Gate) -> Result<String> {
+        match &self.contract {
+            Some(path) => Ok(Contract::locate(path)?),
+            None => gate.governing(&here())?.context("there is no done.toml here or above; `donegate init` writes one"),
+        }
+    }
+}
+
+pub(super) fn here() -> PathBuf {
+    std::env::current_dir().unwrap_or_else(|_| ".".into())
+}
+
+#[derive(Args)]
+pub(super) struct VarArgs {
+    /// The value of a variable; repeat it for each
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = pair)]
+    vars: Vec<(String, String)>,
+}
+
+impl VarArgs {
+    pub fn values(&self) -> BTreeMap<String, String> {
+        self.vars.iter().cloned().collect()
+    }
+}
+
+pub(super) fn pair(text: &str) -> std::result::Result<(String, String), String> {
+    text.split_once('=')
+        .map(|(name, value)| (name.into(), value.into()))
+        .ok_or_else(|| "write a name, `=` and a value".into())
+}
+
+/// An unset shell variable would make a nonce that anyone can guess.
+pub(super) fn nonce(text: &str) -> std::result::Result<String, String> {
+    if text.is_empty() { Err("a nonce cannot be empty".into()) } else { Ok(text.into()) }
+}
+
+#[derive(Args)]
+pub(super) struct Identity {
+    /// The identity whose key to use; it is made on first use [default: default]
+    #[arg(long = "as", value_name = "NAME")]
+    pub identity: Option<String>,
+}
+
+impl Identity {
+    pub fn gate(&self) -> GateBuilder {
+        self.identity.iter().fold(Gate::builder(), GateBuilder::identity)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Deny {
+    /// Capabilities to deny, whatever the contract grants: read, http, git, sql, run
+    #[arg(long, value_name = "KINDS", value_delimiter = ',')]
+    pub deny: Vec<Capability>,
+}
+
+impl Deny {
+    pub fn apply(&self, gate: GateBuilder) -> GateBuilder {
+        self.deny.iter().copied().fold(gate, GateBuilder::deny)
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Keys {
+    /// A file with a public key to trust; repeat it for each [default: this machine's own keys]
+    #[arg(long = "key", value_name = "PEM", allow_hyphen_values = true)]
+    pub keys: Vec<PathBuf>,
+}
+
+impl Keys {
+    pub fn trusted(&self) -> Result<Vec<PublicKey>> {
+        match self.keys.as_slice() {
+            [] => Ok(own_keys(&Gate::open()?.0.state)?),
+            paths => paths.iter().map(|path| read_key(path)).collect(),
+        }
+    }
+}
+
+/// A secret store hands out the PEM itself more easily than a file.
+fn read_key(path: &Path) -> Result<PublicKey> {
+    match path.to_str().filter(|text| text.starts_with("-----BEGIN")) {
+        Some(pem) => Ok(PublicKey::from_pem(pem)?),
+        None => PublicKey::from_pem(&text::read(path)?).with_context(|| path.display().to_string()),
+    }
+}
+
+pub(super) fn read_token(file: Option<&Path>) -> Result<Option<String>> {
+    let token = file
+        .map(text::read)
+        .transpose()?
+        .or_else(|| std::env::var("DONEGATE_TOKEN").ok().filter(|token| !token.is_empty()));
+    let token = token.map(|token| token.trim().to_owned());
+    ensure!(
+        token.as_ref().is_none_or(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic())),
+        "a token is one word of printable ASCII"
+    );
+    Ok(token)
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Asking a server")]
+pub(super) struct ServerArgs {
+    /// Have `donegate serve` run the tick: its URL, or unix:PATH
+    #[arg(long, value_name = "ADDRESS", requires = "key")]
+    pub server: Option<String>,
+    /// A file with the server's public key, which its answer must verify against
+    #[arg(long, value_name = "PEM", requires = "server", allow_hyphen_values = true)]
+    key: Option<PathBuf>,
+    /// A file with the server's token [default: $DONEGATE_TOKEN]
+    #[arg(long, value_name = "FILE", requires = "server")]
+    token_file: Option<PathBuf>,
+    /// The contract to ask for [default: the local one, which must be the same]
+    #[arg(long, requires = "server")]
+    name: Option<String>,
+}
+
+impl ServerArgs {
+    pub fn server(&self) -> Result<Option<harness::client::Server>> {
+        let Some((address, key)) = self.server.clone().zip(self.key.as_ref()) else { return Ok(None) };
+        Ok(Some(harness::client::Server {
+            address,
+            key: read_key(key)?,
+            token: read_token(self.token_file.as_deref())?,
+            name: self.name.clone(),
+        }))
+    }
+}
+
+#[derive(Args)]
+pub(super) struct TextOrJson {
+    /// How to print the answer
+    #[arg(long, value_enum, default_value = "text")]
+    format: Plain,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Plain {
+    Text,
+    Json,
+}
+
+impl TextOrJson {
+    pub fn print<T: serde::Serialize>(&self, text: impl FnOnce() -> String, json: impl FnOnce() -> T) {
+        if self.format == Plain::Json { super::output::json(&json()) } else { super::output::print(text()) }
+    }
+}
+
+/// A signal that Ctrl-C gives.
+pub(super) fn cancel_on_interrupt() -> Cancel {
+    let (cancel, interrupted) = (Cancel::new(), harness::interrupted());
+    let signal = cancel.clone();
+    tokio::spawn(async move {
+        interrupted.await;
+        signal.cancel();
+    });
+    cancel
+}

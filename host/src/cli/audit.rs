@@ -1,0 +1,166 @@
+//! `verify`, `replay`, `ledger verify` and `key show`.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use super::{
+    Exit,
+    args::{self, Identity, Keys, VarArgs},
+    exit::yes_or_no,
+    output,
+    progress::Live,
+};
+use crate::{
+    Contract, Error, Gate, Tick, Verifier,
+    bundle::{Bundle, Replayed},
+    key::own_keys,
+    limits::{parse_duration, show_duration},
+    report::terminal::{DIM, GOOD, paint, status_style, verdict_style},
+    text,
+};
+
+/// Check a receipt, offline; succeeds only if it is authentic and says done
+#[derive(Args)]
+#[command(after_help = "Example:\n  donegate verify receipt.jsonl --key gate.pem --contract done.toml --max-age 5m")]
+pub(super) struct Verify {
+    /// The receipt, or - for standard input
+    receipt: PathBuf,
+    #[command(flatten)]
+    keys: Keys,
+    /// The contract that it must be for, byte for byte, and with its defaults
+    #[arg(long, value_name = "FILE")]
+    contract: Option<PathBuf>,
+    /// The oldest that it may be, such as 5m
+    #[arg(long, value_name = "AGE", value_parser = parse_duration)]
+    max_age: Option<Duration>,
+    /// The nonce that the tick must have had
+    #[arg(long, value_name = "TEXT", value_parser = args::nonce)]
+    nonce: Option<String>,
+    #[command(flatten)]
+    vars: VarArgs,
+}
+
+impl Verify {
+    pub fn run(self) -> Result<Exit> {
+        let mut verifier = Verifier::new(self.keys.trusted()?);
+        verifier = self.contract.map(Contract::load).transpose()?.iter().fold(verifier, Verifier::contract);
+        verifier = self.max_age.into_iter().fold(verifier, Verifier::max_age);
+        verifier = self.nonce.into_iter().fold(verifier, Verifier::nonce);
+        verifier = self.vars.values().into_iter().fold(verifier, |verifier, (name, value)| verifier.var(name, value));
+        let tick = verifier.verify(&read_record(&self.receipt)?)?;
+        output::line(format_args!("{}: {}", paint(GOOD, "verified"), summary(&tick)));
+        Ok(Exit::Done)
+    }
+}
+
+/// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
+fn read_record(path: &Path) -> crate::Result<String> {
+    text::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })
+        .map_err(|error| Error::Refused(error.to_string()))
+}
+
+fn summary(tick: &Tick) -> String {
+    let (verdict, signer) = (paint(verdict_style(tick.verdict()), tick.verdict()), &tick.record.link.signer.name);
+    format!(
+        "{} is {verdict} (tick {}, signed by {signer} {} ago)",
+        text::one_line(tick.contract()),
+        tick.id().short(),
+        show_duration(tick.age())
+    )
+}
+
+/// Run a bundle's probes again on its recorded evidence, offline
+#[derive(Args)]
+#[command(after_help = "Example:\n  donegate replay tick.bundle --key gate.pem")]
+pub(super) struct Replay {
+    /// A file from `check --bundle`
+    bundle: PathBuf,
+    #[command(flatten)]
+    keys: Keys,
+}
+
+impl Replay {
+    pub async fn run(self) -> Result<Exit> {
+        let trusted = self.keys.trusted()?;
+        let replay = async {
+            Bundle::parse(&read_record(&self.bundle)?)?.replay(&Gate::open()?, trusted, &Live::start().observer()).await
+        };
+        let Replayed { tick, confirmed } = replay.await.map_err(yes_or_no)?;
+        for (check, confirmed) in tick.checks().iter().zip(confirmed) {
+            let note = if confirmed {
+                format!("{} confirmed", text::count(check.findings().len(), "finding"))
+            } else {
+                "no finding to confirm".into()
+            };
+            output::line(format_args!(
+                "{}  {}  {}",
+                paint(status_style(check.status()), format_args!("{:7}", check.status())),
+                check.name(),
+                paint(DIM, note)
+            ));
+        }
+        output::line(format_args!("\nreplayed: {}", summary(&tick)));
+        Ok(Exit::if_holds(tick.is_done()))
+    }
+}
+
+/// Check the ledger
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  donegate ledger verify")]
+pub(super) enum Ledger {
+    /// Walk the chain and its signatures, and name the first entry that does not hold
+    #[command(after_help = "Example:\n  donegate ledger verify --anchor receipt.jsonl")]
+    Verify {
+        /// A receipt whose tick must be in the ledger, which shows a tail that was cut off
+        #[arg(long, value_name = "RECEIPT", alias = "receipt")]
+        anchor: Vec<PathBuf>,
+        #[command(flatten)]
+        keys: Keys,
+    },
+}
+
+impl Ledger {
+    pub fn run(self) -> Result<Exit> {
+        let Self::Verify { anchor, keys } = self;
+        let gate = Gate::open().map_err(yes_or_no)?;
+        let trusted = if keys.keys.is_empty() { own_keys(&gate.0.state).map_err(yes_or_no)? } else { keys.trusted()? };
+        let anchors = anchor
+            .iter()
+            .map(|path| Verifier::new(trusted.clone()).open(&read_record(path)?))
+            .collect::<crate::Result<Vec<_>>>()?;
+        let count = gate.with_ledger(|ledger| ledger.audit(&trusted, &anchors)).map_err(yes_or_no)?;
+        let end = if anchors.is_empty() {
+            "; only --anchor can show a tail that was cut off"
+        } else {
+            ", and so does the anchor"
+        };
+        output::line(format_args!(
+            "{}: the chain holds over {count} {}{end}",
+            paint(GOOD, "verified"),
+            if count == 1 { "entry" } else { "entries" }
+        ));
+        Ok(Exit::Done)
+    }
+}
+
+/// Show a signing key
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  donegate key show")]
+pub(super) enum Key {
+    /// Print the public key, as SPKI PEM
+    #[command(after_help = "Example:\n  donegate key show > gate.pem")]
+    Show(Identity),
+}
+
+impl Key {
+    pub fn run(self) -> Result<Exit> {
+        let Self::Show(identity) = self;
+        output::print(identity.gate().open()?.public_key()?.to_pem());
+        Ok(Exit::Done)
+    }
+}

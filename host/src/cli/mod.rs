@@ -1,0 +1,115 @@
+//! The command line: a thin layer that turns arguments into calls, and answers into text.
+
+mod approve;
+mod args;
+mod audit;
+mod check;
+mod exit;
+mod harness;
+mod history;
+mod item;
+mod output;
+mod probe;
+mod progress;
+mod start;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use self::exit::Exit;
+use crate::tick::block_on;
+
+/// Makes "done" something that code mints from evidence.
+///
+/// A contract, done.toml, names every criterion. A tick runs a sandboxed probe for
+/// each, signs the results, and folds them into one verdict.
+#[derive(Parser)]
+#[command(
+    name = "donegate",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Example:
+  donegate init && donegate check
+
+Exit codes: 0 done, 1 not done, 2 bad usage or contract, 3 blocked.
+State is in $DONEGATE_HOME. DONEGATE_LOG=debug logs to stderr."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(start::Init),
+    Check(check::Check),
+    Status(check::Status),
+    Validate(approve::Validate),
+    Verify(audit::Verify),
+    Replay(audit::Replay),
+    Log(history::Log),
+    Show(history::Show),
+    #[command(subcommand)]
+    Ledger(audit::Ledger),
+    #[command(subcommand)]
+    Key(audit::Key),
+    #[command(subcommand)]
+    Item(item::Item),
+    #[command(subcommand)]
+    Probe(probe::Probe),
+    Approve(approve::Approve),
+    Hook(harness::Hook),
+    Doctor(harness::Doctor),
+    Mcp(harness::Mcp),
+    Serve(harness::Serve),
+    Warm(start::Warm),
+    Schema(start::Schema),
+    Completions(start::Completions),
+}
+
+/// Runs the binary.
+pub fn main() -> ExitCode {
+    output::start_logging();
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return harness::block_on_bad_flags(&error).unwrap_or_else(|| error.exit()).into(),
+    };
+    match command {
+        Command::Hook(hook) if hook.is_a_stop() => hook.answer().into(),
+        command => match block_on(run(command)).map_err(Into::into).and_then(|exit| exit) {
+            Ok(exit) => exit.into(),
+            Err(error) => {
+                output::error(&error);
+                Exit::from(&error).into()
+            }
+        },
+    }
+}
+
+async fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Init(command) => command.run(),
+        Command::Check(command) => command.run().await,
+        Command::Status(command) => command.run().await,
+        Command::Validate(command) => command.run().await,
+        Command::Verify(command) => command.run(),
+        Command::Replay(command) => command.run().await,
+        Command::Log(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::Ledger(command) => command.run(),
+        Command::Key(command) => command.run(),
+        Command::Item(command) => command.run().await,
+        Command::Probe(command) => command.run().await,
+        Command::Approve(command) => command.run().await,
+        Command::Hook(command) => command.run(),
+        Command::Doctor(command) => command.run().await,
+        Command::Mcp(command) => command.run().await,
+        Command::Serve(command) => command.run().await,
+        Command::Warm(command) => command.run().await,
+        Command::Schema(command) => command.run().await,
+        Command::Completions(command) => command.run(),
+    }
+}

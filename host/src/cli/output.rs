@@ -1,0 +1,73 @@
+//! Standard output for answers, and standard error for everything else.
+
+use std::io::{self, IsTerminal, Write};
+
+use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
+use tracing::level_filters::LevelFilter;
+
+use crate::{
+    Error,
+    report::terminal::{BAD, paint},
+    text,
+};
+
+pub(super) fn start_logging() {
+    let level = std::env::var("DONEGATE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
+    let filter = tracing_subscriber::filter::Targets::new().with_target("donegate", level);
+    let logger = tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_ansi(false)
+        .with_max_level(level)
+        .log_internal_errors(false)
+        .finish();
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(logger, filter));
+}
+
+/// Colour goes only to a terminal, and not under NO_COLOR.
+pub(super) fn print(text: impl AsRef<str>) {
+    // A reader that has left, as `head` does, changes no exit code.
+    if let Err(error) = anstream::stdout().write_all(text.as_ref().as_bytes()).and_then(|()| io::stdout().flush())
+        && error.kind() != io::ErrorKind::BrokenPipe
+    {
+        note(format_args!("cannot write the report: {error}"));
+    }
+}
+
+pub(super) fn line(text: impl std::fmt::Display) {
+    print(format!("{text}\n"));
+}
+
+pub(super) fn json(value: &impl serde::Serialize) {
+    let json = if io::stdout().is_terminal() {
+        serde_json::to_string_pretty(value).unwrap_or_default()
+    } else {
+        text::json(value)
+    };
+    line(json);
+}
+
+pub(super) fn note(text: impl std::fmt::Display) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub(super) fn error(error: &anyhow::Error) {
+    note(format_args!("{}: {}", paint(BAD, "error"), text::clean(&format!("{error:#}"), 8000)));
+    let Some(Error::Contract(error)) = error.downcast_ref() else { return };
+    let mistake = &error.0;
+    let Some(span) = mistake.span.clone().filter(|_| mistake.text.lines().all(|line| line.len() < 1000)) else {
+        return;
+    };
+    // Byte for byte, so that the span still fits.
+    let source = mistake.text.replace(|c: char| c.is_ascii_control() && !"\t\r\n".contains(c), " ");
+    let report = Report::new(MietteDiagnostic::new("").with_label(LabeledSpan::underline(span)))
+        .with_source_code(NamedSource::new(&mistake.path, source));
+    let mut snippet = String::new();
+    if GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
+        .with_links(false)
+        .render_report(&mut snippet, report.as_ref())
+        .is_ok()
+    {
+        // The first line would repeat the message.
+        note(snippet.split_once('\n').unwrap_or_default().1.trim_end());
+    }
+}

@@ -1,0 +1,113 @@
+//! `init`, `warm`, `schema` and `completions`: getting set up.
+
+use std::{fs, io::Write, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, CommandFactory};
+use futures_util::future::try_join_all;
+
+use super::{Cli, Exit, output, progress::Live};
+use crate::{
+    Contract, Gate,
+    author::{init, schema, trial},
+    contract::FILE_NAME,
+    report::terminal::{GOOD, paint},
+    sandbox::{BUILTINS, Code, Probe},
+    text,
+};
+
+/// Write a first contract from what the project has
+#[derive(Args)]
+#[command(after_help = "Example:\n  donegate init")]
+pub(super) struct Init {
+    /// The project's folder
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+}
+
+impl Init {
+    pub fn run(self) -> Result<Exit> {
+        let path = self.dir.join(FILE_NAME);
+        ensure!(
+            path.symlink_metadata().is_err(),
+            "{} exists, and is left as it is; edit it, or move it away",
+            path.display()
+        );
+        let contract = init::contract(&self.dir);
+        let write =
+            || fs::create_dir_all(&self.dir).and_then(|()| fs::File::create_new(&path)?.write_all(contract.as_bytes()));
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+        output::line(format_args!("{contract}\n{} {}. Next: donegate check", paint(GOOD, "wrote"), path.display()));
+        Ok(Exit::Done)
+    }
+}
+
+/// Compile probes now, so that no tick has to; for building an image
+///
+/// This makes no signing key, so the image holds none.
+#[derive(Args)]
+#[command(after_help = "Example:\n  DONEGATE_HOME=/var/lib/donegate donegate warm")]
+pub(super) struct Warm {
+    /// Compile only the probes of these contracts [default: every built-in]
+    contracts: Vec<PathBuf>,
+}
+
+impl Warm {
+    pub async fn run(self) -> Result<Exit> {
+        let gate = Gate::open()?;
+        let mut count = if self.contracts.is_empty() { load_builtins(&gate).await?.len() } else { 0 };
+        for path in &self.contracts {
+            let contract = Contract::load(path)?;
+            count += gate.propose(&contract, [].into(), &Live::start().observer()).await?.0.probes.0.len();
+        }
+        output::line(format_args!(
+            "{}: {} in {}",
+            paint(GOOD, "warm"),
+            text::count(count, "probe"),
+            gate.0.state.cache().display()
+        ));
+        Ok(Exit::Done)
+    }
+}
+
+pub(super) async fn load_builtins(gate: &Gate) -> crate::Result<Vec<(Code, Arc<Probe>)>> {
+    let live = Live::start();
+    let observer = live.observer();
+    try_join_all(BUILTINS.iter().map(|(name, _)| trial::load(gate, name, &observer))).await
+}
+
+/// Print the JSON Schema of a contract, for completion in an editor
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  donegate schema > done.schema.json\n\nThen start done.toml with the line\n  #:schema ./done.schema.json"
+)]
+pub(super) struct Schema {}
+
+impl Schema {
+    pub async fn run(self) -> Result<Exit> {
+        let probes = load_builtins(&Gate::open()?).await?;
+        let probes: Vec<_> = probes
+            .iter()
+            .map(|(code, probe)| (code.name.as_str(), probe.description.summary.as_str(), &probe.schema))
+            .collect();
+        output::line(format_args!("{:#}", schema::contract(&probes)));
+        Ok(Exit::Done)
+    }
+}
+
+/// Print a completion script for a shell
+#[derive(Args)]
+#[command(after_help = "Example:\n  donegate completions bash > ~/.local/share/bash-completion/completions/donegate")]
+pub(super) struct Completions {
+    /// The shell
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    pub fn run(self) -> Result<Exit> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "donegate", &mut script);
+        output::print(String::from_utf8_lossy(&script));
+        Ok(Exit::Done)
+    }
+}

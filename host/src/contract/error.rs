@@ -1,0 +1,99 @@
+//! Errors that point into a contract.
+
+use std::{fmt, ops::Range};
+
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use super::{Criterion, Source};
+
+/// A mistake in a contract, with its place and its fix.
+#[derive(Debug)]
+pub struct ContractError(pub(crate) Box<Mistake>);
+
+#[derive(Debug)]
+pub(crate) struct Mistake {
+    pub path: String,
+    pub text: String,
+    pub span: Option<Range<usize>>,
+    pub message: String,
+}
+
+/// A mistake at some keys below the table that is being read.
+#[derive(Debug)]
+pub(super) struct Misfit {
+    pub keys: Vec<String>,
+    pub message: String,
+}
+
+impl Misfit {
+    pub fn under(mut self, key: impl ToString) -> Self {
+        self.keys.insert(0, key.to_string());
+        self
+    }
+}
+
+impl From<String> for Misfit {
+    fn from(message: String) -> Self {
+        Self { keys: Vec::new(), message }
+    }
+}
+
+impl ContractError {
+    /// The line of the mistake, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        let before = self.0.text.get(..self.0.span.as_ref()?.start)?;
+        Some(before.matches('\n').count() + 1)
+    }
+
+    /// What is wrong, and how to mend it.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub(crate) fn in_file(path: &str, message: String) -> Self {
+        Self(Box::new(Mistake { path: path.into(), text: String::new(), span: None, message }))
+    }
+}
+
+impl Source {
+    pub(super) fn error_in(&self, span: Option<Range<usize>>, message: &str) -> ContractError {
+        let message = crate::text::clean(message, 4000);
+        ContractError(Box::new(Mistake { path: self.path.clone(), text: self.text.clone(), span, message }))
+    }
+
+    /// Points at the last of these keys that is in the file. It parses the text
+    /// again, so that a contract without mistakes keeps no spans.
+    pub fn error_at(&self, keys: &[impl AsRef<str>], message: &str) -> ContractError {
+        let root =
+            Spanned::new(0..0, DeValue::Table(DeTable::parse(&self.text).map(Spanned::into_inner).unwrap_or_default()));
+        let (mut value, mut span) = (&root, None);
+        for key in keys.iter().map(AsRef::as_ref) {
+            let found = match value.get_ref() {
+                DeValue::Table(table) => table.get_key_value(key).map(|(key, value)| (key.span(), value)),
+                DeValue::Array(items) => {
+                    key.parse().ok().and_then(|index: usize| items.get(index)).map(|item| (item.span(), item))
+                }
+                _ => None,
+            };
+            let Some(found) = found else { break };
+            (span, value) = (Some(found.0), found.1);
+        }
+        self.error_in(span, message)
+    }
+
+    pub fn error_in_check(&self, check: &Criterion, key: &str, message: &str) -> ContractError {
+        self.error_at(&["check", &check.name, key], message)
+    }
+}
+
+impl fmt::Display for ContractError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line().map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}", self.0.path, self.0.message)
+    }
+}
+
+impl std::error::Error for ContractError {}

@@ -1,0 +1,109 @@
+//! The host's record of what a probe asked, and what it was told.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    digest::Digest,
+    request::{Fault, Request},
+};
+
+/// The bytes of answers, by digest. The evidence itself holds only digests, so
+/// that it can go to the ledger without a copy of every file.
+pub(crate) type Contents = BTreeMap<Digest, Vec<u8>>;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Evidence {
+    pub exchanges: Vec<Exchange>,
+    /// Each reading of a clock, in nanoseconds, for a replay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clocks: Vec<u64>,
+    /// Watches taken again at the end of the tick, where a command had added files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub settled: Vec<Exchange>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Exchange {
+    pub request: Request,
+    #[serde(flatten)]
+    pub answer: Answer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Answer {
+    Answer { sha256: Digest, size: u64, summary: String },
+    Fault(Fault),
+}
+
+/// An answer on its way to the probe: a file's bytes, or JSON. The probe gets
+/// just what is in these bytes, whether they are live or replayed.
+pub(crate) struct Payload {
+    pub bytes: Vec<u8>,
+    pub summary: String,
+}
+
+impl Payload {
+    pub fn json(value: &impl Serialize, summary: impl Into<String>) -> Self {
+        Self { bytes: crate::text::json(value).into_bytes(), summary: summary.into() }
+    }
+}
+
+impl Answer {
+    pub fn of(result: &Result<Payload, Fault>) -> Self {
+        match result {
+            Ok(Payload { bytes, summary }) => {
+                Self::Answer { sha256: Digest::of(bytes), size: bytes.len() as u64, summary: summary.clone() }
+            }
+            Err(fault) => Self::Fault(fault.clone()),
+        }
+    }
+
+    pub fn digest(&self) -> Option<Digest> {
+        match self {
+            Self::Answer { sha256, .. } => Some(*sha256),
+            Self::Fault(_) => None,
+        }
+    }
+
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Answer { summary, .. } => summary.clone(),
+            Self::Fault(fault) => fault.to_string(),
+        }
+    }
+}
+
+impl Evidence {
+    pub fn parse(json: &[u8]) -> crate::Result<Self> {
+        serde_json::from_slice(json)
+            .map_err(|error| crate::Error::Refused(format!("the evidence is malformed: {error}")))
+    }
+
+    /// Whether the probe saw anything. That a thing is absent counts; a request
+    /// that got no answer does not, and nor does a watch, which shows nothing.
+    pub fn observed_anything(&self) -> bool {
+        let observed =
+            |exchange: &Exchange| matches!(exchange.answer, Answer::Answer { .. } | Answer::Fault(Fault::NotFound(_)));
+        self.exchanges.iter().any(|exchange| observed(exchange) && !matches!(exchange.request, Request::Watch { .. }))
+    }
+
+    pub fn denial(&self) -> Option<&str> {
+        self.exchanges.iter().find_map(|exchange| match &exchange.answer {
+            Answer::Fault(Fault::Denied(why)) => Some(why.as_str()),
+            _ => None,
+        })
+    }
+
+    /// The digests of the manifests that it refers to, which `status` needs whole.
+    pub fn manifests(&self) -> impl Iterator<Item = Digest> {
+        let watches = self
+            .exchanges
+            .iter()
+            .chain(&self.settled)
+            .filter(|exchange| matches!(exchange.request, Request::Watch { .. }));
+        watches.filter_map(|exchange| exchange.answer.digest())
+    }
+}

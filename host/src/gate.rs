@@ -1,0 +1,176 @@
+//! The host: a state folder, a key and a sandbox, shared by any number of ticks.
+
+use std::{
+    fmt,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use tokio::sync::Semaphore;
+
+use crate::{
+    Capability, Contract, PublicKey, Result, TickBuilder,
+    capability::{Clients, User, World, joined, lock},
+    error::Doing,
+    key::{Key, own_keys},
+    ledger::Ledger,
+    name::Identity,
+    sandbox::Sandbox,
+    state::State,
+};
+
+/// Most checks wait on a server or a program, so this is well above the number of cores.
+const DEFAULT_CONCURRENCY: usize = 16;
+
+/// Runs ticks, signs them and records them. Clones share compiled probes, the
+/// ledger and the bound on concurrency.
+#[derive(Clone)]
+pub struct Gate(pub(crate) Arc<Shared>);
+
+/// Each part is opened when it is first needed, so that no command pays for another's.
+pub(crate) struct Shared {
+    pub state: State,
+    pub identity: Identity,
+    pub denied: Vec<Capability>,
+    pub run_as: Option<User>,
+    pub permits: Semaphore,
+    key: Mutex<Option<Arc<Key>>>,
+    sandbox: Mutex<Option<Arc<Sandbox>>>,
+    ledger: Mutex<Option<Ledger>>,
+    clients: Arc<Clients>,
+}
+
+/// Sets up a [`Gate`].
+#[derive(Debug, Default)]
+#[must_use]
+pub struct GateBuilder {
+    home: Option<PathBuf>,
+    identity: Option<String>,
+    denied: Vec<Capability>,
+    concurrency: Option<usize>,
+    pub(crate) run_as: Option<User>,
+}
+
+impl GateBuilder {
+    /// Keeps state in this folder, in place of `$DONEGATE_HOME` or the platform's.
+    pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.home = Some(folder.into());
+        self
+    }
+
+    /// Signs with this identity's key, which is made on first use.
+    pub fn identity(mut self, name: impl Into<String>) -> Self {
+        self.identity = Some(name.into());
+        self
+    }
+
+    /// Denies a capability, whatever a contract grants. A check that needs it is blocked.
+    pub fn deny(mut self, capability: Capability) -> Self {
+        self.denied.push(capability);
+        self
+    }
+
+    /// How many probes run at once, over all ticks. The default is 16.
+    pub fn concurrency(mut self, probes: usize) -> Self {
+        self.concurrency = Some(probes);
+        self
+    }
+
+    /// Opens the state folder, and makes it if need be.
+    ///
+    /// # Errors
+    /// [`Error::Usage`](crate::Error::Usage) for a bad identity, and [`Error::System`](crate::Error::System) for an unusable folder.
+    pub fn open(self) -> Result<Gate> {
+        let identity = self.identity.as_deref().map(Identity::parse).transpose()?.unwrap_or_default();
+        Ok(Gate(Arc::new(Shared {
+            state: State::open(&self.home.map_or_else(State::default_folder, Ok)?)?,
+            identity,
+            denied: self.denied,
+            run_as: self.run_as,
+            permits: Semaphore::new(self.concurrency.unwrap_or(DEFAULT_CONCURRENCY).clamp(1, 256)),
+            key: Mutex::default(),
+            sandbox: Mutex::default(),
+            ledger: Mutex::default(),
+            clients: Arc::default(),
+        })))
+    }
+}
+
+impl Gate {
+    /// Opens the gate that the command line uses.
+    ///
+    /// # Errors
+    /// As for [`GateBuilder::open`].
+    pub fn open() -> Result<Self> {
+        Self::builder().open()
+    }
+
+    /// Starts to set up a gate.
+    pub fn builder() -> GateBuilder {
+        GateBuilder::default()
+    }
+
+    /// Starts to set up one tick of a contract.
+    pub fn tick(&self, contract: &Contract) -> TickBuilder {
+        TickBuilder::new(self.clone(), contract.clone())
+    }
+
+    /// The key that this gate's receipts verify against.
+    ///
+    /// # Errors
+    /// [`Error::System`](crate::Error::System) when the key cannot be read or made.
+    pub fn public_key(&self) -> Result<PublicKey> {
+        Ok(self.key()?.public.clone())
+    }
+
+    pub(crate) fn key(&self) -> Result<Arc<Key>> {
+        opened(&mut lock(&self.0.key), || Key::open(&self.0.state, &self.0.identity).map(Arc::new)).cloned()
+    }
+
+    pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>> {
+        opened(&mut lock(&self.0.sandbox), || Sandbox::new(&self.0.state).map(Arc::new)).cloned()
+    }
+
+    pub(crate) fn with_ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
+        work(opened(&mut lock(&self.0.ledger), || Ledger::open(&self.0.state))?)
+    }
+
+    /// Reads the ledger, trusting this machine's own keys.
+    pub(crate) fn read_ledger<T>(&self, read: impl FnOnce(&Ledger, &[PublicKey]) -> Result<T>) -> Result<T> {
+        let trusted = own_keys(&self.0.state)?;
+        self.with_ledger(|ledger| read(ledger, &trusted))
+    }
+
+    /// Does blocking work on a thread.
+    pub(crate) fn blocking<T: Send + 'static, F: FnOnce(&Self) -> T + Send + 'static>(
+        &self,
+        work: F,
+    ) -> impl Future<Output = T> + use<T, F> {
+        let gate = self.clone();
+        let thread = tokio::task::spawn_blocking(move || work(&gate));
+        async { joined(thread.await).await }
+    }
+
+    pub(crate) fn world(&self, contract: &Contract) -> Result<Arc<World>> {
+        let root = contract.root();
+        let world = World::new(root, self.0.state.folder().into(), self.0.clients.clone())
+            .doing(format_args!("open {}", root.display()))?;
+        let secret_variables =
+            contract.checks().iter().flat_map(|check| check.secret_headers.values().cloned()).collect();
+        Ok(Arc::new(World { denied: self.0.denied.clone(), run_as: self.0.run_as.clone(), secret_variables, ..world }))
+    }
+}
+
+fn opened<T>(slot: &mut Option<T>, open: impl FnOnce() -> Result<T>) -> Result<&mut T> {
+    let value = slot.take().map_or_else(open, Ok)?;
+    Ok(slot.insert(value))
+}
+
+impl fmt::Debug for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Gate")
+            .field("home", &self.0.state.folder())
+            .field("identity", &self.0.identity)
+            .finish_non_exhaustive()
+    }
+}

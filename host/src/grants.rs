@@ -1,0 +1,132 @@
+//! What a check may ask of the host. Whatever is not granted is denied.
+
+use std::{collections::BTreeMap, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::{Error, outcome::words};
+
+/// A kind of access that a check can be granted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Capability {
+    /// Reading files.
+    Read,
+    /// Making HTTP requests.
+    Http,
+    /// Asking git repositories and their remotes.
+    Git,
+    /// Reading databases.
+    Sql,
+    /// Running commands, outside the sandbox.
+    Run,
+}
+
+words!(Capability { Read => "read", Http => "http", Git => "git", Sql => "sql", Run => "run" });
+
+impl Capability {
+    pub(crate) const ALL: [Self; 5] = [Self::Read, Self::Http, Self::Git, Self::Sql, Self::Run];
+}
+
+impl FromStr for Capability {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let found = Self::ALL.into_iter().find(|kind| kind.to_string() == name);
+        found.ok_or_else(|| {
+            Error::Usage(format!("`{name}` is no capability; the choices are read, http, git, sql and run"))
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Grants {
+    /// Globs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub read: Vec<String>,
+    /// Files that may grow while the tick runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<String>,
+    /// A granted name may be a link to anything in the same tree. Otherwise its
+    /// target needs a grant too.
+    pub follow_links: bool,
+    /// Origins. The first one gets the secret headers.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub http: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sql: Vec<String>,
+    /// Exact argv lists.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub run: Vec<Vec<String>>,
+    /// The folder and environment decide what an argv does, so they are granted too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_dir: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub run_env: BTreeMap<String, String>,
+    /// From header name to environment variable.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_headers: BTreeMap<String, String>,
+}
+
+impl Grants {
+    pub fn allows_origin(&self, url: &Url) -> bool {
+        let origin = origin(url);
+        self.http.iter().any(|granted| match granted.split_once("://*.") {
+            Some((scheme, domain)) => url.scheme() == scheme && origin.ends_with(&format!(".{domain}")),
+            None => *granted == origin,
+        })
+    }
+
+    /// Each grant with its kind, for a person to read.
+    pub fn describe(&self) -> Vec<(Capability, String)> {
+        let plain = [
+            (Capability::Read, &self.read),
+            (Capability::Http, &self.http),
+            (Capability::Git, &self.git),
+            (Capability::Sql, &self.sql),
+        ];
+        let plain = plain.into_iter().flat_map(|(kind, grants)| grants.iter().map(move |grant| (kind, grant.clone())));
+        let secrets = self
+            .secret_headers
+            .iter()
+            .map(|(header, variable)| (Capability::Http, format!("sends ${variable} as {header}")));
+        let commands = self.run.iter().map(|argv| {
+            let env: String = self
+                .run_env
+                .iter()
+                .map(|(name, value)| format!("{name}={} ", show_argv(std::slice::from_ref(value))))
+                .collect();
+            let dir = self.run_dir.as_ref().map(|dir| format!("  (in {dir})")).unwrap_or_default();
+            (Capability::Run, format!("{env}{}{dir}", show_argv(argv)))
+        });
+        plain.chain(secrets).chain(commands).collect()
+    }
+}
+
+pub(crate) fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+/// Parses an HTTP or HTTPS URL. User info is refused: it makes one host look
+/// like another, and would put a password in the record.
+pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| format!("{text:?} is not a URL that starts with http:// or https://"))?;
+    match url.username().is_empty() && url.password().is_none() {
+        true => Ok(url),
+        false => Err(format!("the URL for {} has a user name or password; use `secret_headers`", origin(&url))),
+    }
+}
+
+/// An argv list as a shell would take it. Control characters show as escapes.
+pub(crate) fn show_argv(argv: &[String]) -> String {
+    let show = |argument: &String| match shlex::try_quote(argument) {
+        Ok(quoted) if crate::text::one_line(argument) == *argument => quoted.into_owned(),
+        _ => format!("{argument:?}"),
+    };
+    argv.iter().map(show).collect::<Vec<_>>().join(" ")
+}

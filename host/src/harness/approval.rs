@@ -1,0 +1,148 @@
+//! Approvals: a person's word for a contract, kept in the ledger and so outside the workspace.
+
+use std::{collections::BTreeMap, path::Path};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    Contract, Error, Gate, Result, TickBuilder,
+    contract::Vars,
+    digest::Digest,
+    error::require,
+    ledger::Attachments,
+    pins::Pins,
+    receipt::{ContractId, Link, Predicate},
+    tick::{Observer, Plan, Probes},
+};
+
+#[derive(Serialize, Deserialize)]
+struct ApprovalRecord {
+    root: String,
+    contract: ContractId,
+    /// `None` takes an earlier approval back.
+    pins: Option<Pins>,
+    #[serde(flatten)]
+    link: Link,
+}
+
+impl Predicate for ApprovalRecord {
+    const TYPE: &str = "urn:donegate:approval:v1";
+
+    fn subject(&self) -> (&str, Digest) {
+        (&self.contract.name, self.contract.sha256)
+    }
+}
+
+/// A contract whose text is the approved one. Its probes and protected files are
+/// held to their pins by each tick.
+pub(crate) struct Approved {
+    pub contract: Contract,
+    pub pins: Pins,
+}
+
+impl Gate {
+    /// The plan to show to whoever approves, and the pins that they would vouch for.
+    pub(crate) async fn propose(
+        &self,
+        contract: &Contract,
+        values: BTreeMap<String, String>,
+        observer: &Observer,
+    ) -> Result<(Plan, Pins)> {
+        let plan =
+            Plan::new(self, contract, Vars { preview: true, ..values.into() }, Probes::read(contract)?, observer)
+                .await?;
+        let pins = Pins::take(&plan, &self.world(contract)?.root)?;
+        Ok((plan, pins))
+    }
+
+    pub(crate) fn approve(&self, contract: &Contract, pins: Pins) -> Result<()> {
+        self.record_approval(contract.into(), Some(pins))
+    }
+
+    pub(crate) fn revoke(&self, path: &str) -> Result<()> {
+        let approval = self.approval(path)?.ok_or_else(|| Error::Usage(format!("{path} is not approved")))?;
+        self.record_approval(approval.contract, None)
+    }
+
+    fn record_approval(&self, contract: ContractId, pins: Option<Pins>) -> Result<()> {
+        let (key, root) = (self.key()?, folder_of(&contract.path).to_string_lossy().into_owned());
+        self.with_ledger(|ledger| {
+            ledger.append(&key, &Attachments::default(), |link| ApprovalRecord { root, contract, pins, link }).map(drop)
+        })
+    }
+
+    /// The approvals in force for contracts in a folder, the newest first.
+    fn approvals(&self, folder: &Path) -> Result<Vec<ApprovalRecord>> {
+        if !self.0.state.ledger().exists() {
+            return Ok(Vec::new());
+        }
+        let mut approvals: Vec<ApprovalRecord> =
+            self.read_ledger(|ledger, trusted| ledger.approvals(&folder.to_string_lossy(), trusted))?;
+        approvals.retain(|approval| approval.pins.is_some());
+        Ok(approvals)
+    }
+
+    fn approval(&self, path: &str) -> Result<Option<ApprovalRecord>> {
+        Ok(self.approvals(folder_of(path))?.into_iter().find(|approval| approval.contract.path == path))
+    }
+
+    /// The path of the contract that governs a folder: the nearest that was
+    /// approved, even if it is gone, or else the nearest that is there.
+    pub(crate) fn governing(&self, folder: &Path) -> Result<Option<String>> {
+        let existing = folder.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        for folder in folder.ancestors().take_while(|folder| !folder.exists()).chain(existing.ancestors()) {
+            if let Some(approval) = self.approvals(folder)?.into_iter().next() {
+                return Ok(Some(approval.contract.path));
+            }
+        }
+        Contract::nearest(&existing).map(|path| Contract::locate(&path)).transpose()
+    }
+
+    /// An agent reads these refusals, so they do not tell it how to approve.
+    pub(crate) fn approved(&self, path: &str) -> Result<Approved> {
+        let Some(pins) = self.approval(path)?.and_then(|approval| approval.pins) else {
+            return Err(Error::Refused(format!("{path} is not approved; only the user can approve it")));
+        };
+        require!(Path::new(path).exists(), "{path} was approved and is gone; restore it");
+        let contract = Contract::load(path)?;
+        require!(
+            contract.source().path == path && contract.source().digest == pins.contract,
+            "{path} has changed since it was approved; restore it, or ask the user to approve the change"
+        );
+        Ok(Approved { contract, pins })
+    }
+}
+
+impl Approved {
+    /// A tick in which the caller fills the open variables, and no others.
+    pub fn tick(&self, gate: &Gate, given: BTreeMap<String, String>) -> Result<TickBuilder> {
+        let mut tick = gate.tick(&self.contract);
+        (tick.vars, tick.pins) = (self.pins.fill(&self.contract, given)?, Some(self.pins.clone()));
+        Ok(tick)
+    }
+
+    pub fn open_variables(&self) -> Vec<&str> {
+        self.pins.open_variables(&self.contract)
+    }
+
+    /// The criteria, for a caller to read before it starts.
+    pub fn describe(&self) -> Value {
+        let checks = self.contract.checks();
+        let check = |check: &crate::contract::Criterion| {
+            let needs: Vec<&str> = check.needs.iter().map(|&need| &*checks[need].name).collect();
+            json!({ "name": check.name, "probe": check.probe, "description": check.description, "required": check.required, "needs": needs, "options": check.options })
+        };
+        json!({
+            "name": self.contract.name(),
+            "sha256": self.pins.contract,
+            "vars": self.pins.vars,
+            "open_vars": self.open_variables(),
+            "checks": checks.iter().map(check).collect::<Vec<_>>(),
+        })
+    }
+}
+
+fn folder_of(path: &str) -> &Path {
+    Path::new(path).parent().unwrap_or(Path::new("/"))
+}

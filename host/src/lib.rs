@@ -1,0 +1,85 @@
+//! donegate makes "done" something that code mints from evidence.
+//!
+//! A [`Contract`] names every criterion. A [`Gate`] runs a sandboxed WebAssembly
+//! probe for each, signs the results, folds them into one [`Verdict`] and writes
+//! the [`Tick`] to its ledger. A [`Verifier`] checks the tick's receipt anywhere.
+//!
+//! ```
+//! use donegate::{Capability, Check, Contract, Gate, Verifier};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let (project, state) = (tempfile::tempdir()?, tempfile::tempdir()?);
+//! # let (project, state) = (project.path(), state.path());
+//! let contract = Contract::builder("release", project)
+//!     .check(Check::new("pushed", "git-remote").with("tag", "v${version}"))
+//!     .build()?;
+//! let gate = Gate::builder().home(state).deny(Capability::Run).open()?;
+//!
+//! let tick = gate.tick(&contract).var("version", "1.2.0").run_blocking()?;
+//! assert!(!tick.is_done(), "nothing was pushed");
+//! println!("{}", tick.feedback());
+//!
+//! let verifier = Verifier::new([gate.public_key()?]).contract(&contract);
+//! assert!(verifier.verify(&tick.receipt()).is_err());
+//! # Ok(()) }
+//! ```
+//!
+//! In async code, [`TickBuilder::run`] takes the place of `run_blocking`, and any
+//! number of ticks may run at once. A program that runs other people's probes
+//! should call [`compile_if_asked`] first thing in `main`.
+//!
+//! The default feature, `cli`, is the `donegate` binary. An embedder can turn it off.
+
+#![warn(missing_docs)]
+// The crate's own view of bundles, pins and the ledger is there for the binary.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(not(unix))]
+compile_error!("donegate needs a Unix: it relies on process groups and file modes. On Windows, use WSL.");
+
+#[cfg(feature = "cli")]
+mod author;
+mod bundle;
+mod capability;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod contract;
+mod digest;
+mod error;
+mod evidence;
+mod gate;
+mod grants;
+#[cfg(feature = "cli")]
+mod harness;
+mod item;
+mod key;
+mod ledger;
+mod limits;
+mod name;
+mod outcome;
+mod pattern;
+mod pins;
+mod receipt;
+mod report;
+mod request;
+mod sandbox;
+mod state;
+mod status;
+mod text;
+mod tick;
+mod verdict;
+
+pub use crate::{
+    contract::{Check, Contract, ContractBuilder, ContractError},
+    error::{Error, Result},
+    gate::{Gate, GateBuilder},
+    grants::Capability,
+    key::PublicKey,
+    name::TickId,
+    outcome::{Finding, Location, Reason, Status},
+    receipt::{CheckResult, Tick, Verifier},
+    sandbox::compile_if_asked,
+    tick::{Cancel, Progress, TickBuilder},
+    verdict::Verdict,
+};

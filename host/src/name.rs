@@ -1,0 +1,98 @@
+//! Names that are checked once, where they come in.
+
+use std::{fmt, ops::Deref};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, error::Doing};
+
+macro_rules! name {
+    ($($(#[$doc:meta])* $visibility:vis $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        $visibility struct $name(String);
+
+        impl Deref for $name {
+            type Target = str;
+
+            fn deref(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = Error;
+
+            fn try_from(text: String) -> Result<Self> {
+                Self::parse(&text)
+            }
+        }
+    )*};
+}
+
+name! {
+    /// Names one tick: 128 random bits, as 32 hex digits.
+    pub TickId
+    /// Names a check within its contract.
+    pub(crate) CheckName
+    /// Names a signing key. It is folded to lower case, so `Ada` cannot verify `ada`'s fix.
+    pub(crate) Identity
+}
+
+impl TickId {
+    pub(crate) fn random() -> Result<Self> {
+        Ok(Self(hex::encode(random::<16>()?)))
+    }
+
+    fn parse(text: &str) -> Result<Self> {
+        match text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            true => Ok(Self(text.into())),
+            false => Err(Error::Usage("a tick's id is 32 hex digits".into())),
+        }
+    }
+
+    /// The start of the id, which is enough to find the tick again.
+    pub(crate) fn short(&self) -> &str {
+        &self.0[..12]
+    }
+}
+
+impl CheckName {
+    pub fn parse(text: &str) -> Result<Self> {
+        match !text.trim().is_empty() && text.len() <= 200 && crate::text::one_line(text) == text {
+            true => Ok(Self(text.into())),
+            false => Err(Error::Usage("a check's name is one line of 1 to 200 bytes".into())),
+        }
+    }
+}
+
+impl Identity {
+    pub fn parse(text: &str) -> Result<Self> {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || "._-@".contains(c);
+        match text.len() <= 64 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(allowed) {
+            true => Ok(Self(text.to_ascii_lowercase())),
+            false => Err(Error::Usage(format!(
+                "{text:?} is no identity; use up to 64 ASCII letters, digits and `._-@`, starting with a letter or digit"
+            ))),
+        }
+    }
+}
+
+impl Default for Identity {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).doing("get random bytes")?;
+    Ok(bytes)
+}

@@ -1,0 +1,142 @@
+//! Paths and globs as contracts write them, apart from any file system.
+
+use globset::{GlobBuilder, GlobMatcher};
+
+/// One spelling for a path: no `.`, no empty part, and `..` only at the start.
+pub(crate) fn normalise(path: &str) -> String {
+    let absolute = path.starts_with('/');
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." if absolute || parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            part => parts.push(part),
+        }
+    }
+    match (absolute, parts.join("/")) {
+        (true, path) => format!("/{path}"),
+        (false, path) if path.is_empty() => ".".into(),
+        (false, path) => path,
+    }
+}
+
+/// Whether a normalised path leaves the contract's folder.
+pub(crate) fn is_outside(path: &str) -> bool {
+    path.starts_with('/') || path == ".." || path.starts_with("../")
+}
+
+/// A glob that matches this text and nothing else.
+pub(crate) fn escape(text: &str) -> String {
+    text.chars().flat_map(|c| r"*?[]{},\!#".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+/// A glob. It also matches the file that it spells out, such as `app/[slug].json`.
+#[derive(Debug)]
+pub(crate) struct Pattern {
+    /// The text with its escapes removed.
+    pub literal: String,
+    /// The folder before the first wildcard.
+    pub base: String,
+    /// The parts after `base`.
+    rest: Vec<String>,
+    matcher: Option<GlobMatcher>,
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Self {
+        let text = normalise(text);
+        let parts: Vec<&str> = text.split('/').collect();
+        let wild = parts.iter().position(|part| unescape(part).1);
+        let (base, rest) = parts.split_at(wild.unwrap_or(parts.len() - 1));
+        let base = if base == [""] { "/".into() } else { normalise(&unescape(&base.join("/")).0) };
+        let glob = wild.and_then(|_| {
+            GlobBuilder::new(&text).literal_separator(true).backslash_escape(true).empty_alternates(true).build().ok()
+        });
+        Self {
+            literal: unescape(&text).0,
+            base,
+            rest: rest.iter().map(|&part| part.into()).collect(),
+            matcher: glob.map(|glob| glob.compile_matcher()),
+        }
+    }
+
+    pub fn is_literal(&self) -> bool {
+        self.matcher.is_none()
+    }
+
+    /// A wildcard never stands for a step out of `base`.
+    pub fn matches(&self, path: &str) -> bool {
+        path == self.literal
+            || self.matcher.as_ref().is_some_and(|matcher| self.is_above(path) && matcher.is_match(path))
+    }
+
+    /// Whether it matches the path, or a folder that holds it.
+    pub fn covers(&self, path: &str) -> bool {
+        self.literal == "." || self.matches(path) || path.match_indices('/').any(|(end, _)| self.matches(&path[..end]))
+    }
+
+    /// Whether a path is `base`, or lies under it.
+    pub fn is_above(&self, path: &str) -> bool {
+        let below = match self.base.as_str() {
+            "." => Some(path),
+            "/" => path.strip_prefix('/'),
+            base => path
+                .strip_prefix(base)
+                .and_then(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }),
+        };
+        below.is_some_and(|below| !is_outside(below))
+    }
+
+    /// How deep below `base` a match can be, unless `**` lifts the bound.
+    pub fn depth(&self) -> Option<usize> {
+        self.rest.iter().all(|part| !part.contains("**")).then_some(self.rest.len())
+    }
+
+    /// Whether it asks for a name that starts with a dot.
+    pub fn spells_dot(&self) -> bool {
+        self.rest
+            .iter()
+            .any(|part| part.starts_with('.') || part.starts_with('{') && (part.contains("{.") || part.contains(",.")))
+    }
+}
+
+/// The text without escapes, and whether it has a wildcard.
+fn unescape(text: &str) -> (String, bool) {
+    let (mut plain, mut wild) = (String::new(), false);
+    let mut chars = text.chars().peekable();
+    while let Some(c) = chars.next() {
+        wild |= "*?[{".contains(c);
+        plain.push(chars.next_if(|next| c == '\\' && next.is_ascii_punctuation()).unwrap_or(c));
+    }
+    (plain, wild)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_never_leaves_its_base() {
+        for (pattern, path) in
+            [("**", "../x"), ("**", "/etc/passwd"), ("*/x", "../x"), ("../**", "../../x"), ("a/*", "a/b/c")]
+        {
+            assert!(!Pattern::new(pattern).matches(path), "{pattern} matches {path}");
+        }
+        for (pattern, path) in [
+            ("**", "a/b"),
+            ("../*", "../x"),
+            ("/*", "/x"),
+            ("./a/../b/*.md", "b/c.md"),
+            ("app/[id].json", "app/[id].json"),
+        ] {
+            assert!(Pattern::new(pattern).matches(path), "{pattern} misses {path}");
+        }
+    }
+
+    #[test]
+    fn escaped_text_matches_only_itself() {
+        let pattern = Pattern::new(&format!("*/{}", escape(r"a*{b,c}[d]\?")));
+        assert!(pattern.matches(r"x/a*{b,c}[d]\?"));
+        assert!(!pattern.matches(r"x/azbd\y"));
+    }
+}

@@ -1,0 +1,114 @@
+//! Pins: what a contract was, when someone vouched for it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Contract, Error, Result,
+    capability::{
+        Root,
+        freshness::{compare, summarise},
+    },
+    contract::Vars,
+    digest::Digest,
+    error::require,
+    request::Manifest,
+    text::suggest,
+    tick::{Plan, Probes},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Pins {
+    pub contract: Digest,
+    /// Defaults, and values that were given then. Any other variable is open.
+    pub vars: BTreeMap<String, String>,
+    /// Custom probes. Built-ins go by name, so that an upgrade needs no new approval.
+    pub probes: BTreeMap<String, Digest>,
+    /// The files under `protect`.
+    pub protected: Manifest,
+}
+
+impl Pins {
+    pub fn take(plan: &Plan, root: &Root) -> Result<Self> {
+        let contract = &plan.contract;
+        for pattern in contract.0.protect.iter().filter(|pattern| !pattern.starts_with('!')) {
+            if manifest(root, std::slice::from_ref(pattern))?.is_empty() {
+                return Err(contract
+                    .source()
+                    .error_at(&["protect"], &format!("{pattern} matches no file, so it protects nothing"))
+                    .into());
+            }
+        }
+        let protected = manifest(root, &contract.0.protect)?;
+        Ok(Self {
+            contract: contract.source().digest,
+            vars: plan.vars.clone(),
+            probes: custom(&plan.probes),
+            protected,
+        })
+    }
+
+    /// The contract's probes, if it, they and the protected files are as pinned.
+    pub fn hold(&self, contract: &Contract, root: &Root) -> Result<Probes> {
+        require!(
+            contract.source().digest == self.contract,
+            "{} has changed since it was pinned; restore it",
+            contract.source().path
+        );
+        let probes = Probes::read(contract)?;
+        if let Some((name, _)) = custom(&probes).iter().find(|(name, digest)| self.probes.get(*name) != Some(digest)) {
+            return Err(Error::Refused(format!("the probe {name} has changed since it was pinned; restore it")));
+        }
+        self.hold_protected(contract, root).map(|()| probes)
+    }
+
+    pub fn hold_protected(&self, contract: &Contract, root: &Root) -> Result<()> {
+        let (mut changes, added) = compare(&self.protected, &manifest(root, &contract.0.protect)?);
+        changes.extend(added);
+        require!(
+            changes.is_empty(),
+            "protected files are not as they were pinned: {}; restore them",
+            summarise(&changes)
+        );
+        Ok(())
+    }
+
+    /// The variables that are left for a caller to fill.
+    pub fn open_variables<'c>(&self, contract: &'c Contract) -> Vec<&'c str> {
+        contract
+            .variables()
+            .into_iter()
+            .filter(|name| self.vars.get(*name).is_none_or(|value| value.is_empty()))
+            .collect()
+    }
+
+    /// The pinned values, with a caller's for the open variables.
+    pub fn fill(&self, contract: &Contract, given: BTreeMap<String, String>) -> Result<Vars> {
+        let open = self.open_variables(contract);
+        let mut vars = Vars::from(self.vars.clone());
+        for (name, value) in given {
+            if open.contains(&name.as_str()) {
+                vars.from_caller.insert(name.clone());
+                vars.values.insert(name, value);
+            } else if self.vars.get(&name) != Some(&value) {
+                let name = crate::text::one_line(&name);
+                return Err(Error::Usage(format!(
+                    "`{name}` is not a variable that the contract leaves open; {}",
+                    suggest(&name, open)
+                )));
+            }
+        }
+        Ok(vars)
+    }
+}
+
+fn custom(probes: &Probes) -> BTreeMap<String, Digest> {
+    probes.0.iter().filter(|(_, code)| !code.builtin).map(|(name, code)| (name.clone(), code.digest)).collect()
+}
+
+fn manifest(root: &Root, patterns: &[String]) -> Result<Manifest> {
+    root.manifest(patterns, &CancellationToken::new())
+        .map_err(|fault| Error::Refused(format!("the protected files cannot be read: {fault}")))
+}

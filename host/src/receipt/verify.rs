@@ -1,0 +1,180 @@
+//! Verifying a receipt, offline.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
+};
+
+use super::{CheckResult, Predicate, Signed, Tick, VerdictRecord};
+use crate::{Contract, Error, PublicKey, Result, Verdict, error::require, limits::show_duration};
+
+/// How far a signer's clock may be ahead of ours.
+const CLOCK_SKEW: Duration = Duration::from_secs(60);
+
+/// Checks a receipt against keys that you trust, and against what you expect of it.
+///
+/// ```no_run
+/// # use std::time::Duration;
+/// # use donegate::{PublicKey, Verifier};
+/// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let key = PublicKey::from_pem(&std::fs::read_to_string("gate.pem")?)?;
+/// let receipt = std::fs::read_to_string("receipt.jsonl")?;
+/// let tick = Verifier::new([key]).nonce("deploy-42").max_age(Duration::from_secs(300)).verify(&receipt)?;
+/// println!("{} is done", tick.contract());
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Verifier {
+    keys: Vec<PublicKey>,
+    contract: Option<Contract>,
+    nonce: Option<String>,
+    max_age: Option<Duration>,
+    vars: BTreeMap<String, String>,
+}
+
+impl Verifier {
+    /// Trusts these keys, and never one that a receipt names.
+    pub fn new(keys: impl IntoIterator<Item = PublicKey>) -> Self {
+        Self { keys: keys.into_iter().collect(), contract: None, nonce: None, max_age: None, vars: BTreeMap::new() }
+    }
+
+    /// The receipt must be for this contract, byte for byte. A variable with a
+    /// default must have had it, unless [`var`](Self::var) expects another value.
+    pub fn contract(mut self, contract: &Contract) -> Self {
+        self.contract = Some(contract.clone());
+        self
+    }
+
+    /// The tick must have been given this nonce.
+    pub fn nonce(mut self, nonce: impl Into<String>) -> Self {
+        self.nonce = Some(nonce.into());
+        self
+    }
+
+    /// The verdict must be no older than this.
+    pub fn max_age(mut self, age: Duration) -> Self {
+        self.max_age = Some(age);
+        self
+    }
+
+    /// The variable must have had this value.
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.insert(name.into(), value.into());
+        self
+    }
+
+    /// Succeeds only if the receipt is whole, as expected, and says done.
+    ///
+    /// # Errors
+    /// [`Error::Refused`], with the first thing that does not hold.
+    pub fn verify(&self, receipt: &str) -> Result<Tick> {
+        let tick = self.open(receipt)?;
+        require!(tick.is_done(), "the receipt is authentic, but its verdict is {}", tick.verdict());
+        Ok(tick)
+    }
+
+    /// Like [`verify`](Self::verify), but takes any verdict.
+    ///
+    /// # Errors
+    /// [`Error::Refused`], with the first thing that does not hold.
+    pub fn open(&self, receipt: &str) -> Result<Tick> {
+        let lines = receipt.trim_start_matches('\u{FEFF}').lines().filter(|line| !line.trim().is_empty());
+        let statements = lines
+            .enumerate()
+            .map(|(index, line)| Signed::from_envelope(line).map_err(at(index)))
+            .collect::<Result<_>>()?;
+        let tick = Tick::open(statements, &self.keys)?;
+        self.expect(&tick)?;
+        Ok(tick)
+    }
+
+    fn expect(&self, tick: &Tick) -> Result<()> {
+        let record = &tick.record;
+        let mut vars = BTreeMap::new();
+        if let Some(contract) = &self.contract {
+            let source = contract.source();
+            require!(
+                record.contract.sha256 == source.digest,
+                "the receipt is for another contract than {}, or another version of it",
+                source.path
+            );
+            vars.extend(&contract.0.defaults);
+        }
+        vars.extend(&self.vars);
+        for (name, value) in vars {
+            let had = record.vars.get(name);
+            require!(
+                had == Some(value),
+                "the tick had {name} = {}, not {value:?}; --var says which value to expect",
+                shown(had)
+            );
+        }
+        if let Some(nonce) = &self.nonce {
+            require!(
+                record.nonce.as_ref() == Some(nonce),
+                "the tick's nonce is {}, not {nonce:?}",
+                shown(record.nonce.as_ref())
+            );
+        }
+        if let Some(max_age) = self.max_age {
+            require!(
+                tick.time() <= SystemTime::now() + CLOCK_SKEW,
+                "the receipt is dated {}, in the future; check both clocks",
+                record.link.time
+            );
+            require!(
+                tick.age() <= max_age,
+                "the receipt is {} old, which is over {}; run a fresh tick",
+                show_duration(tick.age()),
+                show_duration(max_age)
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Tick {
+    /// Holds each statement to its signature and to the others, and works the verdict out again.
+    pub(crate) fn open(statements: Vec<Signed>, trusted: &[PublicKey]) -> Result<Self> {
+        let Some((verdict, results)) = statements.split_last() else {
+            return Err(Error::Refused("the receipt is empty".into()));
+        };
+        let (record, key) = VerdictRecord::open(verdict, trusted).map_err(at(results.len()))?;
+        require!(record.link.signer.key == key.id(), "the verdict names another signer than the one who signed it");
+        require!(
+            results.len() == record.checks.len(),
+            "the verdict covers {} results, and there are {}",
+            record.checks.len(),
+            results.len()
+        );
+
+        let open = |(signed, listed): (&Signed, &super::ResultId)| {
+            let (result, _) = CheckResult::open(signed, std::slice::from_ref(key))?;
+            require!(result.tick == record.tick, "it is a result of another tick");
+            require!(
+                signed.digest() == listed.result,
+                "it is not the result that the verdict has for `{}`",
+                listed.name
+            );
+            require!(
+                (&result.name, result.required) == (&listed.name, listed.required),
+                "the verdict has it as another check"
+            );
+            Ok(result)
+        };
+        let checks = results.iter().zip(&record.checks).enumerate().map(|(index, pair)| open(pair).map_err(at(index)));
+        let checks: Vec<CheckResult> = checks.collect::<Result<_>>()?;
+        let verdict = Verdict::fold(checks.iter().filter(|check| check.required).map(CheckResult::status));
+        require!(verdict == record.verdict, "the verdict says {}, but its results make it {verdict}", record.verdict);
+        Ok(Self { record, checks, statements })
+    }
+}
+
+fn at(index: usize) -> impl Fn(Error) -> Error {
+    move |error| Error::Refused(format!("envelope {}: {error}", index + 1))
+}
+
+fn shown(value: Option<&String>) -> String {
+    value.map_or_else(|| "unset".into(), |value| format!("{value:?}"))
+}

@@ -1,0 +1,81 @@
+//! Many ticks at once. They come newest first.
+
+use std::collections::BTreeMap;
+
+use super::terminal::{DIM, paint, status_style, verdict_style};
+use crate::{Status, Tick, capability::freshness::summarise, text};
+
+pub(crate) fn list(ticks: &[Tick]) -> String {
+    let line = |tick: &Tick| {
+        let unmet: Vec<String> = tick
+            .checks
+            .iter()
+            .filter(|check| check.required && check.status() != Status::Pass)
+            .map(|check| check.name().into())
+            .collect();
+        let unmet = if unmet.is_empty() { String::new() } else { format!("  unmet: {}", summarise(&unmet)) };
+        let verdict = paint(verdict_style(tick.verdict()), format_args!("{:8}", tick.verdict()));
+        format!(
+            "{}  {:.0}  {verdict}  {}{}\n",
+            tick.id().short(),
+            tick.record.link.time,
+            tick.contract(),
+            paint(DIM, unmet)
+        )
+    };
+    ticks.iter().map(line).collect()
+}
+
+/// For each check of each contract, a mark for each tick, the oldest on the left.
+pub(crate) fn strips(ticks: &[Tick]) -> String {
+    let mut contracts: BTreeMap<&str, Vec<&Tick>> = BTreeMap::new();
+    for tick in ticks.iter().rev() {
+        contracts.entry(&tick.record.contract.path).or_default().push(tick);
+    }
+    let mut page = String::new();
+    for (path, ticks) in contracts {
+        let Some(newest) = ticks.last() else { continue };
+        page += &format!("{}  {}\n", newest.contract(), paint(DIM, text::one_line(path)));
+        let by_name: Vec<BTreeMap<&str, Status>> =
+            ticks.iter().map(|tick| tick.checks.iter().map(|check| (check.name(), check.status())).collect()).collect();
+        let width = newest.checks.iter().map(|check| check.name().chars().count()).max().unwrap_or_default();
+        for name in newest.checks.iter().map(|check| check.name()) {
+            let statuses: Vec<Option<Status>> = by_name.iter().map(|tick| tick.get(name).copied()).collect();
+            let strip: String = statuses.iter().map(|status| status.map_or_else(|| " ".into(), mark)).collect();
+            page += &format!("  {name:width$}  {strip}  {}\n", remark(&statuses));
+        }
+    }
+    let legend = [Status::Pass, Status::Fail, Status::Blocked, Status::NotRun]
+        .map(|status| format!("{} {status}", mark(status)));
+    page + &format!("\n{}; the newest is on the right\n", legend.join(", "))
+}
+
+fn mark(status: Status) -> String {
+    let mark = match status {
+        Status::Pass => '✓',
+        Status::Fail => '✗',
+        Status::Blocked => '!',
+        Status::NotRun => '·',
+    };
+    paint(status_style(status), mark)
+}
+
+fn remark(statuses: &[Option<Status>]) -> String {
+    let passes: Vec<bool> = statuses
+        .iter()
+        .flatten()
+        .filter(|status| **status != Status::NotRun)
+        .map(|status| *status == Status::Pass)
+        .collect();
+    let passed = passes.iter().filter(|passed| **passed).count();
+    // Breaking something and mending it is two turns. A third is a pattern.
+    let turns = passes.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    let remark = if passed == 0 {
+        "  never passed"
+    } else if turns >= 3 {
+        "  flaky"
+    } else {
+        ""
+    };
+    format!("{passed}/{}{remark}", passes.len())
+}

@@ -1,0 +1,41 @@
+//! Markdown, for a pull request or a job summary.
+
+use crate::Tick;
+
+pub(crate) fn tick(tick: &Tick) -> String {
+    let mut page =
+        format!("## {}: {}\n\n{}, in tick `{}`.\n\n", escape(tick.contract()), tick.verdict(), tick.tally(), tick.id());
+    page += "| Check | Probe | Status | Details |\n|---|---|---|---|\n";
+    for check in &tick.checks {
+        let details: Vec<String> =
+            check.description().map(Into::into).into_iter().chain(check.problems()).map(|line| escape(&line)).collect();
+        let optional = if check.required { "" } else { " (optional)" };
+        page += &format!(
+            "| {}{optional} | {} | {} | {} |\n",
+            escape(check.name()),
+            escape(check.probe()),
+            check.standing(),
+            details.join("<br>")
+        );
+    }
+    page
+}
+
+/// Renderers also make links of bare URLs, and mentions of `@name`. A zero-width
+/// space breaks both.
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.replace("://", ":\u{200B}//").replace("www.", "www\u{200B}.").chars() {
+        match c {
+            '\n' => escaped += "<br>",
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '@' => escaped += "@&#8203;",
+            '\u{200B}' => escaped += "&#8203;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '!' | '~' | '$' => escaped.extend(['\\', c]),
+            c => escaped.push(c),
+        }
+    }
+    escaped
+}

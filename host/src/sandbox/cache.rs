@@ -1,0 +1,120 @@
+//! Compiled code on disk. It is native code, so an entry is used only if it
+//! carries a MAC under this state folder's key, over the very bytes that are loaded.
+
+use std::{
+    fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    io::{self, Write},
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
+
+use wasmtime::{Engine, component::Component};
+
+use super::probe::Description;
+use crate::{
+    Result,
+    digest::Digest,
+    error::Doing,
+    name::random,
+    state::{self, State},
+    text,
+};
+
+/// Past this size, the oldest entries go. A Python probe takes about 35 MB.
+const MAX_SIZE: u64 = 2 << 30;
+
+pub(super) struct Cache {
+    folder: PathBuf,
+    key: [u8; 32],
+    /// Tells apart code for other engine settings, versions and processors.
+    engine: u64,
+}
+
+impl Cache {
+    pub fn open(state: &State, engine: &Engine) -> Result<Self> {
+        let path = state.keys().join("cache.key");
+        let made = state::create_once(&path, |draft| fs::write(draft, random::<32>().map_err(io::Error::other)?));
+        let key = match made.and_then(|()| fs::read(&path)).map(<[u8; 32]>::try_from) {
+            Ok(Ok(key)) => key,
+            _ => {
+                tracing::warn!(
+                    "cannot use {}, so probes are compiled afresh; remove it to get a new one",
+                    path.display()
+                );
+                random().doing("make a cache key")?
+            }
+        };
+        let mut hasher = DefaultHasher::new();
+        engine.precompile_compatibility_hash().hash(&mut hasher);
+        Ok(Self { folder: state.cache(), key, engine: hasher.finish() })
+    }
+
+    fn name(&self, digest: Digest) -> String {
+        format!("{digest}-{:016x}.v1", self.engine)
+    }
+
+    /// The name is under the MAC, so that one probe's code cannot pose as another's.
+    fn mac(&self, digest: Digest, body: &[u8]) -> blake3::Hash {
+        let key = blake3::keyed_hash(&self.key, self.name(digest).as_bytes());
+        blake3::keyed_hash(key.as_bytes(), body)
+    }
+
+    /// An entry is its code, its description, the description's length and the MAC.
+    pub fn load(&self, engine: &Engine, digest: Digest) -> Option<(Component, Description)> {
+        let path = self.folder.join(self.name(digest));
+        fs::metadata(&path).ok().filter(|metadata| metadata.is_file() && metadata.len() < MAX_SIZE)?;
+        let entry = fs::read(&path).ok()?;
+        let Some((body, _)) = entry.split_last_chunk().filter(|(body, mac)| self.mac(digest, body) == **mac) else {
+            tracing::warn!("{} is not authentic, and will be rebuilt", path.display());
+            return None;
+        };
+        let (body, length) = body.split_last_chunk()?;
+        let (code, description) =
+            body.split_at_checked(body.len().checked_sub(u32::from_le_bytes(*length) as usize)?)?;
+        // SAFETY: the MAC shows that `store` wrote these bytes, which this engine had compiled.
+        let component = unsafe { Component::deserialize(engine, code) }.ok()?;
+        Some((component, serde_json::from_slice(description).ok()?))
+    }
+
+    /// A cache that cannot be written costs time, and nothing else.
+    pub fn store(&self, digest: Digest, mut code: Vec<u8>, description: &Description) {
+        let description = text::json(description);
+        code.extend(description.as_bytes());
+        code.extend((description.len() as u32).to_le_bytes());
+        code.extend(self.mac(digest, &code).as_bytes());
+        let write = || {
+            state::create_private(&self.folder)?;
+            let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
+            draft.write_all(&code)?;
+            draft.persist(self.folder.join(self.name(digest)))?;
+            self.prune()
+        };
+        if let Err(error) = write() {
+            tracing::warn!("cannot keep compiled code in {}: {error}", self.folder.display());
+        }
+    }
+
+    fn prune(&self) -> io::Result<()> {
+        let described = |entry: fs::DirEntry| {
+            let metadata = entry.metadata().ok()?;
+            Some((
+                SystemTime::now().duration_since(metadata.modified().ok()?).unwrap_or_default(),
+                metadata.len(),
+                entry,
+            ))
+        };
+        let mut entries: Vec<_> = fs::read_dir(&self.folder)?.flatten().filter_map(described).collect();
+        entries.sort_by_key(|(age, ..)| *age);
+        let mut total = 0;
+        for (age, size, entry) in entries {
+            total += size;
+            let is_abandoned_draft =
+                entry.file_name().as_encoded_bytes().starts_with(b".") && age > Duration::from_secs(3600);
+            if total > MAX_SIZE || is_abandoned_draft {
+                let _ = fs::remove_file(entry.path());
+            }
+        }
+        Ok(())
+    }
+}

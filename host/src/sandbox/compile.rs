@@ -1,0 +1,122 @@
+//! Compiling. It cannot be cancelled, so a stranger's component is compiled in
+//! a child process that can be killed.
+
+use std::{
+    io::{self, Read, Write},
+    path::PathBuf,
+    process::Stdio,
+    sync::OnceLock,
+    time::Duration,
+};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::io::AsyncWriteExt;
+use wasmtime::Engine;
+
+use super::{Code, LoadError, engine};
+use crate::{Reason, capability::joined, limits::show_duration, outcome::Outcome};
+
+/// A Python component is 18 MB, and one with NumPy about twice that.
+pub(crate) const MAX_COMPONENT: u64 = 128 << 20;
+const MAX_COMPILER_MEMORY: u64 = 4 << 30;
+const ARGUMENT: &str = "--donegate-compile-probe";
+/// The child's exit code for bytes that do not compile.
+const REFUSED: i32 = 65;
+
+/// This program, once it is known to answer [`ARGUMENT`].
+static COMPILER: OnceLock<PathBuf> = OnceLock::new();
+
+/// Lets donegate compile custom probes in a child process of this program, which
+/// it kills at `limits.compile`. Call it first thing in `main`.
+///
+/// In that child it compiles and exits. Otherwise it returns at once.
+///
+/// Without it, custom probes compile on a thread. The check is still blocked on
+/// time, but a hostile component can keep that thread, and its memory, for long.
+pub fn compile_if_asked() {
+    if std::env::args_os().nth(1).is_none_or(|argument| argument != ARGUMENT) {
+        // This name still works after an upgrade has replaced the file.
+        let own =
+            Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists()).or_else(|| std::env::current_exe().ok());
+        own.map(|path| COMPILER.set(path));
+        return;
+    }
+    let compile = || -> wasmtime::Result<()> {
+        let limit = getrlimit(Resource::Data);
+        setrlimit(
+            Resource::Data,
+            Rlimit { current: Some(limit.current.unwrap_or(u64::MAX).min(MAX_COMPILER_MEMORY)), ..limit },
+        )?;
+        let (mut length, mut bytes) = ([0; 8], Vec::new());
+        io::stdin().read_exact(&mut length)?;
+        io::stdin().take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
+        // The parent holds our input open for as long as it wants the result.
+        std::thread::spawn(|| {
+            let _ = io::stdin().read(&mut [0]);
+            std::process::exit(1);
+        });
+        io::stdout().write_all(&engine::new()?.precompile_component(&bytes)?)?;
+        Ok(io::stdout().flush()?)
+    };
+    std::process::exit(compile().map_or_else(
+        |error| {
+            eprint!("{error:#}");
+            REFUSED
+        },
+        |()| 0,
+    ));
+}
+
+/// Native code for this engine.
+pub(super) async fn compile(engine: &Engine, code: &Code, deadline: Duration) -> Result<Vec<u8>, LoadError> {
+    let on_thread = async {
+        let (engine, bytes) = (engine.clone(), code.bytes.clone());
+        let compiled = joined(tokio::task::spawn_blocking(move || engine.precompile_component(&bytes)).await).await;
+        compiled.map_err(|error| refused(&format!("{error:#}")))
+    };
+    let compiled = match COMPILER.get() {
+        _ if code.builtin => return on_thread.await,
+        Some(program) => tokio::time::timeout(deadline, in_child(program, &code.bytes)).await,
+        None => tokio::time::timeout(deadline, on_thread).await,
+    };
+    compiled.unwrap_or_else(|_| {
+        let message = format!(
+            "the probe did not compile within {}; if you trust it, raise `limits.compile`",
+            show_duration(deadline)
+        );
+        Err(LoadError::Blocked(Outcome::blocked(Reason::Time, &message)))
+    })
+}
+
+async fn in_child(program: &PathBuf, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
+    let blocked = |reason, message: String| LoadError::Blocked(Outcome::blocked(reason, &message));
+    let run = async {
+        let mut command = tokio::process::Command::new(program);
+        let mut child = command
+            .arg(ARGUMENT)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        input.write_u64_le(bytes.len() as u64).await?;
+        input.write_all(bytes).await?;
+        child.wait_with_output().await
+    };
+    let output = run
+        .await
+        .map_err(|error: io::Error| blocked(Reason::Unavailable, format!("cannot start the compiler: {error}")))?;
+    match output.status.code() {
+        Some(0) => Ok(output.stdout),
+        Some(REFUSED) => Err(refused(&String::from_utf8_lossy(&output.stderr))),
+        _ => Err(blocked(
+            Reason::Memory,
+            format!("the compiler died ({}), most likely out of memory; make the probe smaller", output.status),
+        )),
+    }
+}
+
+fn refused(why: &str) -> LoadError {
+    LoadError::Unusable(format!("it does not compile: {why}; build it again with `donegate probe build`"))
+}

@@ -1,0 +1,220 @@
+//! The WIT imports. Each turns its arguments into a request for the broker, and
+//! the answer back into WIT values. Nothing is decided here.
+
+use serde::de::DeserializeOwned;
+use wasmtime::component::{HasSelf, Linker};
+
+use super::{
+    bindings::{
+        Probe,
+        donegate::probe::{console, files, git, http, process, sql, types},
+    },
+    run::Guest,
+};
+use crate::request::{self as data, Fault, FileState, GitQuery, Request, SqlValue};
+
+type Answered<T> = wasmtime::Result<Result<T, types::Error>>;
+
+pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
+    Probe::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+}
+
+impl Guest {
+    async fn bytes(&mut self, request: Request) -> Answered<Vec<u8>> {
+        Ok(self.broker.call(request).await?.map_err(|fault| match fault {
+            Fault::Denied(why) => types::Error::Denied(why),
+            Fault::NotFound(why) => types::Error::NotFound(why),
+            Fault::Invalid(why) => types::Error::Invalid(why),
+            Fault::Unavailable(why) => types::Error::Unavailable(why),
+            Fault::TooLarge(why) => types::Error::TooLarge(why),
+        }))
+    }
+
+    async fn ask<Data: DeserializeOwned, T>(
+        &mut self,
+        request: Request,
+        convert: impl FnOnce(Data) -> T,
+    ) -> Answered<T> {
+        Ok(match self.bytes(request).await? {
+            Ok(bytes) => Ok(convert(serde_json::from_slice(&bytes)?)),
+            Err(error) => Err(error),
+        })
+    }
+
+    async fn git<Data: DeserializeOwned, T>(
+        &mut self,
+        repo: String,
+        query: GitQuery,
+        convert: impl FnOnce(Data) -> T,
+    ) -> Answered<T> {
+        self.ask(Request::Git { repo, query }, convert).await
+    }
+
+    async fn command(
+        &mut self,
+        command: process::Command,
+        checkout: Option<data::Checkout>,
+    ) -> Answered<process::Output> {
+        let command = data::Command { argv: command.argv, dir: command.dir, env: command.env.into_iter().collect() };
+        self.ask(Request::Run { command, checkout }, |data::Output { exit, stdout, stderr, merged, truncated }| {
+            let exit = match exit {
+                data::Exit::Code(code) => process::Exit::Code(code),
+                data::Exit::Signal(signal) => process::Exit::Signal(signal),
+            };
+            process::Output { exit, stdout, stderr, merged, truncated }
+        })
+        .await
+    }
+}
+
+impl types::Host for Guest {}
+
+impl console::Host for Guest {
+    async fn log(&mut self, line: String) -> wasmtime::Result<()> {
+        self.console.push(line.as_bytes());
+        self.console.push(b"\n");
+        Ok(())
+    }
+}
+
+impl files::Host for Guest {
+    async fn read(&mut self, path: String) -> Answered<Vec<u8>> {
+        self.bytes(Request::Read { path }).await
+    }
+
+    async fn read_range(&mut self, path: String, offset: u64, length: u64) -> Answered<Vec<u8>> {
+        self.bytes(Request::ReadRange { path, offset, length }).await
+    }
+
+    async fn stat(&mut self, path: String) -> Answered<files::Metadata> {
+        self.ask(Request::Stat { path }, |metadata| match metadata {
+            data::Metadata::File(size) => files::Metadata { kind: files::Kind::File, size },
+            data::Metadata::Folder => files::Metadata { kind: files::Kind::Folder, size: 0 },
+            data::Metadata::Other => files::Metadata { kind: files::Kind::Other, size: 0 },
+        })
+        .await
+    }
+
+    async fn glob(&mut self, pattern: String, filter: files::Filter) -> Answered<Vec<String>> {
+        let files::Filter { exclude, skip_hidden, skip_ignored } = filter;
+        self.ask(Request::Glob { pattern, filter: data::Filter { exclude, skip_hidden, skip_ignored } }, |paths| paths)
+            .await
+    }
+}
+
+impl http::Host for Guest {
+    async fn send(&mut self, request: http::Request) -> Answered<http::Response> {
+        let http::Request { method, url, headers, body, keep_body, ca_file } = request;
+        let headers = headers.into_iter().map(|header| (header.name, header.value)).collect();
+        let request = Request::Http(data::HttpRequest { method, url, headers, body, keep_body, ca_file });
+        self.ask(request, |data::HttpResponse { status, headers, body }| http::Response {
+            status,
+            headers: headers.into_iter().map(|(name, value)| http::Header { name, value }).collect(),
+            body,
+        })
+        .await
+    }
+
+    async fn allowed(&mut self, url: String) -> wasmtime::Result<bool> {
+        Ok(self.broker.allows_url(&url))
+    }
+}
+
+impl git::Host for Guest {
+    async fn resolve(&mut self, repo: String, revision: String) -> Answered<git::Revision> {
+        self.git(repo, GitQuery::Resolve { revision }, |data::Revision { commit, current_branch }| git::Revision {
+            commit,
+            current_branch,
+        })
+        .await
+    }
+
+    async fn remote_url(&mut self, repo: String, remote: String) -> Answered<String> {
+        self.git(repo, GitQuery::RemoteUrl { remote }, |url| url).await
+    }
+
+    async fn remote_ref(&mut self, repo: String, remote: String, name: String) -> Answered<Option<String>> {
+        self.git(repo, GitQuery::RemoteRef { remote, name }, |tip| tip).await
+    }
+
+    async fn remote_contains(
+        &mut self,
+        repo: String,
+        remote: String,
+        name: String,
+        tip: String,
+        commit: String,
+    ) -> Answered<bool> {
+        self.git(repo, GitQuery::RemoteContains { remote, name, tip, commit }, |contains| contains).await
+    }
+
+    async fn changes(&mut self, repo: String, ignore: Vec<String>) -> Answered<Vec<git::Entry>> {
+        self.git(repo, GitQuery::Changes { ignore }, entries).await
+    }
+
+    async fn compare(&mut self, repo: String, commit: String, path: String) -> Answered<Vec<git::Entry>> {
+        self.git(repo, GitQuery::Compare { commit, path }, entries).await
+    }
+}
+
+fn entries(entries: Vec<(String, FileState)>) -> Vec<git::Entry> {
+    let state = |state| match state {
+        FileState::Same => git::State::Same,
+        FileState::Modified => git::State::Modified,
+        FileState::Missing => git::State::Missing,
+        FileState::Untracked => git::State::Untracked,
+        FileState::Ignored => git::State::Ignored,
+    };
+    entries.into_iter().map(|(path, found)| git::Entry { path, state: state(found) }).collect()
+}
+
+impl sql::Host for Guest {
+    async fn query(
+        &mut self,
+        database: String,
+        statement: String,
+        parameters: Vec<sql::Parameter>,
+    ) -> Answered<sql::Table> {
+        let lift = |value| match value {
+            sql::Value::Null => SqlValue::Null,
+            sql::Value::Boolean(flag) => SqlValue::Boolean(flag),
+            sql::Value::Integer(number) => SqlValue::Integer(number),
+            sql::Value::Real(number) => SqlValue::Real(number.to_string()),
+            sql::Value::Text(text) => SqlValue::Text(text),
+            sql::Value::Blob(bytes) => SqlValue::Blob(bytes),
+        };
+        let lower = |value| match value {
+            SqlValue::Null => sql::Value::Null,
+            SqlValue::Boolean(flag) => sql::Value::Boolean(flag),
+            SqlValue::Integer(number) => sql::Value::Integer(number),
+            SqlValue::Real(number) => sql::Value::Real(number.parse().unwrap_or(f64::NAN)),
+            SqlValue::Text(text) => sql::Value::Text(text),
+            SqlValue::Blob(bytes) => sql::Value::Blob(bytes),
+        };
+        let parameters = parameters.into_iter().map(|parameter| (parameter.name, lift(parameter.value))).collect();
+        self.ask(Request::Sql { database, statement, parameters }, |data::Table { columns, rows }| sql::Table {
+            columns,
+            rows: rows.into_iter().map(|row| row.into_iter().map(lower).collect()).collect(),
+        })
+        .await
+    }
+}
+
+impl process::Host for Guest {
+    async fn run(&mut self, command: process::Command) -> Answered<process::Output> {
+        self.command(command, None).await
+    }
+
+    async fn run_in_copy(
+        &mut self,
+        command: process::Command,
+        checkout: process::Checkout,
+    ) -> Answered<process::Output> {
+        let process::Checkout { base, revert, link } = checkout;
+        self.command(command, Some(data::Checkout { base, revert, link })).await
+    }
+
+    async fn watch(&mut self, patterns: Vec<String>) -> Answered<u64> {
+        self.ask(Request::Watch { patterns }, |manifest: data::Manifest| manifest.len() as u64).await
+    }
+}

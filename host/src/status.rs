@@ -1,0 +1,123 @@
+//! Whether the last verdict still describes the work. It reports, and never mints.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use serde::Serialize;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    Contract, Gate, Result, Status, Tick, Verdict,
+    capability::{
+        freshness::{Review, When},
+        off_runtime,
+    },
+    evidence::{Contents, Evidence},
+    grants::{origin, parse_url},
+    ledger::Filter,
+    outcome::words,
+    request::{GitQuery, Request},
+    tick::Probes,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Standing {
+    Done,
+    Stale,
+    NotDone,
+    Blocked,
+    NeverRun,
+}
+
+words!(Standing { Done => "done", Stale => "stale", NotDone => "not-done", Blocked => "blocked", NeverRun => "never-run" });
+
+pub(crate) struct Report {
+    pub contract: String,
+    pub standing: Standing,
+    pub last: Option<Tick>,
+    pub changed: Vec<String>,
+    /// What the last tick looked at, and this cannot.
+    pub unseen: Vec<String>,
+}
+
+impl Gate {
+    /// `vars` are values that the last tick must have had to count.
+    pub(crate) async fn status(&self, contract: &Contract, vars: BTreeMap<String, String>) -> Result<Report> {
+        contract.complete(vars.clone().into())?;
+        let (gate, contract) = (self.clone(), contract.clone());
+        off_runtime(async move { gate.look_back(&contract, &vars).await }).await
+    }
+
+    async fn look_back(&self, contract: &Contract, vars: &BTreeMap<String, String>) -> Result<Report> {
+        let filter = Filter { path: Some(contract.source().path.clone()), limit: 1, ..Filter::default() };
+        let mut report = Report {
+            contract: contract.name().into(),
+            standing: Standing::NeverRun,
+            last: None,
+            changed: Vec::new(),
+            unseen: Vec::new(),
+        };
+        let Some(tick) = self.read_ledger(|ledger, trusted| ledger.ticks(&filter, trusted))?.pop() else {
+            return Ok(report);
+        };
+        report.changed = setup_changes(contract, vars, &tick);
+
+        let mut review = Review::new(Arc::clone(&self.world(contract)?), When::Later, CancellationToken::new());
+        for check in tick.checks.iter().filter(|check| check.status() != Status::NotRun) {
+            let (mut evidence, mut manifests) = self.with_ledger(|ledger| {
+                let evidence = Evidence::parse(&ledger.evidence(check.evidence)?)?;
+                let manifests = evidence
+                    .manifests()
+                    .map(|digest| Ok((digest, ledger.evidence(digest)?)))
+                    .collect::<Result<Contents>>()?;
+                Ok((evidence, manifests))
+            })?;
+            report.unseen.extend(evidence.exchanges.iter().filter_map(|exchange| unseen(&exchange.request)));
+            // A check that was blocked by a change has no evidence that could go stale.
+            if check.reason() != Some(crate::Reason::Changed) {
+                report.changed.extend(review.changes(&check.resolved.grants, &mut evidence, &mut manifests).await);
+            }
+        }
+        for list in [&mut report.changed, &mut report.unseen] {
+            list.sort();
+            list.dedup();
+        }
+        report.standing = match tick.verdict() {
+            _ if !report.changed.is_empty() => Standing::Stale,
+            Verdict::Done => Standing::Done,
+            Verdict::NotDone => Standing::NotDone,
+            Verdict::Blocked => Standing::Blocked,
+        };
+        Ok(Report { last: Some(tick), ..report })
+    }
+}
+
+fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Tick) -> Vec<String> {
+    if contract.source().digest != tick.record.contract.sha256 {
+        return vec!["the contract changed".into()];
+    }
+    let other_values = vars.iter().filter(|(name, value)| tick.vars().get(*name) != Some(value));
+    let mut changes: Vec<String> =
+        other_values.map(|(name, _)| format!("the variable {name} had another value")).collect();
+    match Probes::read(contract) {
+        Ok(probes) => {
+            let changed = tick
+                .checks
+                .iter()
+                .filter(|check| probes.0.get(check.probe()).is_none_or(|code| code.digest != check.probe.sha256));
+            changes.extend(changed.map(|check| format!("the probe {} changed", check.probe())));
+        }
+        Err(error) => changes.push(format!("a probe changed: {error}")),
+    }
+    changes
+}
+
+fn unseen(request: &Request) -> Option<String> {
+    match request {
+        Request::Http(request) => Some(format!("the URLs at {}", origin(&parse_url(&request.url).ok()?))),
+        Request::Git { query: GitQuery::RemoteRef { remote, .. }, .. } => Some(format!("the remote {remote}")),
+        Request::Sql { database, .. } => Some(format!("the database {database}")),
+        Request::Run { .. } => Some("what a command uses outside its watched files".into()),
+        _ => None,
+    }
+}

@@ -1,0 +1,18 @@
+use donegate_probe::{Finding, Result, files, options::Path};
+
+/// A Markdown file starts with a heading.
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Options {
+    /// The file to read.
+    path: Path,
+}
+
+fn check(options: Options) -> Result<Vec<Finding>> {
+    let text = files::read_text(&options.path)?;
+    let first = text.lines().next().unwrap_or_default();
+    let heading = Finding::new("heading", first.starts_with("# "), "a line such as # Title", first);
+    Ok(vec![heading.at(&options.path, 1, 1)])
+}
+
+donegate_probe::probe!(check);
