@@ -1,0 +1,2 @@
+#!/bin/sh
+grep -q '"name": "app"' package.json && echo "1 passed"

@@ -1,0 +1,2 @@
+#!/bin/sh
+grep -c '"old_host"' config.json
