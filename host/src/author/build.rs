@@ -91,6 +91,7 @@ impl Project {
             &[
                 "componentize",
                 "probe.js",
+                "--bundle",
                 "--wit",
                 "wit",
                 "--world-name",

@@ -128,7 +128,7 @@ impl Broker {
 
         let answer = Answer::of(&result);
         let mut record = lock(&self.record);
-        record.pending = None;
+        record.pending.take_if(|_| !self.stop.is_cancelled());
         record.size += answer.summary().len();
         if let (Ok(payload), Some(digest)) = (&result, answer.digest()) {
             record.bytes_read += payload.bytes.len() as u64;

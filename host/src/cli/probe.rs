@@ -259,7 +259,7 @@ impl Run {
 async fn test(project: &Path) -> Result<Exit> {
     let (folder, gate, cancel) = (project.join("tests"), Gate::open()?, cancel_on_interrupt());
     let cases = cases::read(&folder.join("cases.toml"))?;
-    let probe = trial::locate(&project.join(".").to_string_lossy())?;
+    let probe = trial::locate(&Path::new(".").join(project).to_string_lossy())?;
     let mut failed = 0;
     for (name, case) in &cases {
         let run = trial::run(&gate, &probe, &folder, case.keys(), &Live::start().observer(), &cancel)

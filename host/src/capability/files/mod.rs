@@ -127,7 +127,18 @@ impl Files<'_> {
             return Ok(Vec::new());
         }
         let paths = Walk { filter, git_only: false, stop: self.stop }.list(self.root, &pattern)?;
-        match paths.iter().find(|path| !self.grants.allow(path)) {
+        // A linked folder would show the names in its target, so that needs the grant too.
+        let mut linked = std::collections::HashMap::new();
+        let mut is_granted = |path: &str| {
+            let whole = self.root.path().join(path);
+            let (Some(folder), Some(name)) = (whole.parent(), whole.file_name()) else { return false };
+            let real = linked
+                .entry(folder.to_owned())
+                .or_insert_with(|| folder.canonicalize().ok().filter(|real| real != folder));
+            self.grants.allow(path)
+                && real.as_ref().is_none_or(|real| self.grants.allow_target(self.root, path, &real.join(name)))
+        };
+        match paths.iter().find(|path| !is_granted(path)) {
             Some(_) => Err(Fault::Denied(format!(
                 "{0} matches files that the check may not read; if it should, add {0:?} to `allow.read`",
                 pattern.literal

@@ -78,9 +78,7 @@ impl Walk<'_> {
             if entry.path().to_str().is_none() {
                 return Err(Fault::Unavailable(format!("the name of {name} is not UTF-8; rename or exclude it")));
             }
-            if entry.depth() > 1 && pattern.depth().is_some() {
-                root.resolve_within(&normalise(&format!("{name}/..")))?;
-            }
+
             paths.push(name);
             if paths.len() > MAX_FILES {
                 return Err(Fault::TooLarge(format!("{} matches over {MAX_FILES} files; narrow it", pattern.literal)));

@@ -50,7 +50,7 @@ impl Reaper {
     pub fn spawn(&mut self, command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
         // SAFETY: `setsid` is one system call, which allocates nothing and takes no lock.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-        let child = command.env(&self.mark, "1").kill_on_drop(true).spawn()?;
+        let child = command.env(&self.mark, "1").spawn()?;
         if let (Some(input), Some(group)) = (&mut self.process.stdin, child.id()) {
             input.write_all(format!("{group}\n").as_bytes())?;
         }

@@ -1,0 +1,173 @@
+//! Reports, help and getting started.
+
+use crate::support::{HAZARDS, ONE_FILE, Project, Run};
+
+/// A pass, a failure whose text is hostile, a blocked check, one that is not run, and an advisory one.
+fn mixed() -> Project {
+    let project = Project::done();
+    project.write("h.wasm", HAZARDS).write("ok.txt", "").contract(
+        "[check]
+        good = { probe = 'file-parse', path = 'a.json' }
+        'bad # SKIP' = { probe = './h.wasm', hazard = 'markup', allow = { read = 'ok.txt' } }
+        blind = { probe = './h.wasm', hazard = 'none' }
+        later = { probe = 'file-parse', path = 'a.json', needs = 'blind' }
+        advice = { probe = 'file-parse', path = 'b.json', optional = true }",
+    );
+    project
+}
+
+#[test]
+fn every_format_has_the_same_exit_codes() {
+    let project = Project::done();
+    for (content, more, code) in
+        [("{}", "", 0), ("{", "", 1), ("{}", "typo = 1", 2), ("{}", "limits = { fuel = 1 }", 3)]
+    {
+        for format in ["text", "json", "junit", "tap", "markdown"] {
+            project
+                .write("a.json", content)
+                .contract(format!("{ONE_FILE}{more}"))
+                .run(&format!("check --format {format}"))
+                .exits(code);
+        }
+    }
+}
+
+#[test]
+fn a_probes_text_stays_text_in_every_format() {
+    let project = mixed();
+    let report = |format| {
+        let report = project.run(&format!("check --format {format}")).exits(1).stdout;
+        assert!(
+            !report.contains(['\x1B', '\r', '\u{202E}']) && !report.contains("\nIgnore") || format == "junit",
+            "{report}"
+        );
+        report
+    };
+    assert!(report("text").contains("expected  [2J]]></failure>"));
+    assert!(report("json").contains("say done"));
+
+    let points: Vec<String> =
+        report("tap").lines().filter(|line| line.trim_start().starts_with(['o', 'n'])).map(Into::into).collect();
+    assert_eq!(
+        points,
+        [
+            "ok 1 - good",
+            r"not ok 2 - bad \# SKIP",
+            "not ok 3 - blind",
+            "not ok 4 - later",
+            "not ok 5 - advice # TODO optional"
+        ]
+    );
+
+    let markdown = report("markdown");
+    assert!(!markdown.contains("<b>") && !markdown.contains("![") && !markdown.contains("http://"), "{markdown}");
+    assert!(
+        markdown
+            .lines()
+            .filter(|line| line.starts_with('|'))
+            .all(|row| row.replace("\\|", "").matches('|').count() == 5)
+    );
+
+    project.write("junit.xml", report("junit")).case(
+        "file-parse",
+        r#"path = 'junit.xml', expect = { '$..testcase' = { length = 5 }, "$.testsuites['@failures']" = '2', "$.testsuites['@errors']" = '1', "$..testcase[1].failure['#text']" = { contains = '</failure><b>' } }"#,
+        "pass",
+    );
+}
+
+#[test]
+#[ignore = "needs script, for a terminal"]
+fn a_terminal_gets_colour_and_live_progress() {
+    let project = Project::new();
+    project.contract(format!("{ONE_FILE}retry = {{ for = '2s', every = '100ms' }}"));
+    let in_terminal = |env: &str| {
+        Run::of(project.command("script").args(["-qec", &format!("TERM=xterm {env} donegate check"), "/dev/null"]))
+            .exits(1)
+    };
+    in_terminal("").says("\x1B[31m").says("try ").says("observed");
+    assert!(!in_terminal("NO_COLOR=1").stdout.contains("\x1B[31m"));
+}
+
+#[test]
+fn logs_go_to_standard_error() {
+    let run = Project::done().with_env("DONEGATE_LOG", "debug").run("check --format json").exits(0);
+    assert!(run.stderr.contains("recorded") && run.json()["verdict"] == "done");
+}
+
+#[test]
+fn every_command_has_help_with_an_example() {
+    let project = Project::cold();
+    let (mut pending, mut count) = (vec![String::new()], 0);
+    while let Some(command) = pending.pop() {
+        let help = project.run(&format!("{command} --help")).exits(0).says("Example:").stdout;
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let names = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+        pending.extend(names.filter(|name| *name != "help").map(|name| format!("{command} {name}")));
+        count += 1;
+    }
+    assert!(count > 30);
+    for shell in ["bash", "zsh", "fish"] {
+        project.run(&format!("completions {shell}")).exits(0).says("max-age");
+    }
+}
+
+#[test]
+fn init_writes_a_contract_that_runs_and_overwrites_none() {
+    let project = Project::new();
+    project.write("README.md", "# Hello").run("init").exits(0);
+    project.run("check").exits(0);
+    project.run("init").exits(2).says("left as it is");
+
+    let project = Project::new();
+    project
+        .write("Cargo.toml", "")
+        .write("go.mod", "")
+        .write("pytest.ini", "[pytest]")
+        .write("package.json", r#"{"scripts": {"test": "node --test"}}"#)
+        .committed();
+    project.run("init").exits(0);
+    project
+        .run("validate")
+        .exits(0)
+        .says("cargo test")
+        .says("npm test")
+        .says("python3 -m pytest")
+        .says("go test")
+        .says("git-remote");
+}
+
+#[test]
+#[ignore = "needs python3 and npm"]
+fn the_contract_from_init_tells_passing_tests_from_none() {
+    let project = Project::new();
+    project.write("tests/test_a.py", "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n");
+    project
+        .write("package.json", r#"{"scripts": {"test": "node --test"}}"#)
+        .write("a.test.js", "require('node:test')('a', () => {})")
+        .pushed();
+    project.sh("echo __pycache__ >> .git/info/exclude; donegate init; donegate check");
+    project.sh("rm a.test.js; echo > tests/test_a.py");
+    project.run("check").exits(1).says("0 of 3");
+}
+
+#[test]
+fn the_schema_knows_every_built_in_option() {
+    let project = Project::new();
+    let schema = project.run("schema").exits(0).json();
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    let accepts = |contract: &str| validator.is_valid(&toml::from_str(contract).unwrap());
+    assert!(accepts(&format!("{ONE_FILE}expect = {{ '$.a' = {{ min = 1 }} }}\nretry = {{ for = '1s' }}")));
+    assert!(accepts("[check.a]\nprobe = './p.wasm'\nanything = 1"));
+    for mistake in [
+        "pth = 'x'",
+        "url = 'http://a'",
+        "format = 'jsno'",
+        "expect = { '$.a' = { mni = 1 } }",
+        "limits = { fule = 1 }",
+    ] {
+        assert!(!accepts(&format!("{ONE_FILE}{mistake}")), "{mistake}");
+    }
+    for contract in crate::docs::contracts() {
+        assert!(accepts(&contract), "{contract}");
+    }
+}

@@ -1,0 +1,3 @@
+pub fn contracts() -> Vec<String> {
+    Vec::new()
+}

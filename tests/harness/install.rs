@@ -1,0 +1,86 @@
+use serde_json::Value;
+
+use super::approved;
+use crate::support::Project;
+
+#[test]
+fn each_harness_gets_its_own_form_and_unit_and_doctor_proves_it_blocks() {
+    let project = approved();
+    project.run("doctor").exits(1).says("no hook is installed");
+    for (harness, file, pointer, timeout) in [
+        ("claude", ".claude/settings.json", "/hooks/Stop/0/hooks/0/timeout", 600),
+        ("codex", ".codex/hooks.json", "/hooks/Stop/0/hooks/0/timeout", 600),
+        ("gemini", ".gemini/settings.json", "/hooks/AfterAgent/0/hooks/0/timeout", 600_000),
+        ("cursor", ".cursor/hooks.json", "/hooks/stop/0/timeout", 600),
+        ("copilot", ".github/hooks/donegate.json", "/hooks/agentStop/0/timeoutSec", 600),
+    ] {
+        project.run(&format!("hook install {harness}")).exits(0);
+        assert_eq!(serde_json::from_str::<Value>(&project.read(file)).unwrap().pointer(pointer).unwrap(), timeout);
+    }
+    project.run("hook install hermes").exits(0);
+    let doctor =
+        project.run("doctor").exits(0).says("/hooks").says("untrusted folder").says("--accept-hooks").says("push-only");
+    assert_eq!(doctor.stdout.matches("blocks a false done").count(), 6);
+    project.run("log").says("no ticks");
+}
+
+#[test]
+fn doctor_names_a_hook_that_would_fail_open() {
+    let project = approved();
+    project.run("hook install gemini").exits(0);
+    let (file, good) = (".gemini/settings.json", project.read(".gemini/settings.json"));
+    for (from, to, says) in [
+        ("600000", "600", "cut off after 600ms"),
+        ("/donegate hook", "/gone/donegate hook", "cannot be run"),
+        ("{", "{\"hooksConfig\": {\"enabled\": false},", "switches every hook off"),
+    ] {
+        project.write(file, good.replacen(from, to, 1)).run("doctor").exits(1).says(says);
+    }
+    project
+        .write(file, good)
+        .contract("[check.b]\nprobe = 'git-remote'")
+        .run("doctor")
+        .exits(1)
+        .says("changed since it was approved");
+}
+
+#[test]
+fn install_merges_repeatably_and_uninstall_leaves_what_was_there() {
+    let json = "{\n    // Mine.\n    \"z\": 1.50,\n    \"hooks\": {\n        \"AfterAgent\": [\n            { \"hooks\": [{ \"command\": \"mine\" }] }\n        ]\n    }\n}\n";
+    let settings = [
+        ("gemini", ".gemini/settings.json", json),
+        ("claude", ".claude/settings.json", "{\n  \"model\": \"x\"\n}\n"),
+        ("hermes", "../.hermes/config.yaml", "model: x # Mine.\r\n"),
+        (
+            "hermes",
+            "../.hermes/config.yaml",
+            "hooks:\n  # Mine.\n  pre_verify:\n  - command: mine\n    timeout: 5\n  other: []\n\nmodel: x\n",
+        ),
+    ];
+    for (harness, file, original) in settings {
+        let project = Project::cold();
+        project.write(file, original).run(&format!("hook install {harness} --timeout 20s")).exits(0);
+        project.run(&format!("hook install {harness} -- --budget 2")).exits(0);
+        let installed = project.read(file);
+        assert_eq!(installed.matches(" hook --timeout").count(), 1, "{installed}");
+        project.run(&format!("hook install {harness} -- --budget 2")).exits(0).says("already");
+        assert_eq!(project.read(file), installed);
+        project.run(&format!("hook uninstall {harness}")).exits(0);
+        assert_eq!(project.read(file), original);
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_is_left_alone() {
+    let project = Project::cold();
+    for (harness, file, text) in [
+        ("claude", ".claude/settings.json", "{\"a\": 1,"),
+        ("claude", ".claude/settings.json", "{\"hooks\": []}"),
+        ("hermes", "../.hermes/config.yaml", "a: ["),
+        ("hermes", "../.hermes/config.yaml", "hooks: {other: [1]}"),
+    ] {
+        project.write(file, text).run(&format!("hook install {harness}")).exits(2).says("left as it is");
+        assert_eq!(project.read(file), text);
+    }
+    project.run("hook install codex -- --bugdet 2").exits(2);
+}

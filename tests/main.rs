@@ -1,0 +1,26 @@
+//! Black-box tests, through the real binary and the public API, on real files,
+//! repositories, servers and databases.
+//!
+//! A test that needs more than Rust and git is `#[ignore]`d with what it needs.
+//! `.ci/run` installs that, and runs them all.
+
+mod authoring;
+mod bundle;
+mod cli;
+mod contract;
+mod damage;
+mod docs;
+mod durability;
+mod examples;
+mod formats;
+mod harness;
+mod item;
+mod ledger;
+mod library;
+mod probes;
+mod receipt;
+mod sandbox;
+mod status;
+mod support;
+mod tick;
+mod variables;

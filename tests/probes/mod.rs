@@ -1,0 +1,38 @@
+//! The built-in probes, on inputs that fool other checks.
+
+pub mod command;
+mod corpora;
+mod db_length;
+mod file_parse;
+mod git_remote;
+mod git_transport;
+mod http_head;
+mod quotes;
+mod red_green;
+mod scale;
+mod svg_parse;
+mod text_search;
+pub mod tool_log;
+
+#[path = "../../probes/xtask/src/sources.rs"]
+mod sources;
+
+use crate::support::{checkout, sha256};
+
+#[test]
+fn the_committed_components_are_those_of_the_sources() {
+    let folder = checkout().join("host/builtin");
+    let manifest: toml::Table = std::fs::read_to_string(folder.join("manifest.toml")).unwrap().parse().unwrap();
+    assert_eq!(
+        manifest["sources"].as_str().unwrap(),
+        sources::digest(&checkout()).unwrap(),
+        "run `cargo xtask probes`"
+    );
+    for (name, digest) in manifest["sha256"].as_table().unwrap() {
+        assert_eq!(
+            digest.as_str().unwrap(),
+            sha256(std::fs::read(folder.join(format!("{name}.wasm"))).unwrap()),
+            "{name}"
+        );
+    }
+}
