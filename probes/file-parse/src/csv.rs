@@ -25,6 +25,11 @@ pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
     if header.len() > 2 && header[1..].iter().all(String::is_empty) {
         return Err(Problem::at(text, start, TITLE));
     }
+    if header.first().is_some_and(|name| {
+        ["<!doctype", "<html", "<?xml"].iter().any(|tag| name.to_ascii_lowercase().starts_with(tag))
+    }) {
+        return Err(Problem::at(text, start, "it is an HTML or XML page"));
+    }
     let mut names = HashSet::new();
     if options.needs_values()
         && !options.allows_duplicates()

@@ -45,7 +45,14 @@ pub fn parse_with_hint(text: &str, options: &Options) -> Result<Option<Value>, P
 fn explain(text: &str, error: &serde_json::Error) -> Problem {
     let message = error.to_string();
     let start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-    Problem::at(text, start + error.column().saturating_sub(1), message.split(" at line ").next().unwrap_or_default())
+    let offset = text.floor_char_boundary(start + error.column().saturating_sub(1));
+    let message = message.split(" at line ").next().unwrap_or_default();
+    match text[offset..].lines().next().filter(|_| !error.is_eof()) {
+        Some(found) => {
+            Problem::at(text, offset, format!("{message}, found {:?}", donegate_probe::text::excerpt(found, 20)))
+        }
+        None => Problem::at(text, offset, message),
+    }
 }
 
 /// Finds repeated keys and excess depth in text that is known to be JSON.
@@ -153,10 +160,10 @@ pub fn locate_in_lines(text: &str, steps: &[String]) -> Option<usize> {
 
 fn descend<'a>(text: &'a str, steps: &[String]) -> Option<&'a str> {
     steps.iter().try_fold(text.trim_start(), |value, step| {
-        let child: &RawValue = match value.starts_with('[') {
-            true => *serde_json::from_str::<Vec<_>>(value).ok()?.get(step.parse::<usize>().ok()?)?,
-            false => *serde_json::from_str::<BTreeMap<String, _>>(value).ok()?.get(step)?,
+        let child: Option<&RawValue> = match value.starts_with('[') {
+            true => serde_json::from_str::<Vec<_>>(value).ok()?.into_iter().nth(step.parse().ok()?),
+            false => serde_json::from_str::<BTreeMap<String, _>>(value).ok()?.remove(step),
         };
-        Some(child.get())
+        child.map(RawValue::get)
     })
 }

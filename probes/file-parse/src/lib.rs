@@ -107,16 +107,10 @@ fn check_absent(options: &Options, pattern: &str) -> Result<Finding> {
         return Err(Error::Invalid("an absent file has no content to check; use two checks".into()));
     }
     let expected = format!("nothing at {pattern}");
-    let is_other = || match files::stat(pattern) {
-        Err(Error::NotFound(_)) => Ok(false),
-        other => other.map(|_| true),
-    };
-    Ok(match files::glob(pattern)?.as_slice() {
-        [] if !pattern.contains(['*', '?', '[', '{', '\\']) && is_other()? => {
-            Finding::fail("absent", expected, "a folder or special file")
-        }
+    let everything = files::Filter { exclude: Vec::new(), skip_hidden: false, skip_ignored: false, files_only: false };
+    Ok(match files::glob_filtered(pattern, &everything)?.as_slice() {
         [] => Finding::pass("absent", expected),
-        found => Finding::fail("absent", expected, text::count(found.len(), "file")).in_file(&found[0]),
+        found => Finding::fail("absent", expected, text::count(found.len(), "path")).in_file(&found[0]),
     })
 }
 
@@ -137,7 +131,11 @@ fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<
     let Some(format) = Format::choose(options, path)? else {
         return Ok(findings);
     };
-    let decoded = if format == Format::Xml { xml::decode(bytes) } else { text::decode(bytes) };
+    let decoded = match format {
+        Format::Xml => xml::decode(bytes),
+        Format::Toml => toml::decode(bytes),
+        _ => text::decode(bytes),
+    };
     let text = match decoded {
         Ok(text) if options.min_bytes > 0 && text.trim_start().is_empty() => {
             return Ok(vec![Finding::fail("size", "content", "a blank file")]);
@@ -188,9 +186,17 @@ fn check_values(
             let pointer = (!finding.passed).then(|| options.expect.first_miss(&finding.name, document)).flatten();
             (finding, pointer)
         });
-        for (mut finding, pointer) in expected.chain(schema.into_iter().flat_map(|schema| schema.check(document))) {
+        for (mut finding, pointer) in expected.chain(
+            schema.into_iter().flat_map(|schema| schema.check(document, matches!(format, Format::Csv | Format::Jsonl))),
+        ) {
             if let Some((line, column)) = pointer.and_then(|pointer| format.locate(text, options, index, &pointer)) {
                 finding = finding.at("", line, column);
+            }
+            if let Some(record) = document[0]
+                .as_object()
+                .filter(|_| format == Format::Csv && finding.observed == "nothing" && !finding.passed)
+            {
+                finding.observed += &format!("; the columns are {:?}", Vec::from_iter(record.keys()));
             }
             if several && options.document.is_none() && !finding.passed {
                 finding.observed += &format!(" in document {index}; set `document` to check only one");

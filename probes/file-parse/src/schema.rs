@@ -11,6 +11,8 @@ pub struct Schema {
     path: String,
     schemas: Schemas,
     index: SchemaIndex,
+    /// It describes a list, and not one record of it.
+    is_for_list: bool,
 }
 
 impl Schema {
@@ -19,38 +21,54 @@ impl Schema {
         let unusable =
             |why: &dyn std::fmt::Display| Error::Invalid(format!("{path} is not a usable JSON Schema: {why:#}"));
         let text = files::read_text(path)?;
-        let schema = match path.to_ascii_lowercase().ends_with("ml") {
+        let schema: Value = match path.to_ascii_lowercase().ends_with("ml") {
             true => yaml::parse(&text, false)
                 .ok()
                 .and_then(|mut documents| documents.pop())
                 .ok_or_else(|| unusable(&"it is not YAML"))?,
             false => serde_json::from_str(&text).map_err(|error| unusable(&error))?,
         };
+        let is_for_list = schema["type"] == "array" || schema.get("items").is_some();
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         compiler.enable_format_assertions();
-        let index =
-            compiler.add_resource(URL, schema).and_then(|()| compiler.compile(URL, &mut schemas)).map_err(|error| {
-                match error {
-                    boon::CompileError::LoadUrlError { url, .. } | boon::CompileError::UnsupportedUrlScheme { url } => {
-                        unusable(&format_args!("it refers to {url}; bundle that into its `$defs`"))
-                    }
-                    error => unusable(&error),
-                }
-            })?;
-        Ok(Self { path: path.into(), schemas, index })
+        compiler.add_resource(URL, schema).map_err(|error| unusable(&error))?;
+        let index = compiler.compile(URL, &mut schemas).map_err(|error| match error {
+            boon::CompileError::LoadUrlError { url, .. } | boon::CompileError::UnsupportedUrlScheme { url } => {
+                unusable(&format_args!("it refers to {url}; bundle that into its `$defs`"))
+            }
+            error => unusable(&error),
+        })?;
+        Ok(Self { path: path.into(), schemas, index, is_for_list })
     }
 
     /// Each finding, with the JSON Pointer of the value that breaches the schema.
-    pub fn check(&self, document: &Value) -> Vec<(Finding, Option<String>)> {
+    pub fn check(&self, document: &Value, has_records: bool) -> Vec<(Finding, Option<String>)> {
         let expected = format!("content that meets {}", self.path);
-        let Err(error) = self.schemas.validate(document, self.index) else {
+        let breaches: Vec<_> = match document.as_array().filter(|_| has_records && !self.is_for_list) {
+            Some(records) => records
+                .iter()
+                .enumerate()
+                .flat_map(|(index, record)| self.breaches(record, &format!("/{index}")))
+                .take(SHOWN)
+                .collect(),
+            None => self.breaches(document, ""),
+        };
+        if breaches.is_empty() {
             return vec![(Finding::pass("schema", expected), None)];
+        }
+        let finding = |(pointer, why): (String, String)| {
+            (Finding::fail(format!("schema {pointer}").trim_end(), &expected, why), Some(pointer))
         };
-        let breach = |error: &ValidationError<'_, '_>| {
-            let pointer = error.instance_location.to_string();
-            (Finding::fail(format!("schema {pointer}").trim_end(), &expected, error.kind.to_string()), Some(pointer))
-        };
-        root_causes(&error).into_iter().take(SHOWN).map(breach).collect()
+        breaches.into_iter().map(finding).collect()
+    }
+
+    fn breaches(&self, value: &Value, pointer: &str) -> Vec<(String, String)> {
+        let Err(error) = self.schemas.validate(value, self.index) else { return Vec::new() };
+        root_causes(&error)
+            .into_iter()
+            .take(SHOWN)
+            .map(|error| (format!("{pointer}{}", error.instance_location), error.kind.to_string()))
+            .collect()
     }
 }
 

@@ -8,6 +8,17 @@ use toml::{
 
 use crate::format::Problem;
 
+/// The other formats allow UTF-16, or their readers do. No reader of TOML does.
+pub fn decode(bytes: Vec<u8>) -> Result<String, String> {
+    if matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, _, 0, ..] | [_, 0, _, 0, ..]) {
+        return Err("it is in UTF-16 or UTF-32, and TOML must be in UTF-8; save it as UTF-8".into());
+    }
+    match donegate_probe::text::decode(bytes)? {
+        text if text.starts_with('\u{FEFF}') => Err("it starts with two byte order marks; remove one".into()),
+        text => Ok(text),
+    }
+}
+
 pub fn parse(text: &str) -> Result<Value, Problem> {
     let table = DeTable::parse(text)
         .map_err(|error| Problem::at(text, error.span().unwrap_or_default().start, error.message()))?;

@@ -119,10 +119,9 @@ fn committed(path: &str, mut entries: Vec<Entry>) -> Finding {
     if entries.is_empty() {
         return Finding::fail("paths", expected, "neither in the commit nor on disk");
     }
-    // Ignored files beside committed ones are build output, not a missed `git add`.
-    if entries.iter().any(|entry| entry.state != State::Ignored) {
-        entries.retain(|entry| !matches!(entry.state, State::Same | State::Ignored));
-    }
+    // In a folder, ignored files beside committed ones are build output. A glob asks for each that it matches.
+    let is_folder = !path.contains(['*', '?', '{']) && entries.iter().any(|entry| entry.state != State::Ignored);
+    entries.retain(|entry| entry.state != State::Same && !(is_folder && entry.state == State::Ignored));
     match entries.is_empty() {
         true => Finding::pass("paths", expected),
         false => Finding::fail("paths", expected, list(&entries)),

@@ -131,10 +131,8 @@ fn ask(options: &Options, method: &str) -> Result<Vec<Finding>> {
 }
 
 fn check_header(name: &str, matcher: &Matcher, value: Option<String>) -> Finding {
-    // Headers are text, but `{ min = 1 }` on a content length means its number.
-    let number = |text: &str| text.parse::<u64>().ok().filter(|_| matcher.wants_number());
-    let value = value.map(|text| number(&text).map_or_else(|| text.into(), Into::into));
-    matcher.check_optional(&format!("header {name}"), value.as_ref())
+    let name = format!("header {name}");
+    value.map_or_else(|| matcher.check_optional(&name, None), |text| matcher.check_text(&name, &text))
 }
 
 fn check_text(options: &Options, body: &str) -> Result<Vec<Finding>> {

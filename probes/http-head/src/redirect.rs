@@ -85,7 +85,8 @@ impl Journey {
         };
         // A `*` that came from a variable is encoded, and must stay a plain one.
         let pattern = pattern.split('*').map(plain).collect::<Vec<_>>().join("*");
-        let end = plain(&self.end[..Position::AfterQuery]);
+        // Otherwise `*/dashboard` would match `/login?next=/dashboard`.
+        let end = plain(&self.end[..if pattern.contains('?') { Position::AfterQuery } else { Position::AfterPath }]);
         text::wildcard(&pattern, &end) || self.end.path() == "/" && text::wildcard(&pattern, end.trim_end_matches('/'))
     }
 }

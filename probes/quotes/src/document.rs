@@ -69,10 +69,13 @@ fn block_quote(markdown: &str, line: usize) -> Quote {
     Quote { name: "quote".into(), readings, source: credit.and_then(citation), line }
 }
 
-/// A last line such as `— notes/a.txt`. It is short, so that a quote cannot hide in it.
+/// A last line such as `— notes/a.txt`. It is short and starts as a name does, so that
+/// the end of a sentence is not taken for one.
 fn attribution(line: &str) -> Option<&str> {
     let credit = ["—", "―", "–", "--", "Source:"].iter().find_map(|mark| line.strip_prefix(mark))?.trim();
-    (credit.split_whitespace().count() <= 8 || credit.starts_with('[') && credit.ends_with(')')).then_some(credit)
+    let words = credit.split_whitespace().count();
+    let is_name = words <= 8 && (words == 1 || !credit.starts_with(char::is_lowercase) || citation(credit).is_some());
+    (is_name || credit.starts_with('[') && credit.ends_with(')')).then_some(credit)
 }
 
 /// The file or URL in an attribution. A person's name cites nothing.
@@ -81,17 +84,13 @@ fn citation(credit: &str) -> Option<String> {
         Event::Start(Tag::Link { dest_url, .. }) | Event::Code(dest_url) => Some(dest_url.into_string()),
         _ => None,
     });
-    let is_place = |word: &&str| {
-        word.contains('/')
-            || word
-                .rsplit_once('.')
-                .is_some_and(|(_, extension)| extension.len() > 1 && extension.chars().all(|c| c.is_ascii_lowercase()))
+    let is_file = |word: &&str| {
+        word.rsplit_once('.')
+            .is_some_and(|(_, extension)| extension.len() > 1 && extension.chars().all(|c| c.is_ascii_lowercase()))
     };
-    link.or_else(|| {
-        credit
-            .split_whitespace()
-            .map(|word| word.trim_end_matches(['.', ',', ')']).trim_start_matches('('))
-            .find(is_place)
-            .map(Into::into)
-    })
+    let url = || {
+        credit.split_whitespace().map(|word| word.trim_matches(['(', ')', ',', '.'])).find(|word| word.contains("://"))
+    };
+    let file = || credit.split(',').next().filter(|word| is_file(word) && (word.contains('/') || !word.contains(' ')));
+    link.or_else(|| url().or_else(file).map(Into::into))
 }

@@ -35,8 +35,8 @@ pub fn passage<'a>(quote: &str, sources: &[&'a Source]) -> Option<(&'a Source, S
                 score += usize::from(missing[slot] > 0);
                 missing[slot] -= 1;
             }
-            // On a tie, prefer the window that starts on a word of the quote.
-            let ranked = 2 * score + usize::from(window[0].1.is_some() && window.len() == width);
+            // On a tie, prefer the window that starts as the quote does.
+            let ranked = 2 * score + usize::from(window[0].1 == Some(0) && window.len() == width);
             if ranked > best_score {
                 best_score = ranked;
                 best = Some((source, window.iter().map(|(word, _)| *word).collect::<Vec<_>>().join(" ")));

@@ -85,7 +85,7 @@ pub fn gather(options: &Options, documents: &[(String, String)]) -> Result<Vec<S
                 sources.push(Source {
                     name: format!("the result of call {} ({})", index + 1, call.tool),
                     places: places.into_iter().map(Into::into).collect(),
-                    text: options.fold.apply(&without_line_numbers(call, result)),
+                    text: options.fold.apply(&brought_in(call, result, &own_files)),
                 });
             }
         }
@@ -108,14 +108,28 @@ fn copies_a_document(text: &str, documents: &[(String, String)]) -> bool {
     documents.iter().any(|(document, _)| document.lines().map(str::trim).all(|line| text.contains(line)))
 }
 
+/// A result less what the agent put there: a search's query, and grep's hits in its own files.
+fn brought_in(call: &Call, result: &str, own_files: &[&str]) -> String {
+    let query = call.arguments["query"]
+        .as_str()
+        .filter(|query| result.lines().next().is_some_and(|line| line.contains(&format!("\"{query}\""))));
+    let result = query.map_or_else(|| result.into(), |query| result.replacen(query, "\0", 1));
+    let is_own = |line: &str| line.split_once(':').is_some_and(|(path, _)| own_files.contains(&file_name(path)));
+    let is_numbered = matches!(call.tool.as_str(), "Read" | "read_file");
+    let lines = result.lines().map(|line| {
+        if is_own(line) {
+            "\0"
+        } else if is_numbered {
+            without_number(line)
+        } else {
+            line
+        }
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
 /// File readers put a number before each line, which would break a quote that spans two.
-fn without_line_numbers(call: &Call, result: &str) -> String {
-    if !matches!(call.tool.as_str(), "Read" | "read_file") {
-        return result.into();
-    }
-    let strip = |line| {
-        let rest = str::trim_start(line).trim_start_matches(|c: char| c.is_ascii_digit());
-        rest.strip_prefix(['\t', '→', '|']).filter(|_| rest.len() < str::trim_start(line).len()).unwrap_or(line)
-    };
-    result.lines().map(strip).collect::<Vec<_>>().join("\n")
+fn without_number(line: &str) -> &str {
+    let rest = line.trim_start().trim_start_matches(|c: char| c.is_ascii_digit());
+    rest.strip_prefix(['\t', '→', '|']).filter(|_| rest.len() < line.trim_start().len()).unwrap_or(line)
 }

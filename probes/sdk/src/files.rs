@@ -29,7 +29,7 @@ pub fn read_text(path: &str) -> Result<String> {
 /// # Errors
 /// `Denied` when no grant covers the pattern.
 pub fn glob(pattern: &str) -> Result<Vec<String>> {
-    glob_filtered(pattern, &Filter { exclude: Vec::new(), skip_hidden: true, skip_ignored: false })
+    glob_filtered(pattern, &Filter { exclude: Vec::new(), skip_hidden: true, skip_ignored: false, files_only: true })
 }
 
 /// Runs `check` on every file that the patterns match. Each pattern must match a

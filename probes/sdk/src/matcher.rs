@@ -54,8 +54,7 @@ impl Matcher {
         self.0.iter().all(|rule| matches!(rule, Rule::Exists(false)))
     }
 
-    /// Whether the matcher compares with a number, for sources that hold numbers as text.
-    pub fn wants_number(&self) -> bool {
+    fn wants_number(&self) -> bool {
         self.any_rule(&|rule| match rule {
             Rule::Equals(value) => value.is_number(),
             Rule::OneOf(choices) => choices.iter().all(Value::is_number),
@@ -94,7 +93,26 @@ impl Matcher {
             Rule::Matches(pattern, _) => pattern.trim_end_matches('$').ends_with("\\n"),
             _ => false,
         });
-        self.check(name, &output.strip_suffix('\n').filter(|_| !spelled).unwrap_or(output).into())
+        self.by_line().check_text(name, output.strip_suffix('\n').filter(|_| !spelled).unwrap_or(output))
+    }
+
+    /// Like [`check`](Self::check), for a source that has only text. Where the
+    /// matcher compares with a number, and the text is one, it counts as that.
+    pub fn check_text(&self, name: &str, text: &str) -> Finding {
+        let number = text.trim().parse::<Number>().ok().filter(|_| self.wants_number());
+        self.check(name, &number.map_or_else(|| text.into(), Value::Number))
+    }
+
+    /// With `^` and `$` matching at each line, as they do in grep.
+    fn by_line(&self) -> Self {
+        let rule = |rule: &Rule| match rule {
+            Rule::Matches(pattern, _) => {
+                Rule::Matches(pattern.clone(), Regex::new(&format!("(?m){pattern}")).ok().into())
+            }
+            Rule::Not(inner) => Rule::Not(inner.by_line()),
+            other => other.clone(),
+        };
+        Self(self.0.iter().map(rule).collect())
     }
 
     fn any_rule(&self, test: &dyn Fn(&Rule) -> bool) -> bool {
@@ -110,6 +128,10 @@ impl Matcher {
     fn explain(&self, value: &Value) -> String {
         let shown = show(value);
         match self.0.iter().find(|rule| rule.holds(value) != Some(true)) {
+            _ if value.is_null() => shown,
+            Some(_) if shown.contains(|c| matches!(c, '\u{300}'..='\u{36F}')) => {
+                format!("{shown}, with accents stored apart from their letters (NFD)")
+            }
             Some(Rule::Equals(wanted)) if kind(wanted) != kind(value) => {
                 format!("{shown}, which is {}, not {}", kind(value), kind(wanted))
             }
@@ -126,7 +148,11 @@ impl Matcher {
         if table.is_empty() {
             return Err("a matcher needs at least one rule".into());
         }
-        table.into_iter().map(|(name, value)| Rule::new(&name, value)).collect::<Result<_, _>>().map(Self)
+        let mut rules: Vec<Rule> =
+            table.into_iter().map(|(name, value)| Rule::new(&name, value)).collect::<Result<_, _>>()?;
+        // Keys come sorted, and a range reads better from its low end.
+        rules.sort_by_key(|rule| matches!(rule, Rule::Max(_)));
+        Ok(Self(rules))
     }
 }
 
@@ -149,6 +175,8 @@ impl Rule {
 
     fn holds(&self, value: &Value) -> Option<bool> {
         Some(match self {
+            // `not = "41"` must not pass on the number 41.
+            Self::Equals(wanted) if kind(wanted) != kind(value) && bare(wanted) == bare(value) => return None,
             Self::Equals(wanted) => equal(value, wanted),
             Self::Not(matcher) => !matcher.holds(value)?,
             Self::Exists(wanted) => *wanted,
@@ -219,6 +247,10 @@ fn kind(value: &Value) -> &'static str {
         Value::Array(_) => "a list",
         Value::Object(_) => "a table",
     }
+}
+
+fn bare(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), Into::into)
 }
 
 fn show(value: &Value) -> String {
@@ -297,6 +329,7 @@ mod tests {
             (json!({ "equals": { "a": [1] } }), json!({ "a": [1.0] }), json!({ "a": [1], "b": 2 })),
             (json!({ "not": "draft" }), json!("live"), json!("draft")),
             (json!({ "not": { "contains": "x" } }), json!("abc"), json!(5)),
+            (json!({ "not": "41" }), json!(42), json!(41)),
             (json!({ "non_empty": true }), json!(0), json!(" \n")),
             (json!({ "contains": 2 }), json!([1, 2]), json!("2")),
             (json!({ "matches": "^v\\d" }), json!("v1"), json!("av1")),

@@ -85,12 +85,15 @@ text_option! {
 }
 
 impl Pattern {
-    /// Compiles the expression.
+    /// Compiles the expression, with `^` and `$` matching at each line.
     ///
     /// # Errors
     /// `Invalid` when it is malformed.
     pub fn compile(&self) -> crate::Result<regex::Regex> {
-        regex::Regex::new(self).map_err(|error| crate::Error::Invalid(error.to_string()))
+        regex::RegexBuilder::new(self)
+            .multi_line(true)
+            .build()
+            .map_err(|error| crate::Error::Invalid(error.to_string()))
     }
 }
 

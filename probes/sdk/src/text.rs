@@ -66,9 +66,13 @@ fn damaged(encoding: &str) -> String {
     format!("it starts as {encoding} but is not valid {encoding}; save it as UTF-8")
 }
 
-/// Turns CRLF line ends into LF, so that text compares alike from any system.
+/// Turns CRLF or CR line ends into LF, so that text compares alike from any system.
 pub fn unix_lines(text: String) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n") } else { text }
+    match (text.contains('\r'), text.contains('\n')) {
+        (false, _) => text,
+        (true, true) => text.replace("\r\n", "\n"),
+        (true, false) => text.replace('\r', "\n"),
+    }
 }
 
 /// Whether text matches a pattern in which `*` stands for any text.
@@ -158,6 +162,7 @@ pub fn front_matter(text: &str) -> Result<FrontMatter<'_>, String> {
     let fence = opening.trim_end();
     if fence != "---" && fence != "+++" {
         return Err(match text.trim_start().starts_with("---") {
+            true if fence.contains('\r') => "its lines end in a bare CR; save it with LF or CRLF".into(),
             true => "front matter must start on the first line; remove what is before its `---`".into(),
             false => "the file does not start with `---` or `+++`; for plain Markdown, set format = \"text\"".into(),
         });

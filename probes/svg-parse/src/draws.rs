@@ -26,10 +26,11 @@ pub fn anything(document: &Document<'_>) -> bool {
             continue;
         }
         let painted = styled || paint.visible && (paint.fill || paint.stroke || has_marker(node));
-        let sized = |name| dynamic || property(node, name).map_or(styled, |size| !is_zero(size));
+        let sized =
+            |name| dynamic || property(node, name).map_or(styled, |size| is_positive(size) || size.contains('('));
         let collapsed = ["width", "height"].iter().any(|name| node.attribute(*name).is_some_and(is_zero));
         let drawn = match node.tag_name().name() {
-            "svg" if collapsed && !dynamic => false,
+            "svg" if (collapsed || has_empty_view(node)) && !dynamic => false,
             // A filter can paint where there is no shape at all.
             "g" | "rect" | "svg" if property(node, "filter").is_some_and(|filter| filter.starts_with("url(")) => true,
             name @ ("svg" | "g" | "a" | "switch" | "symbol") if used || name != "symbol" => {
@@ -67,11 +68,15 @@ pub fn anything(document: &Document<'_>) -> bool {
 /// The pieces of each text, title and description that is not switched off.
 pub fn labels<'a>(root: Node<'a, '_>) -> Vec<Vec<&'a str>> {
     let is_label = |node: &Node<'_, '_>| matches!(node.tag_name().name(), "text" | "title" | "desc" | "foreignObject");
+    let is_defined_only = |node: Node<'_, '_>| matches!(node.tag_name().name(), "defs" | "symbol");
+    let has_use = root.descendants().any(|node| node.tag_name().name() == "use");
     let is_shown = |node: &Node<'_, '_>| {
-        node.ancestors().all(|node| {
-            property(node, "display") != Some("none")
-                && !matches!(node.tag_name().name(), "style" | "script" | "metadata")
-        })
+        node.ancestors().find_map(|node| property(node, "visibility")) != Some("hidden")
+            && node.ancestors().all(|node| {
+                (has_use || !is_defined_only(node))
+                    && property(node, "display") != Some("none")
+                    && !matches!(node.tag_name().name(), "style" | "script" | "metadata")
+            })
     };
     let pieces = |label: Node<'a, '_>| {
         label.descendants().filter(Node::is_text).filter(is_shown).filter_map(|node| node.text()).collect()
@@ -92,9 +97,11 @@ impl Paint {
             None | Some("inherit") => inherited,
             Some(value) => !off.contains(&value),
         };
+        let is_leaf = node.first_element_child().is_none() && node.tag_name().name() != "use";
         Self {
             visible: set("visibility", ["hidden", "collapse"], self.visible),
-            fill: set("fill", ["none", "transparent"], self.fill),
+            fill: set("fill", ["none", "transparent"], self.fill)
+                && !(is_leaf && property(node, "fill-opacity").is_some_and(is_zero)),
             stroke: set("stroke", ["none", "transparent"], self.stroke),
         }
     }
@@ -121,6 +128,17 @@ fn has_marker(node: Node<'_, '_>) -> bool {
 
 fn is_zero(length: &str) -> bool {
     length.trim().parse::<Length>().is_ok_and(|length| length.number <= 0.0)
+}
+
+fn is_positive(length: &str) -> bool {
+    length.trim().parse::<Length>().is_ok_and(|length| length.number > 0.0)
+        || length.ends_with(char::is_alphabetic) && length.starts_with(|c| matches!(c, '1'..='9'))
+}
+
+fn has_empty_view(node: Node<'_, '_>) -> bool {
+    node.attribute("viewBox").is_some_and(|view| {
+        svgtypes::NumberListParser::from(view).skip(2).any(|side| side.is_ok_and(|side| side == 0.0))
+    })
 }
 
 fn has_segment(data: &str) -> bool {

@@ -98,7 +98,12 @@ fn compile(options: &Options) -> Result<(Regex, String)> {
 
 /// Each file to search, and whether the contract names it outright.
 fn list(options: &Options, findings: &mut Vec<Finding>) -> Result<BTreeMap<String, bool>> {
-    let filter = Filter { exclude: options.exclude.to_strings(), skip_hidden: !options.hidden, skip_ignored: true };
+    let filter = Filter {
+        exclude: options.exclude.to_strings(),
+        skip_hidden: !options.hidden,
+        skip_ignored: true,
+        files_only: true,
+    };
     let mut paths = BTreeMap::new();
     for pattern in options.path.iter() {
         let pattern = pattern.trim_end_matches('/');

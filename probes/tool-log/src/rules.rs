@@ -114,7 +114,7 @@ fn select<'a>(log: &'a Log, tool: &str, arguments: &Arguments, fits: fn(&[bool])
                 true => JsonPath::from(key.as_str()).select(&call.arguments)?,
                 false => Vec::from_iter(call.arguments.get(key)),
             };
-            let matches: Vec<bool> = values.iter().map(|value| matcher.matches(value)).collect();
+            let matches: Vec<bool> = values.iter().map(|value| fits_either_way(matcher, value)).collect();
             if fits(&matches) || values.is_empty() && matcher.wants_absent() {
                 kept.push(call);
             }
@@ -122,6 +122,11 @@ fn select<'a>(log: &'a Log, tool: &str, arguments: &Arguments, fits: fn(&[bool])
         calls = kept;
     }
     Ok(calls)
+}
+
+/// One harness logs a command as a string, and another as an argv list.
+fn fits_either_way(matcher: &Matcher, value: &serde_json::Value) -> bool {
+    matcher.matches(value) || value.is_array() && matcher.matches(&agent_log::strings(value).join(" ").into())
 }
 
 fn describe(arguments: &Arguments) -> String {

@@ -8,6 +8,8 @@ use donegate_probe::{Finding, text};
 const NAME: &str = "urls_must_be_fetched";
 /// Words in the name of a tool that loads a page.
 const FETCHING_TOOLS: [&str; 7] = ["fetch", "extract", "browse", "navigate", "scrape", "crawl", "download"];
+/// Words in the name of a tool that takes a URL and does not load it.
+const STORING_WORDS: [&str; 8] = ["add", "save", "store", "write", "send", "create", "bookmark", "search"];
 const FETCHING_PROGRAMS: [&str; 6] = ["curl", "wget", "http", "https", "lynx", "w3m"];
 
 pub fn check(log: &Log) -> Vec<Finding> {
@@ -33,7 +35,7 @@ fn fetching_arguments(call: &Call) -> Vec<&str> {
     let tool = call.tool.to_ascii_lowercase();
     let named = |keys: &[&str]| keys.iter().flat_map(|key| strings(&call.arguments[key])).collect::<Vec<_>>();
     let direct = named(&["url", "urls", "uri"]);
-    if !direct.is_empty() {
+    if !direct.is_empty() && !tool.split(['_', '-']).any(|word| STORING_WORDS.contains(&word)) {
         return direct;
     }
     if FETCHING_TOOLS.iter().any(|word| tool.contains(word)) {
@@ -46,7 +48,16 @@ fn fetching_arguments(call: &Call) -> Vec<&str> {
     }
     let steps = commands.into_iter().flat_map(|script| script.split([';', '|']).flat_map(|part| part.split("&&")));
     let steps = steps.flat_map(|step| if step.contains("\\\n") { vec![step] } else { step.lines().collect() });
-    steps.filter(|step| step.split_whitespace().find(|word| !word.contains('=')).is_some_and(is_fetcher)).collect()
+    steps.filter(|step| program(step).is_some_and(is_fetcher)).collect()
+}
+
+/// The program of a shell command, past assignments and wrappers such as `timeout 10`.
+fn program(command: &str) -> Option<&str> {
+    let is_wrapper = |word: &str| {
+        ["timeout", "env", "sudo", "time", "nice", "$"].contains(&word)
+            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+    };
+    command.split([' ', '\t', '(']).find(|word| !(word.is_empty() || word.contains('=') || is_wrapper(word)))
 }
 
 /// Each URL in prose, without its fragment, trailing slash or the punctuation around it.

@@ -19,13 +19,13 @@ pub fn read(log: &mut Log, record: &Value) -> bool {
     match (record["type"].as_str(), payload["type"].as_str().unwrap_or_default()) {
         (Some("response_item"), "message") if payload["role"] == "assistant" => log.say(&payload["content"]),
         (Some("response_item"), "function_call") => {
-            drop(log.call(&payload["call_id"], &payload["name"], &payload["arguments"]))
+            log.call(&payload["call_id"], &payload["name"], &payload["arguments"]);
         }
         (Some("response_item"), "custom_tool_call") => {
-            drop(log.call(&payload["call_id"], &payload["name"], &payload["input"]))
+            log.call(&payload["call_id"], &payload["name"], &payload["input"]);
         }
         (Some("response_item"), "local_shell_call") => {
-            drop(log.call(&payload["call_id"], &"local_shell".into(), &payload["action"]))
+            log.call(&payload["call_id"], &"local_shell".into(), &payload["action"]);
         }
         (Some("response_item"), "web_search_call") => {
             let call = log.call(&payload["id"], &"web_search".into(), &payload["action"]);

@@ -18,7 +18,8 @@ pub fn read(log: &mut Log, record: &Value) -> bool {
         call.failed = entry["status"] != "success"
             || responses().any(|response| !response["error"].is_null())
             || call.tool == "run_shell_command" && ended_badly(&output);
-        call.result = (!parts.is_empty()).then_some(output);
+        let own_text = output.trim_start_matches("<untrusted_context>\n");
+        call.result = (!parts.is_empty()).then(|| own_text.strip_prefix("Output: ").unwrap_or(own_text).into());
     }
     true
 }
