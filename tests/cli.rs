@@ -89,6 +89,20 @@ fn a_terminal_gets_colour_and_live_progress() {
 }
 
 #[test]
+fn an_error_leaves_no_earlier_receipt_to_be_believed() {
+    let project = Project::done();
+    project.run("check --receipt receipt").exits(0);
+    project.contract("typo").run("check --receipt receipt").exits(2);
+    project.run("verify receipt").exits(1);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_answer_that_cannot_be_written_is_no_success() {
+    assert_eq!(Project::done().sh("donegate key show > /dev/full || echo $?"), "3");
+}
+
+#[test]
 fn logs_go_to_standard_error() {
     let run = Project::done().with_env("DONEGATE_LOG", "debug").run("check --format json").exits(0);
     assert!(run.stderr.contains("recorded") && run.json()["verdict"] == "done");

@@ -35,6 +35,7 @@ fn a_mistake_is_refused_with_its_line_and_its_fix() {
         (probe("file-prase", ""), ":2", "did you mean `file-parse`?"),
         (probe("./gone.wasm", ""), ":2", "cannot read the probe"),
         (probe("file-parse", ""), ":1", "needs `path`"),
+        (probe("file-parse", "path = '*.{a,b'"), ":3", "unclosed"),
         (probe("file-parse", "path = []"), ":3", "not empty"),
         (probe("file-parse", "path = 1"), ":3", "a string or a list"),
         (probe("file-parse", "path = '${slug}'"), ":3", "--var slug=VALUE"),

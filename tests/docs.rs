@@ -1,3 +1,143 @@
+//! The docs say what the product does.
+
+use std::{fs, path::PathBuf};
+
+use serde_json::json;
+
+use crate::support::{
+    Project, checkout,
+    site::{Site, reply},
+};
+
+fn pages() -> Vec<PathBuf> {
+    let files = ["", "docs", "docs/probes", "examples"]
+        .into_iter()
+        .flat_map(|folder| checkout().join(folder).read_dir().unwrap());
+    files
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "md"))
+        .collect()
+}
+
+fn blocks(page: impl AsRef<std::path::Path>, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(checkout().join(page)).unwrap();
+    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
+}
+
 pub fn contracts() -> Vec<String> {
-    Vec::new()
+    pages().iter().flat_map(|page| blocks(page, "toml")).collect()
+}
+
+#[test]
+fn every_contract_in_the_docs_comes_to_done() {
+    let project = Project::new();
+    let _blog = crate::tick::published(&project);
+    let site = Site::new(|_| reply(200, &["content-type: application/json"], r#"{"version": "2.0"}"#));
+    let log = crate::probes::tool_log::log(
+        "claude",
+        &[("WebFetch", json!({ "url": "https://docs.example" }), "", 0)],
+        "See https://docs.example",
+    );
+    project
+        .write("blog/log", log)
+        .write("blog/digest.md", &blocks("docs/probes/quotes.md", "markdown")[0])
+        .write("blog/fix.sh", "");
+    project.write("blog/test.sh", "test -f fix.sh && echo 1 passed || { echo expected 6, got 3; exit 1; }");
+
+    let contracts = contracts();
+    assert!(contracts.len() > 12);
+    for contract in contracts {
+        // The tests of `probe new` run this one.
+        if contract == include_str!("../host/templates/common/done.toml") {
+            continue;
+        }
+        let vars = [("slug", "hello"), ("site", &site.url), ("version", "2.0"), ("turn.log", "log")];
+        let used = vars.iter().filter(|(name, _)| contract.contains(&format!("${{{name}}}")));
+        let flags: String = used.map(|(name, value)| format!(" --var {name}={value}")).collect();
+        let run = project.write("blog/done.toml", &contract).run(&format!("check blog{flags}"));
+        assert_eq!(run.code, Some(0), "{contract}\n{}{}", run.stdout, run.stderr);
+    }
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let (project, site) = (Project::new(), Site::new(|_| reply(404, &[], "")));
+    project
+        .write("blog/done.toml", &blocks("README.md", "toml")[0])
+        .write("blog/content/hello.md", "---\ntitle: Hello\n---\n");
+    let session = blocks("README.md", "console")[0].replace("http://localhost:4000", &site.url);
+    let (command, shown) = session.strip_prefix("$ donegate ").unwrap().split_once('\n').unwrap();
+    let varying = regex::Regex::new(r"[\d.]+m?s\n|tick \w+").unwrap();
+    assert_eq!(
+        varying.replace_all(&project.run(&format!("{command} blog")).stdout, ""),
+        varying.replace_all(shown, "")
+    );
+}
+
+#[test]
+fn the_ci_recipe_gates_on_the_receipt() {
+    let (project, steps) = (Project::done(), blocks("docs/ci.md", "sh"));
+    project.sh(&steps[0]);
+    let key = project.read("new/keys/default.pem");
+    let project = project.with_env("GATE_KEY", key).with_env("RUN_ID", "41");
+    crate::support::warm_home(&project.outside.join("donegate-state"));
+    project.sh(&steps[1]);
+    assert!(project.sh(&steps[2]).starts_with("verified"));
+    assert_eq!(project.with_env("RUN_ID", "42").sh(&format!("{} || echo refused", steps[2].trim())), "refused");
+}
+
+#[test]
+fn each_probes_option_table_is_its_schema() {
+    for probe in Project::new().run("probe list --format json").json().as_array().unwrap() {
+        let schema = &probe["options"];
+        let is_required =
+            |name: &str| schema["required"].as_array().is_some_and(|required| required.contains(&name.into()));
+        let mut options: Vec<_> = schema["properties"].as_object().unwrap().iter().collect();
+        options.sort_by_key(|(name, _)| !is_required(name));
+        let row = |(name, option): (&String, &serde_json::Value)| {
+            let default = option.get("default").filter(|default| !default.is_null() && **default != json!({}));
+            let note = if is_required(name) {
+                " Required.".into()
+            } else {
+                default.map(|default| format!(" Default: `{default}`.")).unwrap_or_default()
+            };
+            format!("| `{name}` | {}{note} |\n", option["description"].as_str().unwrap())
+        };
+        let table = format!(
+            "## Options\n\n| Option | Meaning |\n|---|---|\n{}\n## ",
+            options.into_iter().map(row).collect::<String>()
+        );
+
+        let path = checkout().join(format!("docs/probes/{}.md", probe["name"].as_str().unwrap()));
+        let page = fs::read_to_string(&path).unwrap();
+        let (before, rest) = page.split_once("## Options\n").unwrap();
+        let current = format!("{before}{table}{}", rest.split_once("\n## ").unwrap().1);
+        match std::env::var_os("DONEGATE_BLESS") {
+            Some(_) => fs::write(path, current).unwrap(),
+            None => assert_eq!(page, current, "run `DONEGATE_BLESS=1 cargo test docs`"),
+        }
+    }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let link = regex::Regex::new(r"\]\(([^):#]+)(?:#([^)]+))?\)").unwrap();
+    for page in pages() {
+        for found in link.captures_iter(&fs::read_to_string(&page).unwrap()) {
+            let target = page.with_file_name(&found[1]);
+            let has = |anchor: &str| {
+                fs::read_to_string(&target)
+                    .unwrap()
+                    .to_lowercase()
+                    .replace('\'', "")
+                    .contains(&format!("# {}\n", anchor.replace('-', " ")))
+            };
+            assert!(
+                target.exists() && found.get(2).is_none_or(|anchor| has(anchor.as_str())),
+                "{}: {}",
+                page.display(),
+                &found[0]
+            );
+        }
+    }
 }

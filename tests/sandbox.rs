@@ -57,6 +57,7 @@ impl Menagerie {
             (plain("exit", ""), "crashed"),
             (plain("handle-flood", ""), "too-large"),
             (plain("random-flood", ""), "too-large"),
+            (at("glob", &format!("open/{}a{}", "{".repeat(2000), "}".repeat(2000))), "too-large"),
             (plain("no-finding", ""), "no-evidence"),
             (plain("no-evidence", ""), "no-evidence"),
             (plain("markup", ""), "fail"),
@@ -104,11 +105,12 @@ impl Menagerie {
         );
         let mut checks: Vec<_> =
             guests.into_iter().map(|(keys, wanted)| (format!("probe = './h.wasm', {allow}, {keys}"), wanted)).collect();
-        let memories = "(memory 100) ".repeat(20);
+        let memories = "(memory 300) ".repeat(5);
         for (index, (slot, code, limits, wanted)) in [
             ("MODULE", "(func $start (loop br 0)) (start $start)", "fuel = 1_000_000", "fuel"),
             ("DESCRIBE", "(loop br 0)", "fuel = 1_000_000", "fuel"),
             ("MODULE", &memories, "memory = '64MiB'", "memory"),
+            ("MODULE", &"(memory 0) ".repeat(20), "", "memory"),
             ("MODULE", "(table 100000000 funcref)", "memory = '64MiB'", "memory"),
             ("CHECK", "(return (i32.const -4))", "", "crashed"),
         ]

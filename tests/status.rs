@@ -64,4 +64,7 @@ fn a_verdict_for_other_values_does_not_count() {
     project.contract(ONE_FILE.replace("a.json", "${v}.json")).run("check --var v=a").exits(0);
     project.run("status").exits(0).says("v=a");
     project.run("status --var v=b").exits(1).says("another value");
+    project.contract(format!("vars.v = 'b'\n{}", project.read("done.toml"))).run("check --var v=a").exits(0);
+    project.run("status").exits(1).says("another value");
+    project.run("status --var v=a").exits(0);
 }

@@ -161,6 +161,16 @@ fn evidence_that_changes_before_the_tick_ends_is_not_evidence() {
 }
 
 #[test]
+fn rows_that_change_before_the_tick_ends_are_not_evidence() {
+    let project = Project::new();
+    project.sql("CREATE TABLE t (a); INSERT INTO t VALUES (1)");
+    project.sh("cp site.db full.db");
+    project.sql("DELETE FROM t");
+    project.contract("[check]\nrow = { probe = 'db-length', database = 'full.db', query = 'SELECT a FROM t' }\nlate = { probe = 'command', run = 'cp site.db full.db', needs = 'row', watch = 'done.toml' }");
+    project.run("check").exits(3).says("the answer from full.db changed");
+}
+
+#[test]
 fn differing_answers_are_unstable() {
     let project = Project::new();
     project.cases(

@@ -108,6 +108,8 @@ fn in_a_command_it_is_one_argument_and_no_code() {
         "['env', '/bin/bash', '-o', 'pipefail', '-ec', '${v}']",
         "['python3.12', '-c', '${v}']",
         "['${v}']",
+        "['timeout', '5', '${v}']",
+        "['awk', '${v}']",
     ] {
         check(&project, "command", &format!("run = {run}"), value).exits(2).says("the variable `v`");
     }

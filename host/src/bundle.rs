@@ -13,7 +13,7 @@ use crate::{
     CheckResult, Contract, Error, Gate, PublicKey, Result, Status, Tick, Verifier,
     capability::{Broker, Source, Tape},
     digest::Digest,
-    error::require,
+    error::{Doing, require},
     evidence::{Contents, Evidence},
     ledger::gzip,
     limits::Limits,
@@ -51,14 +51,21 @@ pub(crate) struct Replayed {
 }
 
 impl Bundle {
-    pub fn new(tick: &Tick, plan: &Plan, contents: Contents) -> Self {
-        Self {
+    pub fn new(tick: &Tick, plan: &Plan, contents: Contents) -> Result<Self> {
+        let pack = |code: &Code| code.bytes().map(|bytes| (code.digest, Bytes(gzip(&bytes))));
+        Ok(Self {
             donegate_bundle: FORMAT,
             receipt: tick.receipt().lines().map(Into::into).collect(),
             contract: Bytes(plan.contract.source().bytes.clone()),
-            probes: plan.probes.0.values().map(|code| (code.digest, Bytes(gzip(&code.bytes)))).collect(),
+            probes: plan
+                .probes
+                .0
+                .values()
+                .map(pack)
+                .collect::<std::result::Result<_, _>>()
+                .doing("write the bundle")?,
             contents: contents.into_iter().map(|(digest, bytes)| (digest, Bytes(bytes))).collect(),
-        }
+        })
     }
 
     pub fn parse(json: &str) -> Result<Self> {
@@ -155,8 +162,10 @@ fn unpack(
     let packed = probes.get(&digest).ok_or("the probe is not in the bundle")?;
     let mut bytes = Vec::new();
     let unpacked = flate2::read::GzDecoder::new(packed.0.as_slice()).take(MAX_COMPONENT).read_to_end(&mut bytes);
-    let code = Code { builtin, ..Code::custom(name, bytes) };
-    if unpacked.is_ok() && code.digest == digest { Ok(code) } else { Err("the probe in the bundle was changed".into()) }
+    match unpacked.is_ok() && Digest::of(&bytes) == digest {
+        true => Ok(Code::held(name, builtin, digest, bytes.into())),
+        false => Err("the probe in the bundle was changed".into()),
+    }
 }
 
 async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> {

@@ -34,6 +34,7 @@ pub(crate) struct Shared {
     pub denied: Vec<Capability>,
     pub run_as: Option<User>,
     pub permits: Semaphore,
+    concurrency: usize,
     key: Mutex<Option<Arc<Key>>>,
     sandbox: Mutex<Option<Arc<Sandbox>>>,
     ledger: Mutex<Option<Ledger>>,
@@ -70,7 +71,7 @@ impl GateBuilder {
         self
     }
 
-    /// How many probes run at once, over all ticks. The default is 16.
+    /// How many probes run at once, over all ticks. The default is 16, and the most is 256.
     pub fn concurrency(mut self, probes: usize) -> Self {
         self.concurrency = Some(probes);
         self
@@ -82,12 +83,14 @@ impl GateBuilder {
     /// [`Error::Usage`](crate::Error::Usage) for a bad identity, and [`Error::System`](crate::Error::System) for an unusable folder.
     pub fn open(self) -> Result<Gate> {
         let identity = self.identity.as_deref().map(Identity::parse).transpose()?.unwrap_or_default();
+        let concurrency = self.concurrency.unwrap_or(DEFAULT_CONCURRENCY).clamp(1, 256);
         Ok(Gate(Arc::new(Shared {
             state: State::open(&self.home.map_or_else(State::default_folder, Ok)?)?,
             identity,
             denied: self.denied,
             run_as: self.run_as,
-            permits: Semaphore::new(self.concurrency.unwrap_or(DEFAULT_CONCURRENCY).clamp(1, 256)),
+            permits: Semaphore::new(concurrency),
+            concurrency,
             key: Mutex::default(),
             sandbox: Mutex::default(),
             ledger: Mutex::default(),
@@ -128,7 +131,8 @@ impl Gate {
     }
 
     pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>> {
-        opened(&mut lock(&self.0.sandbox), || Sandbox::new(&self.0.state).map(Arc::new)).cloned()
+        opened(&mut lock(&self.0.sandbox), || Sandbox::new(&self.0.state, self.0.concurrency as u32).map(Arc::new))
+            .cloned()
     }
 
     pub(crate) fn with_ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {

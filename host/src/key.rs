@@ -36,8 +36,7 @@ impl PublicKey {
     /// # Errors
     /// [`Error::Usage`] when the text is no Ed25519 public key.
     pub fn from_pem(pem: &str) -> Result<Self> {
-        let lines: Vec<&str> = pem.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        let key = VerifyingKey::from_public_key_pem(&lines.join("\n"));
+        let key = VerifyingKey::from_public_key_pem(&tidy(pem));
         key.map(Self::new)
             .map_err(|_| Error::Usage("that is no Ed25519 public key in PEM; `donegate key show` prints one".into()))
     }
@@ -80,7 +79,7 @@ impl Key {
         })
         .doing(format_args!("make the key {}", path.display()))?;
         let action = format!("read the key {} (restore it from a backup)", path.display());
-        let secret = SigningKey::from_pkcs8_pem(&fs::read_to_string(&path).doing(&action)?).doing(&action)?;
+        let secret = SigningKey::from_pkcs8_pem(&tidy(&fs::read_to_string(&path).doing(&action)?)).doing(&action)?;
         Ok(Self { name: name.clone(), public: PublicKey::new(secret.verifying_key()), secret })
     }
 
@@ -103,4 +102,9 @@ pub(crate) fn own_keys(state: &State) -> Result<Vec<PublicKey>> {
         entries.flatten().filter_map(|entry| Identity::parse(entry.file_name().to_str()?.strip_suffix(".pem")?).ok());
     let present = names.filter(|name| state.keys().join(format!("{name}.pem")).exists());
     present.map(|name| Ok(Key::open(state, &name)?.public)).collect()
+}
+
+/// Secret stores and editors add blank lines, indents and CRLF, which a strict PEM reader refuses.
+fn tidy(pem: &str) -> String {
+    pem.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -1,6 +1,6 @@
 //! Paths and globs as contracts write them, apart from any file system.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{Glob, GlobBuilder, GlobSet};
 
 /// One spelling for a path: no `.`, no empty part, and `..` only at the start.
 pub(crate) fn normalise(path: &str) -> String {
@@ -30,7 +30,7 @@ pub(crate) fn escape(text: &str) -> String {
     text.chars().flat_map(|c| r"*?[]{},\!#".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
-/// A glob. It also matches the file that it spells out, such as `app/[slug].json`.
+/// A glob. It also matches the file that it spells out.
 #[derive(Debug)]
 pub(crate) struct Pattern {
     /// The text with its escapes removed.
@@ -39,7 +39,7 @@ pub(crate) struct Pattern {
     pub base: String,
     /// The parts after `base`.
     rest: Vec<String>,
-    matcher: Option<GlobMatcher>,
+    matcher: Option<GlobSet>,
 }
 
 impl Pattern {
@@ -49,14 +49,11 @@ impl Pattern {
         let wild = parts.iter().position(|part| unescape(part).1);
         let (base, rest) = parts.split_at(wild.unwrap_or(parts.len() - 1));
         let base = if base == [""] { "/".into() } else { normalise(&unescape(&base.join("/")).0) };
-        let glob = wild.and_then(|_| {
-            GlobBuilder::new(&text).literal_separator(true).backslash_escape(true).empty_alternates(true).build().ok()
-        });
         Self {
             literal: unescape(&text).0,
             base,
             rest: rest.iter().map(|&part| part.into()).collect(),
-            matcher: glob.map(|glob| glob.compile_matcher()),
+            matcher: wild.map(|_| matcher(&text)),
         }
     }
 
@@ -98,6 +95,17 @@ impl Pattern {
             .iter()
             .any(|part| part.starts_with('.') || part.starts_with('{') && (part.contains("{.") || part.contains(",.")))
     }
+}
+
+pub(crate) fn parse(glob: &str) -> Result<Glob, globset::Error> {
+    GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).empty_alternates(true).build()
+}
+
+/// Brackets are a class, and also just brackets, as in `app/[slug]/*.tsx`.
+fn matcher(glob: &str) -> GlobSet {
+    let plain_brackets = glob.replace(r"\[", "[").replace('[', r"\[");
+    let readings = [Some(glob), Some(plain_brackets.as_str()).filter(|reading| *reading != glob)];
+    GlobSet::new(readings.into_iter().flatten().filter_map(|reading| parse(reading).ok())).unwrap_or_default()
 }
 
 /// The text without escapes, and whether it has a wildcard.

@@ -11,7 +11,7 @@ use crate::{
         Root,
         freshness::{compare, summarise},
     },
-    contract::Vars,
+    contract::{TURN_ANSWER, TURN_LOG, Vars},
     digest::Digest,
     error::require,
     request::Manifest,
@@ -75,13 +75,12 @@ impl Pins {
         Ok(())
     }
 
-    /// The variables that are left for a caller to fill.
+    /// The variables that are left for a caller to fill. A default never hides the turn's own values.
     pub fn open_variables<'c>(&self, contract: &'c Contract) -> Vec<&'c str> {
-        contract
-            .variables()
-            .into_iter()
-            .filter(|name| self.vars.get(*name).is_none_or(|value| value.is_empty()))
-            .collect()
+        let is_open = |name: &&str| {
+            [TURN_LOG, TURN_ANSWER].contains(name) || self.vars.get(*name).is_none_or(|value| value.is_empty())
+        };
+        contract.variables().into_iter().filter(is_open).collect()
     }
 
     /// The pinned values, with a caller's for the open variables.

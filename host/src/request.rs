@@ -28,6 +28,8 @@ pub(crate) struct Filter {
     pub exclude: Vec<String>,
     pub skip_hidden: bool,
     pub skip_ignored: bool,
+    /// List folders and special files too.
+    pub everything: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -157,6 +159,19 @@ impl Request {
             Self::Git { .. } => Capability::Git,
             Self::Sql { .. } => Capability::Sql,
             Self::Run { .. } | Self::Watch { .. } => Capability::Run,
+        }
+    }
+
+    /// The globs in it, which the host has to compile.
+    pub fn globs(&self) -> Vec<&String> {
+        match self {
+            Self::Glob { pattern, filter } => filter.exclude.iter().chain([pattern]).collect(),
+            Self::Git { query: GitQuery::Compare { path, .. }, .. } => vec![path],
+            Self::Git { query: GitQuery::Changes { ignore: globs }, .. } | Self::Watch { patterns: globs } => {
+                globs.iter().collect()
+            }
+            Self::Run { checkout: Some(checkout), .. } => checkout.revert.iter().chain(&checkout.link).collect(),
+            _ => Vec::new(),
         }
     }
 

@@ -41,9 +41,10 @@ pub(crate) struct Report {
 }
 
 impl Gate {
-    /// `vars` are values that the last tick must have had to count.
+    /// The last tick counts only if it had these values, and the defaults for the rest.
     pub(crate) async fn status(&self, contract: &Contract, vars: BTreeMap<String, String>) -> Result<Report> {
-        contract.complete(vars.clone().into())?;
+        let mut vars = contract.complete(vars.into())?.values;
+        vars.retain(|name, value| !value.is_empty() && !name.starts_with("turn."));
         let (gate, contract) = (self.clone(), contract.clone());
         off_runtime(async move { gate.look_back(&contract, &vars).await }).await
     }
@@ -63,7 +64,7 @@ impl Gate {
         report.changed = setup_changes(contract, vars, &tick);
 
         let mut review = Review::new(Arc::clone(&self.world(contract)?), When::Later, CancellationToken::new());
-        for check in tick.checks.iter().filter(|check| check.status() != Status::NotRun) {
+        for check in tick.checks.iter().filter(|check| check.required && check.status() != Status::NotRun) {
             let (mut evidence, mut manifests) = self.with_ledger(|ledger| {
                 let evidence = Evidence::parse(&ledger.evidence(check.evidence)?)?;
                 let manifests = evidence
@@ -98,7 +99,7 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
     }
     let other_values = vars.iter().filter(|(name, value)| tick.vars().get(*name) != Some(value));
     let mut changes: Vec<String> =
-        other_values.map(|(name, _)| format!("the variable {name} had another value")).collect();
+        other_values.map(|(name, _)| format!("{name} had another value (--var says which to expect)")).collect();
     match Probes::read(contract) {
         Ok(probes) => {
             let changed = tick

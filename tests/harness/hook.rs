@@ -144,6 +144,32 @@ fn a_nearer_contract_does_not_replace_the_approved_one() {
 }
 
 #[test]
+fn every_contract_that_governs_a_stop_must_be_done() {
+    let (project, other) = (approved(), Project::done());
+    project
+        .write("easy.toml", ONE_FILE.replace("a.json", "done.toml"))
+        .sh(&format!("donegate approve easy.toml --yes; donegate approve --yes '{}'", other.dir.display()));
+    blocked(stop(&project, ""), "no such file");
+    blocked(project.feed("hook", json!({ "workspace_roots": [other.dir, project.dir] }).to_string()), "no such file");
+    blocked(project.feed("hook", json!({ "cwd": project.outside.join("tmp") }).to_string()), "no such file");
+
+    // A hook that passes does not refill the budget of one that fails.
+    blocked(stop(&project, "--contract done.toml --budget 1"), "no such file");
+    silent(stop(&project, "--contract easy.toml"));
+    stop(&project, "--contract done.toml --budget 1").says("NOT done");
+}
+
+#[test]
+fn another_work_tree_is_not_judged_by_the_main_one() {
+    let project = approved();
+    project.write("a.json", "{}").committed().sh("git worktree add -q inner; cp done.toml inner; rm inner/a.json");
+    blocked(
+        project.feed("hook", json!({ "cwd": project.path("inner") }).to_string()),
+        "inner/done.toml is not approved",
+    );
+}
+
+#[test]
 fn a_protected_file_that_changes_during_the_tick_blocks() {
     let project = Project::done();
     project
@@ -158,7 +184,7 @@ fn a_contract_can_use_the_turns_log_and_answer() {
     let project = Project::new();
     let log = crate::probes::tool_log::log("claude", &[("fetch", json!({ "url": "https://a.example" }), "ok", 0)], "");
     project.write("../logs/[1].jsonl", log).contract(
-        "[check.a]\nprobe = 'tool-log'\nlog = '${turn.log}'\nanswer = '${turn.answer}'\nurls_must_be_fetched = true",
+        "vars = { 'turn.answer' = 'none' }\n[check.a]\nprobe = 'tool-log'\nlog = '${turn.log}'\nanswer = '${turn.answer}'\nurls_must_be_fetched = true",
     );
     project.run("approve --yes").exits(0).says("open     turn.log");
     let answer = |text| {

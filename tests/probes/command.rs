@@ -9,6 +9,9 @@ fn the_exit_code_and_the_output_are_checked() {
     let count = r"count = { pattern = '(\d+) passed' }";
     project.cases("command", &[
         ("run = ['true']", "pass"),
+("run = 'echo a; echo FAIL', count = { pattern = '^FAIL', max = 0 }", "fail"),
+("run = 'echo a; echo FAIL', stdout = { not = { matches = '^FAIL' } }", "fail"),
+("run = 'echo 5', stdout = { min = 1, not = 0 }", "pass"),
         ("run = 'echo broke >&2; exit 3'", "fail: exit 3\nbroke"),
         ("run = 'exit 3', exit = 3", "pass"),
         ("run = 'kill -9 $$'", "fail: signal 9"),

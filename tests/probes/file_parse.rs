@@ -25,6 +25,10 @@ fn files_pass_however_they_were_saved() {
         ("a.toml", "\u{FEFF}n = 'é'\r\n".as_bytes(), n, "pass"),
         ("a.toml", &utf16("n = 'é'"), n, "fail: UTF-16"),
         ("a.xml", b"<?xml version='1.0' encoding='ISO-8859-1'?><n>\xE9</n>", n, "pass"),
+        ("a.json", "{\"n\": \"e\u{301}\"}".as_bytes(), n, "fail: NFD"),
+        ("a.json", b"{\"n\": NaN}", n, "fail: found \"NaN"),
+        ("a.csv", b"N\n1\n", row, "fail: the columns are [\"N\"]"),
+        ("a.md", b"---\rn: 1\r---\r", n, "fail: bare CR"),
         ("a.csv", b"n,m\n\xE9,2\n", row, "fail: line 2 is not UTF-8"),
     ]);
 }
@@ -90,6 +94,8 @@ fn csv_is_rectangular_and_closed() {
         ("a.csv", b"sep=;\r\na;b\r\n1;2\r\n", "columns = ['a', 'b']", "pass"),
         ("a.csv", b"a,b\n\"x,\"\"y\"\"\nz\",2\n", "expect = { '$[0].a' = \"x,\\\"y\\\"\\nz\" }", "pass"),
         ("a.csv", b"a,b\n", "", "fail: at least 1 row"),
+        ("a.csv", b"<!DOCTYPE html>\n<p>Sign in</p>", "", "fail: HTML"),
+        ("a.csv", b"failed\n0\n", "expect = { '$[0].failed' = { not = 0 } }", "fail: a string"),
         ("a.csv", b"a,b\n", "min_rows = 0", "pass"),
         ("a.csv", b"Report\na;b\n1;2\n3;4\n", "", "fail: title"),
         ("a.csv", b"a,b\n1,2\n", "columns = ['c']", "fail: \"c\""),
@@ -114,7 +120,8 @@ fn nothing_passes_on_nothing() {
         .write("empty.json", "")
         .write("blank.yaml", "\u{FEFF}\n")
         .write("dir.json/a.json", "{}")
-        .write("app/[id].json", "{}");
+        .write("app/[id].json", "{}")
+        .write("app/[slug]/a.json", "{}");
     project
         .write("set/a.json", "{}")
         .write("set/b.json", "{")
@@ -138,8 +145,11 @@ fn nothing_passes_on_nothing() {
             ("path = 'set/a.json', columns = ['a']", "fail: for CSV"),
             ("path = 'set/a.json', min_bytes = 3", "fail: 2 bytes"),
             ("path = ['missing.json', '*.tmp'], absent = true", "pass"),
-            ("path = 'set/*.json', absent = true", "fail: 2 files"),
-            ("path = 'dir.json', absent = true", "fail: a folder"),
+            ("path = 'set/*.json', absent = true", "fail: 2 paths"),
+            ("path = '**/dir.*', absent = true", "fail: dir.json"),
+            ("path = 'broken/b.json', absent = true", "fail"),
+            ("path = 'app/[slug]/*.json'", "pass"),
+            ("path = 'dir.json', absent = true", "fail: 1 path"),
         ],
     );
 }
@@ -152,6 +162,7 @@ fn content_is_held_to_a_schema_a_text_and_an_original() {
         .write("far.json", r#"{"$ref": "other.json"}"#);
     project
         .write("good.yaml", "n: 1")
+        .write("rows.jsonl", "{\"n\": 1}\n{}")
         .write("bad.yaml", "m: 1\nn: one")
         .write("a.bin", b"\xFF\x00")
         .write("b.bin", b"\xFF\x00")
@@ -160,6 +171,7 @@ fn content_is_held_to_a_schema_a_text_and_an_original() {
         "file-parse",
         &[
             ("path = 'good.yaml', schema = 'schema.json'", "pass"),
+            ("path = 'rows.jsonl', schema = 'schema.json'", "fail: rows.jsonl:2"),
             ("path = 'bad.yaml', schema = 'schema.json'", "fail: bad.yaml:2:4"),
             ("path = 'good.yaml', schema = 'far.json'", "fail: bundle that"),
             ("path = 'bad.yaml', contains = 'm: 1', lacks = ['two']", "pass"),

@@ -95,6 +95,7 @@ fn clean_and_paths_see_through_what_git_status_is_told_to_hide() {
             ("clean = true, paths = ['docs', 'docs/*.txt', './a.txt']", "pass"),
             ("paths = 'docs/run.log'", "fail: ignored"),
             ("paths = 'gone'", "fail: neither"),
+            ("paths = 'docs/*.{txt,log}'", "fail: ignored"),
         ],
     );
     project.write("docs/new.tmp", "").sh("git config status.showUntrackedFiles no");
@@ -120,7 +121,9 @@ fn a_dirty_submodule_is_not_clean() {
     let project = Project::new();
     project.pushed().sh("git -c protocol.file.allow=always submodule -q add \"$PWD/../remote.git\" sub; git commit -qm sub; git push -q origin main");
     project.case(GIT, "clean = true", "pass");
-    project.write("sub/a.txt", "edited").case(GIT, "clean = true", "fail: sub/a.txt");
+    project
+        .write("sub/a.txt", "edited")
+        .cases(GIT, &[("clean = true", "fail: sub/a.txt"), ("paths = 'sub'", "fail: sub/a.txt")]);
 }
 
 #[test]

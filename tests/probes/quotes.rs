@@ -24,6 +24,8 @@ fn a_quote_is_in_its_source_character_for_character() {
         (">", "min_length = 0", "fail"),
         ("No quote.\n```\n> Another source entirely.\n```", "", "fail: at least 1 quote"),
         ("> Only this document says so", "", "fail"),
+        ("> Another source entirely.\n> — and it cured them all.", "", "fail"),
+        ("> Another source entirely.\n> — Node.js documentation, 3/4/2024", "", "pass"),
     ];
     let case = |(index, (text, keys, wanted)): (usize, (&str, &str, &'static str))| {
         project.write(&format!("{index}.md"), text);
@@ -71,6 +73,8 @@ fn only_what_a_tool_brought_in_is_a_source() {
         ),
         ("shell", json!({ "command": "cat notes.txt" }), "Said the agent itself", 0),
         ("shell", json!({ "command": "cat back.md" }), "Said the read-back", 0),
+        ("search", json!({ "query": "Said the query" }), "Results for \"Said the query\"", 0),
+        ("grep", json!({ "pattern": "Said" }), "./hit.md:1:Said the grep hit", 0),
         ("shell", json!({ "command": "cat *.md" }), "> Said the wildcard", 0),
     ];
     let documents = [
@@ -81,6 +85,8 @@ fn only_what_a_tool_brought_in_is_a_source() {
         ("answer", "Said the final answer", "fail"),
         ("back", "Said the read-back", "fail"),
         ("wild", "Said the wildcard", "fail"),
+        ("query", "Said the query", "fail"),
+        ("hit", "Said the grep hit", "fail"),
     ];
     for format in FORMATS {
         let project = Project::new();

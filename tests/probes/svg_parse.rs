@@ -71,6 +71,13 @@ fn what_a_browser_does_not_show_fails() {
         ),
         (svg("", "<use href='#gone'/><g id='a'><use href='#a'/></g>"), "", "fail: nothing is drawn"),
         (svg("width='0'", DOT), "", "fail: nothing is drawn"),
+        (svg("viewBox='0 0 0 0'", DOT), "", "fail: nothing is drawn"),
+        (svg("", "<circle r='NaN'/><circle r='1' fill-opacity='0'/>"), "", "fail: nothing is drawn"),
+        (
+            svg("", "<defs><text>Sale</text></defs><text visibility='hidden'>Sale</text><circle r='1'/>"),
+            "contains_text = 'Sale'",
+            "fail",
+        ),
         (gzip_bomb("<svg>"), "", "too-large: inflates"),
     ]);
 }

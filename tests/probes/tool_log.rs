@@ -84,6 +84,30 @@ fn only_successful_calls_meet_a_requirement_and_any_call_breaks_a_ban() {
 }
 
 #[test]
+fn a_command_counts_as_a_string_or_a_list_and_only_a_fetch_fetches() {
+    let project = Project::new();
+    let calls = [
+        (
+            "shell",
+            json!({ "command": ["bash", "-lc", "git push --force; V=$(timeout 9 curl https://a.example); echo curl https://b.example"] }),
+            "",
+            0,
+        ),
+        ("add_bookmark", json!({ "url": "https://c.example" }), "", 0),
+    ];
+    let cited = |host| format!("urls_must_be_fetched = true, answer = 'https://{host}.example'");
+    let cases = [
+        ("forbid = { tool = 'shell', arguments = { command = { matches = 'push.*--force' } } }".into(), "fail"),
+        (cited("a"), "pass"),
+        (cited("b"), "fail"),
+        (cited("c"), "fail"),
+    ];
+    project
+        .write("log", log("codex", &calls, "Done"))
+        .cases("tool-log", &cases.map(|(keys, wanted)| (format!("log = 'log', {keys}"), wanted)));
+}
+
+#[test]
 fn a_log_that_cannot_be_read_breaks_no_ban_and_passes_none() {
     let project = Project::new();
     let good = log("claude", &[("rm", json!({ "note": "HALF" }), "", 0)], "Done");

@@ -29,6 +29,13 @@ pub(crate) enum When {
     Later,
 }
 
+impl When {
+    /// A query may be heavy or meet a lock, which is fair within a tick and not for a quick `status`.
+    fn asks_again(self, request: &Request) -> bool {
+        request.is_local() || self == Self::EndOfTick && matches!(request, Request::Sql { .. })
+    }
+}
+
 /// Looks again. Checks that asked the same thing share one look.
 pub(crate) struct Review {
     world: Arc<World>,
@@ -47,7 +54,7 @@ impl Review {
     pub async fn changes(&mut self, grants: &Grants, evidence: &mut Evidence, contents: &mut Contents) -> Vec<String> {
         let broker = Broker::new(Source::Nothing, grants, Limits::default(), false, self.stop.clone());
         let (when, mut changes, mut settled) = (self.when, Vec::new(), Vec::new());
-        for exchange in evidence.exchanges.iter().filter(|exchange| exchange.request.is_local()) {
+        for exchange in evidence.exchanges.iter().filter(|exchange| when.asks_again(&exchange.request)) {
             let Exchange { request, answer: before } =
                 evidence.settled.iter().find(|later| later.request == exchange.request).unwrap_or(exchange);
             let (now, bytes) = self.look(&broker, grants, request, before).await;
@@ -77,6 +84,7 @@ impl Review {
                         _ => format!("{path} changed"),
                     });
                 }
+                (Request::Sql { database, .. }, _) => changes.push(format!("the answer from {database} changed")),
                 _ => changes.push(format!("{request} changed from {} to {}", before.summary(), now.summary())),
             }
         }

@@ -37,6 +37,10 @@ use crate::{
 const MAX_RECORD: usize = 96 << 20;
 /// What an exchange takes up, besides the text of its request.
 const EXCHANGE_SIZE: usize = 256;
+/// Compiling a glob recurses on its braces, on the guest's stack, and cannot be interrupted.
+const MAX_BRACES: usize = 64;
+const MAX_GLOB: usize = 4096;
+const MAX_GLOBS: usize = 256;
 /// Past this, a clock steps on by itself and the record stops growing.
 const MAX_CLOCK_READINGS: usize = 10_000;
 
@@ -110,7 +114,11 @@ impl Broker {
         let allowance = {
             let mut record = lock(&self.record);
             record.size += EXCHANGE_SIZE + text::json(&request).len();
-            if record.size > MAX_RECORD {
+            let globs = request.globs();
+            if record.size > MAX_RECORD
+                || globs.len() > MAX_GLOBS
+                || globs.iter().any(|glob| glob.len() > MAX_GLOB || glob.matches('{').count() > MAX_BRACES)
+            {
                 return Err(Flood);
             }
             record.pending = Some(request.clone());

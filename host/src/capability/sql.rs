@@ -99,8 +99,7 @@ impl Query<'_> {
             return Ok(Err(writes()));
         }
         self.bind(&mut statement)?;
-        let mut table =
-            Table { columns: statement.column_names().into_iter().map(Into::into).collect(), rows: Vec::new() };
+        let mut table = Table { columns: statement.column_names().map(Into::into).collect(), rows: Vec::new() };
         let (mut rows, mut size) = (statement.raw_query(), 0);
         while let Some(row) = rows.next()? {
             let mut values = Vec::with_capacity(table.columns.len());

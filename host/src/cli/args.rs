@@ -26,7 +26,11 @@ impl ContractArg {
     pub fn locate(&self, gate: &Gate) -> Result<String> {
         match &self.contract {
             Some(path) => Ok(Contract::locate(path)?),
-            None => gate.governing(&here())?.context("there is no done.toml here or above; `donegate init` writes one"),
+            None => {
+                let paths = gate.governing(&here())?;
+                ensure!(paths.len() < 2, "several contracts are approved here; name one of {}", paths.join(", "));
+                paths.into_iter().next().context("there is no done.toml here or above; `donegate init` writes one")
+            }
         }
     }
 }

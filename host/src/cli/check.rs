@@ -70,6 +70,14 @@ impl Format {
 
 impl Check {
     pub async fn run(self) -> Result<Exit> {
+        // If this run ends in an error, an earlier run's done must not be there to be believed.
+        for path in self.receipt.iter().chain(&self.bundle).filter(|path| path.is_file()) {
+            let is_ours =
+                |text: String| text.starts_with("{\"payloadType\"") || text.starts_with("{\"donegate_bundle\"");
+            if std::fs::read_to_string(path).is_ok_and(is_ours) {
+                std::fs::remove_file(path).doing(format_args!("replace {}", path.display()))?;
+            }
+        }
         if let Some(server) = self.server.server()? {
             anyhow::ensure!(
                 self.deny.deny.is_empty() && self.identity.identity.is_none(),

@@ -80,6 +80,7 @@ pub fn main() -> ExitCode {
     match command {
         Command::Hook(hook) if hook.is_a_stop() => hook.answer().into(),
         command => match block_on(run(command)).map_err(Into::into).and_then(|exit| exit) {
+            Ok(Exit::Done) if output::was_lost() => Exit::Blocked.into(),
             Ok(exit) => exit.into(),
             Err(error) => {
                 output::error(&error);

@@ -1,6 +1,9 @@
 //! Standard output for answers, and standard error for everything else.
 
-use std::io::{self, IsTerminal, Write};
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::atomic::{AtomicBool, Ordering},
+};
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 use tracing::level_filters::LevelFilter;
@@ -10,6 +13,13 @@ use crate::{
     report::terminal::{BAD, paint},
     text,
 };
+
+static LOST: AtomicBool = AtomicBool::new(false);
+
+/// Whether some of the answer could not be written.
+pub(super) fn was_lost() -> bool {
+    LOST.load(Ordering::Relaxed)
+}
 
 pub(super) fn start_logging() {
     let level = std::env::var("DONEGATE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
@@ -29,6 +39,7 @@ pub(super) fn print(text: impl AsRef<str>) {
     if let Err(error) = anstream::stdout().write_all(text.as_ref().as_bytes()).and_then(|()| io::stdout().flush())
         && error.kind() != io::ErrorKind::BrokenPipe
     {
+        LOST.store(true, Ordering::Relaxed);
         note(format_args!("cannot write the report: {error}"));
     }
 }

@@ -99,7 +99,7 @@ impl Probe {
                     "{} {}, {}\nsha256 = \"{}\"",
                     paint(GOOD, "built"),
                     code.name,
-                    show_size(code.bytes.len() as u64),
+                    show_size(code.size),
                     code.digest
                 ));
             }
@@ -130,7 +130,7 @@ fn capabilities(probe: &sandbox::Probe) -> Vec<String> {
 fn inspection(code: &sandbox::Code, probe: &sandbox::Probe) -> Value {
     let about = &probe.description;
     json!({
-        "name": about.name, "version": about.version, "summary": about.summary, "sha256": code.digest, "size": code.bytes.len(),
+        "name": about.name, "version": about.version, "summary": about.summary, "sha256": code.digest, "size": code.size,
         "capabilities": capabilities(probe), "imports": probe.imports, "options": probe.schema.json,
     })
 }
@@ -143,7 +143,7 @@ fn inspect(code: &sandbox::Code, probe: &sandbox::Probe) -> String {
     } else {
         ""
     };
-    let size = show_size(code.bytes.len() as u64);
+    let size = show_size(code.size);
     let mut page = format!(
         "{} {}\n{}\n\nsha256   {}\nsize     {size}\nimports  {imports}{wasi}\n\n",
         about.name, about.version, about.summary, code.digest

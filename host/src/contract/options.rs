@@ -139,6 +139,7 @@ fn check_syntax(text: &str, format: &str) -> Result<(), String> {
         "jsonpath" => serde_json_path::JsonPath::parse(text).map(drop).map_err(|error| {
             format!("{text:?} is no JSONPath ({error}); write one such as \"$.title\" or \"$['a-b'][0]\"")
         }),
+        "glob" if text.contains('{') => crate::pattern::parse(text).map(drop).map_err(|error| error.to_string()),
         "url" => parse_url(text).map(drop),
         "url-glob" if !text.starts_with(['/', '*']) && glob_origin(text).is_none() => Err(format!(
             "{text:?} must be a path or a whole URL, with `*` in its host only as in https://*.example.com"

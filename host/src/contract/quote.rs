@@ -11,10 +11,10 @@ use crate::{grants::parse_url, pattern};
 const URL_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 const URL_PATH: &AsciiSet = &URL_QUERY.remove(b'/');
 
-/// Programs that take code as the argument after a flag such as `-c` or `-e`.
-const INTERPRETERS: [&str; 16] = [
-    "sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "python", "pypy", "node", "deno", "bun", "perl", "ruby", "php",
-    "pwsh",
+/// Programs that take code as their first argument, or after a flag such as `-c`.
+const INTERPRETERS: [&str; 20] = [
+    "awk", "gawk", "sed", "jq", "sh", "bash", "dash", "zsh", "ksh", "ash", "fish", "python", "pypy", "node", "deno",
+    "bun", "perl", "ruby", "php", "pwsh",
 ];
 /// Programs in which any argument may be read as code.
 const EVALUATORS: [&str; 5] = ["ssh", "su", "eval", "watch", "sqlite"];
@@ -150,10 +150,10 @@ fn argument(before: &[String], opens: bool, value: &str) -> Result<(), &'static 
         arguments.iter().enumerate().all(|(index, argument)| argument.starts_with(['-', '+']) || is_flag_value(index))
     });
     let wraps =
-        |program: &String| ["env", "exec", "nice", "nohup", "sudo", "time", "xargs"].contains(&program.as_str());
+        |word: &String| ["env", "exec", "nice", "nohup", "sudo", "time", "timeout", "xargs"].contains(&word.as_str());
+    let is_setting = |word: &String| word.contains('=') || word.starts_with(|c: char| c == '-' || c.is_ascii_digit());
     match before {
-        [] => Err("would choose the program; write the program in the contract itself"),
-        [.., last] if wraps(last) && before.len() == 1 => {
+        _ if before.iter().all(|word| wraps(word) || is_setting(word)) => {
             Err("would choose the program; write the program in the contract itself")
         }
         _ if awaits_script || runs(&EVALUATORS, &before[..1]).is_some() => {

@@ -87,16 +87,28 @@ impl Gate {
         Ok(self.approvals(folder_of(path))?.into_iter().find(|approval| approval.contract.path == path))
     }
 
-    /// The path of the contract that governs a folder: the nearest that was
-    /// approved, even if it is gone, or else the nearest that is there.
-    pub(crate) fn governing(&self, folder: &Path) -> Result<Option<String>> {
+    /// The paths of the contracts that govern a folder: the approved ones that are
+    /// nearest, even if they are gone, or else the nearest that is there. A nearer
+    /// one that is not approved counts only if another work tree holds it.
+    pub(crate) fn governing(&self, folder: &Path) -> Result<Vec<String>> {
         let existing = folder.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
+        let nearest = Contract::nearest(&existing).map(|path| Contract::locate(&path)).transpose()?;
         for folder in folder.ancestors().take_while(|folder| !folder.exists()).chain(existing.ancestors()) {
-            if let Some(approval) = self.approvals(folder)?.into_iter().next() {
-                return Ok(Some(approval.contract.path));
+            let approved: Vec<String> =
+                self.approvals(folder)?.into_iter().map(|approval| approval.contract.path).collect();
+            if !approved.is_empty() {
+                return Ok(approved);
+            }
+            if folder.join(".git").exists() && nearest.as_ref().is_some_and(|path| Path::new(path).starts_with(folder))
+            {
+                break;
             }
         }
-        Contract::nearest(&existing).map(|path| Contract::locate(&path)).transpose()
+        Ok(Vec::from_iter(nearest))
+    }
+
+    pub(crate) fn is_approved(&self, path: &str) -> bool {
+        self.approval(path).is_ok_and(|approval| approval.is_some())
     }
 
     /// An agent reads these refusals, so they do not tell it how to approve.

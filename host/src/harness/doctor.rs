@@ -69,23 +69,44 @@ pub(crate) async fn examine(gate: &Gate, project: &Path, only: Option<Harness>) 
     let local: Vec<&Installed> =
         hooks.iter().map(|(.., hook)| hook).filter(|hook| flag(hook, "--server").is_none()).collect();
     if hooks.is_empty() || !local.is_empty() {
-        notes.insert(
-            0,
-            examine_contract(gate, project, &local)
-                .unwrap_or_else(|error| Note::Bad(format!("{error} (`donegate approve` does that)"))),
-        );
+        let named =
+            local.iter().filter_map(|hook| flag(hook, "--contract")).map(|path| Contract::locate(&project.join(path)));
+        let mut paths = named.collect::<Result<Vec<_>>>()?;
+        if paths.is_empty() {
+            paths = gate.governing(project)?;
+        }
+        if paths.is_empty() {
+            notes.insert(
+                0,
+                Note::Bad("there is no contract here, so the hook lets every stop through; run `donegate init`".into()),
+            );
+        }
+        let examined = paths
+            .iter()
+            .map(|path| examine_contract(gate, path, &local).unwrap_or_else(|error| Note::Bad(error.to_string())));
+        notes.splice(0..0, examined);
+    }
+    if project.ancestors().skip(1).any(|folder| folder.join(".git").exists()) && !project.join(".git").exists() {
+        notes.push(Note::Beware(format!(
+            "a harness that starts above {} sees neither these settings nor this contract",
+            project.display()
+        )));
     }
     Ok(notes)
 }
 
-fn examine_contract(gate: &Gate, project: &Path, hooks: &[&Installed]) -> Result<Note> {
-    let Some(path) = gate.governing(project)? else {
-        return Ok(Note::Bad(
-            "there is no contract here, so the hook lets every stop through; run `donegate init`".into(),
-        ));
-    };
-    let approved = gate.approved(&path)?;
+fn examine_contract(gate: &Gate, path: &str, hooks: &[&Installed]) -> Result<Note> {
+    if !gate.is_approved(path) {
+        return Ok(Note::Bad(format!("{path} is not approved, so every stop is blocked; run `donegate approve`")));
+    }
+    let approved = gate.approved(path)?;
     approved.pins.hold(&approved.contract, &gate.world(&approved.contract)?.root)?;
+    let given = hooks
+        .iter()
+        .flat_map(|hook| hook.argv.windows(2))
+        .filter(|pair| pair[0] == "--var")
+        .filter_map(|pair| pair[1].split_once('='));
+    approved.pins.fill(&approved.contract, given.map(|(name, value)| (name.into(), value.into())).collect())?;
     let is_given = |name: &str| {
         hooks.iter().all(|hook| {
             hook.argv.iter().any(|argument| argument.trim_start_matches("--var=").starts_with(&format!("{name}=")))
@@ -203,6 +224,7 @@ pub(crate) fn silent_skips(harness: Harness) -> &'static [&'static str] {
             "it skips the hook unless you accept it, or start it with --accept-hooks",
             "it skips the hook on any turn with no write_file or patch, so a push-only turn is never gated",
             "after 3 blocks it lets the agent stop",
+            "newer builds cut a hook off at 30 seconds, whatever its timeout",
         ],
         Harness::Cursor => &[
             "after 5 blocks it lets the agent stop",

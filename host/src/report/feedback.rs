@@ -9,8 +9,7 @@ const PROBLEMS_PER_CHECK: usize = 3;
 pub(crate) fn feedback(tick: &Tick) -> String {
     let mut report =
         format!("donegate: `{}` is {}: {}.", text::clean(tick.contract(), 100), tick.verdict(), tick.tally());
-    let mut unmet: Vec<_> =
-        tick.checks.iter().filter(|check| check.required && check.status() != Status::Pass).collect();
+    let mut unmet: Vec<_> = tick.unmet().collect();
     if unmet.is_empty() {
         return report;
     }

@@ -7,12 +7,7 @@ use crate::{Status, Tick, capability::freshness::summarise, text};
 
 pub(crate) fn list(ticks: &[Tick]) -> String {
     let line = |tick: &Tick| {
-        let unmet: Vec<String> = tick
-            .checks
-            .iter()
-            .filter(|check| check.required && check.status() != Status::Pass)
-            .map(|check| check.name().into())
-            .collect();
+        let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
         let unmet = if unmet.is_empty() { String::new() } else { format!("  unmet: {}", summarise(&unmet)) };
         let verdict = paint(verdict_style(tick.verdict()), format_args!("{:8}", tick.verdict()));
         format!(

@@ -19,11 +19,15 @@ pub(crate) use self::feedback::feedback;
 use crate::{CheckResult, Finding, Status, Tick};
 
 impl Tick {
+    /// The required checks that did not pass.
+    fn unmet(&self) -> impl Iterator<Item = &CheckResult> {
+        self.checks.iter().filter(|check| check.required && check.status() != Status::Pass)
+    }
+
     /// Such as `3 of 5 required checks passed`.
     fn tally(&self) -> String {
-        let required = || self.checks.iter().filter(|check| check.required);
-        let passed = required().filter(|check| check.status() == Status::Pass).count();
-        format!("{passed} of {} passed", crate::text::count(required().count(), "required check"))
+        let required = self.checks.iter().filter(|check| check.required).count();
+        format!("{} of {} passed", required - self.unmet().count(), crate::text::count(required, "required check"))
     }
 }
 

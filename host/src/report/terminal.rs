@@ -125,12 +125,7 @@ pub(crate) fn status(report: &status::Report) -> String {
     page += &format!("{was}, {} ago (tick {})\n", show_duration(tick.age()), tick.id().short());
     let vars: Vec<String> =
         tick.vars().iter().map(|(name, value)| format!("{name}={}", text::clean(value, 60))).collect();
-    let unmet: Vec<String> = tick
-        .checks
-        .iter()
-        .filter(|check| check.required && check.status() != Status::Pass)
-        .map(|check| check.name().into())
-        .collect();
+    let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
     for (label, list) in
         [("with", &vars), ("unmet", &unmet), ("since then", &report.changed), ("can't see", &report.unseen)]
     {

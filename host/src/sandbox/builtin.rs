@@ -15,12 +15,7 @@ pub(crate) static BUILTINS: [(&str, &[u8]); 10] = builtins!("http-head" "file-pa
 /// The digest comes from the manifest, which a test holds to the bytes, so that no tick has to hash them.
 pub(crate) fn builtin(name: &str) -> Option<Code> {
     let (name, bytes) = BUILTINS.iter().find(|(known, _)| *known == name)?;
-    Some(Code {
-        name: (*name).into(),
-        builtin: true,
-        digest: digests(MANIFEST, name).next()?,
-        bytes: std::borrow::Cow::Borrowed(*bytes).into(),
-    })
+    Some(Code::held(name, true, digests(MANIFEST, name).next()?, (*bytes).into()))
 }
 
 /// Whether this or an earlier release had these bytes as that built-in.

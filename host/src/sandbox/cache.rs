@@ -4,14 +4,14 @@
 use std::{
     fs,
     hash::{DefaultHasher, Hash, Hasher},
-    io::{self, Write},
+    io::{self, Read, Write},
     path::PathBuf,
     time::{Duration, SystemTime},
 };
 
 use wasmtime::{Engine, component::Component};
 
-use super::probe::Description;
+use super::{image::Image, probe::Description};
 use crate::{
     Result,
     digest::Digest,
@@ -23,6 +23,8 @@ use crate::{
 
 /// Past this size, the oldest entries go. A Python probe takes about 35 MB.
 const MAX_SIZE: u64 = 2 << 30;
+/// Above any built-in, since those load side by side.
+const HASH_IN_PARALLEL_FROM: usize = 16 << 20;
 
 pub(super) struct Cache {
     folder: PathBuf,
@@ -57,14 +59,17 @@ impl Cache {
     /// The name is under the MAC, so that one probe's code cannot pose as another's.
     fn mac(&self, digest: Digest, body: &[u8]) -> blake3::Hash {
         let key = blake3::keyed_hash(&self.key, self.name(digest).as_bytes());
-        blake3::keyed_hash(key.as_bytes(), body)
+        let mut hasher = blake3::Hasher::new_keyed(key.as_bytes());
+        if body.len() > HASH_IN_PARALLEL_FROM { hasher.update_rayon(body) } else { hasher.update(body) }.finalize()
     }
 
     /// An entry is its code, its description, the description's length and the MAC.
     pub fn load(&self, engine: &Engine, digest: Digest) -> Option<(Component, Description)> {
         let path = self.folder.join(self.name(digest));
-        fs::metadata(&path).ok().filter(|metadata| metadata.is_file() && metadata.len() < MAX_SIZE)?;
-        let entry = fs::read(&path).ok()?;
+        let metadata = fs::metadata(&path).ok().filter(|metadata| metadata.is_file() && metadata.len() < MAX_SIZE)?;
+        let mut image = Image::zeroed(metadata.len() as usize).ok()?;
+        let entry = image.bytes();
+        fs::File::open(&path).ok()?.read_exact(entry).ok()?;
         let Some((body, _)) = entry.split_last_chunk().filter(|(body, mac)| self.mac(digest, body) == **mac) else {
             tracing::warn!("{} is not authentic, and will be rebuilt", path.display());
             return None;
@@ -72,9 +77,9 @@ impl Cache {
         let (body, length) = body.split_last_chunk()?;
         let (code, description) =
             body.split_at_checked(body.len().checked_sub(u32::from_le_bytes(*length) as usize)?)?;
+        let (length, description) = (code.len(), serde_json::from_slice(description).ok()?);
         // SAFETY: the MAC shows that `store` wrote these bytes, which this engine had compiled.
-        let component = unsafe { Component::deserialize(engine, code) }.ok()?;
-        Some((component, serde_json::from_slice(description).ok()?))
+        Some((unsafe { image.into_component(engine, length) }.ok()?, description))
     }
 
     /// A cache that cannot be written costs time, and nothing else.

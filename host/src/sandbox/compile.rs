@@ -2,6 +2,7 @@
 //! a child process that can be killed.
 
 use std::{
+    borrow::Cow,
     io::{self, Read, Write},
     path::PathBuf,
     process::Stdio,
@@ -13,7 +14,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::io::AsyncWriteExt;
 use wasmtime::Engine;
 
-use super::{Code, LoadError, engine};
+use super::{LoadError, engine};
 use crate::{Reason, capability::joined, limits::show_duration, outcome::Outcome};
 
 /// A Python component is 18 MB, and one with NumPy about twice that.
@@ -55,7 +56,7 @@ pub fn compile_if_asked() {
             let _ = io::stdin().read(&mut [0]);
             std::process::exit(1);
         });
-        io::stdout().write_all(&engine::new()?.precompile_component(&bytes)?)?;
+        io::stdout().write_all(&engine::new(0)?.precompile_component(&bytes)?)?;
         Ok(io::stdout().flush()?)
     };
     std::process::exit(compile().map_or_else(
@@ -67,17 +68,21 @@ pub fn compile_if_asked() {
     ));
 }
 
-/// Native code for this engine.
-pub(super) async fn compile(engine: &Engine, code: &Code, deadline: Duration) -> Result<Vec<u8>, LoadError> {
-    let on_thread = async {
-        let (engine, bytes) = (engine.clone(), code.bytes.clone());
+/// Native code for this engine. Only our own components go without a deadline.
+pub(super) async fn compile(
+    engine: &Engine,
+    bytes: Cow<'static, [u8]>,
+    deadline: Option<Duration>,
+) -> Result<Vec<u8>, LoadError> {
+    let on_thread = async |bytes: Cow<'static, [u8]>| {
+        let engine = engine.clone();
         let compiled = joined(tokio::task::spawn_blocking(move || engine.precompile_component(&bytes)).await).await;
         compiled.map_err(|error| refused(&format!("{error:#}")))
     };
+    let Some(deadline) = deadline else { return on_thread(bytes).await };
     let compiled = match COMPILER.get() {
-        _ if code.builtin => return on_thread.await,
-        Some(program) => tokio::time::timeout(deadline, in_child(program, &code.bytes)).await,
-        None => tokio::time::timeout(deadline, on_thread).await,
+        Some(program) => tokio::time::timeout(deadline, in_child(program, &bytes)).await,
+        None => tokio::time::timeout(deadline, on_thread(bytes)).await,
     };
     compiled.unwrap_or_else(|_| {
         let message = format!(

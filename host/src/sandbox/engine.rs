@@ -1,9 +1,15 @@
 //! The engine's settings. Compiled code depends on them, and so does its place in the cache.
 
 use rustix::process::{Resource, getrlimit};
-use wasmtime::{Config, Engine, WasmBacktraceDetails};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
 
-pub(super) fn new() -> wasmtime::Result<Engine> {
+use super::image;
+
+/// For probes that are describing themselves, and runs that were given up on.
+const SPARE_RUNS: u32 = 16;
+
+/// `runs` is how many probes may run at once.
+pub(super) fn new(runs: u32) -> wasmtime::Result<Engine> {
     let mut config = Config::new();
     config
         .consume_fuel(true)
@@ -19,9 +25,39 @@ pub(super) fn new() -> wasmtime::Result<Engine> {
         .generate_address_map(false)
         .native_unwind_info(false);
 
+    if image::RUNS_IN_PLACE {
+        config.with_custom_code_memory(Some(std::sync::Arc::new(image::Publisher)));
+    }
     // By default each memory reserves 4 GiB, in place of bounds checks.
     if getrlimit(Resource::As).current.is_some() || cfg!(target_pointer_width = "32") {
         config.memory_reservation(16 << 20).memory_reservation_for_growth(48 << 20).memory_guard_size(64 << 10);
+        return Engine::new(&config);
     }
-    Engine::new(&config)
+    // A pool reserves a terabyte or so of address space, which small ARM machines lack.
+    Engine::new(config.clone().allocation_strategy(pool(runs + SPARE_RUNS))).or_else(|_| Engine::new(&config))
+}
+
+/// Reusing an instance's mappings halves the cost of a small check. Every run
+/// has a full share, so that no guest can starve another of slots.
+fn pool(runs: u32) -> PoolingAllocationConfig {
+    // Componentize-py links the most: about 30 modules, with one memory and a few tables.
+    const MEMORIES: u32 = 8;
+    const TABLES: u32 = 16;
+    const MODULES: u32 = 1000;
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_component_instances(runs).total_stacks(runs).max_component_instance_size(64 << 20);
+    pool.max_core_instances_per_component(MODULES)
+        .total_core_instances(runs * MODULES)
+        .max_core_instance_size(16 << 20);
+    pool.max_memories_per_module(MEMORIES).max_memories_per_component(MEMORIES).total_memories(runs * MEMORIES);
+    pool.max_tables_per_module(TABLES)
+        .max_tables_per_component(TABLES)
+        .total_tables(runs * TABLES)
+        .table_elements(1 << 20);
+    pool.max_unused_warm_slots(runs);
+    // Where the kernel can say which pages are dirty, resetting just those beats faulting them in again.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(4 << 20).table_keep_resident(64 << 10);
+    }
+    pool
 }

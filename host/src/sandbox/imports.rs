@@ -96,9 +96,15 @@ impl files::Host for Guest {
     }
 
     async fn glob(&mut self, pattern: String, filter: files::Filter) -> Answered<Vec<String>> {
-        let files::Filter { exclude, skip_hidden, skip_ignored } = filter;
-        self.ask(Request::Glob { pattern, filter: data::Filter { exclude, skip_hidden, skip_ignored } }, |paths| paths)
-            .await
+        let files::Filter { exclude, skip_hidden, skip_ignored, files_only } = filter;
+        self.ask(
+            Request::Glob {
+                pattern,
+                filter: data::Filter { exclude, skip_hidden, skip_ignored, everything: !files_only },
+            },
+            |paths| paths,
+        )
+        .await
     }
 }
 

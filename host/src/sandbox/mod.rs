@@ -2,8 +2,10 @@
 
 mod builtin;
 mod cache;
+mod code;
 mod compile;
 mod engine;
+mod image;
 mod imports;
 mod limiter;
 mod probe;
@@ -20,8 +22,9 @@ use wasmtime::{Engine, component::Linker};
 pub use self::compile::compile_if_asked;
 pub(crate) use self::{
     builtin::{BUILTINS, builtin, is_released},
+    code::Code,
     compile::MAX_COMPONENT,
-    probe::{Code, LoadError, Probe},
+    probe::{LoadError, Probe},
     run::{Job, Run},
 };
 use self::{cache::Cache, run::Guest};
@@ -47,8 +50,8 @@ pub(crate) struct Sandbox {
 }
 
 impl Sandbox {
-    pub fn new(state: &State) -> Result<Self> {
-        let engine = engine::new().doing("start the WebAssembly engine")?;
+    pub fn new(state: &State, concurrency: u32) -> Result<Self> {
+        let engine = engine::new(concurrency).doing("start the WebAssembly engine")?;
         let mut own_linker = Linker::new(&engine);
         imports::link(&mut own_linker).doing("define the probe interface")?;
         Ok(Self {

@@ -1,17 +1,16 @@
 //! From a component's bytes to a probe that is compiled, linked and described.
 
-use std::{borrow::Cow, io::Read, path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::Component;
 
-use super::{MAX_COMPONENT, Sandbox, bindings::ProbePre, compile::compile, run::Guest, wasi};
+use super::{Code, Sandbox, bindings::ProbePre, compile::compile, image::Image, run::Guest, wasi};
 use crate::{
     capability::{joined, lock},
     contract::OptionSchema,
-    digest::Digest,
-    limits::{Limits, show_size},
+    limits::Limits,
     outcome::Outcome,
     text,
 };
@@ -19,16 +18,6 @@ use crate::{
 const MAX_SCHEMA: usize = 256 << 10;
 /// Past this many probes, a long-lived host lets go of the ones that are not in use.
 const MAX_LOADED: usize = 64;
-
-/// A component, before it is compiled.
-#[derive(Clone)]
-pub(crate) struct Code {
-    /// As the contract names it.
-    pub name: String,
-    pub builtin: bool,
-    pub digest: Digest,
-    pub bytes: Arc<Cow<'static, [u8]>>,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Description {
@@ -58,30 +47,6 @@ pub(crate) enum LoadError {
     Blocked(Outcome),
 }
 
-impl Code {
-    pub fn custom(name: &str, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), builtin: false, digest: Digest::of(&bytes), bytes: Arc::new(bytes.into()) }
-    }
-
-    pub fn read(name: &str, path: &Path) -> Result<Self, String> {
-        let read = || {
-            let metadata = path.metadata()?;
-            if !metadata.is_file() {
-                return Err(std::io::Error::other("it is not a regular file"));
-            }
-            let mut bytes = Vec::with_capacity(metadata.len().min(MAX_COMPONENT) as usize);
-            std::fs::File::open(path)?.take(MAX_COMPONENT + 1).read_to_end(&mut bytes).map(|_| bytes)
-        };
-        match read() {
-            Ok(bytes) if bytes.len() as u64 > MAX_COMPONENT => {
-                Err(format!("{name} is over the {} that a probe may be", show_size(MAX_COMPONENT)))
-            }
-            Ok(bytes) => Ok(Self::custom(name, bytes)),
-            Err(error) => Err(format!("cannot read the probe {name}: {error}; `donegate probe build` builds one")),
-        }
-    }
-}
-
 impl Sandbox {
     /// `compiling` is called if the probe is in neither memory nor the cache.
     pub async fn load(
@@ -106,19 +71,28 @@ impl Sandbox {
             if let Some(probe) = joined(cached.await).await {
                 return probe;
             }
-            check_header(&code.bytes).map_err(LoadError::Unusable)?;
+            let bytes =
+                code.bytes().and_then(|bytes| check_header(&bytes).map(|()| bytes)).map_err(LoadError::Unusable)?;
             compiling();
             tracing::debug!(probe = code.name, "compiling");
-            self.build(code, limits).await
+            let deadline = (!code.builtin).then(|| Duration::from_millis(limits.compile_ms));
+            self.finish(code, compile(&self.engine, bytes, deadline).await?, limits).await
         };
         slot.get_or_try_init(load).await.cloned()
     }
 
-    async fn build(&self, code: &Code, limits: Limits) -> Result<Arc<Probe>, LoadError> {
-        let native = compile(&self.engine, code, Duration::from_millis(limits.compile_ms)).await?;
+    async fn finish(&self, code: &Code, native: Vec<u8>, limits: Limits) -> Result<Arc<Probe>, LoadError> {
+        // Code that has just compiled fails to load only for want of room, as with dozens of memories.
+        let too_big = |error: wasmtime::Error| {
+            LoadError::Blocked(Outcome::blocked(
+                crate::Reason::Memory,
+                &format!("the probe does not fit the sandbox: {error:#}"),
+            ))
+        };
+        let mut image = Image::zeroed(native.len()).map_err(|error| too_big(error.into()))?;
+        image.bytes().copy_from_slice(&native);
         // SAFETY: this engine has just compiled these bytes, here or in our own child process.
-        let component = unsafe { Component::deserialize(&self.engine, &native) }
-            .map_err(|error| LoadError::Unusable(format!("{error:#}")))?;
+        let component = unsafe { image.into_component(&self.engine, native.len()) }.map_err(too_big)?;
         let (linked, imports) = self.link(&component)?;
         let limits = if code.builtin { Limits::default() } else { limits };
         let description = linked.describe(limits, CancellationToken::new()).await.map_err(LoadError::Blocked)?;

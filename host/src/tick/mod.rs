@@ -110,7 +110,7 @@ impl TickBuilder {
     pub(crate) async fn run_bundled(mut self) -> Result<(Tick, Bundle)> {
         self.keep_contents = true;
         let (tick, contents, running) = self.run_and_keep().await?;
-        let bundle = Bundle::new(&tick, &running.plan, contents);
+        let bundle = Bundle::new(&tick, &running.plan, contents)?;
         Ok((tick, bundle))
     }
 

@@ -18,8 +18,8 @@ use crate::{
 /// Each load can be a compiler with all cores and gigabytes of its own.
 const LOADS_AT_ONCE: usize = 6;
 
-/// The bytes of a contract's probes, by the names that it has for them. They are
-/// read once, so what is pinned is what runs.
+/// A contract's probes, by the names that it has for them. From here on they go
+/// by digest, so what is pinned is what runs.
 pub(crate) struct Probes(pub BTreeMap<String, Code>);
 
 impl Probes {

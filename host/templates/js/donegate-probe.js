@@ -117,7 +117,7 @@ export function readText(path) {
  * @param {string} pattern
  */
 export function glob(pattern) {
-  return throwing(files.glob)(pattern, { exclude: [], skipHidden: true, skipIgnored: false });
+  return throwing(files.glob)(pattern, { exclude: [], skipHidden: true, skipIgnored: false, filesOnly: true });
 }
 
 /**

@@ -112,7 +112,7 @@ def read_text(path: str) -> str:
 
 def glob(pattern: str) -> list[str]:
     """Lists the files that match. As in a shell, `*` leaves out hidden files."""
-    return _raising(files.glob)(pattern, files.Filter(exclude=[], skip_hidden=True, skip_ignored=False))
+    return _raising(files.glob)(pattern, files.Filter([], skip_hidden=True, skip_ignored=False, files_only=True))
 
 
 def fetch(url: str, method: str = "GET", headers: Mapping[str, str] | None = None, body: bytes = b"") -> http.Response:

@@ -119,6 +119,11 @@ impl Files<'_> {
         if self.grants.allow(&pattern.literal) {
             match self.open(&pattern.literal) {
                 Ok(Entry::File(..)) => return Ok(vec![pattern.literal]),
+                Ok(_) | Err(Fault::NotFound(_))
+                    if filter.everything && self.root.path().join(&pattern.literal).symlink_metadata().is_ok() =>
+                {
+                    return Ok(vec![pattern.literal]);
+                }
                 Ok(_) | Err(Fault::NotFound(_) | Fault::Invalid(_)) => {}
                 Err(fault) => return Err(fault),
             }

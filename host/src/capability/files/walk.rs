@@ -72,7 +72,9 @@ impl Walk<'_> {
                 kind.is_file() || kind.is_symlink() && (!ignoring || self.git_only) && !entry.path().is_dir()
             };
             let name = name_of(entry.path());
-            if !entry.file_type().is_some_and(is_file) || !pattern.matches(&name) {
+            if !(entry.file_type().is_some_and(is_file) || self.filter.everything && entry.depth() > 0)
+                || !pattern.matches(&name)
+            {
                 continue;
             }
             if entry.path().to_str().is_none() {

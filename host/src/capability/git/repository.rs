@@ -141,8 +141,14 @@ impl Repository {
     async fn all_changes(&self) -> Result<Vec<(String, FileState)>, Fault> {
         let scratch = Scratch::over(self, &self.resolve("HEAD").await?.commit).await?;
         let tracked = scratch.copy_index().await?;
-        let mut changes = scratch.status(&[]).await?;
-        for (path, nested) in tracked.iter().filter_map(|path| Some((path, self.nested(path)?))) {
+        Ok([scratch.status(&[]).await?, self.nested_changes(&tracked).await?].concat())
+    }
+
+    /// The changes inside those of the paths that are submodules.
+    async fn nested_changes(&self, paths: &[String]) -> Result<Vec<(String, FileState)>, Fault> {
+        let mut changes = Vec::new();
+        for path in paths {
+            let Some(nested) = self.nested(path) else { continue };
             changes.extend(
                 Box::pin(nested.all_changes())
                     .await?
@@ -170,6 +176,7 @@ impl Repository {
         let committed = scratch.git().output(&["ls-files", "-z", "--", &scope]).await?;
         let mut entries: std::collections::BTreeMap<_, _> =
             committed.split_terminator('\0').map(|path| (path.to_owned(), FileState::Same)).collect();
+        entries.extend(self.nested_changes(&entries.keys().cloned().collect::<Vec<_>>()).await?);
         entries.extend(scratch.status(&["--ignored", "--", &scope]).await?);
         Ok(entries.into_iter().filter(|(path, _)| pattern.covers(path)).collect())
     }

@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::MetadataExt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Stop;
+use super::{Settings, Stop};
 use crate::{
     digest::Digest,
     state::{self, State},
@@ -27,9 +27,12 @@ struct Spent {
 }
 
 impl Budget {
-    pub fn open(stop: &Stop) -> Self {
+    /// Hooks for different contracts keep apart, or one that passes would refill another's budget.
+    pub fn open(stop: &Stop, settings: &Settings) -> Self {
         let home = State::default_folder().unwrap_or_default();
-        let name = Digest::of(format!("{} {}", home.display(), stop.conversation)).to_string();
+        let server = settings.server.as_ref().map(|server| (&server.address, &server.name));
+        let name = Digest::of(format!("{:?}", (&home, &stop.conversation, &settings.contract, &settings.vars, server)))
+            .to_string();
         let fallback = std::env::temp_dir().join(format!("donegate-hooks-{}", rustix::process::geteuid().as_raw()));
         let folders = [Some(home.join("hooks")).filter(|_| !home.as_os_str().is_empty()), Some(fallback)];
         Self {

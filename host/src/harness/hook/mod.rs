@@ -5,7 +5,7 @@ mod budget;
 mod payload;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::Write,
     path::PathBuf,
     sync::mpsc,
@@ -81,7 +81,7 @@ pub(crate) fn run(settings: &Settings, broken: Option<String>) -> u8 {
         }
     };
 
-    let mut budget = Budget::open(&stop);
+    let mut budget = Budget::open(&stop, settings);
     let (reason, is_blocked) = match judgement {
         Judgement::Clear => {
             budget.reset();
@@ -159,19 +159,30 @@ async fn tick(settings: &Settings, stop: &Stop, cancel: &Cancel) -> Result<Optio
     }
 
     let gate = settings.denied.iter().fold(Gate::builder(), |gate, &kind| gate.deny(kind)).open()?;
-    let path = match &settings.contract {
-        Some(path) => Some(Contract::locate(path)?),
-        None => stop.folders.iter().find_map(|folder| gate.governing(folder).transpose()).transpose()?,
-    };
-    let Some(path) = path else { return Ok(None) };
-    let approved = gate.approved(&path)?;
-    let open = approved.open_variables();
-    let tick = approved.tick(&gate, settings.vars.clone())?;
-    let tick = turn
-        .into_iter()
-        .filter(|(name, _)| open.contains(&name.as_str()))
-        .fold(tick, |tick, (name, value)| tick.var(name, value));
-    tick.cancel_on(cancel).run().await.map(Some)
+    // Every one must be done, and the first that is not speaks for all.
+    let mut last = None;
+    for path in contracts(&gate, settings, stop)? {
+        let approved = gate.approved(&path)?;
+        let open = approved.open_variables();
+        let used = turn.iter().filter(|(name, _)| open.contains(&name.as_str()));
+        let tick = used.fold(approved.tick(&gate, settings.vars.clone())?, |tick, (name, value)| tick.var(name, value));
+        if !last.insert(tick.cancel_on(cancel).run().await?).is_done() {
+            break;
+        }
+    }
+    Ok(last)
+}
+
+fn contracts(gate: &Gate, settings: &Settings, stop: &Stop) -> Result<BTreeSet<String>> {
+    if let Some(path) = &settings.contract {
+        return Ok([Contract::locate(path)?].into());
+    }
+    let mut paths = stop.folders.iter().map(|folder| gate.governing(folder)).collect::<Result<Vec<_>>>()?.concat();
+    // The agent may have left the project, and the harness still starts us in it.
+    if let (true, Ok(folder)) = (paths.is_empty(), std::env::current_dir()) {
+        paths.extend(gate.governing(&folder)?.into_iter().filter(|path| gate.is_approved(path)));
+    }
+    Ok(paths.into_iter().collect())
 }
 
 fn block(settings: &Settings, stop: &Stop, reason: &str) -> u8 {
