@@ -37,7 +37,12 @@ fn check(options: Options) -> Result<Vec<Finding>> {
 
     let constraints = section("Constraints").to_lowercase().replace('’', "'");
     let forbids = ["don't", "do not"].iter().any(|words| constraints.contains(words));
-    findings.push(Finding::new("a don't", forbids, "a constraint that says \"don't\"", if forbids { "one" } else { "none" }));
+    findings.push(Finding::new(
+        "a don't",
+        forbids,
+        "a constraint that says \"don't\"",
+        if forbids { "one" } else { "none" },
+    ));
 
     for file in named_files(section("Files")) {
         findings.push(match files::stat(&file) {
@@ -50,12 +55,18 @@ fn check(options: Options) -> Result<Vec<Finding>> {
 
 fn headings(brief: &str) -> Vec<(HeadingLevel, Range<usize>)> {
     let events = Parser::new(brief).into_offset_iter();
-    events.filter_map(|(event, range)| if let Event::End(TagEnd::Heading(level)) = event { Some((level, range)) } else { None }).collect()
+    events
+        .filter_map(
+            |(event, range)| if let Event::End(TagEnd::Heading(level)) = event { Some((level, range)) } else { None },
+        )
+        .collect()
 }
 
 /// The text under a heading, with its subsections.
 fn section<'a>(brief: &'a str, headings: &[(HeadingLevel, Range<usize>)], name: &str) -> &'a str {
-    let is_named = |range: &Range<usize>| brief[range.clone()].trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(name);
+    let is_named = |range: &Range<usize>| {
+        brief[range.clone()].trim_matches(|c: char| !c.is_alphanumeric()).eq_ignore_ascii_case(name)
+    };
     let mut rest = headings.iter().skip_while(|(_, range)| !is_named(range));
     let Some((level, heading)) = rest.next() else { return "" };
     &brief[heading.end..rest.find(|(next, _)| next <= level).map_or(brief.len(), |(_, range)| range.start)]

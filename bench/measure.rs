@@ -1,0 +1,127 @@
+//! Taking measurements, and writing them as rows.
+
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::Instant,
+};
+
+use anyhow::{Context, Result, ensure};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_donegate");
+
+#[derive(Clone, Copy)]
+pub enum Amount {
+    Seconds(f64),
+    Bytes(f64),
+}
+
+pub struct Row {
+    pub work: &'static str,
+    pub against: &'static str,
+    /// Ours, then the peer's.
+    pub amounts: [Amount; 2],
+    pub goal: Option<f64>,
+}
+
+impl Row {
+    pub fn time(work: &'static str, against: &'static str, seconds: [f64; 2], goal: impl Into<Option<f64>>) -> Self {
+        Self { work, against, amounts: seconds.map(Amount::Seconds), goal: goal.into() }
+    }
+
+    pub fn memory(work: &'static str, against: &'static str, bytes: [f64; 2], goal: f64) -> Self {
+        Self { work, against, amounts: bytes.map(Amount::Bytes), goal: Some(goal) }
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Bytes(bytes) => write!(f, "{:.0} MB", bytes / 1e6),
+            Self::Seconds(seconds @ ..1e-3) => write!(f, "{:.0} µs", seconds * 1e6),
+            Self::Seconds(seconds @ ..1.0) => write!(f, "{:.1} ms", seconds * 1e3),
+            Self::Seconds(seconds) => write!(f, "{seconds:.2} s"),
+        }
+    }
+}
+
+impl fmt::Display for Row {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [ours, theirs] = self.amounts.map(|(Amount::Seconds(amount) | Amount::Bytes(amount))| amount);
+        let ratio = ours / theirs;
+        let goal = self
+            .goal
+            .map(|goal| format!("{goal}×, {}", if ratio <= goal { "met" } else { "missed" }))
+            .unwrap_or_default();
+        write!(
+            f,
+            "| {} | {} | {} | {} | {ratio:.2}× | {goal} |",
+            self.work, self.amounts[0], self.against, self.amounts[1]
+        )
+    }
+}
+
+/// A folder to work in. It is under `target`, so that the ledger is on a real disk.
+pub struct Bench(tempfile::TempDir);
+
+impl Bench {
+    pub fn new() -> Result<Self> {
+        Ok(Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?))
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.0.path().join(path)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        Ok(fs::write(self.path(path), content)?)
+    }
+
+    /// `line` is split as a shell would, but no shell runs.
+    pub fn command(&self, line: &str) -> Command {
+        let words = shlex::split(line).unwrap_or_default();
+        let mut command = Command::new(if words[0] == "donegate" { BINARY } else { &words[0] });
+        command
+            .args(&words[1..])
+            .current_dir(self.0.path())
+            .env("DONEGATE_HOME", self.path("state"))
+            .env("NO_PROXY", "*");
+        // Cargo sets this, and the loader would search it at every start.
+        command.env_remove("LD_LIBRARY_PATH");
+        command
+    }
+
+    /// Peak resident bytes, by GNU time.
+    pub fn memory(&self, line: &str) -> Result<f64> {
+        time(&mut self.command(&format!("time -f %M -o peak {}", line.replacen("donegate", BINARY, 1))))?;
+        Ok(fs::read_to_string(self.path("peak"))?.trim().parse::<f64>()? * 1024.0)
+    }
+}
+
+/// A run that fails is an error, and never a fast time.
+pub fn time(command: &mut Command) -> Result<f64> {
+    let started = Instant::now();
+    let output = command.stdout(Stdio::null()).stderr(Stdio::piped()).output();
+    let output = output.with_context(|| format!("cannot run {}", Path::new(command.get_program()).display()))?;
+    ensure!(output.status.success(), "{:?} failed: {}", command.get_program(), String::from_utf8_lossy(&output.stderr));
+    Ok(started.elapsed().as_secs_f64())
+}
+
+/// The median of each. They take turns, so that noise falls on both, after one round to warm up.
+pub fn side_by_side(
+    rounds: usize,
+    mut ours: impl FnMut() -> Result<f64>,
+    mut theirs: impl FnMut() -> Result<f64>,
+) -> Result<[f64; 2]> {
+    let samples = (0..=rounds).map(|_| Ok([ours()?, theirs()?])).collect::<Result<Vec<_>>>()?;
+    Ok([0, 1].map(|side| {
+        let mut times: Vec<f64> = samples[1..].iter().map(|round| round[side]).collect();
+        times.sort_by(f64::total_cmp);
+        times[rounds / 2]
+    }))
+}
+
+pub fn commands(rounds: usize, mut ours: Command, mut theirs: Command) -> Result<[f64; 2]> {
+    side_by_side(rounds, || time(&mut ours), || time(&mut theirs))
+}

@@ -1,0 +1,203 @@
+//! The binary from its start to its exit, against other programs.
+
+use std::{
+    fs,
+    io::{Read, Write},
+    net::{TcpListener, TcpStream},
+    path::Path,
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use donegate::{Contract, Gate};
+
+use crate::{
+    blog::{Blog, POST},
+    measure::{Bench, Row, commands, side_by_side, time},
+};
+
+const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+const URLS: usize = 200;
+
+/// Gives the site. The contract has just what five.sh checks.
+fn publish(bench: &Bench) -> Result<String> {
+    let blog = Blog::draft(&bench.path(""))?;
+    blog.store(POST)?;
+    blog.push()?;
+    let contract = fs::read_to_string(bench.path("blog/done.toml"))?.replacen("${slug}.md", "${slug}.json", 1);
+    bench.write(
+        "blog/done.toml",
+        contract.replace("paths =", "# paths =").replace("${slug}", "hello").replace("${site}", &blog.site),
+    )?;
+    bench.write("blog/content/hello.json", r#"{"title": "Hello"}"#)?;
+    Ok(blog.site)
+}
+
+pub fn first_run(bench: &Bench) -> Result<Vec<Row>> {
+    publish(bench)?;
+    let check = || time(&mut bench.command("donegate check blog"));
+    let cold = || fs::remove_dir_all(bench.path("state")).map_or_else(|_| check(), |()| check());
+    Ok(vec![Row::time(
+        "The five probes' first tick, which compiles them",
+        "a warm tick",
+        side_by_side(3, cold, check)?,
+        None,
+    )])
+}
+
+pub fn five_probes(bench: &Bench) -> Result<Vec<Row>> {
+    let mut script = bench.command(&format!("sh '{CHECKOUT}/bench/five.sh' {}", publish(bench)?));
+    script.current_dir(bench.path("blog"));
+    Ok(vec![Row::time(
+        "One tick of the five probes",
+        "a shell script",
+        commands(61, bench.command("donegate check blog"), script)?,
+        0.4,
+    )])
+}
+
+fn write_checks(bench: &Bench, name: &str, count: usize, keys: impl Fn(usize) -> String) -> Result<()> {
+    bench.write(name, (0..count).map(|index| format!("[check.c{index}]\n{}\n", keys(index))).collect::<String>())
+}
+
+pub fn many_checks(bench: &Bench) -> Result<Vec<Row>> {
+    (0..10_000).try_for_each(|index| bench.write(&format!("{index}.json"), format!(r#"{{"id": {index}}}"#)))?;
+    for count in [1000, 10_000] {
+        write_checks(bench, &format!("{count}.toml"), count, |index| {
+            format!("probe = 'file-parse'\npath = '{index}.json'")
+        })?;
+    }
+    let (thousand, ten_thousand) = ("donegate check 1000.toml", "donegate check 10000.toml");
+    let jq = || (0..10).map(|_| time(&mut bench.command("jq empty 0.json"))).sum();
+    Ok(vec![
+        Row::time(
+            "1,000 file-parse checks",
+            "ten launches of jq",
+            side_by_side(11, || time(&mut bench.command(thousand)), jq)?,
+            1.0,
+        ),
+        Row::time(
+            "10,000 checks",
+            "1,000 checks",
+            commands(5, bench.command(ten_thousand), bench.command(thousand))?,
+            11.0,
+        ),
+        Row::memory(
+            "10,000 checks, memory",
+            "1,000 checks",
+            [bench.memory(ten_thousand)?, bench.memory(thousand)?],
+            11.0,
+        ),
+    ])
+}
+
+pub fn large_json(bench: &Bench) -> Result<Vec<Row>> {
+    let record = |id| {
+        format!(
+            r#"{{"id":{id},"name":"Item number {id}","tags":["a","b"],"score":0.25,"owner":{{"id":7,"active":true}}}}"#
+        )
+    };
+    bench.write("a.json", format!("[{}]", (0..614_000).map(record).collect::<Vec<_>>().join(",")))?;
+    write_checks(bench, "done.toml", 1, |_| "probe = 'file-parse'\npath = 'a.json'\nmin_bytes = 63_000_000".into())?;
+    let (ours, theirs) = ("donegate check", "jq empty a.json");
+    Ok(vec![
+        Row::time(
+            "A 63 MB JSON file parses",
+            "`jq empty`",
+            commands(5, bench.command(ours), bench.command(theirs))?,
+            0.25,
+        ),
+        Row::memory("A 63 MB JSON file, memory", "`jq empty`", [bench.memory(ours)?, bench.memory(theirs)?], 0.35),
+    ])
+}
+
+fn url_checks(bench: &Bench) -> Result<String> {
+    let url = format!("{}/blog/hello", publish(bench)?);
+    write_checks(bench, "urls.toml", URLS, |_| format!("probe = 'http-head'\nurl = '{url}'"))?;
+    Ok(url)
+}
+
+/// The exporter is already running, and is asked by as many clients as donegate runs probes.
+pub fn urls(bench: &Bench) -> Result<Vec<Row>> {
+    const CLIENTS: usize = 16;
+    let (url, address) = (url_checks(bench)?, TcpListener::bind("127.0.0.1:0")?.local_addr()?);
+    bench.write("blackbox.yml", "modules: { http_2xx: { prober: http, http: { method: HEAD } } }")?;
+    let mut exporter = bench
+        .command(&format!("prometheus-blackbox-exporter --config.file=blackbox.yml --web.listen-address={address}"));
+    let mut exporter = exporter.stderr(Stdio::null()).spawn().context("cannot run prometheus-blackbox-exporter")?;
+    std::thread::sleep(Duration::from_secs(1));
+
+    let probe = |_| {
+        let (mut stream, mut metrics) = (TcpStream::connect(address)?, String::new());
+        stream.write_all(format!("GET /probe?target={url} HTTP/1.0\r\n\r\n").as_bytes())?;
+        stream.read_to_string(&mut metrics)?;
+        ensure!(metrics.contains("\nprobe_success 1"), "the exporter's probe failed");
+        Ok(())
+    };
+    let scrape = || {
+        let started = Instant::now();
+        std::thread::scope(|scope| {
+            let clients: Vec<_> = (0..CLIENTS)
+                .map(|client| scope.spawn(move || (client..URLS).step_by(CLIENTS).try_for_each(probe)))
+                .collect();
+            clients.into_iter().try_for_each(|client| client.join().expect("a client panicked"))
+        })?;
+        Ok(started.elapsed().as_secs_f64())
+    };
+    let times = side_by_side(15, || time(&mut bench.command("donegate check urls.toml")), scrape);
+    exporter.kill().and_then(|()| exporter.wait())?;
+    Ok(vec![Row::time("200 URL checks", "blackbox-exporter, already running", times?, 1.0)])
+}
+
+pub fn hurl(bench: &Bench) -> Result<Vec<Row>> {
+    bench.write("urls.hurl", format!("HEAD {}\nHTTP 200\n", url_checks(bench)?).repeat(URLS))?;
+    Ok(vec![Row::time(
+        "200 URL checks",
+        "hurl",
+        commands(15, bench.command("donegate check urls.toml"), bench.command("hurl urls.hurl"))?,
+        1.0,
+    )])
+}
+
+pub fn long_ledger(bench: &Bench) -> Result<Vec<Row>> {
+    write_checks(bench, "done.toml", 1, |_| "probe = 'file-parse'\npath = 'a.json'".into())?;
+    let (gate, contract) = (Gate::builder().home(bench.path("long")).open()?, Contract::load(bench.path(""))?);
+    tokio::runtime::Runtime::new()?.block_on(async {
+        // Each batch has evidence of its own, so that table grows too.
+        for batch in 0..10_000 {
+            bench.write("a.json", batch.to_string())?;
+            futures_util::future::try_join_all((0..10).map(|_| gate.tick(&contract).run())).await?;
+        }
+        anyhow::Ok(())
+    })?;
+    drop(gate);
+    let mut long = bench.command("donegate check");
+    long.env("DONEGATE_HOME", bench.path("long"));
+    Ok(vec![Row::time(
+        "A tick on a ledger of 100,000",
+        "a new ledger",
+        commands(101, long, bench.command("donegate check"))?,
+        1.1,
+    )])
+}
+
+/// The peer is the example's own source, with a stand-in for the helper's host calls.
+pub fn python(bench: &Bench) -> Result<Vec<Row>> {
+    time(&mut bench.command(&format!("cp -R '{CHECKOUT}/examples/probes/memory-hygiene' probe")))?;
+    time(&mut bench.command("donegate probe build probe"))?;
+    fs::create_dir(bench.path("plain"))?;
+    fs::copy(bench.path("probe/probe.py"), bench.path("plain/probe.py"))?;
+    fs::copy(Path::new(CHECKOUT).join("bench/plain_helper.py"), bench.path("plain/donegate_probe.py"))?;
+    // A launcher such as pyenv's would add its own start-up time.
+    let python = String::from_utf8(bench.command("python3 -c 'import sys; print(sys.executable)'").output()?.stdout)?;
+    let run = "from probe import *; assert all(f.passed for f in check(Options('../probe/tests/fixtures/good.md', today='2026-12-25')))";
+    let mut plain = bench.command(&format!("{} -c \"{run}\"", python.trim()));
+    plain.current_dir(bench.path("plain"));
+    Ok(vec![Row::time(
+        "A tick with one Python probe",
+        "python3, same logic",
+        commands(31, bench.command("donegate check probe"), plain)?,
+        2.0,
+    )])
+}
