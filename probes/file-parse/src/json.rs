@@ -66,12 +66,9 @@ fn check_structure(text: &str, allow_duplicates: bool) -> Result<(), Problem> {
         match byte {
             b'"' => {
                 (string.start, escaped) = (at, false);
-                at += 1;
+                at = next_quote_or_escape(bytes, at + 1);
                 while bytes[at] != b'"' {
-                    if bytes[at] == b'\\' {
-                        (at, escaped) = (at + 1, true);
-                    }
-                    at += 1;
+                    (at, escaped) = (next_quote_or_escape(bytes, at + 2), true);
                 }
                 string.end = at + 1;
             }
@@ -98,6 +95,22 @@ fn check_structure(text: &str, allow_duplicates: bool) -> Result<(), Problem> {
         at += 1;
     }
     Ok(())
+}
+
+/// Eight bytes at a time, since each turn of a loop pays for fuel and the deadline.
+/// Most strings are too short for `memchr` to earn its set-up.
+#[inline(always)]
+fn next_quote_or_escape(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    while let Some(word) = bytes[at..].first_chunk().copied().map(u64::from_le_bytes) {
+        let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
+        let found = zero_bytes(word ^ (ONES * u64::from(b'"'))) | zero_bytes(word ^ (ONES * u64::from(b'\\')));
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\')).count()
 }
 
 fn repeated<'k, 't>(keys: &'k mut [(Cow<'t, str>, usize)]) -> Option<&'k (Cow<'t, str>, usize)> {

@@ -33,14 +33,24 @@ impl Output {
         }
     }
 
-    /// The ending, and the last lines of output, where a failure is explained.
+    /// The ending, the last lines of output, and earlier ones that name a failure.
     pub fn summary(&self) -> String {
-        let output = plain_text(&self.merged[self.merged.len().saturating_sub(1200)..]);
+        let output = plain_text(&self.merged[self.merged.len().saturating_sub(1 << 20)..]);
         let lines: Vec<&str> = output.trim_end().lines().collect();
-        match &lines[lines.len().saturating_sub(20)..] {
-            [] => format!("{}, with no output", self.ending()),
-            last => format!("{}\n{}", self.ending(), last.join("\n")),
+        if lines.is_empty() {
+            return format!("{}, with no output", self.ending());
         }
+        let (earlier, last) = lines.split_at(lines.len().saturating_sub(10));
+        let names_failure = |line: &&str| {
+            let line = line.trim_start().to_ascii_lowercase();
+            ["not ok", "error", "fail", "--- fail", "assert"].iter().any(|word| line.starts_with(word))
+                || line.ends_with("failed")
+                || line.contains("panicked at")
+        };
+        let cut = (!earlier.is_empty()).then(|| format!("[of {} lines, the last {} follow]", lines.len(), last.len()));
+        let shown =
+            earlier.iter().copied().filter(names_failure).take(5).chain(cut.as_deref()).chain(last.iter().copied());
+        shown.fold(self.ending(), |summary, line| format!("{summary}\n{}", text::excerpt(line, 120)))
     }
 }
 
