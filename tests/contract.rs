@@ -22,6 +22,8 @@ fn a_mistake_is_refused_with_its_line_and_its_fix() {
         (a("tags = []"), ":4", "reserved"),
         (a("needs = ['b']"), ":4", "no check `b`"),
         (a("needs = ['a']"), ":4", "cycle: a → a"),
+        (a("retry = 3"), ":4", "such as retry = {"),
+        (a(r#"contains = "\d""#), ":4", "single quotes"),
         (a("stable = 0"), ":4", "above 0"),
         (a("retry = { for = 'soon' }"), ":4", "no duration"),
         (a("limits = { memroy = '1MiB' }"), ":4", "did you mean `memory`?"),

@@ -117,7 +117,18 @@ fn check_and_hook_believe_only_a_fresh_answer_under_the_pinned_key() {
 
     std::fs::remove_file(project.path("done.toml")).unwrap();
     blocked(agent.feed(&format!("hook {flags}"), claude(&agent).to_string()), "is gone");
+    agent
+        .contract(ONE_FILE)
+        .run(&format!(
+            "hook install claude -- --server {} --key {}/key.pem --name 'prój ect'",
+            server.address,
+            project.outside.display()
+        ))
+        .exits(0);
+    agent.run("doctor").exits(0);
+    blocked(agent.feed(&format!("hook {flags} --deny read"), claude(&agent).to_string()), "operator");
     drop(server);
+    agent.run("doctor").exits(1).says("no verdict from its server");
     blocked(agent.feed(&format!("hook {flags}"), claude(&agent).to_string()), "cannot get a verdict");
 }
 

@@ -9,6 +9,8 @@ fn the_exit_code_and_the_output_are_checked() {
     let count = r"count = { pattern = '(\d+) passed' }";
     project.cases("command", &[
         ("run = ['true']", "pass"),
+("run = 'echo not ok 1 - add; seq 50; exit 1'", "fail: not ok 1 - add\n[of 51 lines"),
+("run = ['echo hi']", "unavailable: each argument"),
 ("run = 'echo a; echo FAIL', count = { pattern = '^FAIL', max = 0 }", "fail"),
 ("run = 'echo a; echo FAIL', stdout = { not = { matches = '^FAIL' } }", "fail"),
 ("run = 'echo 5', stdout = { min = 1, not = 0 }", "pass"),

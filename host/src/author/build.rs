@@ -85,6 +85,9 @@ impl Project {
     fn js(&self) -> Result<PathBuf> {
         let tool = self
             .tool("jco", "Run `npm install --global @bytecodealliance/jco@1.42 @bytecodealliance/componentize-js`")?;
+        // Otherwise the bundler warns of each host import.
+        fs::write(self.0.join("build/bundle.config.mjs"), "export default { external: [/^donegate:/] };\n")
+            .doing("write the bundler's settings")?;
         self.run(&tool, &["guest-types", "wit", "--quiet", "--out-dir", "build/types"])?;
         self.run(
             &tool,
@@ -92,6 +95,8 @@ impl Project {
                 "componentize",
                 "probe.js",
                 "--bundle",
+                "--bundle-config",
+                "build/bundle.config.mjs",
                 "--wit",
                 "wit",
                 "--world-name",

@@ -11,6 +11,9 @@ use crate::text;
 const HEADER: &str = "\
 # What must hold for work here to be done. `donegate check` runs it,
 # and `donegate probe list` shows what else can be checked.
+
+# An agent can make tests pass by emptying them. To have `donegate approve` pin them:
+# protect = [\"tests\"]
 ";
 
 const FALLBACK: &str = r#"
@@ -46,7 +49,7 @@ impl Suite {
     fn check(&self, is_one_of_several: bool) -> String {
         let name = if is_one_of_several { format!("{}-tests", self.language) } else { "tests".into() };
         let count = match self.count {
-            Some(pattern) => format!("# Running no test at all is not a pass.\ncount = {{ pattern = '{pattern}', min = 1 }}"),
+            Some(pattern) => format!("# The runner must report at least one test.\ncount = {{ pattern = '{pattern}', min = 1 }}"),
             None => "# So that running no test is not a pass, match your runner's summary:\n# count = { pattern = '(\\d+) passed', min = 1 }".into(),
         };
         format!(

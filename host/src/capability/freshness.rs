@@ -8,7 +8,7 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Broker, Source, World};
+use super::{Broker, Files, Source, World};
 use crate::{
     digest::Digest,
     evidence::{Answer, Contents, Evidence, Exchange},
@@ -57,6 +57,11 @@ impl Review {
         for exchange in evidence.exchanges.iter().filter(|exchange| when.asks_again(&exchange.request)) {
             let Exchange { request, answer: before } =
                 evidence.settled.iter().find(|later| later.request == exchange.request).unwrap_or(exchange);
+            let files = Files { root: &self.world.root, grants: &broker.files, stop: &self.stop };
+            if matches!(request, Request::Read { path } if before.digest().is_some_and(|digest| files.digest(path) == Some(digest)))
+            {
+                continue;
+            }
             let (now, bytes) = self.look(&broker, grants, request, before).await;
             if now.digest() == before.digest() && (now.digest().is_some() || now == before) {
                 continue;

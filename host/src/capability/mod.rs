@@ -152,7 +152,9 @@ impl Broker {
     fn authorise(&self, world: &World, request: &Request) -> Result<(), String> {
         let kind = request.capability();
         if world.denied.contains(&kind) {
-            return Err(format!("`{kind}` is denied on this host, so the check cannot {request}"));
+            return Err(format!(
+                "the check needs `{kind}`, which this host denies; its operator can lift --deny, or for commands under `serve` set --run-as"
+            ));
         }
         let grants = &self.grants;
         let listed =

@@ -132,6 +132,9 @@ impl Hook {
     pub fn answer(self) -> u8 {
         let (server, broken) =
             self.server.server().map_or_else(|error| (None, Some(format!("{error:#}"))), |server| (server, None));
+        let clash = (server.is_some() && !self.deny.deny.is_empty())
+            .then(|| "with --server, --deny is its operator's to set".into());
+        let broken = broken.or(clash);
         let Self { contract, timeout: deadline, budget, exit_code, .. } = self;
         hook::run(
             &hook::Settings {

@@ -22,8 +22,14 @@ const RESERVED_KEYS: [&str; 4] = ["each", "when", "tags", "capture"];
 type Result<T> = std::result::Result<T, Misfit>;
 
 pub(super) fn parse(source: Source) -> std::result::Result<Parsed, ContractError> {
-    let table: Table =
-        source.text.parse().map_err(|error: toml::de::Error| source.error_in(error.span(), error.message()))?;
+    let table: Table = source.text.parse().map_err(|error: toml::de::Error| {
+        let hint = if error.message().contains("escaped value") {
+            "; for a backslash, as in a regex, use 'single quotes'"
+        } else {
+            ""
+        };
+        source.error_in(error.span(), &format!("{}{hint}", error.message()))
+    })?;
     let read = |mut top: Fields| {
         top.only(&["name", "description", "vars", "limits", "protect", "check"])?;
         top.take("description", string)?;
@@ -152,7 +158,7 @@ fn limits(value: Value) -> Result<Overrides> {
 }
 
 fn retry(value: Value) -> Result<Retry> {
-    let mut fields = Fields::new(value)?;
+    let mut fields = Fields::new(value).unwrap_or(Fields(Table::new()));
     fields.only(&["for", "every", "then"])?;
     let then = |value: Value| match value.as_str() {
         Some("blocked") => Ok(true),

@@ -50,7 +50,7 @@ impl Server {
             _ => registered.iter().find(|contract| Some(contract.name.as_str()) == wanted).ok_or_else(|| {
                 let hint =
                     text::suggest(wanted.unwrap_or_default(), registered.iter().map(|contract| contract.name.as_str()));
-                Error::Usage(format!("the server has no approved contract by this name; pass --name: {hint}"))
+                Error::Usage(format!("the server does not have this contract, or it has changed since its approval; restore it. For another, pass --name: {hint}"))
             })?,
         };
         let local = local.filter(|_| self.name.is_none());

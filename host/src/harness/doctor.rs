@@ -150,7 +150,7 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
     let (gate, contract) = (Gate::builder().home(&home).open()?, Contract::load(scratch.path())?);
     gate.approve(&contract, gate.propose(&contract, [].into(), &Observer::default()).await?.1)?;
 
-    let run = || {
+    let run = |payload: Value| {
         let mut command = Command::new(&hook.argv[0]);
         command
             .args(&hook.argv[1..])
@@ -159,10 +159,17 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
             .env_remove("CLAUDE_PROJECT_DIR")
             .env_remove("GEMINI_PROJECT_DIR");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        child.stdin.take().map(|mut input| writeln!(input, "{}", payload(harness, contract.root())));
+        child.stdin.take().map(|mut input| writeln!(input, "{payload}"));
         child.wait_with_output()
     };
-    let output = match run() {
+    // A server judges the real work. If that is done, only a broken payload is left to be blocked.
+    let is_done = |output: &std::process::Output| {
+        flag(hook, "--server").is_some() && output.status.success() && output.stdout.is_empty()
+    };
+    let asks_by_name = flag(hook, "--name").is_some();
+    let output = run(payload(harness, contract.root()))
+        .and_then(|output| if is_done(&output) && asks_by_name { run(Value::Null) } else { Ok(output) });
+    let output = match output {
         Ok(output) => output,
         Err(error) => {
             return Ok(Err(format!("cannot be run ({}: {error}), so the agent stops unchecked", hook.argv[0])));
@@ -171,7 +178,7 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     let takes_exit_code = matches!(harness, Harness::Claude | Harness::Codex | Harness::Gemini);
     let reason = match output.status.code() {
-        Some(0) if harness == Harness::Cursor => reply["followup_message"].as_str(),
+        Some(0) if harness == Harness::Cursor && reply["decision"].is_null() => reply["followup_message"].as_str(),
         Some(0) => reply["reason"].as_str().filter(|_| reply["decision"] == "block"),
         Some(2) if takes_exit_code => str::from_utf8(&output.stderr).ok(),
         _ => None,
@@ -181,6 +188,16 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
     Ok(match reason {
         Some(reason) if is_general && !reason.contains("doctor-rehearsal") => {
             Err(format!("blocks without checking: {}", text::one_line(reason)))
+        }
+        Some(reason)
+            if ["cannot get a verdict", "the server says 401", "does not verify"]
+                .iter()
+                .any(|words| reason.contains(words)) =>
+        {
+            Err(format!(
+                "gets no verdict from its server: {}",
+                text::one_line(reason.lines().next().unwrap_or_default())
+            ))
         }
         Some(_) => Ok(()),
         None => Err(format!("did not block a failing contract ({})", output.status)),

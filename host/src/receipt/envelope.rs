@@ -48,6 +48,7 @@ impl Signed {
     }
 
     pub fn from_envelope(line: &str) -> Result<Self> {
+        require!(!line.starts_with("{\"donegate_bundle\""), "it is a bundle, not a receipt; use `donegate replay`");
         let malformed = |error: &dyn std::fmt::Display| {
             Error::Refused(format!("it is not a DSSE envelope: {}", text::clean(&error.to_string(), 200)))
         };
@@ -83,7 +84,9 @@ impl Signed {
             Some(key) if key.signed(&message, &self.signature) => Ok(key),
             Some(_) => Err(Error::Refused("its signature does not match: it was edited after it was signed".into())),
             None => trusted.iter().find(|key| key.signed(&message, &self.signature)).ok_or_else(|| {
-                Error::Refused("no trusted key signed it; pass the signer's public key with --key".into())
+                Error::Refused(
+                    "no trusted key signed it; --key must be what `donegate key show` prints for its signer".into(),
+                )
             }),
         }
     }

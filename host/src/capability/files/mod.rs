@@ -104,6 +104,12 @@ impl Files<'_> {
         Ok(Payload { summary: show_size(bytes.len() as u64), bytes })
     }
 
+    /// A file's digest, without holding the file.
+    pub fn digest(&self, path: &str) -> Option<Digest> {
+        let Ok(Entry::File(file, _)) = self.open(path) else { return None };
+        Digest::of_reader(file).ok()
+    }
+
     pub fn stat(&self, path: &str) -> Result<Payload, Fault> {
         Ok(match self.open(path)? {
             Entry::File(_, size) => Payload::json(&Metadata::File(size), show_size(size)),

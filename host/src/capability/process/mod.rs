@@ -64,7 +64,11 @@ async fn execute(world: &World, command: &Command, folder: &Path, mut reaper: Re
     }
     child.env("PWD", folder).envs(&command.env);
     let mut child = reaper.spawn(&mut child).map_err(|error| {
-        Fault::Unavailable(format!("cannot run {program}: {error}; install it, put it on PATH or make it executable"))
+        let advice = match program.contains(' ') && arguments.is_empty() {
+            true => "make each argument an item of the list",
+            false => "install it, put it on PATH or make it executable",
+        };
+        Fault::Unavailable(format!("cannot run {program}: {error}; {advice}"))
     })?;
 
     let mut capture = Capture::new(&mut child);
