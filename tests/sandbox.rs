@@ -179,11 +179,15 @@ fn a_thousand_such_ticks_leak_no_memory_threads_or_descriptors() {
         std::thread::sleep(std::time::Duration::from_millis(500));
         let count = |folder| fs::read_dir(folder).unwrap().count();
         let pages: usize = fs::read_to_string("/proc/self/statm").unwrap().split(' ').nth(1).unwrap().parse().unwrap();
-        (count("/proc/self/task"), count("/proc/self/fd"), pages / 256)
+        (count("/proc/self/task"), count("/proc/self/fd"), crate::support::heap::in_use() >> 10, pages / 256)
     };
     let (before, after) = (run(200), run(800));
-    println!("threads, descriptors and MiB: {before:?} after 200 ticks, {after:?} after 1,000");
-    assert!(after.0 <= before.0 && after.1 <= before.1 && after.2 <= before.2 + 32);
+    println!("threads, descriptors, heap KiB and resident MiB: {before:?} after 200 ticks, {after:?} after 1,000");
+    assert!(after.0 <= before.0 && after.1 <= before.1);
+    // The loopback sites keep each request, which is about 1 KiB a tick.
+    assert!(after.2 <= before.2 + 4096);
+    // Resident memory wanders by tens of MiB with the allocator. One leaked instance a tick would be far more.
+    assert!(after.3 <= before.3 + 128);
 }
 
 #[test]

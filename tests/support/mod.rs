@@ -1,6 +1,7 @@
 //! A project folder with a state folder of its own, and the binary to run in it.
 
 pub mod git;
+pub mod heap;
 pub mod receipt;
 pub mod site;
 
