@@ -184,8 +184,7 @@ fn a_thousand_such_ticks_leak_no_memory_threads_or_descriptors() {
     let (before, after) = (run(200), run(800));
     println!("threads, descriptors, heap KiB and resident MiB: {before:?} after 200 ticks, {after:?} after 1,000");
     assert!(after.0 <= before.0 && after.1 <= before.1);
-    // The loopback sites keep each request, which is about 1 KiB a tick.
-    assert!(after.2 <= before.2 + 4096);
+    assert!(after.2 <= before.2 + 512);
     // Resident memory wanders by tens of MiB with the allocator. One leaked instance a tick would be far more.
     assert!(after.3 <= before.3 + 128);
 }
