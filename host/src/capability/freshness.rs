@@ -42,11 +42,12 @@ pub(crate) struct Review {
     when: When,
     stop: CancellationToken,
     seen: HashMap<String, (Answer, Option<Vec<u8>>)>,
+    digests: HashMap<(String, bool), Option<Digest>>,
 }
 
 impl Review {
     pub fn new(world: Arc<World>, when: When, stop: CancellationToken) -> Self {
-        Self { world, when, stop, seen: HashMap::new() }
+        Self { world, when, stop, seen: HashMap::new(), digests: HashMap::new() }
     }
 
     /// Says what changed. `contents` has the evidence's manifests, and gains
@@ -57,8 +58,8 @@ impl Review {
         for exchange in evidence.exchanges.iter().filter(|exchange| when.asks_again(&exchange.request)) {
             let Exchange { request, answer: before } =
                 evidence.settled.iter().find(|later| later.request == exchange.request).unwrap_or(exchange);
-            let files = Files { root: &self.world.root, grants: &broker.files, stop: &self.stop };
-            if matches!(request, Request::Read { path } if before.digest().is_some_and(|digest| files.digest(path) == Some(digest)))
+            if let (Request::Read { path }, Some(digest)) = (request, before.digest())
+                && self.digest(&broker, path) == Some(digest)
             {
                 continue;
             }
@@ -97,6 +98,12 @@ impl Review {
         let mut seen = BTreeSet::new();
         changes.retain(|change| seen.insert(change.clone()));
         changes
+    }
+
+    /// Most files are as they were, and a digest shows that without holding them.
+    fn digest(&mut self, broker: &Broker, path: &str) -> Option<Digest> {
+        let files = Files { root: &self.world.root, grants: &broker.files, stop: &self.stop };
+        *self.digests.entry((path.into(), broker.grants.follow_links)).or_insert_with(|| files.digest(path))
     }
 
     async fn look(

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
+
 use wasmtime::component::Component;
 
 use super::{Code, Sandbox, bindings::ProbePre, compile::compile, image::Image, run::Guest, wasi};
@@ -95,7 +95,7 @@ impl Sandbox {
         let component = unsafe { image.into_component(&self.engine, native.len()) }.map_err(too_big)?;
         let (linked, imports) = self.link(&component)?;
         let limits = if code.builtin { Limits::default() } else { limits };
-        let description = linked.describe(limits, CancellationToken::new()).await.map_err(LoadError::Blocked)?;
+        let description = linked.describe(limits).await.map_err(LoadError::Blocked)?;
         let probe = Probe::new(description, imports, linked)?;
         self.cache.store(code.digest, native, &probe.description);
         Ok(probe)

@@ -94,8 +94,9 @@ type Call<T> = for<'a> fn(
 ) -> futures_util::future::BoxFuture<'a, wasmtime::Result<T>>;
 
 impl Linked {
-    pub async fn describe(&self, limits: Limits, stop: CancellationToken) -> Result<Description, Outcome> {
-        let broker = Arc::new(Broker::new(Source::Nothing, &Grants::default(), limits, false, stop));
+    pub async fn describe(&self, limits: Limits) -> Result<Description, Outcome> {
+        let broker =
+            Arc::new(Broker::new(Source::Nothing, &Grants::default(), limits, false, CancellationToken::new()));
         let job = Job { options: String::new(), limits, broker: broker.clone(), seed: [0; 32] };
         let (result, usage) = self.supervise(job, |instance, store, _| Box::pin(instance.call_describe(store))).await;
         let record = broker.take_record();
