@@ -64,7 +64,10 @@ impl Bundle {
                 .map(pack)
                 .collect::<std::result::Result<_, _>>()
                 .doing("write the bundle")?,
-            contents: contents.into_iter().map(|(digest, bytes)| (digest, Bytes(bytes))).collect(),
+            contents: contents
+                .into_iter()
+                .map(|(digest, bytes)| (digest, Bytes(bytes)))
+                .collect(),
         })
     }
 
@@ -79,7 +82,9 @@ impl Bundle {
                 text::clean(&error.to_string(), 200)
             ))
         };
-        let format = serde_json::from_str::<Header>(json).map_err(malformed)?.donegate_bundle;
+        let format = serde_json::from_str::<Header>(json)
+            .map_err(malformed)?
+            .donegate_bundle;
         require!(
             format == FORMAT,
             "the bundle has format {format}, and this release reads format {FORMAT}; upgrade donegate"
@@ -88,15 +93,27 @@ impl Bundle {
     }
 
     /// Nothing in a bundle is parsed or compiled until a trusted signature covers its digest.
-    pub async fn replay(self, gate: &Gate, trusted: Vec<PublicKey>, observer: &Observer) -> Result<Replayed> {
+    pub async fn replay(
+        self,
+        gate: &Gate,
+        trusted: Vec<PublicKey>,
+        observer: &Observer,
+    ) -> Result<Replayed> {
         let tick = Verifier::new(trusted).open(&self.receipt.join("\n"))?;
         let record = &tick.record;
         require!(
             Digest::of(&self.contract.0) == record.contract.sha256,
             "the contract in the bundle is not the one that the tick ran"
         );
-        if let Some((digest, _)) = self.contents.iter().find(|(digest, bytes)| Digest::of(&bytes.0) != **digest) {
-            return Err(Error::Refused(format!("the evidence {} was changed", digest.short())));
+        if let Some((digest, _)) = self
+            .contents
+            .iter()
+            .find(|(digest, bytes)| Digest::of(&bytes.0) != **digest)
+        {
+            return Err(Error::Refused(format!(
+                "the evidence {} was changed",
+                digest.short()
+            )));
         }
 
         let in_bundle = |error| {
@@ -106,43 +123,81 @@ impl Bundle {
                 error
             }
         };
-        let contract = Contract::from_bytes(self.contract.0, record.contract.path.clone()).map_err(in_bundle)?;
-        let listed = contract.checks().iter().map(|check| (&check.name, check.required));
+        let contract = Contract::from_bytes(self.contract.0, record.contract.path.clone())
+            .map_err(in_bundle)?;
+        let listed = contract
+            .checks()
+            .iter()
+            .map(|check| (&check.name, check.required));
         require!(
-            listed.eq(tick.checks.iter().map(|check| (&check.name, check.required))),
+            listed.eq(tick
+                .checks
+                .iter()
+                .map(|check| (&check.name, check.required))),
             "the tick does not have the checks of its contract"
         );
         let probes = Probes::collect(&contract, |check| {
-            let result = tick.checks.iter().find(|result| result.name == check.name).ok_or("it has no result")?;
-            unpack(&self.probes, &check.probe, !check.is_custom(), result.probe.sha256)
+            let result = tick
+                .checks
+                .iter()
+                .find(|result| result.name == check.name)
+                .ok_or("it has no result")?;
+            unpack(
+                &self.probes,
+                &check.probe,
+                !check.is_custom(),
+                result.probe.sha256,
+            )
         });
-        let plan = Plan::new(gate, &contract, record.vars.clone().into(), probes.map_err(in_bundle)?, observer)
-            .await
-            .map_err(in_bundle)?;
+        let plan = Plan::new(
+            gate,
+            &contract,
+            record.vars.clone().into(),
+            probes.map_err(in_bundle)?,
+            observer,
+        )
+        .await
+        .map_err(in_bundle)?;
 
-        let contents: Arc<Contents> =
-            Arc::new(self.contents.into_iter().map(|(digest, bytes)| (digest, bytes.0)).collect());
+        let contents: Arc<Contents> = Arc::new(
+            self.contents
+                .into_iter()
+                .map(|(digest, bytes)| (digest, bytes.0))
+                .collect(),
+        );
         let mut confirmed = Vec::new();
         for (result, step) in tick.checks.iter().zip(&plan.steps) {
             let confirm = async {
-                require!(result.probe == step.id, "it ran another probe than the contract names");
+                require!(
+                    result.probe == step.id,
+                    "it ran another probe than the contract names"
+                );
                 let evidence = Evidence::parse(
-                    contents.get(&result.evidence).ok_or_else(|| Error::Refused("its evidence is missing".into()))?,
+                    contents
+                        .get(&result.evidence)
+                        .ok_or_else(|| Error::Refused("its evidence is missing".into()))?,
                 )?;
-                if result.findings().is_empty() && matches!(result.status(), Status::Blocked | Status::NotRun) {
+                if result.findings().is_empty()
+                    && matches!(result.status(), Status::Blocked | Status::NotRun)
+                {
                     return Ok(false);
                 }
                 require!(
                     result.resolved.options == step.resolved.options,
                     "it ran with other options than the contract gives"
                 );
-                let probe = step
-                    .probe
-                    .as_ref()
-                    .map_err(|blocked| Error::Refused(format!("its probe does not load: {}", blocked.headline())))?;
-                confirm(result, probe, Tape::new(evidence, contents.clone())).await.map(|()| true)
+                let probe = step.probe.as_ref().map_err(|blocked| {
+                    Error::Refused(format!("its probe does not load: {}", blocked.headline()))
+                })?;
+                confirm(result, probe, Tape::new(evidence, contents.clone()))
+                    .await
+                    .map(|()| true)
             };
-            confirmed.push(confirm.await.map_err(|error| Error::Refused(format!("check `{}`: {error}", result.name)))?);
+            confirmed.push(
+                confirm
+                    .await
+                    .map_err(|error| Error::Refused(format!("check `{}`: {error}", result.name)))?,
+            );
         }
         Ok(Replayed { tick, confirmed })
     }
@@ -159,9 +214,13 @@ fn unpack(
             "its {name} is not that built-in of this or any earlier release; if the bundle is newer, upgrade donegate"
         ));
     }
-    let packed = probes.get(&digest).ok_or("the probe is not in the bundle")?;
+    let packed = probes
+        .get(&digest)
+        .ok_or("the probe is not in the bundle")?;
     let mut bytes = Vec::new();
-    let unpacked = flate2::read::GzDecoder::new(packed.0.as_slice()).take(MAX_COMPONENT).read_to_end(&mut bytes);
+    let unpacked = flate2::read::GzDecoder::new(packed.0.as_slice())
+        .take(MAX_COMPONENT)
+        .read_to_end(&mut bytes);
     match unpacked.is_ok() && Digest::of(&bytes) == digest {
         true => Ok(Code::held(name, builtin, digest, bytes.into())),
         false => Err("the probe in the bundle was changed".into()),
@@ -170,7 +229,11 @@ fn unpack(
 
 async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> {
     let recorded = result.resolved.limits;
-    let limits = Limits { time_ms: MAX_TIME_MS, memory: recorded.memory.min(MAX_MEMORY), ..recorded };
+    let limits = Limits {
+        time_ms: MAX_TIME_MS,
+        memory: recorded.memory.min(MAX_MEMORY),
+        ..recorded
+    };
     let broker = Arc::new(Broker::new(
         Source::Replay(Mutex::new(tape)),
         &result.resolved.grants,
@@ -185,7 +248,10 @@ async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> 
         seed: seed(&result.tick, &result.name),
     };
     let outcome = probe.check(job).await.outcome;
-    match broker.difference().or_else(|| difference(&result.outcome, &outcome)) {
+    match broker
+        .difference()
+        .or_else(|| difference(&result.outcome, &outcome))
+    {
         Some(how) => Err(Error::Refused(text::one_line(&how))),
         None => Ok(()),
     }
@@ -193,12 +259,22 @@ async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> 
 
 fn difference(signed: &Outcome, replayed: &Outcome) -> Option<String> {
     if replayed.status == Status::Blocked {
-        return Some(format!("the receipt says {}, and the replay is blocked: {}", signed.status, replayed.headline()));
+        return Some(format!(
+            "the receipt says {}, and the replay is blocked: {}",
+            signed.status,
+            replayed.headline()
+        ));
     }
-    let show =
-        |outcome: &Outcome, index: usize| outcome.findings.get(index).map_or_else(|| "nothing".into(), text::json);
+    let show = |outcome: &Outcome, index: usize| {
+        outcome
+            .findings
+            .get(index)
+            .map_or_else(|| "nothing".into(), text::json)
+    };
     let count = signed.findings.len().max(replayed.findings.len());
-    if let Some(index) = (0..count).find(|&index| signed.findings.get(index) != replayed.findings.get(index)) {
+    if let Some(index) =
+        (0..count).find(|&index| signed.findings.get(index) != replayed.findings.get(index))
+    {
         return Some(format!(
             "finding {} is {} in the receipt, and {} in the replay",
             index + 1,
@@ -207,6 +283,10 @@ fn difference(signed: &Outcome, replayed: &Outcome) -> Option<String> {
         ));
     }
     // The host may block a check that the probe had finished. It never does the reverse.
-    (signed.status != replayed.status && signed.status != Status::Blocked)
-        .then(|| format!("the receipt says {}, and the replay says {}", signed.status, replayed.status))
+    (signed.status != replayed.status && signed.status != Status::Blocked).then(|| {
+        format!(
+            "the receipt says {}, and the replay says {}",
+            signed.status, replayed.status
+        )
+    })
 }

@@ -41,7 +41,10 @@ pub(crate) trait Doing<T> {
 
 impl<T, E: Display> Doing<T> for std::result::Result<T, E> {
     fn doing(self, action: impl Display) -> Result<T> {
-        self.map_err(|cause| Error::System { action: action.to_string(), cause: format!("{cause:#}") })
+        self.map_err(|cause| Error::System {
+            action: action.to_string(),
+            cause: format!("{cause:#}"),
+        })
     }
 }
 

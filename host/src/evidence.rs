@@ -34,7 +34,11 @@ pub(crate) struct Exchange {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Answer {
-    Answer { sha256: Digest, size: u64, summary: String },
+    Answer {
+        sha256: Digest,
+        size: u64,
+        summary: String,
+    },
     Fault(Fault),
 }
 
@@ -47,16 +51,21 @@ pub(crate) struct Payload {
 
 impl Payload {
     pub fn json(value: &impl Serialize, summary: impl Into<String>) -> Self {
-        Self { bytes: crate::text::json(value).into_bytes(), summary: summary.into() }
+        Self {
+            bytes: crate::text::json(value).into_bytes(),
+            summary: summary.into(),
+        }
     }
 }
 
 impl Answer {
     pub fn of(result: &Result<Payload, Fault>) -> Self {
         match result {
-            Ok(Payload { bytes, summary }) => {
-                Self::Answer { sha256: Digest::of(bytes), size: bytes.len() as u64, summary: summary.clone() }
-            }
+            Ok(Payload { bytes, summary }) => Self::Answer {
+                sha256: Digest::of(bytes),
+                size: bytes.len() as u64,
+                summary: summary.clone(),
+            },
             Err(fault) => Self::Fault(fault.clone()),
         }
     }
@@ -85,16 +94,24 @@ impl Evidence {
     /// Whether the probe saw anything. That a thing is absent counts; a request
     /// that got no answer does not, and nor does a watch, which shows nothing.
     pub fn observed_anything(&self) -> bool {
-        let observed =
-            |exchange: &Exchange| matches!(exchange.answer, Answer::Answer { .. } | Answer::Fault(Fault::NotFound(_)));
-        self.exchanges.iter().any(|exchange| observed(exchange) && !matches!(exchange.request, Request::Watch { .. }))
+        let observed = |exchange: &Exchange| {
+            matches!(
+                exchange.answer,
+                Answer::Answer { .. } | Answer::Fault(Fault::NotFound(_))
+            )
+        };
+        self.exchanges.iter().any(|exchange| {
+            observed(exchange) && !matches!(exchange.request, Request::Watch { .. })
+        })
     }
 
     pub fn denial(&self) -> Option<&str> {
-        self.exchanges.iter().find_map(|exchange| match &exchange.answer {
-            Answer::Fault(Fault::Denied(why)) => Some(why.as_str()),
-            _ => None,
-        })
+        self.exchanges
+            .iter()
+            .find_map(|exchange| match &exchange.answer {
+                Answer::Fault(Fault::Denied(why)) => Some(why.as_str()),
+                _ => None,
+            })
     }
 
     /// The digests of the manifests that it refers to, which `status` needs whole.

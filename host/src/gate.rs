@@ -82,8 +82,16 @@ impl GateBuilder {
     /// # Errors
     /// [`Error::Usage`](crate::Error::Usage) for a bad identity, and [`Error::System`](crate::Error::System) for an unusable folder.
     pub fn open(self) -> Result<Gate> {
-        let identity = self.identity.as_deref().map(Identity::parse).transpose()?.unwrap_or_default();
-        let concurrency = self.concurrency.unwrap_or(DEFAULT_CONCURRENCY).clamp(1, 256);
+        let identity = self
+            .identity
+            .as_deref()
+            .map(Identity::parse)
+            .transpose()?
+            .unwrap_or_default();
+        let concurrency = self
+            .concurrency
+            .unwrap_or(DEFAULT_CONCURRENCY)
+            .clamp(1, 256);
         Ok(Gate(Arc::new(Shared {
             state: State::open(&self.home.map_or_else(State::default_folder, Ok)?)?,
             identity,
@@ -127,20 +135,30 @@ impl Gate {
     }
 
     pub(crate) fn key(&self) -> Result<Arc<Key>> {
-        opened(&mut lock(&self.0.key), || Key::open(&self.0.state, &self.0.identity).map(Arc::new)).cloned()
+        opened(&mut lock(&self.0.key), || {
+            Key::open(&self.0.state, &self.0.identity).map(Arc::new)
+        })
+        .cloned()
     }
 
     pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>> {
-        opened(&mut lock(&self.0.sandbox), || Sandbox::new(&self.0.state, self.0.concurrency as u32).map(Arc::new))
-            .cloned()
+        opened(&mut lock(&self.0.sandbox), || {
+            Sandbox::new(&self.0.state, self.0.concurrency as u32).map(Arc::new)
+        })
+        .cloned()
     }
 
     pub(crate) fn with_ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        work(opened(&mut lock(&self.0.ledger), || Ledger::open(&self.0.state))?)
+        work(opened(&mut lock(&self.0.ledger), || {
+            Ledger::open(&self.0.state)
+        })?)
     }
 
     /// Reads the ledger, trusting this machine's own keys.
-    pub(crate) fn read_ledger<T>(&self, read: impl FnOnce(&Ledger, &[PublicKey]) -> Result<T>) -> Result<T> {
+    pub(crate) fn read_ledger<T>(
+        &self,
+        read: impl FnOnce(&Ledger, &[PublicKey]) -> Result<T>,
+    ) -> Result<T> {
         let trusted = own_keys(&self.0.state)?;
         self.with_ledger(|ledger| read(ledger, &trusted))
     }
@@ -159,9 +177,17 @@ impl Gate {
         let root = contract.root();
         let world = World::new(root, self.0.state.folder().into(), self.0.clients.clone())
             .doing(format_args!("open {}", root.display()))?;
-        let secret_variables =
-            contract.checks().iter().flat_map(|check| check.secret_headers.values().cloned()).collect();
-        Ok(Arc::new(World { denied: self.0.denied.clone(), run_as: self.0.run_as.clone(), secret_variables, ..world }))
+        let secret_variables = contract
+            .checks()
+            .iter()
+            .flat_map(|check| check.secret_headers.values().cloned())
+            .collect();
+        Ok(Arc::new(World {
+            denied: self.0.denied.clone(),
+            run_as: self.0.run_as.clone(),
+            secret_variables,
+            ..world
+        }))
     }
 }
 

@@ -35,7 +35,9 @@ impl FromStr for Capability {
     fn from_str(name: &str) -> Result<Self, Error> {
         let found = Self::ALL.into_iter().find(|kind| kind.to_string() == name);
         found.ok_or_else(|| {
-            Error::Usage(format!("`{name}` is no capability; the choices are read, http, git, sql and run"))
+            Error::Usage(format!(
+                "`{name}` is no capability; the choices are read, http, git, sql and run"
+            ))
         })
     }
 }
@@ -75,10 +77,14 @@ pub(crate) struct Grants {
 impl Grants {
     pub fn allows_origin(&self, url: &Url) -> bool {
         let origin = origin(url);
-        self.http.iter().any(|granted| match granted.split_once("://*.") {
-            Some((scheme, domain)) => url.scheme() == scheme && origin.ends_with(&format!(".{domain}")),
-            None => *granted == origin,
-        })
+        self.http
+            .iter()
+            .any(|granted| match granted.split_once("://*.") {
+                Some((scheme, domain)) => {
+                    url.scheme() == scheme && origin.ends_with(&format!(".{domain}"))
+                }
+                None => *granted == origin,
+            })
     }
 
     /// Each grant with its kind, for a person to read.
@@ -89,7 +95,9 @@ impl Grants {
             (Capability::Git, &self.git),
             (Capability::Sql, &self.sql),
         ];
-        let plain = plain.into_iter().flat_map(|(kind, grants)| grants.iter().map(move |grant| (kind, grant.clone())));
+        let plain = plain
+            .into_iter()
+            .flat_map(|(kind, grants)| grants.iter().map(move |grant| (kind, grant.clone())));
         let secrets = self
             .secret_headers
             .iter()
@@ -100,7 +108,11 @@ impl Grants {
                 .iter()
                 .map(|(name, value)| format!("{name}={} ", show_argv(std::slice::from_ref(value))))
                 .collect();
-            let dir = self.run_dir.as_ref().map(|dir| format!("  (in {dir})")).unwrap_or_default();
+            let dir = self
+                .run_dir
+                .as_ref()
+                .map(|dir| format!("  (in {dir})"))
+                .unwrap_or_default();
             (Capability::Run, format!("{env}{}{dir}", show_argv(argv)))
         });
         plain.chain(secrets).chain(commands).collect()
@@ -114,11 +126,17 @@ pub(crate) fn origin(url: &Url) -> String {
 /// Parses an HTTP or HTTPS URL. User info is refused: it makes one host look
 /// like another, and would put a password in the record.
 pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| format!("{text:?} is not a URL that starts with http:// or https://"))?;
+    let url = Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url =
+        url.ok_or_else(|| format!("{text:?} is not a URL that starts with http:// or https://"))?;
     match url.username().is_empty() && url.password().is_none() {
         true => Ok(url),
-        false => Err(format!("the URL for {} has a user name or password; use `secret_headers`", origin(&url))),
+        false => Err(format!(
+            "the URL for {} has a user name or password; use `secret_headers`",
+            origin(&url)
+        )),
     }
 }
 

@@ -31,10 +31,22 @@ pub(crate) struct ItemRecord {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "step", rename_all = "kebab-case")]
 pub(crate) enum Step {
-    Open { title: String, contract: ContractId, pins: Pins },
-    Resolve { root_cause: Option<String> },
-    Close { proof: Option<TickId> },
-    Refuse { attempt: String, why: String, proof: Option<TickId> },
+    Open {
+        title: String,
+        contract: ContractId,
+        pins: Pins,
+    },
+    Resolve {
+        root_cause: Option<String>,
+    },
+    Close {
+        proof: Option<TickId>,
+    },
+    Refuse {
+        attempt: String,
+        why: String,
+        proof: Option<TickId>,
+    },
 }
 
 impl Predicate for ItemRecord {
@@ -69,17 +81,44 @@ pub(crate) struct Proof {
 }
 
 impl Gate {
-    pub(crate) async fn open_item(&self, id: &str, title: &str, contract: &Contract, vars: Vars) -> Result<()> {
+    pub(crate) async fn open_item(
+        &self,
+        id: &str,
+        title: &str,
+        contract: &Contract,
+        vars: Vars,
+    ) -> Result<()> {
         if title.trim().is_empty() {
-            return Err(Error::Usage("an item needs a title that is not blank".into()));
+            return Err(Error::Usage(
+                "an item needs a title that is not blank".into(),
+            ));
         }
-        let plan = Plan::new(self, contract, vars, Probes::read(contract)?, &Observer::default()).await?;
+        let plan = Plan::new(
+            self,
+            contract,
+            vars,
+            Probes::read(contract)?,
+            &Observer::default(),
+        )
+        .await?;
         let pins = Pins::take(&plan, &self.world(contract)?.root)?;
-        self.take_step(id, Step::Open { title: text::one_line(title), contract: contract.into(), pins })
+        self.take_step(
+            id,
+            Step::Open {
+                title: text::one_line(title),
+                contract: contract.into(),
+                pins,
+            },
+        )
     }
 
     pub(crate) fn resolve_item(&self, id: &str, root_cause: Option<&str>) -> Result<()> {
-        self.take_step(id, Step::Resolve { root_cause: root_cause.map(text::one_line) })
+        self.take_step(
+            id,
+            Step::Resolve {
+                root_cause: root_cause.map(text::one_line),
+            },
+        )
     }
 
     /// Gives the tick, if it came to one, beside the ledger's answer.
@@ -88,18 +127,29 @@ impl Gate {
         id: &str,
         prepare: impl FnOnce(TickBuilder) -> TickBuilder,
     ) -> Result<(Option<Tick>, Result<()>)> {
-        let steps = self.read_ledger(|ledger, trusted| ledger.item_steps::<ItemRecord>(Some(id), trusted))?;
-        let taken: Vec<_> = steps.iter().filter(|(record, _)| !matches!(record.step, Step::Refuse { .. })).collect();
+        let steps =
+            self.read_ledger(|ledger, trusted| ledger.item_steps::<ItemRecord>(Some(id), trusted))?;
+        let taken: Vec<_> = steps
+            .iter()
+            .filter(|(record, _)| !matches!(record.step, Step::Refuse { .. }))
+            .collect();
         let me = self.key()?.signer();
         // Where the ledger is bound to refuse, spare the tick.
         let tick = match (taken.first().map(|(record, _)| &record.step), taken.last()) {
             (
                 Some(Step::Open { contract, pins, .. }),
-                Some((ItemRecord { step: Step::Resolve { .. }, link, .. }, resolve)),
+                Some((
+                    ItemRecord {
+                        step: Step::Resolve { .. },
+                        link,
+                        ..
+                    },
+                    resolve,
+                )),
             ) if link.signer != me => {
                 let run = async {
-                    let mut tick =
-                        prepare(self.tick(&Contract::load(&contract.path)?)).nonce(resolve.digest().to_string());
+                    let mut tick = prepare(self.tick(&Contract::load(&contract.path)?))
+                        .nonce(resolve.digest().to_string());
                     (tick.vars, tick.pins) = (pins.vars.clone().into(), Some(pins.clone()));
                     tick.run().await
                 };
@@ -112,13 +162,24 @@ impl Gate {
             }
             _ => None,
         };
-        let answer = self.take_step(id, Step::Close { proof: tick.as_ref().map(|tick| tick.id().clone()) });
+        let answer = self.take_step(
+            id,
+            Step::Close {
+                proof: tick.as_ref().map(|tick| tick.id().clone()),
+            },
+        );
         Ok((tick, answer))
     }
 
     fn take_step(&self, id: &str, step: Step) -> Result<()> {
-        if id.is_empty() || id.len() > 100 || id.contains(char::is_whitespace) || text::one_line(id) != id {
-            return Err(Error::Usage(format!("{id:?} is no id for an item; use 1 to 100 characters, without spaces")));
+        if id.is_empty()
+            || id.len() > 100
+            || id.contains(char::is_whitespace)
+            || text::one_line(id) != id
+        {
+            return Err(Error::Usage(format!(
+                "{id:?} is no id for an item; use 1 to 100 characters, without spaces"
+            )));
         }
         let (attempt, proof) = match &step {
             Step::Open { .. } => ("open", None),
@@ -132,14 +193,27 @@ impl Gate {
     }
 
     fn refuse(&self, id: &str, attempt: &str, why: String, proof: Option<TickId>) -> Result<()> {
-        self.append_step(id, Step::Refuse { attempt: attempt.into(), why: text::one_line(&why), proof })?;
+        self.append_step(
+            id,
+            Step::Refuse {
+                attempt: attempt.into(),
+                why: text::one_line(&why),
+                proof,
+            },
+        )?;
         Err(Error::Refused(format!("cannot {attempt} {id}: {why}")))
     }
 
     fn append_step(&self, id: &str, step: Step) -> Result<()> {
         let key = self.key()?;
         self.with_ledger(|ledger| {
-            ledger.append(&key, &Attachments::default(), |link| ItemRecord { item: id.into(), step, link }).map(drop)
+            ledger
+                .append(&key, &Attachments::default(), |link| ItemRecord {
+                    item: id.into(),
+                    step,
+                    link,
+                })
+                .map(drop)
         })
     }
 
@@ -148,10 +222,15 @@ impl Gate {
         self.read_ledger(|ledger, trusted| {
             let (mut items, mut places) = (Vec::<Item>::new(), BTreeMap::new());
             for (record, _) in ledger.item_steps::<ItemRecord>(id, trusted)? {
-                if let Step::Open { title, contract, .. } = &record.step {
+                if let Step::Open {
+                    title, contract, ..
+                } = &record.step
+                {
                     places.insert(record.item.clone(), items.len());
-                    let (fixer, root_cause, verifier, tick, evidence, refused, steps) = Default::default();
-                    let (id, title, contract) = (record.item.clone(), title.clone(), contract.path.clone());
+                    let (fixer, root_cause, verifier, tick, evidence, refused, steps) =
+                        Default::default();
+                    let (id, title, contract) =
+                        (record.item.clone(), title.clone(), contract.path.clone());
                     items.push(Item {
                         id,
                         title,
@@ -166,18 +245,24 @@ impl Gate {
                         steps,
                     });
                 }
-                let Some(item) = places.get(&record.item).map(|&place| &mut items[place]) else { continue };
+                let Some(item) = places.get(&record.item).map(|&place| &mut items[place]) else {
+                    continue;
+                };
                 let signer = Some(record.link.signer.clone());
                 match &record.step {
                     Step::Open { .. } => {}
                     Step::Refuse { .. } => item.refused += 1,
                     Step::Resolve { root_cause } => {
-                        (item.state, item.fixer, item.root_cause) = ("resolved", signer, root_cause.clone())
+                        (item.state, item.fixer, item.root_cause) =
+                            ("resolved", signer, root_cause.clone())
                     }
                     Step::Close { proof } => {
                         let tick = ledger.tick(proof.as_deref().unwrap_or("none"), trusted)?;
                         let proofs = tick.checks.iter().filter_map(|check| {
-                            Some(Proof { kind: check.closure_kind()?, check: check.name().into() })
+                            Some(Proof {
+                                kind: check.closure_kind()?,
+                                check: check.name().into(),
+                            })
                         });
                         (item.state, item.verifier, item.tick, item.evidence) =
                             ("closed", signer, proof.clone(), proofs.collect());

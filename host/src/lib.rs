@@ -35,7 +35,9 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(not(unix))]
-compile_error!("donegate needs a Unix: it relies on process groups and file modes. On Windows, use WSL.");
+compile_error!(
+    "donegate needs a Unix: it relies on process groups and file modes. On Windows, use WSL."
+);
 
 #[cfg(feature = "cli")]
 mod author;

@@ -60,8 +60,9 @@ pub(crate) struct Overrides {
 
 impl Overrides {
     pub fn over(self, base: Limits) -> Limits {
-        let millis =
-            |time: Option<Duration>| time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX).max(1));
+        let millis = |time: Option<Duration>| {
+            time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX).max(1))
+        };
         Limits {
             fuel: self.fuel.unwrap_or(base.fuel),
             time_ms: millis(self.time).unwrap_or(base.time_ms),
@@ -77,9 +78,13 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     // Ten years: far from where adding to a clock could overflow.
     const LONGEST: Duration = Duration::from_secs(3650 * 86_400);
     let span = text.trim().parse::<jiff::Span>().ok();
-    let duration = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok());
-    let duration =
-        duration.and_then(|duration| Duration::try_from(duration).ok()).filter(|duration| *duration <= LONGEST);
+    let duration = span.and_then(|span| {
+        span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())
+            .ok()
+    });
+    let duration = duration
+        .and_then(|duration| Duration::try_from(duration).ok())
+        .filter(|duration| *duration <= LONGEST);
     duration.ok_or_else(|| {
         format!("{text:?} is no duration; write a number and a unit, such as \"500ms\", \"30s\" or \"5m\"")
     })
@@ -98,17 +103,30 @@ pub(crate) fn parse_size(text: &str) -> Result<u64, String> {
         ("mib", 1_048_576.0),
         ("gib", 1_073_741_824.0),
     ];
-    let scale = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim())).map(|(_, scale)| scale);
-    let bytes = number.trim().parse::<f64>().ok().zip(scale).map(|(number, scale)| (number * scale) as u64);
+    let scale = units
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))
+        .map(|(_, scale)| scale);
+    let bytes = number
+        .trim()
+        .parse::<f64>()
+        .ok()
+        .zip(scale)
+        .map(|(number, scale)| (number * scale) as u64);
     bytes
         .filter(|&bytes| bytes > 0)
         .ok_or_else(|| format!("{text:?} is no size; write one such as \"64MiB\" or \"2GB\""))
 }
 
 pub(crate) fn show_size(bytes: u64) -> String {
-    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")].into_iter().find(|(shift, _)| bytes >> shift > 0);
+    let unit = [(30, "GiB"), (20, "MiB"), (10, "KiB")]
+        .into_iter()
+        .find(|(shift, _)| bytes >> shift > 0);
     match unit {
-        Some((shift, unit)) => format!("{} {unit}", (bytes as f64 * 10.0 / (1_u64 << shift) as f64).round() / 10.0),
+        Some((shift, unit)) => format!(
+            "{} {unit}",
+            (bytes as f64 * 10.0 / (1_u64 << shift) as f64).round() / 10.0
+        ),
         None => format!("{bytes} B"),
     }
 }

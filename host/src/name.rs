@@ -68,7 +68,9 @@ impl CheckName {
     pub fn parse(text: &str) -> Result<Self> {
         match !text.trim().is_empty() && text.len() <= 200 && crate::text::one_line(text) == text {
             true => Ok(Self(text.into())),
-            false => Err(Error::Usage("a check's name is one line of 1 to 200 bytes".into())),
+            false => Err(Error::Usage(
+                "a check's name is one line of 1 to 200 bytes".into(),
+            )),
         }
     }
 }
@@ -76,7 +78,10 @@ impl CheckName {
 impl Identity {
     pub fn parse(text: &str) -> Result<Self> {
         let allowed = |c: char| c.is_ascii_alphanumeric() || "._-@".contains(c);
-        match text.len() <= 64 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(allowed) {
+        match text.len() <= 64
+            && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && text.chars().all(allowed)
+        {
             true => Ok(Self(text.to_ascii_lowercase())),
             false => Err(Error::Usage(format!(
                 "{text:?} is no identity; use up to 64 ASCII letters, digits and `._-@`, starting with a letter or digit"

@@ -99,7 +99,10 @@ pub struct Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.path)?;
-        [self.line, self.line.and(self.column)].into_iter().flatten().try_for_each(|number| write!(f, ":{number}"))
+        [self.line, self.line.and(self.column)]
+            .into_iter()
+            .flatten()
+            .try_for_each(|number| write!(f, ":{number}"))
     }
 }
 
@@ -140,7 +143,10 @@ impl Outcome {
             findings.sort_by_key(|finding| finding.passed);
             let rest = findings.split_off(MAX_FINDINGS);
             let failed = rest.iter().filter(|finding| !finding.passed).count();
-            let observed = format!("{} more are not listed, of which {failed} failed", rest.len());
+            let observed = format!(
+                "{} more are not listed, of which {failed} failed",
+                rest.len()
+            );
             findings.push(Finding {
                 name: "findings".into(),
                 passed: failed == 0,
@@ -157,7 +163,12 @@ impl Outcome {
                 location.path = text::one_line(&text::clean(&location.path, MAX_TEXT));
             }
         }
-        Self { status, reason: None, message: None, findings }
+        Self {
+            status,
+            reason: None,
+            message: None,
+            findings,
+        }
     }
 
     pub fn blocked(reason: Reason, message: &str) -> Self {
@@ -170,19 +181,37 @@ impl Outcome {
     }
 
     pub fn not_run(message: &str) -> Self {
-        Self { status: Status::NotRun, reason: None, message: Some(message.into()), findings: Vec::new() }
+        Self {
+            status: Status::NotRun,
+            reason: None,
+            message: Some(message.into()),
+            findings: Vec::new(),
+        }
     }
 
     /// Overrules the probe, and keeps what it found.
     pub fn block(&mut self, reason: Reason, message: &str) {
-        *self = Self { findings: std::mem::take(&mut self.findings), ..Self::blocked(reason, message) };
+        *self = Self {
+            findings: std::mem::take(&mut self.findings),
+            ..Self::blocked(reason, message)
+        };
     }
 
     /// The first thing that is wrong, on one line.
     pub fn headline(&self) -> String {
         let failure = self.findings.iter().find(|finding| !finding.passed);
-        let failure = failure
-            .map(|finding| format!("{}: expected {}, observed {}", finding.name, finding.expected, finding.observed));
-        text::one_line(&self.message.clone().or(failure).unwrap_or_else(|| self.status.to_string()))
+        let failure = failure.map(|finding| {
+            format!(
+                "{}: expected {}, observed {}",
+                finding.name, finding.expected, finding.observed
+            )
+        });
+        text::one_line(
+            &self
+                .message
+                .clone()
+                .or(failure)
+                .unwrap_or_else(|| self.status.to_string()),
+        )
     }
 }

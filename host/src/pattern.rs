@@ -27,7 +27,15 @@ pub(crate) fn is_outside(path: &str) -> bool {
 
 /// A glob that matches this text and nothing else.
 pub(crate) fn escape(text: &str) -> String {
-    text.chars().flat_map(|c| r"*?[]{},\!#".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    text.chars()
+        .flat_map(|c| {
+            r"*?[]{},\!#"
+                .contains(c)
+                .then_some('\\')
+                .into_iter()
+                .chain([c])
+        })
+        .collect()
 }
 
 /// A glob. It also matches the file that it spells out.
@@ -48,7 +56,11 @@ impl Pattern {
         let parts: Vec<&str> = text.split('/').collect();
         let wild = parts.iter().position(|part| unescape(part).1);
         let (base, rest) = parts.split_at(wild.unwrap_or(parts.len() - 1));
-        let base = if base == [""] { "/".into() } else { normalise(&unescape(&base.join("/")).0) };
+        let base = if base == [""] {
+            "/".into()
+        } else {
+            normalise(&unescape(&base.join("/")).0)
+        };
         Self {
             literal: unescape(&text).0,
             base,
@@ -64,12 +76,19 @@ impl Pattern {
     /// A wildcard never stands for a step out of `base`.
     pub fn matches(&self, path: &str) -> bool {
         path == self.literal
-            || self.matcher.as_ref().is_some_and(|matcher| self.is_above(path) && matcher.is_match(path))
+            || self
+                .matcher
+                .as_ref()
+                .is_some_and(|matcher| self.is_above(path) && matcher.is_match(path))
     }
 
     /// Whether it matches the path, or a folder that holds it.
     pub fn covers(&self, path: &str) -> bool {
-        self.literal == "." || self.matches(path) || path.match_indices('/').any(|(end, _)| self.matches(&path[..end]))
+        self.literal == "."
+            || self.matches(path)
+            || path
+                .match_indices('/')
+                .any(|(end, _)| self.matches(&path[..end]))
     }
 
     /// Whether a path is `base`, or lies under it.
@@ -77,35 +96,56 @@ impl Pattern {
         let below = match self.base.as_str() {
             "." => Some(path),
             "/" => path.strip_prefix('/'),
-            base => path
-                .strip_prefix(base)
-                .and_then(|rest| if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }),
+            base => path.strip_prefix(base).and_then(|rest| {
+                if rest.is_empty() {
+                    Some(rest)
+                } else {
+                    rest.strip_prefix('/')
+                }
+            }),
         };
         below.is_some_and(|below| !is_outside(below))
     }
 
     /// How deep below `base` a match can be, unless `**` lifts the bound.
     pub fn depth(&self) -> Option<usize> {
-        self.rest.iter().all(|part| !part.contains("**")).then_some(self.rest.len())
+        self.rest
+            .iter()
+            .all(|part| !part.contains("**"))
+            .then_some(self.rest.len())
     }
 
     /// Whether it asks for a name that starts with a dot.
     pub fn spells_dot(&self) -> bool {
-        self.rest
-            .iter()
-            .any(|part| part.starts_with('.') || part.starts_with('{') && (part.contains("{.") || part.contains(",.")))
+        self.rest.iter().any(|part| {
+            part.starts_with('.')
+                || part.starts_with('{') && (part.contains("{.") || part.contains(",."))
+        })
     }
 }
 
 pub(crate) fn parse(glob: &str) -> Result<Glob, globset::Error> {
-    GlobBuilder::new(glob).literal_separator(true).backslash_escape(true).empty_alternates(true).build()
+    GlobBuilder::new(glob)
+        .literal_separator(true)
+        .backslash_escape(true)
+        .empty_alternates(true)
+        .build()
 }
 
 /// Brackets are a class, and also just brackets, as in `app/[slug]/*.tsx`.
 fn matcher(glob: &str) -> GlobSet {
     let plain_brackets = glob.replace(r"\[", "[").replace('[', r"\[");
-    let readings = [Some(glob), Some(plain_brackets.as_str()).filter(|reading| *reading != glob)];
-    GlobSet::new(readings.into_iter().flatten().filter_map(|reading| parse(reading).ok())).unwrap_or_default()
+    let readings = [
+        Some(glob),
+        Some(plain_brackets.as_str()).filter(|reading| *reading != glob),
+    ];
+    GlobSet::new(
+        readings
+            .into_iter()
+            .flatten()
+            .filter_map(|reading| parse(reading).ok()),
+    )
+    .unwrap_or_default()
 }
 
 /// The text without escapes, and whether it has a wildcard.
@@ -114,7 +154,11 @@ fn unescape(text: &str) -> (String, bool) {
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         wild |= "*?[{".contains(c);
-        plain.push(chars.next_if(|next| c == '\\' && next.is_ascii_punctuation()).unwrap_or(c));
+        plain.push(
+            chars
+                .next_if(|next| c == '\\' && next.is_ascii_punctuation())
+                .unwrap_or(c),
+        );
     }
     (plain, wild)
 }
@@ -125,10 +169,17 @@ mod tests {
 
     #[test]
     fn a_wildcard_never_leaves_its_base() {
-        for (pattern, path) in
-            [("**", "../x"), ("**", "/etc/passwd"), ("*/x", "../x"), ("../**", "../../x"), ("a/*", "a/b/c")]
-        {
-            assert!(!Pattern::new(pattern).matches(path), "{pattern} matches {path}");
+        for (pattern, path) in [
+            ("**", "../x"),
+            ("**", "/etc/passwd"),
+            ("*/x", "../x"),
+            ("../**", "../../x"),
+            ("a/*", "a/b/c"),
+        ] {
+            assert!(
+                !Pattern::new(pattern).matches(path),
+                "{pattern} matches {path}"
+            );
         }
         for (pattern, path) in [
             ("**", "a/b"),
@@ -137,7 +188,10 @@ mod tests {
             ("./a/../b/*.md", "b/c.md"),
             ("app/[id].json", "app/[id].json"),
         ] {
-            assert!(Pattern::new(pattern).matches(path), "{pattern} misses {path}");
+            assert!(
+                Pattern::new(pattern).matches(path),
+                "{pattern} misses {path}"
+            );
         }
     }
 

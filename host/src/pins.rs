@@ -33,11 +33,19 @@ pub(crate) struct Pins {
 impl Pins {
     pub fn take(plan: &Plan, root: &Root) -> Result<Self> {
         let contract = &plan.contract;
-        for pattern in contract.0.protect.iter().filter(|pattern| !pattern.starts_with('!')) {
+        for pattern in contract
+            .0
+            .protect
+            .iter()
+            .filter(|pattern| !pattern.starts_with('!'))
+        {
             if manifest(root, std::slice::from_ref(pattern))?.is_empty() {
                 return Err(contract
                     .source()
-                    .error_at(&["protect"], &format!("{pattern} matches no file, so it protects nothing"))
+                    .error_at(
+                        &["protect"],
+                        &format!("{pattern} matches no file, so it protects nothing"),
+                    )
                     .into());
             }
         }
@@ -58,8 +66,13 @@ impl Pins {
             contract.source().path
         );
         let probes = Probes::read(contract)?;
-        if let Some((name, _)) = custom(&probes).iter().find(|(name, digest)| self.probes.get(*name) != Some(digest)) {
-            return Err(Error::Refused(format!("the probe {name} has changed since it was pinned; restore it")));
+        if let Some((name, _)) = custom(&probes)
+            .iter()
+            .find(|(name, digest)| self.probes.get(*name) != Some(digest))
+        {
+            return Err(Error::Refused(format!(
+                "the probe {name} has changed since it was pinned; restore it"
+            )));
         }
         self.hold_protected(contract, root).map(|()| probes)
     }
@@ -78,7 +91,8 @@ impl Pins {
     /// The variables that are left for a caller to fill. A default never hides the turn's own values.
     pub fn open_variables<'c>(&self, contract: &'c Contract) -> Vec<&'c str> {
         let is_open = |name: &&str| {
-            [TURN_LOG, TURN_ANSWER].contains(name) || self.vars.get(*name).is_none_or(|value| value.is_empty())
+            [TURN_LOG, TURN_ANSWER].contains(name)
+                || self.vars.get(*name).is_none_or(|value| value.is_empty())
         };
         contract.variables().into_iter().filter(is_open).collect()
     }
@@ -104,7 +118,12 @@ impl Pins {
 }
 
 fn custom(probes: &Probes) -> BTreeMap<String, Digest> {
-    probes.0.iter().filter(|(_, code)| !code.builtin).map(|(name, code)| (name.clone(), code.digest)).collect()
+    probes
+        .0
+        .iter()
+        .filter(|(_, code)| !code.builtin)
+        .map(|(name, code)| (name.clone(), code.digest))
+        .collect()
 }
 
 fn manifest(root: &Root, patterns: &[String]) -> Result<Manifest> {

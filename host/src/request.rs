@@ -12,15 +12,38 @@ use crate::{Capability, digest::Digest, grants::show_argv, text::base64};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "kebab-case")]
 pub(crate) enum Request {
-    Read { path: String },
-    ReadRange { path: String, offset: u64, length: u64 },
-    Stat { path: String },
-    Glob { pattern: String, filter: Filter },
+    Read {
+        path: String,
+    },
+    ReadRange {
+        path: String,
+        offset: u64,
+        length: u64,
+    },
+    Stat {
+        path: String,
+    },
+    Glob {
+        pattern: String,
+        filter: Filter,
+    },
     Http(HttpRequest),
-    Git { repo: String, query: GitQuery },
-    Sql { database: String, statement: String, parameters: Vec<(Option<String>, SqlValue)> },
-    Run { command: Command, checkout: Option<Checkout> },
-    Watch { patterns: Vec<String> },
+    Git {
+        repo: String,
+        query: GitQuery,
+    },
+    Sql {
+        database: String,
+        statement: String,
+        parameters: Vec<(Option<String>, SqlValue)>,
+    },
+    Run {
+        command: Command,
+        checkout: Option<Checkout>,
+    },
+    Watch {
+        patterns: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,12 +69,29 @@ pub(crate) struct HttpRequest {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum GitQuery {
-    Resolve { revision: String },
-    RemoteUrl { remote: String },
-    RemoteRef { remote: String, name: String },
-    RemoteContains { remote: String, name: String, tip: String, commit: String },
-    Changes { ignore: Vec<String> },
-    Compare { commit: String, path: String },
+    Resolve {
+        revision: String,
+    },
+    RemoteUrl {
+        remote: String,
+    },
+    RemoteRef {
+        remote: String,
+        name: String,
+    },
+    RemoteContains {
+        remote: String,
+        name: String,
+        tip: String,
+        commit: String,
+    },
+    Changes {
+        ignore: Vec<String>,
+    },
+    Compare {
+        commit: String,
+        path: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -154,7 +194,9 @@ pub(crate) type Manifest = BTreeMap<String, Digest>;
 impl Request {
     pub fn capability(&self) -> Capability {
         match self {
-            Self::Read { .. } | Self::ReadRange { .. } | Self::Stat { .. } | Self::Glob { .. } => Capability::Read,
+            Self::Read { .. } | Self::ReadRange { .. } | Self::Stat { .. } | Self::Glob { .. } => {
+                Capability::Read
+            }
             Self::Http(_) => Capability::Http,
             Self::Git { .. } => Capability::Git,
             Self::Sql { .. } => Capability::Sql,
@@ -166,11 +208,19 @@ impl Request {
     pub fn globs(&self) -> Vec<&String> {
         match self {
             Self::Glob { pattern, filter } => filter.exclude.iter().chain([pattern]).collect(),
-            Self::Git { query: GitQuery::Compare { path, .. }, .. } => vec![path],
-            Self::Git { query: GitQuery::Changes { ignore: globs }, .. } | Self::Watch { patterns: globs } => {
-                globs.iter().collect()
+            Self::Git {
+                query: GitQuery::Compare { path, .. },
+                ..
+            } => vec![path],
+            Self::Git {
+                query: GitQuery::Changes { ignore: globs },
+                ..
             }
-            Self::Run { checkout: Some(checkout), .. } => checkout.revert.iter().chain(&checkout.link).collect(),
+            | Self::Watch { patterns: globs } => globs.iter().collect(),
+            Self::Run {
+                checkout: Some(checkout),
+                ..
+            } => checkout.revert.iter().chain(&checkout.link).collect(),
             _ => Vec::new(),
         }
     }
@@ -178,7 +228,10 @@ impl Request {
     /// Whether the host can look again by itself, at no cost to anyone else.
     pub fn is_local(&self) -> bool {
         match self {
-            Self::Git { query, .. } => !matches!(query, GitQuery::RemoteRef { .. } | GitQuery::RemoteContains { .. }),
+            Self::Git { query, .. } => !matches!(
+                query,
+                GitQuery::RemoteRef { .. } | GitQuery::RemoteContains { .. }
+            ),
             Self::Watch { .. } => true,
             other => other.capability() == Capability::Read,
         }
@@ -189,7 +242,11 @@ impl fmt::Display for Request {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Read { path } => write!(f, "read {path}"),
-            Self::ReadRange { path, offset, length } => write!(f, "read {length} bytes of {path} from {offset}"),
+            Self::ReadRange {
+                path,
+                offset,
+                length,
+            } => write!(f, "read {length} bytes of {path} from {offset}"),
             Self::Stat { path } => write!(f, "stat {path}"),
             Self::Glob { pattern, .. } => write!(f, "list {pattern}"),
             Self::Http(request) => write!(f, "{} {}", request.method, request.url),
@@ -197,15 +254,31 @@ impl fmt::Display for Request {
                 GitQuery::Resolve { revision } => write!(f, "git {revision} in {repo}"),
                 GitQuery::RemoteUrl { remote } => write!(f, "git URL of {remote} in {repo}"),
                 GitQuery::RemoteRef { remote, name } => write!(f, "git {name} on {remote}"),
-                GitQuery::RemoteContains { remote, name, .. } => write!(f, "git history of {name} on {remote}"),
+                GitQuery::RemoteContains { remote, name, .. } => {
+                    write!(f, "git history of {name} on {remote}")
+                }
                 GitQuery::Changes { .. } => write!(f, "git status in {repo}"),
                 GitQuery::Compare { path, .. } => write!(f, "git status of {path}"),
             },
-            Self::Sql { database, statement, .. } => write!(f, "query {database}: {statement}"),
-            Self::Run { command, checkout: None } => write!(f, "run {}", show_argv(&command.argv)),
-            Self::Run { command, checkout: Some(Checkout { base, revert, .. }) } => {
+            Self::Sql {
+                database,
+                statement,
+                ..
+            } => write!(f, "query {database}: {statement}"),
+            Self::Run {
+                command,
+                checkout: None,
+            } => write!(f, "run {}", show_argv(&command.argv)),
+            Self::Run {
+                command,
+                checkout: Some(Checkout { base, revert, .. }),
+            } => {
                 write!(f, "run {} in a copy", show_argv(&command.argv))?;
-                if revert.is_empty() { Ok(()) } else { write!(f, " with {} as at {base}", revert.join(", ")) }
+                if revert.is_empty() {
+                    Ok(())
+                } else {
+                    write!(f, " with {} as at {base}", revert.join(", "))
+                }
             }
             Self::Watch { patterns } if patterns.is_empty() => f.write_str("watch the work tree"),
             Self::Watch { patterns } => write!(f, "watch {}", patterns.join(", ")),

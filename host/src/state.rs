@@ -18,15 +18,25 @@ pub(crate) struct State {
 impl State {
     /// `$DONEGATE_HOME`, or the platform's place for state.
     pub fn default_folder() -> Result<PathBuf> {
-        let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let platform = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/state" };
+        let set = |name| {
+            env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
+        let platform = if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".local/state"
+        };
         let shared = || {
             set("XDG_STATE_HOME")
                 .filter(|folder| folder.is_absolute())
                 .or_else(|| Some(env::home_dir()?.join(platform)))
         };
         let folder = set("DONEGATE_HOME").or_else(|| Some(shared()?.join("donegate")));
-        folder.ok_or_else(|| Error::Usage("there is no home folder to keep state in; set DONEGATE_HOME".into()))
+        folder.ok_or_else(|| {
+            Error::Usage("there is no home folder to keep state in; set DONEGATE_HOME".into())
+        })
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -39,7 +49,10 @@ impl State {
             }
             folder.canonicalize()
         };
-        let folder = open().doing(format_args!("use {} for state (DONEGATE_HOME moves it)", folder.display()))?;
+        let folder = open().doing(format_args!(
+            "use {} for state (DONEGATE_HOME moves it)",
+            folder.display()
+        ))?;
         Ok(Self { folder })
     }
 
@@ -61,12 +74,18 @@ impl State {
 }
 
 pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
 }
 
 /// Makes a file that only its owner can read, unless it exists. It appears whole
 /// or not at all, and of several processes that race, one wins for all.
-pub(crate) fn create_once(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+pub(crate) fn create_once(
+    path: &Path,
+    fill: impl FnOnce(&Path) -> io::Result<()>,
+) -> io::Result<()> {
     if path.try_exists()? {
         return Ok(());
     }
@@ -84,13 +103,18 @@ pub(crate) fn create_once(path: &Path, fill: impl FnOnce(&Path) -> io::Result<()
 /// Replaces a file in one step. A link is followed, and the mode is kept.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
+    if existing
+        .as_ref()
+        .is_some_and(|metadata| !metadata.is_file())
+    {
         return fs::write(path, bytes);
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
-    let mut draft = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
     if let Some(existing) = existing {
         draft.as_file().set_permissions(existing.permissions())?;
     }

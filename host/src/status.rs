@@ -42,15 +42,27 @@ pub(crate) struct Report {
 
 impl Gate {
     /// The last tick counts only if it had these values, and the defaults for the rest.
-    pub(crate) async fn status(&self, contract: &Contract, vars: BTreeMap<String, String>) -> Result<Report> {
+    pub(crate) async fn status(
+        &self,
+        contract: &Contract,
+        vars: BTreeMap<String, String>,
+    ) -> Result<Report> {
         let mut vars = contract.complete(vars.into())?.values;
         vars.retain(|name, value| !value.is_empty() && !name.starts_with("turn."));
         let (gate, contract) = (self.clone(), contract.clone());
         off_runtime(async move { gate.look_back(&contract, &vars).await }).await
     }
 
-    async fn look_back(&self, contract: &Contract, vars: &BTreeMap<String, String>) -> Result<Report> {
-        let filter = Filter { path: Some(contract.source().path.clone()), limit: 1, ..Filter::default() };
+    async fn look_back(
+        &self,
+        contract: &Contract,
+        vars: &BTreeMap<String, String>,
+    ) -> Result<Report> {
+        let filter = Filter {
+            path: Some(contract.source().path.clone()),
+            limit: 1,
+            ..Filter::default()
+        };
         let mut report = Report {
             contract: contract.name().into(),
             standing: Standing::NeverRun,
@@ -58,13 +70,24 @@ impl Gate {
             changed: Vec::new(),
             unseen: Vec::new(),
         };
-        let Some(tick) = self.read_ledger(|ledger, trusted| ledger.ticks(&filter, trusted))?.pop() else {
+        let Some(tick) = self
+            .read_ledger(|ledger, trusted| ledger.ticks(&filter, trusted))?
+            .pop()
+        else {
             return Ok(report);
         };
         report.changed = setup_changes(contract, vars, &tick);
 
-        let mut review = Review::new(Arc::clone(&self.world(contract)?), When::Later, CancellationToken::new());
-        for check in tick.checks.iter().filter(|check| check.required && check.status() != Status::NotRun) {
+        let mut review = Review::new(
+            Arc::clone(&self.world(contract)?),
+            When::Later,
+            CancellationToken::new(),
+        );
+        for check in tick
+            .checks
+            .iter()
+            .filter(|check| check.required && check.status() != Status::NotRun)
+        {
             let (mut evidence, mut manifests) = self.with_ledger(|ledger| {
                 let evidence = Evidence::parse(&ledger.evidence(check.evidence)?)?;
                 let manifests = evidence
@@ -73,10 +96,19 @@ impl Gate {
                     .collect::<Result<Contents>>()?;
                 Ok((evidence, manifests))
             })?;
-            report.unseen.extend(evidence.exchanges.iter().filter_map(|exchange| unseen(&exchange.request)));
+            report.unseen.extend(
+                evidence
+                    .exchanges
+                    .iter()
+                    .filter_map(|exchange| unseen(&exchange.request)),
+            );
             // A check that was blocked by a change has no evidence that could go stale.
             if check.reason() != Some(crate::Reason::Changed) {
-                report.changed.extend(review.changes(&check.resolved.grants, &mut evidence, &mut manifests).await);
+                report.changed.extend(
+                    review
+                        .changes(&check.resolved.grants, &mut evidence, &mut manifests)
+                        .await,
+                );
             }
         }
         for list in [&mut report.changed, &mut report.unseen] {
@@ -89,7 +121,10 @@ impl Gate {
             Verdict::NotDone => Standing::NotDone,
             Verdict::Blocked => Standing::Blocked,
         };
-        Ok(Report { last: Some(tick), ..report })
+        Ok(Report {
+            last: Some(tick),
+            ..report
+        })
     }
 }
 
@@ -97,15 +132,20 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
     if contract.source().digest != tick.record.contract.sha256 {
         return vec!["the contract changed".into()];
     }
-    let other_values = vars.iter().filter(|(name, value)| tick.vars().get(*name) != Some(value));
-    let mut changes: Vec<String> =
-        other_values.map(|(name, _)| format!("{name} had another value (--var says which to expect)")).collect();
+    let other_values = vars
+        .iter()
+        .filter(|(name, value)| tick.vars().get(*name) != Some(value));
+    let mut changes: Vec<String> = other_values
+        .map(|(name, _)| format!("{name} had another value (--var says which to expect)"))
+        .collect();
     match Probes::read(contract) {
         Ok(probes) => {
-            let changed = tick
-                .checks
-                .iter()
-                .filter(|check| probes.0.get(check.probe()).is_none_or(|code| code.digest != check.probe.sha256));
+            let changed = tick.checks.iter().filter(|check| {
+                probes
+                    .0
+                    .get(check.probe())
+                    .is_none_or(|code| code.digest != check.probe.sha256)
+            });
             changes.extend(changed.map(|check| format!("the probe {} changed", check.probe())));
         }
         Err(error) => changes.push(format!("a probe changed: {error}")),
@@ -115,8 +155,14 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
 
 fn unseen(request: &Request) -> Option<String> {
     match request {
-        Request::Http(request) => Some(format!("the URLs at {}", origin(&parse_url(&request.url).ok()?))),
-        Request::Git { query: GitQuery::RemoteRef { remote, .. }, .. } => Some(format!("the remote {remote}")),
+        Request::Http(request) => Some(format!(
+            "the URLs at {}",
+            origin(&parse_url(&request.url).ok()?)
+        )),
+        Request::Git {
+            query: GitQuery::RemoteRef { remote, .. },
+            ..
+        } => Some(format!("the remote {remote}")),
         Request::Sql { database, .. } => Some(format!("the database {database}")),
         Request::Run { .. } => Some("what a command uses outside its watched files".into()),
         _ => None,

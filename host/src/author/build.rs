@@ -19,7 +19,11 @@ Elsewhere, unpack wasi-sdk and set WASI_SDK_PATH to it";
 /// Writes the project's `probe.wasm`, and gives its path.
 pub(crate) fn build(project: &Path) -> Result<PathBuf> {
     let language = Language::of(project)?;
-    let project = Project(project.canonicalize().doing(format_args!("open {}", project.display()))?);
+    let project = Project(
+        project
+            .canonicalize()
+            .doing(format_args!("open {}", project.display()))?,
+    );
     scaffold::add_support(&project.0, language)?;
     fs::create_dir_all(project.0.join("build")).doing("make the build folder")?;
     let built = project.0.join(match language {
@@ -30,8 +34,12 @@ pub(crate) fn build(project: &Path) -> Result<PathBuf> {
     });
     let mut bytes = fs::read(&built).doing(format_args!("read {}", built.display()))?;
     if bytes.starts_with(b"\0asm\x01\0\0\0") {
-        bytes = wrap(&bytes)
-            .map_err(|error| Error::Usage(format!("{} cannot be made a component: {error:#}", built.display())))?;
+        bytes = wrap(&bytes).map_err(|error| {
+            Error::Usage(format!(
+                "{} cannot be made a component: {error:#}",
+                built.display()
+            ))
+        })?;
     }
     let component = project.0.join(COMPONENT);
     state::replace(&component, &bytes).doing(format_args!("write {}", component.display()))?;
@@ -40,8 +48,15 @@ pub(crate) fn build(project: &Path) -> Result<PathBuf> {
 
 /// From a core module to a component. The adapter is left out unless libc needs it.
 fn wrap(module: &[u8]) -> anyhow::Result<Vec<u8>> {
-    let encoder = wit_component::ComponentEncoder::default().validate(true).module(module)?;
-    encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.encode()
+    let encoder = wit_component::ComponentEncoder::default()
+        .validate(true)
+        .module(module)?;
+    encoder
+        .adapter(
+            WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME,
+            WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER,
+        )?
+        .encode()
 }
 
 struct Project(PathBuf);
@@ -51,19 +66,34 @@ impl Project {
         let install = "Install Rust from https://rustup.rs";
         let (cargo, rustc) = (
             self.tool("cargo", install)?,
-            env::var_os("RUSTC").map_or_else(|| self.tool("rustc", install), |rustc| Ok(rustc.into()))?,
+            env::var_os("RUSTC")
+                .map_or_else(|| self.tool("rustc", install), |rustc| Ok(rustc.into()))?,
         );
-        let is_installed = |target: &&str| self.names_a_path(&rustc, &["--print", "target-libdir", "--target", target]);
-        let Some(target) = ["wasm32-wasip2", "wasm32-unknown-unknown"].into_iter().find(is_installed) else {
+        let is_installed = |target: &&str| {
+            self.names_a_path(&rustc, &["--print", "target-libdir", "--target", target])
+        };
+        let Some(target) = ["wasm32-wasip2", "wasm32-unknown-unknown"]
+            .into_iter()
+            .find(is_installed)
+        else {
             return Err(Error::Usage(
                 "Rust has no WebAssembly target here. Run `rustup target add wasm32-wasip2`".into(),
             ));
         };
         let messages = self.run(
             &cargo,
-            &["build", "--release", "--lib", "--message-format=json-render-diagnostics", "--target", target],
+            &[
+                "build",
+                "--release",
+                "--lib",
+                "--message-format=json-render-diagnostics",
+                "--target",
+                target,
+            ],
         )?;
-        let messages = messages.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+        let messages = messages
+            .lines()
+            .filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
         let files = messages.flat_map(|message| {
             serde_json::from_value::<Vec<PathBuf>>(message["filenames"].clone()).unwrap_or_default()
         });
@@ -73,12 +103,25 @@ impl Project {
     }
 
     fn python(&self) -> Result<PathBuf> {
-        let tool = self.tool("componentize-py", "Run `pip install 'componentize-py==0.25.*'`")?;
+        let tool = self.tool(
+            "componentize-py",
+            "Run `pip install 'componentize-py==0.25.*'`",
+        )?;
         let world = ["--quiet", "--wit-path", "wit", "--world", "probe"];
         // For editors and type checkers. The component has its own copy.
         let _ = fs::remove_dir_all(self.0.join("build/bindings"));
-        self.run(&tool, &[&world[..], &["bindings", "build/bindings"]].concat())?;
-        self.run(&tool, &[&world[..], &["componentize", "probe", "--output", "build/probe.wasm"]].concat())?;
+        self.run(
+            &tool,
+            &[&world[..], &["bindings", "build/bindings"]].concat(),
+        )?;
+        self.run(
+            &tool,
+            &[
+                &world[..],
+                &["componentize", "probe", "--output", "build/probe.wasm"],
+            ]
+            .concat(),
+        )?;
         Ok("build/probe.wasm".into())
     }
 
@@ -86,9 +129,15 @@ impl Project {
         let tool = self
             .tool("jco", "Run `npm install --global @bytecodealliance/jco@1.42 @bytecodealliance/componentize-js`")?;
         // Otherwise the bundler warns of each host import.
-        fs::write(self.0.join("build/bundle.config.mjs"), "export default { external: [/^donegate:/] };\n")
-            .doing("write the bundler's settings")?;
-        self.run(&tool, &["guest-types", "wit", "--quiet", "--out-dir", "build/types"])?;
+        fs::write(
+            self.0.join("build/bundle.config.mjs"),
+            "export default { external: [/^donegate:/] };\n",
+        )
+        .doing("write the bundler's settings")?;
+        self.run(
+            &tool,
+            &["guest-types", "wit", "--quiet", "--out-dir", "build/types"],
+        )?;
         self.run(
             &tool,
             &[
@@ -113,15 +162,26 @@ impl Project {
     fn c(&self) -> Result<PathBuf> {
         let bindgen = self.tool("wit-bindgen", "Run `cargo install wit-bindgen-cli@0.61.1`")?;
         let sdk = env::var_os("WASI_SDK_PATH").map(|sdk| Path::new(&sdk).join("bin/clang"));
-        let names = ["clang".into()].into_iter().chain((16..=23).rev().map(|version| format!("clang-{version}")));
+        let names = ["clang".into()]
+            .into_iter()
+            .chain((16..=23).rev().map(|version| format!("clang-{version}")));
         // A clang can be there without the runtime for this target.
-        let mut compilers = sdk.into_iter().chain(names.filter_map(|name| self.tool(&name, "").ok()));
-        let clang =
-            compilers.find(|clang| self.names_a_path(clang, &["--target=wasm32-wasi", "-print-libgcc-file-name"]));
-        let clang =
-            clang.ok_or_else(|| Error::Usage(format!("there is no clang for WebAssembly here. {INSTALL_CLANG}")))?;
+        let mut compilers = sdk
+            .into_iter()
+            .chain(names.filter_map(|name| self.tool(&name, "").ok()));
+        let clang = compilers.find(|clang| {
+            self.names_a_path(clang, &["--target=wasm32-wasi", "-print-libgcc-file-name"])
+        });
+        let clang = clang.ok_or_else(|| {
+            Error::Usage(format!(
+                "there is no clang for WebAssembly here. {INSTALL_CLANG}"
+            ))
+        })?;
 
-        self.run(&bindgen, &["c", "wit", "--world", "probe", "--out-dir", "build"])?;
+        self.run(
+            &bindgen,
+            &["c", "wit", "--world", "probe", "--out-dir", "build"],
+        )?;
         let own = fs::read_dir(&self.0)
             .doing("list the project")?
             .flatten()
@@ -139,7 +199,9 @@ impl Project {
             "build/probe.wasm",
         ];
         arguments.extend(
-            ["build/probe.c", "build/probe_component_type.o"].into_iter().chain(sources.iter().map(String::as_str)),
+            ["build/probe.c", "build/probe_component_type.o"]
+                .into_iter()
+                .chain(sources.iter().map(String::as_str)),
         );
         self.run(&clang, &arguments)?;
         Ok("build/probe.wasm".into())
@@ -160,8 +222,12 @@ impl Project {
     }
 
     fn names_a_path(&self, tool: &Path, arguments: &[&str]) -> bool {
-        let output = Command::new(tool).args(arguments).current_dir(&self.0).output();
-        output.is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).exists())
+        let output = Command::new(tool)
+            .args(arguments)
+            .current_dir(&self.0)
+            .output();
+        output
+            .is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).exists())
     }
 
     /// The tool's complaints go straight to the author.
@@ -174,9 +240,11 @@ impl Project {
             .doing(format_args!("run {}", tool.display()))?;
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into()),
-            false => {
-                Err(Error::Refused(format!("{} failed ({}); its messages are above", tool.display(), output.status)))
-            }
+            false => Err(Error::Refused(format!(
+                "{} failed ({}); its messages are above",
+                tool.display(),
+                output.status
+            ))),
         }
     }
 }

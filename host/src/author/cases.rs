@@ -29,34 +29,64 @@ pub(crate) struct Case {
 
 /// The cases with their names, in the order of the file.
 pub(crate) fn read(path: &Path) -> Result<Vec<(String, Case)>> {
-    let file: File =
-        toml::from_str(&text::read(path)?).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
+    let file: File = toml::from_str(&text::read(path)?)
+        .map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
     let mut cases: Vec<_> = file.case.into_iter().collect();
     if cases.is_empty() {
-        return Err(Error::Usage(format!("{} has no case; add a [case.NAME] table", path.display())));
+        return Err(Error::Usage(format!(
+            "{} has no case; add a [case.NAME] table",
+            path.display()
+        )));
     }
     cases.sort_by_key(|(name, _)| name.span().start);
-    Ok(cases.into_iter().map(|(name, case)| (text::one_line(name.get_ref()), case)).collect())
+    Ok(cases
+        .into_iter()
+        .map(|(name, case)| (text::one_line(name.get_ref()), case))
+        .collect())
 }
 
 impl Case {
     /// The keys of the check to run.
     pub fn keys(&self) -> Table {
         let mut keys = self.options.clone();
-        keys.insert("allow".into(), self.allow.clone().unwrap_or_else(|| toml! { read = ["**"] }).into());
-        keys.extend(self.limits.clone().map(|limits| ("limits".into(), limits.into())));
+        keys.insert(
+            "allow".into(),
+            self.allow
+                .clone()
+                .unwrap_or_else(|| toml! { read = ["**"] })
+                .into(),
+        );
+        keys.extend(
+            self.limits
+                .clone()
+                .map(|limits| ("limits".into(), limits.into())),
+        );
         keys
     }
 
     /// How an outcome is not the expected one, if it is not.
     pub fn mismatch(&self, outcome: &Outcome) -> Option<String> {
-        if outcome.status != self.status || self.reason.is_some_and(|reason| outcome.reason != Some(reason)) {
-            let reason = self.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-            return Some(format!("expected {}{reason}, got {}", self.status, outcome.status));
+        if outcome.status != self.status
+            || self
+                .reason
+                .is_some_and(|reason| outcome.reason != Some(reason))
+        {
+            let reason = self
+                .reason
+                .map(|reason| format!(" ({reason})"))
+                .unwrap_or_default();
+            return Some(format!(
+                "expected {}{reason}, got {}",
+                self.status, outcome.status
+            ));
         }
-        let findings = outcome.findings.iter().filter(|finding| finding.passed == (self.status == Status::Pass));
-        let mut said =
-            findings.flat_map(|finding| [&finding.name, &finding.expected, &finding.observed]).chain(&outcome.message);
+        let findings = outcome
+            .findings
+            .iter()
+            .filter(|finding| finding.passed == (self.status == Status::Pass));
+        let mut said = findings
+            .flat_map(|finding| [&finding.name, &finding.expected, &finding.observed])
+            .chain(&outcome.message);
         self.says
             .as_ref()
             .filter(|wanted| !said.any(|text| text.contains(*wanted)))

@@ -26,16 +26,33 @@ format = "text"
 "#;
 
 pub(crate) fn contract(project: &Path) -> String {
-    let suites: Vec<Suite> = [cargo, npm, python, go].iter().filter_map(|detect| detect(project)).collect();
-    let mut checks: String = suites.iter().map(|suite| suite.check(suites.len() > 1)).collect();
+    let suites: Vec<Suite> = [cargo, npm, python, go]
+        .iter()
+        .filter_map(|detect| detect(project))
+        .collect();
+    let mut checks: String = suites
+        .iter()
+        .map(|suite| suite.check(suites.len() > 1))
+        .collect();
     let remotes = output(project, &["git", "remote"]).unwrap_or_default();
-    if let Some(remote) = remotes.lines().find(|&name| name == "origin").or(remotes.lines().next()) {
-        let remote = if remote == "origin" { String::new() } else { format!("remote = {}\n", text::json(&remote)) };
+    if let Some(remote) = remotes
+        .lines()
+        .find(|&name| name == "origin")
+        .or(remotes.lines().next())
+    {
+        let remote = if remote == "origin" {
+            String::new()
+        } else {
+            format!("remote = {}\n", text::json(&remote))
+        };
         checks += &format!(
             "\n# This asks the remote itself, about the current branch.\n[check.pushed]\ndescription = \"Everything is committed and pushed\"\nprobe = \"git-remote\"\n{remote}clean = true\n"
         );
     }
-    format!("{HEADER}{}", if checks.is_empty() { FALLBACK } else { &checks })
+    format!(
+        "{HEADER}{}",
+        if checks.is_empty() { FALLBACK } else { &checks }
+    )
 }
 
 struct Suite {
@@ -47,7 +64,11 @@ struct Suite {
 
 impl Suite {
     fn check(&self, is_one_of_several: bool) -> String {
-        let name = if is_one_of_several { format!("{}-tests", self.language) } else { "tests".into() };
+        let name = if is_one_of_several {
+            format!("{}-tests", self.language)
+        } else {
+            "tests".into()
+        };
         let count = match self.count {
             Some(pattern) => format!("# The runner must report at least one test.\ncount = {{ pattern = '{pattern}', min = 1 }}"),
             None => "# So that running no test is not a pass, match your runner's summary:\n# count = { pattern = '(\\d+) passed', min = 1 }".into(),
@@ -68,8 +89,11 @@ fn cargo(project: &Path) -> Option<Suite> {
 }
 
 fn npm(project: &Path) -> Option<Suite> {
-    let package: serde_json::Value = serde_json::from_str(&text::read(&project.join("package.json")).ok()?).ok()?;
-    let script = package["scripts"]["test"].as_str().filter(|script| !script.contains("no test specified"))?;
+    let package: serde_json::Value =
+        serde_json::from_str(&text::read(&project.join("package.json")).ok()?).ok()?;
+    let script = package["scripts"]["test"]
+        .as_str()
+        .filter(|script| !script.contains("no test specified"))?;
     let runners = [
         ("--test", r"pass (\d+)"),
         ("jest", r"Tests:.*?(\d+) passed"),
@@ -80,7 +104,11 @@ fn npm(project: &Path) -> Option<Suite> {
         .into_iter()
         .find(|(runner, _)| script.split_whitespace().any(|word| word == *runner))
         .map(|(_, count)| count);
-    Some(Suite { language: "npm", argv: &["npm", "test"], count })
+    Some(Suite {
+        language: "npm",
+        argv: &["npm", "test"],
+        count,
+    })
 }
 
 fn python(project: &Path) -> Option<Suite> {
@@ -90,22 +118,44 @@ fn python(project: &Path) -> Option<Suite> {
             .flatten()
             .flatten()
             .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        names.any(|name| name.starts_with("test") && name.ends_with(".py") || name.ends_with("_test.py"))
+        names.any(|name| {
+            name.starts_with("test") && name.ends_with(".py") || name.ends_with("_test.py")
+        })
     };
-    let mentions_pytest =
-        |file: &&str| fs::read_to_string(project.join(file)).is_ok_and(|text| text.contains("pytest"));
-    let wants_pytest =
-        ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "conftest.py"].iter().any(mentions_pytest);
-    let folder = ["tests", "test", "."].into_iter().find(|folder| has_tests(folder));
-    if wants_pytest || folder.is_some() && output(project, &["python3", "-I", "-c", "import pytest"]).is_some() {
-        return Some(Suite { language: "python", argv: &["python3", "-m", "pytest"], count: Some(r"(\d+) passed") });
+    let mentions_pytest = |file: &&str| {
+        fs::read_to_string(project.join(file)).is_ok_and(|text| text.contains("pytest"))
+    };
+    let wants_pytest = [
+        "pyproject.toml",
+        "pytest.ini",
+        "setup.cfg",
+        "tox.ini",
+        "conftest.py",
+    ]
+    .iter()
+    .any(mentions_pytest);
+    let folder = ["tests", "test", "."]
+        .into_iter()
+        .find(|folder| has_tests(folder));
+    if wants_pytest
+        || folder.is_some() && output(project, &["python3", "-I", "-c", "import pytest"]).is_some()
+    {
+        return Some(Suite {
+            language: "python",
+            argv: &["python3", "-m", "pytest"],
+            count: Some(r"(\d+) passed"),
+        });
     }
     let argv: &[&str] = match folder? {
         "tests" => &["python3", "-m", "unittest", "discover", "-s", "tests"],
         "test" => &["python3", "-m", "unittest", "discover", "-s", "test"],
         _ => &["python3", "-m", "unittest"],
     };
-    Some(Suite { language: "python", argv, count: Some(r"Ran (\d+) test") })
+    Some(Suite {
+        language: "python",
+        argv,
+        count: Some(r"Ran (\d+) test"),
+    })
 }
 
 fn go(project: &Path) -> Option<Suite> {
@@ -124,5 +174,8 @@ fn output(project: &Path, argv: &[&str]) -> Option<String> {
         .stdin(Stdio::null())
         .output()
         .ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into())
+    output
+        .status
+        .success()
+        .then(|| String::from_utf8_lossy(&output.stdout).into())
 }

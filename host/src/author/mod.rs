@@ -25,9 +25,16 @@ pub(crate) enum Language {
 
 impl Language {
     fn of(project: &Path) -> Result<Self> {
-        let marks =
-            [("Cargo.toml", Self::Rust), ("probe.py", Self::Python), ("probe.js", Self::Js), ("probe.c", Self::C)];
-        let found = marks.into_iter().find(|(file, _)| project.join(file).exists()).map(|(_, language)| language);
+        let marks = [
+            ("Cargo.toml", Self::Rust),
+            ("probe.py", Self::Python),
+            ("probe.js", Self::Js),
+            ("probe.c", Self::C),
+        ];
+        let found = marks
+            .into_iter()
+            .find(|(file, _)| project.join(file).exists())
+            .map(|(_, language)| language);
         found.ok_or_else(|| {
             Error::Usage(format!(
                 "{} has no Cargo.toml, probe.py, probe.js or probe.c; `donegate probe new` starts a probe",

@@ -24,11 +24,14 @@ const PLACEHOLDER: &str = "my-probe";
 
 pub(crate) fn create(project: &Path, language: Language) -> Result<()> {
     if project.exists()
-        && !project
-            .read_dir()
-            .is_ok_and(|mut entries| entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".git")))
+        && !project.read_dir().is_ok_and(|mut entries| {
+            entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".git"))
+        })
     {
-        return Err(Error::Usage(format!("{} is not empty; name a new folder", project.display())));
+        return Err(Error::Usage(format!(
+            "{} is not empty; name a new folder",
+            project.display()
+        )));
     }
     let mut files = vec![
         ("done.toml", template!("common/done.toml")),
@@ -39,10 +42,16 @@ pub(crate) fn create(project: &Path, language: Language) -> Result<()> {
     ];
     files.extend(match language {
         Language::Rust => {
-            vec![("Cargo.toml", template!("rust/manifest.toml")), ("src/lib.rs", template!("rust/lib.rs"))]
+            vec![
+                ("Cargo.toml", template!("rust/manifest.toml")),
+                ("src/lib.rs", template!("rust/lib.rs")),
+            ]
         }
         Language::Python => vec![("probe.py", template!("python/probe.py"))],
-        Language::Js => vec![("probe.js", template!("js/probe.js")), ("package.json", template!("js/package.json"))],
+        Language::Js => vec![
+            ("probe.js", template!("js/probe.js")),
+            ("package.json", template!("js/package.json")),
+        ],
         Language::C => vec![("probe.c", template!("c/probe.c"))],
     });
     write_missing(project, files, &name(project))?;
@@ -54,13 +63,19 @@ pub(super) fn add_support(project: &Path, language: Language) -> Result<()> {
     let mut files = vec![("wit/probe.wit", WIT)];
     match language {
         Language::Rust
-            if fs::read_to_string(project.join("Cargo.toml")).is_ok_and(|manifest| manifest.contains("\"sdk\"")) =>
+            if fs::read_to_string(project.join("Cargo.toml"))
+                .is_ok_and(|manifest| manifest.contains("\"sdk\"")) =>
         {
-            files.extend([("sdk/Cargo.toml", template!("rust/sdk-manifest.toml")), ("sdk/wit/probe.wit", WIT)]);
+            files.extend([
+                ("sdk/Cargo.toml", template!("rust/sdk-manifest.toml")),
+                ("sdk/wit/probe.wit", WIT),
+            ]);
             files.extend(sdk_sources!("bindings" "expect" "files" "finding" "git" "glue" "http" "lib" "matcher" "options" "process" "sql" "text"));
         }
         Language::Rust => {}
-        Language::Python => files.push(("donegate_probe.py", template!("python/donegate_probe.py"))),
+        Language::Python => {
+            files.push(("donegate_probe.py", template!("python/donegate_probe.py")))
+        }
         Language::Js => files.push(("donegate-probe.js", template!("js/donegate-probe.js"))),
         Language::C => files.push(("donegate.h", template!("c/donegate.h"))),
     }
@@ -68,8 +83,10 @@ pub(super) fn add_support(project: &Path, language: Language) -> Result<()> {
 }
 
 fn write_missing(project: &Path, files: Files, name: &str) -> Result<()> {
-    for (path, text) in
-        files.into_iter().map(|(path, text)| (project.join(path), text)).filter(|(path, _)| !path.exists())
+    for (path, text) in files
+        .into_iter()
+        .map(|(path, text)| (project.join(path), text))
+        .filter(|(path, _)| !path.exists())
     {
         let write = || {
             fs::create_dir_all(path.parent().unwrap_or(project))

@@ -9,8 +9,7 @@ pub(crate) fn contract(probes: &[(&str, &str, &OptionSchema)]) -> Value {
     let duration = json!({ "type": "string", "examples": ["500ms", "30s", "5m"] });
     let size = json!({ "type": ["string", "integer"], "examples": ["64MiB"] });
     let names = json!({ "type": ["string", "array"], "items": { "type": "string" } });
-    let table =
-        |properties: Value| json!({ "type": "object", "properties": properties, "additionalProperties": false });
+    let table = |properties: Value| json!({ "type": "object", "properties": properties, "additionalProperties": false });
     let described = |mut schema: Value, description: &str| {
         schema["description"] = description.into();
         schema
@@ -18,8 +17,11 @@ pub(crate) fn contract(probes: &[(&str, &str, &OptionSchema)]) -> Value {
     let limits = table(
         json!({ "fuel": { "type": "integer", "minimum": 1 }, "time": duration, "memory": size, "read": size, "compile": duration }),
     );
-    let builtins = probes.iter().map(|(name, summary, _)| json!({ "const": name, "description": summary }));
-    let custom = json!({ "type": "string", "pattern": "[/.]", "description": "The path of a component." });
+    let builtins = probes
+        .iter()
+        .map(|(name, summary, _)| json!({ "const": name, "description": summary }));
+    let custom =
+        json!({ "type": "string", "pattern": "[/.]", "description": "The path of a component." });
     let host_keys = json!({
         "probe": { "anyOf": builtins.chain([custom]).collect::<Vec<_>>() },
         "sha256": { "type": "string", "pattern": "^[0-9a-fA-F]{64}$", "description": "The digest that the probe must have." },
@@ -36,8 +38,15 @@ pub(crate) fn contract(probes: &[(&str, &str, &OptionSchema)]) -> Value {
     let mut definitions = Map::new();
     let mut options_of = |(name, _, schema): &(&str, &str, &OptionSchema)| {
         let mut options = schema.json.clone();
-        definitions.append(options["$defs"].take().as_object_mut().unwrap_or(&mut Map::new()));
-        options.as_object_mut().map(|options| options.remove("$defs"));
+        definitions.append(
+            options["$defs"]
+                .take()
+                .as_object_mut()
+                .unwrap_or(&mut Map::new()),
+        );
+        options
+            .as_object_mut()
+            .map(|options| options.remove("$defs"));
         for key in host_keys.as_object().into_iter().flat_map(Map::keys) {
             options["properties"][key] = true.into();
         }
@@ -54,7 +63,10 @@ pub(crate) fn contract(probes: &[(&str, &str, &OptionSchema)]) -> Value {
         "check": { "type": "object", "minProperties": 1, "additionalProperties": check },
     }));
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-    (schema["title"], schema["required"], schema["$defs"]) =
-        ("donegate contract".into(), json!(["check"]), definitions.into());
+    (schema["title"], schema["required"], schema["$defs"]) = (
+        "donegate contract".into(),
+        json!(["check"]),
+        definitions.into(),
+    );
     schema
 }

@@ -21,26 +21,53 @@ pub(crate) fn locate(probe: &str) -> Result<String> {
     if builtin(probe).is_some() {
         return Ok(probe.into());
     }
-    let path = if path.is_dir() { path.join(super::COMPONENT) } else { path.into() };
-    path.canonicalize().map(|path| path.to_string_lossy().into()).map_err(|error| {
-        Error::Usage(match probe.contains(['/', '.']) || Path::new(probe).exists() {
-            true => format!("cannot read {}: {error}; `donegate probe build` builds it", path.display()),
-            false => {
-                format!("there is no probe `{probe}`; {}", text::suggest(probe, BUILTINS.iter().map(|(name, _)| *name)))
-            }
+    let path = if path.is_dir() {
+        path.join(super::COMPONENT)
+    } else {
+        path.into()
+    };
+    path.canonicalize()
+        .map(|path| path.to_string_lossy().into())
+        .map_err(|error| {
+            Error::Usage(
+                match probe.contains(['/', '.']) || Path::new(probe).exists() {
+                    true => format!(
+                        "cannot read {}: {error}; `donegate probe build` builds it",
+                        path.display()
+                    ),
+                    false => {
+                        format!(
+                            "there is no probe `{probe}`; {}",
+                            text::suggest(probe, BUILTINS.iter().map(|(name, _)| *name))
+                        )
+                    }
+                },
+            )
         })
-    })
 }
 
 /// `probe` is what [`locate`] gives.
-pub(crate) async fn load(gate: &Gate, probe: &str, observer: &Observer) -> Result<(Code, Arc<Probe>)> {
-    let code = builtin(probe).map_or_else(|| Code::read(probe, probe.as_ref()), Ok).map_err(Error::Usage)?;
-    let loaded = gate.sandbox()?.load(&code, Limits::default(), || observer.tell(Progress::Compiling { probe })).await;
+pub(crate) async fn load(
+    gate: &Gate,
+    probe: &str,
+    observer: &Observer,
+) -> Result<(Code, Arc<Probe>)> {
+    let code = builtin(probe)
+        .map_or_else(|| Code::read(probe, probe.as_ref()), Ok)
+        .map_err(Error::Usage)?;
+    let loaded = gate
+        .sandbox()?
+        .load(&code, Limits::default(), || {
+            observer.tell(Progress::Compiling { probe })
+        })
+        .await;
     observer.tell(Progress::Compiled { probe });
     match loaded {
         Ok(loaded) => Ok((code, loaded)),
         Err(LoadError::Unusable(why)) => Err(Error::Usage(format!("{probe}: {why}"))),
-        Err(LoadError::Blocked(outcome)) => Err(Error::Refused(format!("{probe}: {}", outcome.headline()))),
+        Err(LoadError::Blocked(outcome)) => {
+            Err(Error::Refused(format!("{probe}: {}", outcome.headline())))
+        }
     }
 }
 
@@ -53,38 +80,76 @@ pub(crate) async fn run(
     observer: &Observer,
     cancel: &Cancel,
 ) -> Result<Run> {
-    let check =
-        keys.into_iter().fold(Check::new("trial", probe), |check, (key, value)| check.with(&key, literal(value)));
+    let check = keys
+        .into_iter()
+        .fold(Check::new("trial", probe), |check, (key, value)| {
+            check.with(&key, literal(value))
+        });
     let plan = async {
         let contract = Contract::builder("trial", root).check(check).build()?;
-        Plan::new(gate, &contract, Vars::default(), Probes::read(&contract)?, observer).await
+        Plan::new(
+            gate,
+            &contract,
+            Vars::default(),
+            Probes::read(&contract)?,
+            observer,
+        )
+        .await
     };
     // There is no file to point into.
-    let plan = cancel.0.run_until_cancelled(plan).await.ok_or(Error::Cancelled)?.map_err(|error| match error {
-        Error::Contract(error) => Error::Usage(error.message().into()),
-        other => other,
-    })?;
+    let plan = cancel
+        .0
+        .run_until_cancelled(plan)
+        .await
+        .ok_or(Error::Cancelled)?
+        .map_err(|error| match error {
+            Error::Contract(error) => Error::Usage(error.message().into()),
+            other => other,
+        })?;
     let (step, world) = (&plan.steps[0], gate.world(&plan.contract)?);
     let probe = match &step.probe {
         Ok(probe) => probe,
         Err(blocked) => {
-            return Ok(Run { outcome: blocked.clone(), record: Default::default(), usage: Default::default() });
+            return Ok(Run {
+                outcome: blocked.clone(),
+                record: Default::default(),
+                usage: Default::default(),
+            });
         }
     };
     let resolved = &step.resolved;
-    let broker =
-        Arc::new(Broker::new(Source::Live(world), &resolved.grants, resolved.limits, false, cancel.0.child_token()));
+    let broker = Arc::new(Broker::new(
+        Source::Live(world),
+        &resolved.grants,
+        resolved.limits,
+        false,
+        cancel.0.child_token(),
+    ));
     let run = probe
-        .check(Job { options: text::json(&resolved.options), limits: resolved.limits, broker, seed: random()? })
+        .check(Job {
+            options: text::json(&resolved.options),
+            limits: resolved.limits,
+            broker,
+            seed: random()?,
+        })
         .await;
-    if cancel.0.is_cancelled() { Err(Error::Cancelled) } else { Ok(run) }
+    if cancel.0.is_cancelled() {
+        Err(Error::Cancelled)
+    } else {
+        Ok(run)
+    }
 }
 
 fn literal(value: Value) -> Value {
     match value {
         Value::String(text) => text.replace("${", "$${").into(),
         Value::Array(items) => Value::Array(items.into_iter().map(literal).collect()),
-        Value::Table(table) => Value::Table(table.into_iter().map(|(key, value)| (key, literal(value))).collect()),
+        Value::Table(table) => Value::Table(
+            table
+                .into_iter()
+                .map(|(key, value)| (key, literal(value)))
+                .collect(),
+        ),
         other => other,
     }
 }

@@ -49,14 +49,19 @@ impl Clients {
         allowance: u64,
     ) -> Result<Payload, Fault> {
         let url = parse_url(&request.url).map_err(Fault::Denied)?;
-        let method = Method::try_from(request.method.as_str()).ok().filter(|method| method != Method::CONNECT);
-        let method =
-            method.ok_or_else(|| Fault::Invalid(format!("{:?} is not a usable HTTP method", request.method)))?;
+        let method = Method::try_from(request.method.as_str())
+            .ok()
+            .filter(|method| method != Method::CONNECT);
+        let method = method.ok_or_else(|| {
+            Fault::Invalid(format!("{:?} is not a usable HTTP method", request.method))
+        })?;
         let secrets = secrets(grants)?;
         let mut headers = HeaderMap::new();
         for (name, value) in &request.headers {
             let (name, value) = header(name, value)?;
-            headers.try_append(name, value).map_err(|_| Fault::TooLarge("the request has too many headers".into()))?;
+            headers
+                .try_append(name, value)
+                .map_err(|_| Fault::TooLarge("the request has too many headers".into()))?;
         }
         if grants.http.first() == Some(&origin(&url)) {
             for (name, value) in &secrets {
@@ -66,10 +71,12 @@ impl Clients {
             }
         }
         let roots = request.ca_file.as_ref().map(|path| {
-            files.read(path, 0, u64::MAX, 16 << 20).map_err(|fault| match fault {
-                Fault::NotFound(why) => Fault::Unavailable(format!("`ca_file`: {why}")),
-                other => other,
-            })
+            files
+                .read(path, 0, u64::MAX, 16 << 20)
+                .map_err(|fault| match fault {
+                    Fault::NotFound(why) => Fault::Unavailable(format!("`ca_file`: {why}")),
+                    other => other,
+                })
         });
         let client = self.client(&url, roots.transpose()?.map(|payload| payload.bytes))?;
 
@@ -84,9 +91,14 @@ impl Clients {
             size += chunk.len() as u64;
             match (request.keep_body, size > MAX_BODY) {
                 (true, true) => {
-                    return Err(Fault::TooLarge(format!("the body of {url} is over {}", show_size(MAX_BODY))));
+                    return Err(Fault::TooLarge(format!(
+                        "the body of {url} is over {}",
+                        show_size(MAX_BODY)
+                    )));
                 }
-                (true, false) if size > allowance => return Err(too_large(url.as_str(), allowance)),
+                (true, false) if size > allowance => {
+                    return Err(too_large(url.as_str(), allowance));
+                }
                 (true, false) => body.extend_from_slice(&chunk),
                 (false, true) => break,
                 (false, false) => {}
@@ -95,12 +107,25 @@ impl Clients {
 
         let scrub = scrubber(&secrets);
         let text = |bytes: &[u8]| String::from_utf8_lossy(&scrub(bytes.into())).into_owned();
-        let headers: Vec<_> =
-            response.headers().iter().map(|(name, value)| (text(name.as_ref()), text(value.as_bytes()))).collect();
+        let headers: Vec<_> = response
+            .headers()
+            .iter()
+            .map(|(name, value)| (text(name.as_ref()), text(value.as_bytes())))
+            .collect();
         let status = response.status().as_u16();
-        let location =
-            headers.iter().find(|(name, _)| name == "location").map(|(_, to)| format!(" to {to}")).unwrap_or_default();
-        Ok(Payload::json(&HttpResponse { status, headers, body: scrub(body) }, format!("{status}{location}")))
+        let location = headers
+            .iter()
+            .find(|(name, _)| name == "location")
+            .map(|(_, to)| format!(" to {to}"))
+            .unwrap_or_default();
+        Ok(Payload::json(
+            &HttpResponse {
+                status,
+                headers,
+                body: scrub(body),
+            },
+            format!("{status}{location}"),
+        ))
     }
 
     fn client(&self, url: &Url, extra_roots: Option<Vec<u8>>) -> Result<Client, Fault> {
@@ -121,13 +146,17 @@ impl Clients {
             return Ok(client.clone());
         }
         let builder = Client::builder()
-            .tls_backend_preconfigured(tls(route.needs_roots, extra_roots.as_deref()).map_err(Fault::Unavailable)?)
+            .tls_backend_preconfigured(
+                tls(route.needs_roots, extra_roots.as_deref()).map_err(Fault::Unavailable)?,
+            )
             .user_agent(concat!("donegate/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             // A kept connection could outlive a deploy, or the runtime that drives it.
             .pool_max_idle_per_host(0);
-        let client = if direct { builder.no_proxy() } else { builder }.build().map_err(|error| explain(url, &error))?;
+        let client = if direct { builder.no_proxy() } else { builder }
+            .build()
+            .map_err(|error| explain(url, &error))?;
         clients.insert(route, client.clone());
         Ok(client)
     }
@@ -152,7 +181,11 @@ pub(crate) fn tls(system_roots: bool, extra_roots: Option<&[u8]>) -> Result<Clie
     }
     if let Some(pem) = extra_roots {
         let pem = crate::text::decode(pem).unwrap_or_default();
-        if roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten()).0 == 0 {
+        if roots
+            .add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten())
+            .0
+            == 0
+        {
             return Err("`ca_file` holds no certificate in PEM".into());
         }
     }
@@ -160,7 +193,8 @@ pub(crate) fn tls(system_roots: bool, extra_roots: Option<&[u8]>) -> Result<Clie
         deprecated,
         reason = "ring builds with just a C compiler, and starts at once; it lacks only post-quantum key exchange"
     )]
-    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let builder =
+        ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     Ok(builder
         .with_safe_default_protocol_versions()
         .map_err(|error| error.to_string())?
@@ -170,39 +204,74 @@ pub(crate) fn tls(system_roots: bool, extra_roots: Option<&[u8]>) -> Result<Clie
 
 fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Fault> {
     // These would let a probe write a second request of its own into the first one's body.
-    let frames_body =
-        |name: &HeaderName| [http::header::CONTENT_LENGTH, http::header::TRANSFER_ENCODING].contains(name);
+    let frames_body = |name: &HeaderName| {
+        [
+            http::header::CONTENT_LENGTH,
+            http::header::TRANSFER_ENCODING,
+        ]
+        .contains(name)
+    };
     let header = HeaderName::try_from(name)
         .ok()
         .filter(|name| !frames_body(name))
         .zip(HeaderValue::from_bytes(value.as_bytes()).ok());
-    header.ok_or_else(|| Fault::Invalid(format!("the header {name:?} cannot be sent with that name and value")))
+    header.ok_or_else(|| {
+        Fault::Invalid(format!(
+            "the header {name:?} cannot be sent with that name and value"
+        ))
+    })
 }
 
 fn secrets(grants: &Grants) -> Result<Vec<(&String, String)>, Fault> {
     let value = |(header, variable)| match std::env::var(variable) {
         Ok(value) if !value.trim().is_empty() => Ok((header, value.trim().to_owned())),
-        _ => Err(Fault::Unavailable(format!("`secret_headers` needs ${variable}, which is not set; export it"))),
+        _ => Err(Fault::Unavailable(format!(
+            "`secret_headers` needs ${variable}, which is not set; export it"
+        ))),
     };
-    grants.secret_headers.iter().map(|(header, variable): (_, &String)| value((header, variable))).collect()
+    grants
+        .secret_headers
+        .iter()
+        .map(|(header, variable): (_, &String)| value((header, variable)))
+        .collect()
 }
 
 /// A server may echo a secret, or just its token after `Bearer`, plainly or in a URL or JSON.
 fn scrubber(secrets: &[(&String, String)]) -> impl Fn(Vec<u8>) -> Vec<u8> {
     let parts = secrets
         .iter()
-        .flat_map(|(_, value)| [Some(value.as_str()), value.rsplit(' ').next().filter(|token| token.len() >= 6)])
+        .flat_map(|(_, value)| {
+            [
+                Some(value.as_str()),
+                value.rsplit(' ').next().filter(|token| token.len() >= 6),
+            ]
+        })
         .flatten();
     let spellings = |c: char| match c {
         c if c.is_ascii_alphanumeric() || !c.is_ascii() => regex::escape(&c.to_string()),
         ' ' => r"(?: |\+|%20)".into(),
-        c => format!(r"(?:\\?{}|(?i:%{1:02x}|\\u{1:04x}))", regex::escape(&c.to_string()), c as u8),
+        c => format!(
+            r"(?:\\?{}|(?i:%{1:02x}|\\u{1:04x}))",
+            regex::escape(&c.to_string()),
+            c as u8
+        ),
     };
-    let pattern = parts.map(|part| part.chars().map(spellings).collect::<String>()).collect::<Vec<_>>().join("|");
+    let pattern = parts
+        .map(|part| part.chars().map(spellings).collect::<String>())
+        .collect::<Vec<_>>()
+        .join("|");
     let regex = (!pattern.is_empty()).then(|| {
-        regex::bytes::RegexBuilder::new(&pattern).size_limit(usize::MAX).build().expect("escaped text is a valid regex")
+        regex::bytes::RegexBuilder::new(&pattern)
+            .size_limit(usize::MAX)
+            .build()
+            .expect("escaped text is a valid regex")
     });
-    move |bytes| regex.as_ref().map(|regex| regex.replace_all(&bytes, &b"REDACTED"[..]).into_owned()).unwrap_or(bytes)
+    move |bytes| {
+        regex
+            .as_ref()
+            .map(|regex| regex.replace_all(&bytes, &b"REDACTED"[..]).into_owned())
+            .unwrap_or(bytes)
+    }
 }
 
 fn explain(url: &Url, error: &reqwest::Error) -> Fault {
@@ -212,9 +281,13 @@ fn explain(url: &Url, error: &reqwest::Error) -> Fault {
         .unwrap_or_default();
     Fault::Unavailable(match error {
         _ if cause.contains("certificate") => {
-            format!("{url} has a certificate that is not trusted ({cause}); for a private CA, set `ca_file`")
+            format!(
+                "{url} has a certificate that is not trusted ({cause}); for a private CA, set `ca_file`"
+            )
         }
-        _ if error.is_body() || error.is_decode() => format!("the body of {url} is cut short or damaged ({cause})"),
+        _ if error.is_body() || error.is_decode() => {
+            format!("the body of {url} is cut short or damaged ({cause})")
+        }
         _ => format!("no answer from {url} ({cause}); check that the server is up, or add `retry`"),
     })
 }

@@ -97,7 +97,13 @@ pub(crate) enum Clock {
 }
 
 impl Broker {
-    pub fn new(source: Source, grants: &Grants, limits: Limits, keep_contents: bool, stop: CancellationToken) -> Self {
+    pub fn new(
+        source: Source,
+        grants: &Grants,
+        limits: Limits,
+        keep_contents: bool,
+        stop: CancellationToken,
+    ) -> Self {
         Self {
             source,
             files: files::ReadGrants::new(grants),
@@ -117,13 +123,18 @@ impl Broker {
             let globs = request.globs();
             if record.size > MAX_RECORD
                 || globs.len() > MAX_GLOBS
-                || globs.iter().any(|glob| glob.len() > MAX_GLOB || glob.matches('{').count() > MAX_BRACES)
+                || globs
+                    .iter()
+                    .any(|glob| glob.len() > MAX_GLOB || glob.matches('{').count() > MAX_BRACES)
             {
                 return Err(Flood);
             }
             record.pending = Some(request.clone());
             // An answer that cannot fit in the probe is not worth holding in the host.
-            self.limits.read.saturating_sub(record.bytes_read).min(self.limits.memory)
+            self.limits
+                .read
+                .saturating_sub(record.bytes_read)
+                .min(self.limits.memory)
         };
         let result = match &self.source {
             Source::Live(world) => match self.authorise(world, &request) {
@@ -157,13 +168,16 @@ impl Broker {
             ));
         }
         let grants = &self.grants;
-        let listed =
-            |granted: &[String], path: &str| (!granted.contains(&normalise(path))).then(|| format!("{path:?}"));
+        let listed = |granted: &[String], path: &str| {
+            (!granted.contains(&normalise(path))).then(|| format!("{path:?}"))
+        };
         let missing = match request {
             Request::Read { path } | Request::ReadRange { path, .. } | Request::Stat { path } => {
                 (!self.files.allow(&normalise(path))).then(|| format!("{path:?}"))
             }
-            Request::Glob { pattern, .. } => (!self.files.allow_listing(pattern)).then(|| format!("{pattern:?}")),
+            Request::Glob { pattern, .. } => {
+                (!self.files.allow_listing(pattern)).then(|| format!("{pattern:?}"))
+            }
             Request::Http(request) => {
                 let url = grants::parse_url(&request.url)?;
                 (!grants.allows_origin(&url)).then(|| format!("{:?}", grants::origin(&url)))
@@ -171,41 +185,77 @@ impl Broker {
             Request::Git { repo, .. } => listed(&grants.git, repo),
             Request::Sql { database, .. } => listed(&grants.sql, database),
             Request::Run { command, checkout } if grants.run.contains(&command.argv) => {
-                if normalise(&command.dir) != grants.run_dir.as_deref().unwrap_or(".") || command.env != grants.run_env
+                if normalise(&command.dir) != grants.run_dir.as_deref().unwrap_or(".")
+                    || command.env != grants.run_env
                 {
                     return Err(format!(
                         "{} is granted, but not in another folder or environment",
                         show_argv(&command.argv)
                     ));
                 }
-                let git =
-                    Request::Git { repo: ".".into(), query: crate::request::GitQuery::Changes { ignore: Vec::new() } };
-                return checkout.as_ref().map_or(Ok(()), |_| self.authorise(world, &git));
+                let git = Request::Git {
+                    repo: ".".into(),
+                    query: crate::request::GitQuery::Changes { ignore: Vec::new() },
+                };
+                return checkout
+                    .as_ref()
+                    .map_or(Ok(()), |_| self.authorise(world, &git));
             }
             Request::Run { command, .. } => Some(format!("{:?}", command.argv)),
             Request::Watch { .. } => grants.run.is_empty().then(|| "a command".into()),
         };
         missing.map_or(Ok(()), |grant| {
-            Err(format!("the check may not {request}; if it should, add {grant} to `allow.{kind}`"))
+            Err(format!(
+                "the check may not {request}; if it should, add {grant} to `allow.{kind}`"
+            ))
         })
     }
 
-    async fn perform(&self, world: &World, request: &Request, allowance: u64) -> Result<Payload, Fault> {
-        let files = Files { root: &world.root, grants: &self.files, stop: &self.stop };
+    async fn perform(
+        &self,
+        world: &World,
+        request: &Request,
+        allowance: u64,
+    ) -> Result<Payload, Fault> {
+        let files = Files {
+            root: &world.root,
+            grants: &self.files,
+            stop: &self.stop,
+        };
         let payload = match request {
             Request::Read { path } => files.read(path, 0, u64::MAX, allowance),
-            Request::ReadRange { path, offset, length } => files.read(path, *offset, *length, allowance),
+            Request::ReadRange {
+                path,
+                offset,
+                length,
+            } => files.read(path, *offset, *length, allowance),
             Request::Stat { path } => files.stat(path),
-            Request::Glob { pattern, filter } => {
-                files.glob(pattern, filter).map(|paths| Payload::json(&paths, text::count(paths.len(), "file")))
+            Request::Glob { pattern, filter } => files
+                .glob(pattern, filter)
+                .map(|paths| Payload::json(&paths, text::count(paths.len(), "file"))),
+            Request::Http(request) => {
+                world
+                    .clients
+                    .send(request, &self.grants, &files, allowance)
+                    .await
             }
-            Request::Http(request) => world.clients.send(request, &self.grants, &files, allowance).await,
             Request::Git { repo, query } => git::ask(&world.root, repo, query).await,
-            Request::Sql { database, statement, parameters } => {
-                let query = sql::Query { statement, parameters, patience: self.limits.time() / 2, allowance };
+            Request::Sql {
+                database,
+                statement,
+                parameters,
+            } => {
+                let query = sql::Query {
+                    statement,
+                    parameters,
+                    patience: self.limits.time() / 2,
+                    allowance,
+                };
                 query.run(&world.root, database, &self.stop)
             }
-            Request::Run { command, checkout } => process::run(world, command, checkout.as_ref(), &self.stop).await,
+            Request::Run { command, checkout } => {
+                process::run(world, command, checkout.as_ref(), &self.stop).await
+            }
             Request::Watch { patterns } => process::watch(&world.root, patterns, &self.stop).await,
         }?;
         if payload.bytes.len() as u64 > allowance {
@@ -239,7 +289,11 @@ impl Broker {
 
     /// After a replay: how the run strayed from its tape, if it did.
     pub fn difference(&self) -> Option<String> {
-        if let Source::Replay(tape) = &self.source { lock(tape).difference() } else { None }
+        if let Source::Replay(tape) = &self.source {
+            lock(tape).difference()
+        } else {
+            None
+        }
     }
 }
 
@@ -269,7 +323,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Runs work that both blocks and awaits on a thread of its own, so that it
 /// holds up none of the caller's tasks.
-pub(crate) async fn off_runtime<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> T {
+pub(crate) async fn off_runtime<T: Send + 'static>(
+    work: impl Future<Output = T> + Send + 'static,
+) -> T {
     let runtime = tokio::runtime::Handle::current();
     joined(tokio::task::spawn_blocking(move || runtime.block_on(work)).await).await
 }

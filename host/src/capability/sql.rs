@@ -63,7 +63,12 @@ pub(super) struct Query<'a> {
 }
 
 impl Query<'_> {
-    pub fn run(&self, root: &Root, database: &str, stop: &CancellationToken) -> Result<Payload, Fault> {
+    pub fn run(
+        &self,
+        root: &Root,
+        database: &str,
+        stop: &CancellationToken,
+    ) -> Result<Payload, Fault> {
         let path = root.resolve_within(&normalise(database))?;
         if !path.is_file() {
             return Err(Fault::Invalid(format!("{database} is not a SQLite file")));
@@ -74,18 +79,31 @@ impl Query<'_> {
         let attempt = || {
             std::thread::scope(|scope| {
                 let query = || self.query(&open(&path, stop.clone(), refused.clone())?);
-                let thread = std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, query);
-                thread.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                let thread = std::thread::Builder::new()
+                    .stack_size(8 << 20)
+                    .spawn_scoped(scope, query);
+                thread.map(|thread| {
+                    thread
+                        .join()
+                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                })
             })
         };
         loop {
-            let result = attempt().map_err(|error| Fault::Unavailable(format!("cannot start a thread: {error}")))?;
+            let result = attempt()
+                .map_err(|error| Fault::Unavailable(format!("cannot start a thread: {error}")))?;
             let error = match result {
-                Ok(table) => return table.map(|table| Payload::json(&table, text::count(table.rows.len(), "row"))),
+                Ok(table) => {
+                    return table
+                        .map(|table| Payload::json(&table, text::count(table.rows.len(), "row")));
+                }
                 Err(_) if refused.load(Ordering::Relaxed) => return Err(writes()),
                 Err(error) => error,
             };
-            let locked = matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked));
+            let locked = matches!(
+                error.sqlite_error_code(),
+                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)
+            );
             if !locked || stop.is_cancelled() || Instant::now() > deadline {
                 return Err(explain(database, error));
             }
@@ -99,7 +117,10 @@ impl Query<'_> {
             return Ok(Err(writes()));
         }
         self.bind(&mut statement)?;
-        let mut table = Table { columns: statement.column_names().map(Into::into).collect(), rows: Vec::new() };
+        let mut table = Table {
+            columns: statement.column_names().map(Into::into).collect(),
+            rows: Vec::new(),
+        };
         let (mut rows, mut size) = (statement.raw_query(), 0);
         while let Some(row) = rows.next()? {
             let mut values = Vec::with_capacity(table.columns.len());
@@ -130,13 +151,21 @@ impl Query<'_> {
     /// SQLite would take a missing parameter for NULL.
     fn bind(&self, statement: &mut Statement<'_>) -> rusqlite::Result<()> {
         if self.parameters.len() != statement.parameter_count() {
-            return Err(rusqlite::Error::InvalidParameterCount(self.parameters.len(), statement.parameter_count()));
+            return Err(rusqlite::Error::InvalidParameterCount(
+                self.parameters.len(),
+                statement.parameter_count(),
+            ));
         }
         for (position, (name, value)) in self.parameters.iter().enumerate() {
             let index = match name {
                 None => position + 1,
                 Some(name) => {
-                    let index = |mark| statement.parameter_index(&format!("{mark}{name}")).ok().flatten();
+                    let index = |mark| {
+                        statement
+                            .parameter_index(&format!("{mark}{name}"))
+                            .ok()
+                            .flatten()
+                    };
                     [":", "@", "$", ""]
                         .into_iter()
                         .find_map(index)
@@ -157,8 +186,14 @@ impl Query<'_> {
     }
 }
 
-fn open(path: &std::path::Path, stop: CancellationToken, refused: Arc<AtomicBool>) -> rusqlite::Result<Connection> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NOFOLLOW | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+fn open(
+    path: &std::path::Path,
+    stop: CancellationToken,
+    refused: Arc<AtomicBool>,
+) -> rusqlite::Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+        | OpenFlags::SQLITE_OPEN_NOFOLLOW
+        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(Duration::ZERO)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
@@ -175,17 +210,27 @@ fn open(path: &std::path::Path, stop: CancellationToken, refused: Arc<AtomicBool
     connection.authorizer(Some(move |context: AuthContext<'_>| {
         let allowed = match context.action {
             AuthAction::Select | AuthAction::Read { .. } | AuthAction::Recursive => true,
-            AuthAction::Function { function_name } => !matches!(function_name, "load_extension" | "fts3_tokenizer"),
-            AuthAction::Pragma { pragma_name, pragma_value } => {
+            AuthAction::Function { function_name } => {
+                !matches!(function_name, "load_extension" | "fts3_tokenizer")
+            }
+            AuthAction::Pragma {
+                pragma_name,
+                pragma_value,
+            } => {
                 let name = pragma_name.to_ascii_lowercase();
-                INSPECTING.contains(&name.as_str()) || pragma_value.is_none() && SETTINGS.contains(&name.as_str())
+                INSPECTING.contains(&name.as_str())
+                    || pragma_value.is_none() && SETTINGS.contains(&name.as_str())
             }
             // Declaring a virtual table asks for this, and writes nothing.
             AuthAction::Update { table_name, .. } => table_name == "sqlite_master",
             _ => false,
         };
         refused.fetch_or(!allowed, Ordering::Relaxed);
-        if allowed { Authorization::Allow } else { Authorization::Deny }
+        if allowed {
+            Authorization::Allow
+        } else {
+            Authorization::Deny
+        }
     }))?;
     Ok(connection)
 }
@@ -196,20 +241,25 @@ fn writes() -> Fault {
 
 fn explain(database: &str, error: rusqlite::Error) -> Fault {
     match (error.sqlite_error_code(), error) {
-        (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => {
-            Fault::Unavailable(format!("{database} is locked by a writer; let it finish, or add `retry`"))
+        (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Fault::Unavailable(
+            format!("{database} is locked by a writer; let it finish, or add `retry`"),
+        ),
+        (Some(ErrorCode::TooBig | ErrorCode::OutOfMemory), error) => {
+            Fault::TooLarge(format!("{database}: {error}"))
         }
-        (Some(ErrorCode::TooBig | ErrorCode::OutOfMemory), error) => Fault::TooLarge(format!("{database}: {error}")),
         (_, rusqlite::Error::MultipleStatement) => writes(),
-        (_, rusqlite::Error::InvalidParameterCount(given, wanted)) => {
-            Fault::Invalid(format!("the statement takes {}, and `params` has {given}", text::count(wanted, "value")))
-        }
-        (_, rusqlite::Error::SqlInputError { msg, .. }) => {
-            Fault::Invalid(format!("{database}: {}", msg.split(" - should this").next().unwrap_or_default()))
-        }
-        (None | Some(ErrorCode::Unknown | ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt), error) => {
-            Fault::Invalid(format!("{database}: {error}"))
-        }
+        (_, rusqlite::Error::InvalidParameterCount(given, wanted)) => Fault::Invalid(format!(
+            "the statement takes {}, and `params` has {given}",
+            text::count(wanted, "value")
+        )),
+        (_, rusqlite::Error::SqlInputError { msg, .. }) => Fault::Invalid(format!(
+            "{database}: {}",
+            msg.split(" - should this").next().unwrap_or_default()
+        )),
+        (
+            None | Some(ErrorCode::Unknown | ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt),
+            error,
+        ) => Fault::Invalid(format!("{database}: {error}")),
         (_, error) => Fault::Unavailable(format!("cannot read {database}: {error}")),
     }
 }

@@ -23,23 +23,37 @@ impl Tape {
     pub fn new(evidence: Evidence, contents: Arc<Contents>) -> Self {
         let mut exchanges: BTreeMap<_, VecDeque<_>> = BTreeMap::new();
         for exchange in evidence.exchanges {
-            exchanges.entry(text::json(&exchange.request)).or_default().push_back(exchange);
+            exchanges
+                .entry(text::json(&exchange.request))
+                .or_default()
+                .push_back(exchange);
         }
-        Self { exchanges, clocks: evidence.clocks.into(), contents, strayed: None }
+        Self {
+            exchanges,
+            clocks: evidence.clocks.into(),
+            contents,
+            strayed: None,
+        }
     }
 
     pub(super) fn play(&mut self, request: &Request) -> Result<Payload, Fault> {
-        let exchange = self.exchanges.get_mut(&text::json(request)).and_then(VecDeque::pop_front);
+        let exchange = self
+            .exchanges
+            .get_mut(&text::json(request))
+            .and_then(VecDeque::pop_front);
         let played = exchange.and_then(|exchange| match exchange.answer {
-            Answer::Answer { sha256, summary, .. } => {
-                Some(Ok(Payload { bytes: self.contents.get(&sha256)?.clone(), summary }))
-            }
+            Answer::Answer {
+                sha256, summary, ..
+            } => Some(Ok(Payload {
+                bytes: self.contents.get(&sha256)?.clone(),
+                summary,
+            })),
             Answer::Fault(fault) => Some(Err(fault)),
         });
         played.unwrap_or_else(|| {
-            let why = self
-                .strayed
-                .get_or_insert_with(|| format!("the probe asks to {request}, and the evidence has no answer to that"));
+            let why = self.strayed.get_or_insert_with(|| {
+                format!("the probe asks to {request}, and the evidence has no answer to that")
+            });
             Err(Fault::Unavailable(why.clone()))
         })
     }
@@ -50,8 +64,11 @@ impl Tape {
 
     pub(super) fn difference(&self) -> Option<String> {
         let unused = || self.exchanges.values().flatten().next();
-        self.strayed
-            .clone()
-            .or_else(|| Some(format!("the evidence has `{}`, which the probe never asks", unused()?.request)))
+        self.strayed.clone().or_else(|| {
+            Some(format!(
+                "the evidence has `{}`, which the probe never asks",
+                unused()?.request
+            ))
+        })
     }
 }

@@ -43,7 +43,11 @@ impl Validate {
         )
         .await?;
         let blocked = plan.steps.iter().any(|step| step.probe.is_err());
-        let verdict = if blocked { paint(WARN, "blocked") } else { paint(GOOD, "valid") };
+        let verdict = if blocked {
+            paint(WARN, "blocked")
+        } else {
+            paint(GOOD, "valid")
+        };
         self.format.print(
             || {
                 format!(
@@ -62,14 +66,36 @@ impl Validate {
 fn grants(plan: &Plan) -> String {
     let mut page = String::new();
     for (check, step) in plan.contract.checks().iter().zip(&plan.steps) {
-        let pin = if step.id.builtin { String::new() } else { format!(", sha256 {}", step.id.sha256) };
+        let pin = if step.id.builtin {
+            String::new()
+        } else {
+            format!(", sha256 {}", step.id.sha256)
+        };
         let optional = if check.required { "" } else { ", optional" };
-        page +=
-            &format!("{}  {}\n", check.name, paint(DIM, text::one_line(&format!("{}{pin}{optional}", check.probe))));
-        page.extend(step.probe.as_ref().err().map(|blocked| format!("  {}\n", paint(WARN, blocked.headline()))));
+        page += &format!(
+            "{}  {}\n",
+            check.name,
+            paint(
+                DIM,
+                text::one_line(&format!("{}{pin}{optional}", check.probe))
+            )
+        );
+        page.extend(
+            step.probe
+                .as_ref()
+                .err()
+                .map(|blocked| format!("  {}\n", paint(WARN, blocked.headline()))),
+        );
         for (kind, grant) in step.resolved.grants.describe() {
-            let warning = if kind == Capability::Run { paint(WARN, "  (outside the sandbox)") } else { String::new() };
-            page += &format!("  {kind:4}  {}{warning}\n", text::clean(&grant, usize::MAX).replace('\n', " "));
+            let warning = if kind == Capability::Run {
+                paint(WARN, "  (outside the sandbox)")
+            } else {
+                String::new()
+            };
+            page += &format!(
+                "  {kind:4}  {}{warning}\n",
+                text::clean(&grant, usize::MAX).replace('\n', " ")
+            );
         }
     }
     page
@@ -109,30 +135,64 @@ impl Approve {
         let gate = self.identity.gate().open()?;
         if self.revoke {
             let path = self.contract.locate(&gate)?;
-            return self.confirm(&format!("Take back the approval of {path}?"), "revoked", || gate.revoke(&path));
+            return self.confirm(
+                &format!("Take back the approval of {path}?"),
+                "revoked",
+                || gate.revoke(&path),
+            );
         }
         let contract = self.contract.load()?;
-        let (plan, pins) = gate.propose(&contract, self.vars.values(), &Live::start().observer()).await?;
+        let (plan, pins) = gate
+            .propose(&contract, self.vars.values(), &Live::start().observer())
+            .await?;
         output::line(grants(&plan));
         let list = |label: &str, items: Vec<String>| {
-            items.iter().for_each(|item| output::line(text::one_line(&format!("{label}  {item}"))))
+            items
+                .iter()
+                .for_each(|item| output::line(text::one_line(&format!("{label}  {item}"))))
         };
-        list("pinned ", pins.vars.iter().map(|(name, value)| format!("{name} = {value:?}")).collect());
-        list("open   ", pins.open_variables(&contract).into_iter().map(Into::into).collect());
+        list(
+            "pinned ",
+            pins.vars
+                .iter()
+                .map(|(name, value)| format!("{name} = {value:?}"))
+                .collect(),
+        );
+        list(
+            "open   ",
+            pins.open_variables(&contract)
+                .into_iter()
+                .map(Into::into)
+                .collect(),
+        );
         list(
             "protect",
-            Vec::from_iter(
-                (!pins.protected.is_empty()).then(|| {
-                    format!("{} ({})", contract.0.protect.join(", "), text::count(pins.protected.len(), "file"))
-                }),
-            ),
+            Vec::from_iter((!pins.protected.is_empty()).then(|| {
+                format!(
+                    "{} ({})",
+                    contract.0.protect.join(", "),
+                    text::count(pins.protected.len(), "file")
+                )
+            })),
         );
-        self.confirm(&format!("Approve {}?", contract.source().path), "approved", || gate.approve(&contract, pins))
+        self.confirm(
+            &format!("Approve {}?", contract.source().path),
+            "approved",
+            || gate.approve(&contract, pins),
+        )
     }
 
-    fn confirm(&self, question: &str, done: &str, act: impl FnOnce() -> crate::Result<()>) -> Result<Exit> {
+    fn confirm(
+        &self,
+        question: &str,
+        done: &str,
+        act: impl FnOnce() -> crate::Result<()>,
+    ) -> Result<Exit> {
         if !self.yes {
-            ensure!(io::stdin().is_terminal(), "there is no terminal to ask on; read the above, then pass --yes");
+            ensure!(
+                io::stdin().is_terminal(),
+                "there is no terminal to ask on; read the above, then pass --yes"
+            );
             output::print(format!("{question} [y/N] "));
             let mut answer = String::new();
             io::stdin().read_line(&mut answer)?;

@@ -8,7 +8,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
-use crate::{Cancel, Capability, Contract, Gate, GateBuilder, PublicKey, harness, key::own_keys, text};
+use crate::{
+    Cancel, Capability, Contract, Gate, GateBuilder, PublicKey, harness, key::own_keys, text,
+};
 
 #[derive(Args)]
 pub(super) struct ContractArg {
@@ -19,7 +21,9 @@ pub(super) struct ContractArg {
 
 impl ContractArg {
     pub fn load(&self) -> crate::Result<Contract> {
-        self.contract.as_ref().map_or_else(|| Contract::find(here()), Contract::load)
+        self.contract
+            .as_ref()
+            .map_or_else(|| Contract::find(here()), Contract::load)
     }
 
     /// The path alone, which may be that of an approved contract that is gone.
@@ -28,8 +32,15 @@ impl ContractArg {
             Some(path) => Ok(Contract::locate(path)?),
             None => {
                 let paths = gate.governing(&here())?;
-                ensure!(paths.len() < 2, "several contracts are approved here; name one of {}", paths.join(", "));
-                paths.into_iter().next().context("there is no done.toml here or above; `donegate init` writes one")
+                ensure!(
+                    paths.len() < 2,
+                    "several contracts are approved here; name one of {}",
+                    paths.join(", ")
+                );
+                paths
+                    .into_iter()
+                    .next()
+                    .context("there is no done.toml here or above; `donegate init` writes one")
             }
         }
     }
@@ -60,7 +71,11 @@ pub(super) fn pair(text: &str) -> std::result::Result<(String, String), String> 
 
 /// An unset shell variable would make a nonce that anyone can guess.
 pub(super) fn nonce(text: &str) -> std::result::Result<String, String> {
-    if text.is_empty() { Err("a nonce cannot be empty".into()) } else { Ok(text.into()) }
+    if text.is_empty() {
+        Err("a nonce cannot be empty".into())
+    } else {
+        Ok(text.into())
+    }
 }
 
 #[derive(Args)]
@@ -72,7 +87,9 @@ pub(super) struct Identity {
 
 impl Identity {
     pub fn gate(&self) -> GateBuilder {
-        self.identity.iter().fold(Gate::builder(), GateBuilder::identity)
+        self.identity
+            .iter()
+            .fold(Gate::builder(), GateBuilder::identity)
     }
 }
 
@@ -114,13 +131,16 @@ fn read_key(path: &Path) -> Result<PublicKey> {
 }
 
 pub(super) fn read_token(file: Option<&Path>) -> Result<Option<String>> {
-    let token = file
-        .map(text::read)
-        .transpose()?
-        .or_else(|| std::env::var("DONEGATE_TOKEN").ok().filter(|token| !token.is_empty()));
+    let token = file.map(text::read).transpose()?.or_else(|| {
+        std::env::var("DONEGATE_TOKEN")
+            .ok()
+            .filter(|token| !token.is_empty())
+    });
     let token = token.map(|token| token.trim().to_owned());
     ensure!(
-        token.as_ref().is_none_or(|token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic())),
+        token.as_ref().is_none_or(
+            |token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic())
+        ),
         "a token is one word of printable ASCII"
     );
     Ok(token)
@@ -133,7 +153,12 @@ pub(super) struct ServerArgs {
     #[arg(long, value_name = "ADDRESS", requires = "key")]
     pub server: Option<String>,
     /// A file with the server's public key, which its answer must verify against
-    #[arg(long, value_name = "PEM", requires = "server", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "PEM",
+        requires = "server",
+        allow_hyphen_values = true
+    )]
     key: Option<PathBuf>,
     /// A file with the server's token [default: $DONEGATE_TOKEN]
     #[arg(long, value_name = "FILE", requires = "server")]
@@ -145,7 +170,9 @@ pub(super) struct ServerArgs {
 
 impl ServerArgs {
     pub fn server(&self) -> Result<Option<harness::client::Server>> {
-        let Some((address, key)) = self.server.clone().zip(self.key.as_ref()) else { return Ok(None) };
+        let Some((address, key)) = self.server.clone().zip(self.key.as_ref()) else {
+            return Ok(None);
+        };
         Ok(Some(harness::client::Server {
             address,
             key: read_key(key)?,
@@ -169,8 +196,16 @@ enum Plain {
 }
 
 impl TextOrJson {
-    pub fn print<T: serde::Serialize>(&self, text: impl FnOnce() -> String, json: impl FnOnce() -> T) {
-        if self.format == Plain::Json { super::output::json(&json()) } else { super::output::print(text()) }
+    pub fn print<T: serde::Serialize>(
+        &self,
+        text: impl FnOnce() -> String,
+        json: impl FnOnce() -> T,
+    ) {
+        if self.format == Plain::Json {
+            super::output::json(&json())
+        } else {
+            super::output::print(text())
+        }
     }
 }
 

@@ -26,7 +26,9 @@ use crate::{
 
 /// Check a receipt, offline; succeeds only if it is authentic and says done
 #[derive(Args)]
-#[command(after_help = "Example:\n  donegate verify receipt.jsonl --key gate.pem --contract done.toml --max-age 5m")]
+#[command(
+    after_help = "Example:\n  donegate verify receipt.jsonl --key gate.pem --contract done.toml --max-age 5m"
+)]
 pub(super) struct Verify {
     /// The receipt, or - for standard input
     receipt: PathBuf,
@@ -48,24 +50,46 @@ pub(super) struct Verify {
 impl Verify {
     pub fn run(self) -> Result<Exit> {
         let mut verifier = Verifier::new(self.keys.trusted()?);
-        verifier = self.contract.map(Contract::load).transpose()?.iter().fold(verifier, Verifier::contract);
+        verifier = self
+            .contract
+            .map(Contract::load)
+            .transpose()?
+            .iter()
+            .fold(verifier, Verifier::contract);
         verifier = self.max_age.into_iter().fold(verifier, Verifier::max_age);
         verifier = self.nonce.into_iter().fold(verifier, Verifier::nonce);
-        verifier = self.vars.values().into_iter().fold(verifier, |verifier, (name, value)| verifier.var(name, value));
+        verifier = self
+            .vars
+            .values()
+            .into_iter()
+            .fold(verifier, |verifier, (name, value)| {
+                verifier.var(name, value)
+            });
         let tick = verifier.verify(&read_record(&self.receipt)?)?;
-        output::line(format_args!("{}: {}", paint(GOOD, "verified"), summary(&tick)));
+        output::line(format_args!(
+            "{}: {}",
+            paint(GOOD, "verified"),
+            summary(&tick)
+        ));
         Ok(Exit::Done)
     }
 }
 
 /// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
 fn read_record(path: &Path) -> crate::Result<String> {
-    text::read(if path == Path::new("-") { Path::new("/dev/stdin") } else { path })
-        .map_err(|error| Error::Refused(error.to_string()))
+    text::read(if path == Path::new("-") {
+        Path::new("/dev/stdin")
+    } else {
+        path
+    })
+    .map_err(|error| Error::Refused(error.to_string()))
 }
 
 fn summary(tick: &Tick) -> String {
-    let (verdict, signer) = (paint(verdict_style(tick.verdict()), tick.verdict()), &tick.record.link.signer.name);
+    let (verdict, signer) = (
+        paint(verdict_style(tick.verdict()), tick.verdict()),
+        &tick.record.link.signer.name,
+    );
     format!(
         "{} is {verdict} (tick {}, signed by {signer} {} ago)",
         text::one_line(tick.contract()),
@@ -88,18 +112,26 @@ impl Replay {
     pub async fn run(self) -> Result<Exit> {
         let trusted = self.keys.trusted()?;
         let replay = async {
-            Bundle::parse(&read_record(&self.bundle)?)?.replay(&Gate::open()?, trusted, &Live::start().observer()).await
+            Bundle::parse(&read_record(&self.bundle)?)?
+                .replay(&Gate::open()?, trusted, &Live::start().observer())
+                .await
         };
         let Replayed { tick, confirmed } = replay.await.map_err(yes_or_no)?;
         for (check, confirmed) in tick.checks().iter().zip(confirmed) {
             let note = if confirmed {
-                format!("{} confirmed", text::count(check.findings().len(), "finding"))
+                format!(
+                    "{} confirmed",
+                    text::count(check.findings().len(), "finding")
+                )
             } else {
                 "no finding to confirm".into()
             };
             output::line(format_args!(
                 "{}  {}  {}",
-                paint(status_style(check.status()), format_args!("{:7}", check.status())),
+                paint(
+                    status_style(check.status()),
+                    format_args!("{:7}", check.status())
+                ),
                 check.name(),
                 paint(DIM, note)
             ));
@@ -128,12 +160,18 @@ impl Ledger {
     pub fn run(self) -> Result<Exit> {
         let Self::Verify { anchor, keys } = self;
         let gate = Gate::open().map_err(yes_or_no)?;
-        let trusted = if keys.keys.is_empty() { own_keys(&gate.0.state).map_err(yes_or_no)? } else { keys.trusted()? };
+        let trusted = if keys.keys.is_empty() {
+            own_keys(&gate.0.state).map_err(yes_or_no)?
+        } else {
+            keys.trusted()?
+        };
         let anchors = anchor
             .iter()
             .map(|path| Verifier::new(trusted.clone()).open(&read_record(path)?))
             .collect::<crate::Result<Vec<_>>>()?;
-        let count = gate.with_ledger(|ledger| ledger.audit(&trusted, &anchors)).map_err(yes_or_no)?;
+        let count = gate
+            .with_ledger(|ledger| ledger.audit(&trusted, &anchors))
+            .map_err(yes_or_no)?;
         let end = if anchors.is_empty() {
             "; only --anchor can show a tail that was cut off"
         } else {

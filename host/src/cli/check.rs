@@ -7,13 +7,16 @@ use clap::{Args, ValueEnum};
 
 use super::{
     Exit,
-    args::{self, ContractArg, Deny, Identity, ServerArgs, TextOrJson, VarArgs, cancel_on_interrupt},
+    args::{
+        self, ContractArg, Deny, Identity, ServerArgs, TextOrJson, VarArgs, cancel_on_interrupt,
+    },
     exit::yes_or_no,
     output,
     progress::Live,
 };
 use crate::{
-    Contract, Gate, Tick, TickBuilder, error::Doing, evidence::Evidence, report, state, status::Standing, text,
+    Contract, Gate, Tick, TickBuilder, error::Doing, evidence::Evidence, report, state,
+    status::Standing, text,
 };
 
 /// Run every check once, and record a signed verdict
@@ -25,7 +28,12 @@ pub(super) struct Check {
     #[command(flatten)]
     vars: VarArgs,
     /// Run only this check and what it needs; a subset is never done
-    #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "server")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        value_delimiter = ',',
+        conflicts_with = "server"
+    )]
     only: Vec<String>,
     /// Text to bind into the verdict, which `verify --nonce` can ask for
     #[arg(long, value_name = "TEXT", value_parser = args::nonce)]
@@ -71,9 +79,15 @@ impl Format {
 impl Check {
     pub async fn run(self) -> Result<Exit> {
         // If this run ends in an error, an earlier run's done must not be there to be believed.
-        for path in self.receipt.iter().chain(&self.bundle).filter(|path| path.is_file()) {
-            let is_ours =
-                |text: String| text.starts_with("{\"payloadType\"") || text.starts_with("{\"donegate_bundle\"");
+        for path in self
+            .receipt
+            .iter()
+            .chain(&self.bundle)
+            .filter(|path| path.is_file())
+        {
+            let is_ours = |text: String| {
+                text.starts_with("{\"payloadType\"") || text.starts_with("{\"donegate_bundle\"")
+            };
             if std::fs::read_to_string(path).is_ok_and(is_ours) {
                 std::fs::remove_file(path).doing(format_args!("replace {}", path.display()))?;
             }
@@ -90,24 +104,44 @@ impl Check {
                 .or_else(|| Contract::nearest(&args::here()))
                 .map(Contract::load)
                 .transpose()?;
-            return self
-                .finish(&server.tick(local.as_ref(), self.vars.values(), [].into(), self.nonce.clone()).await?, None);
+            return self.finish(
+                &server
+                    .tick(
+                        local.as_ref(),
+                        self.vars.values(),
+                        [].into(),
+                        self.nonce.clone(),
+                    )
+                    .await?,
+                None,
+            );
         }
         let contract = self.contract.load()?;
         let gate = self.deny.apply(self.identity.gate()).open()?;
         let (cancel, live) = (cancel_on_interrupt(), Live::start());
-        let mut request = self.only.iter().fold(gate.tick(&contract), TickBuilder::only).cancel_on(&cancel);
+        let mut request = self
+            .only
+            .iter()
+            .fold(gate.tick(&contract), TickBuilder::only)
+            .cancel_on(&cancel);
         request = self.nonce.iter().fold(request, TickBuilder::nonce);
         (request.vars, request.observer) = (self.vars.values().into(), live.observer());
         let (tick, bundle) = match self.bundle {
-            Some(_) => request.run_bundled().await.map(|(tick, bundle)| (tick, Some(text::json(&bundle))))?,
+            Some(_) => request
+                .run_bundled()
+                .await
+                .map(|(tick, bundle)| (tick, Some(text::json(&bundle))))?,
             None => (request.run().await?, None),
         };
         drop(live);
         let exit = self.finish(&tick, bundle)?;
         // The process is about to end, and that frees compiled code faster than unmapping it does.
         std::mem::forget(gate.sandbox());
-        Ok(if cancel.0.is_cancelled() && exit != Exit::Done { Exit::Interrupted } else { exit })
+        Ok(if cancel.0.is_cancelled() && exit != Exit::Done {
+            Exit::Interrupted
+        } else {
+            exit
+        })
     }
 
     /// The files come first: "done" is not shown to a pipeline that has no receipt for it.
@@ -119,8 +153,13 @@ impl Check {
                 tick.id().short()
             ))
         };
-        self.receipt.iter().try_for_each(|path| write(path, tick.receipt()))?;
-        self.bundle.iter().zip(bundle).try_for_each(|(path, bundle)| write(path, bundle))?;
+        self.receipt
+            .iter()
+            .try_for_each(|path| write(path, tick.receipt()))?;
+        self.bundle
+            .iter()
+            .zip(bundle)
+            .try_for_each(|(path, bundle)| write(path, bundle))?;
         self.format.print(tick, &[]);
         Ok(tick.verdict().into())
     }
@@ -141,8 +180,13 @@ pub(super) struct Status {
 impl Status {
     pub async fn run(self) -> Result<Exit> {
         let contract = self.contract.load()?;
-        let status = async { Gate::open()?.status(&contract, self.vars.values()).await }.await.map_err(yes_or_no)?;
-        self.format.print(|| report::terminal::status(&status), || report::json::status(&status));
+        let status = async { Gate::open()?.status(&contract, self.vars.values()).await }
+            .await
+            .map_err(yes_or_no)?;
+        self.format.print(
+            || report::terminal::status(&status),
+            || report::json::status(&status),
+        );
         Ok(Exit::if_holds(status.standing == Standing::Done))
     }
 }

@@ -48,5 +48,9 @@ impl From<Exit> for ExitCode {
 
 /// For commands that answer only whether all holds. If they cannot tell, it does not.
 pub(super) fn yes_or_no(error: Error) -> Error {
-    if let Error::System { .. } = error { Error::Refused(error.to_string()) } else { error }
+    if let Error::System { .. } = error {
+        Error::Refused(error.to_string())
+    } else {
+        error
+    }
 }

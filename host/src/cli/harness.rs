@@ -95,17 +95,23 @@ impl Target {
 fn project() -> PathBuf {
     let here = here();
     here.ancestors()
-        .find(|folder| folder.join(crate::contract::FILE_NAME).exists() || folder.join(".git").exists())
+        .find(|folder| {
+            folder.join(crate::contract::FILE_NAME).exists() || folder.join(".git").exists()
+        })
         .unwrap_or(&here)
         .into()
 }
 
 /// A harness would take clap's exit code for leave to stop.
 pub(super) fn block_on_bad_flags(error: &clap::Error) -> Option<u8> {
-    let arguments: Vec<String> =
-        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into()).collect();
+    let arguments: Vec<String> = std::env::args_os()
+        .skip(1)
+        .map(|argument| argument.to_string_lossy().into())
+        .collect();
     let by_hand = std::io::IsTerminal::is_terminal(&std::io::stdin())
-        || arguments.get(1).is_some_and(|word| word.ends_with("install"));
+        || arguments
+            .get(1)
+            .is_some_and(|word| word.ends_with("install"));
     if !error.use_stderr() || by_hand || arguments.first()? != "hook" {
         return None;
     }
@@ -130,12 +136,20 @@ impl Hook {
     }
 
     pub fn answer(self) -> u8 {
-        let (server, broken) =
-            self.server.server().map_or_else(|error| (None, Some(format!("{error:#}"))), |server| (server, None));
+        let (server, broken) = self.server.server().map_or_else(
+            |error| (None, Some(format!("{error:#}"))),
+            |server| (server, None),
+        );
         let clash = (server.is_some() && !self.deny.deny.is_empty())
             .then(|| "with --server, --deny is its operator's to set".into());
         let broken = broken.or(clash);
-        let Self { contract, timeout: deadline, budget, exit_code, .. } = self;
+        let Self {
+            contract,
+            timeout: deadline,
+            budget,
+            exit_code,
+            ..
+        } = self;
         hook::run(
             &hook::Settings {
                 contract,
@@ -152,24 +166,47 @@ impl Hook {
 
     pub fn run(self) -> Result<Exit> {
         match self.command {
-            Some(HookCommand::Install { target, timeout, flags }) => {
+            Some(HookCommand::Install {
+                target,
+                timeout,
+                flags,
+            }) => {
                 // A slip here would otherwise show only as a block at every stop.
-                let hook = Self::augment_args(clap::Command::new("donegate hook").no_binary_name(true));
-                hook.try_get_matches_from(["--timeout", "1s"].into_iter().chain(flags.iter().map(String::as_str)))
-                    .unwrap_or_else(|error| error.exit());
+                let hook =
+                    Self::augment_args(clap::Command::new("donegate hook").no_binary_name(true));
+                hook.try_get_matches_from(
+                    ["--timeout", "1s"]
+                        .into_iter()
+                        .chain(flags.iter().map(String::as_str)),
+                )
+                .unwrap_or_else(|error| error.exit());
                 let settings = target.settings()?;
-                let word = if settings.install(timeout, &flags)? { "installed" } else { "already installed" };
-                output::line(format_args!("{} in {}", paint(GOOD, word), settings.path.display()));
+                let word = if settings.install(timeout, &flags)? {
+                    "installed"
+                } else {
+                    "already installed"
+                };
+                output::line(format_args!(
+                    "{} in {}",
+                    paint(GOOD, word),
+                    settings.path.display()
+                ));
                 doctor::silent_skips(target.harness)
                     .iter()
-                    .for_each(|skip| output::line(format_args!("{}: {skip}", paint(WARN, "beware"))));
+                    .for_each(|skip| {
+                        output::line(format_args!("{}: {skip}", paint(WARN, "beware")))
+                    });
                 output::line("Next: `donegate approve` if you have not, then `donegate doctor`");
             }
             Some(HookCommand::Uninstall(target)) => {
                 let settings = target.settings()?;
                 output::line(format_args!(
                     "{} {}",
-                    if settings.uninstall()? { "removed from" } else { "not installed in" },
+                    if settings.uninstall()? {
+                        "removed from"
+                    } else {
+                        "not installed in"
+                    },
                     settings.path.display()
                 ));
             }
@@ -198,7 +235,9 @@ impl Doctor {
             };
             output::line(format_args!("{label}  {}", text::one_line(text)));
         }
-        Ok(Exit::if_holds(!notes.iter().any(|note| matches!(note, Note::Bad(_)))))
+        Ok(Exit::if_holds(
+            !notes.iter().any(|note| matches!(note, Note::Bad(_))),
+        ))
     }
 }
 
@@ -225,7 +264,9 @@ impl Mcp {
 
 /// Serve approved contracts over HTTP, so that the agent never holds the key
 #[derive(Args)]
-#[command(after_help = "Example:\n  donegate serve /srv/site/done.toml --socket /run/donegate/gate.sock")]
+#[command(
+    after_help = "Example:\n  donegate serve /srv/site/done.toml --socket /run/donegate/gate.sock"
+)]
 pub(super) struct Serve {
     /// The contracts to register, or their folders [default: the nearest done.toml upwards]
     contracts: Vec<PathBuf>,
@@ -263,7 +304,10 @@ impl Serve {
         let gate = gate.open()?;
         let contracts = match self.contracts.as_slice() {
             [] => vec![ContractArg { contract: None }.locate(&gate)?],
-            paths => paths.iter().map(|path| Contract::locate(path)).collect::<crate::Result<_>>()?,
+            paths => paths
+                .iter()
+                .map(|path| Contract::locate(path))
+                .collect::<crate::Result<_>>()?,
         };
         let mut token = read_token(self.token_file.as_deref())?;
         if token.is_none() && self.socket.is_none() {
@@ -284,7 +328,9 @@ impl Serve {
             None => Listener::tcp(&self.listen).await?,
         };
         let address = listener.address()?;
-        listener.serve(app, || output::line(format_args!("listening on {address}"))).await;
+        listener
+            .serve(app, || output::line(format_args!("listening on {address}")))
+            .await;
         Ok(Exit::Done)
     }
 }

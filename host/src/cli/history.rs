@@ -6,7 +6,10 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{Exit, args::TextOrJson, check::Format, output};
-use crate::{Contract, Gate, Verdict, evidence::Evidence, ledger::Filter, limits::parse_duration, report, text};
+use crate::{
+    Contract, Gate, Verdict, evidence::Evidence, ledger::Filter, limits::parse_duration, report,
+    text,
+};
 
 /// List recent ticks, the newest first
 #[derive(Args)]
@@ -43,7 +46,8 @@ fn verdict(word: &str) -> std::result::Result<Verdict, &'static str> {
 
 impl Log {
     pub fn run(self) -> Result<Exit> {
-        let is_path = |text: &String| text.contains('/') || text == "." || Path::new(text).is_file();
+        let is_path =
+            |text: &String| text.contains('/') || text == "." || Path::new(text).is_file();
         let filter = Filter {
             path: self
                 .contract
@@ -64,7 +68,12 @@ impl Log {
             true => report::history::strips(&ticks),
             false => report::history::list(&ticks),
         };
-        self.format.print(text, || ticks.iter().map(|tick| report::json::tick(tick, &[])).collect::<Vec<_>>());
+        self.format.print(text, || {
+            ticks
+                .iter()
+                .map(|tick| report::json::tick(tick, &[]))
+                .collect::<Vec<_>>()
+        });
         Ok(Exit::Done)
     }
 }
@@ -88,7 +97,15 @@ impl Show {
         let gate = Gate::open()?;
         let tick = gate.read_ledger(|ledger, trusted| match &self.tick {
             Some(start) => ledger.tick(start, trusted).map(Some),
-            None => Ok(ledger.ticks(&Filter { limit: 1, ..Filter::default() }, trusted)?.pop()),
+            None => Ok(ledger
+                .ticks(
+                    &Filter {
+                        limit: 1,
+                        ..Filter::default()
+                    },
+                    trusted,
+                )?
+                .pop()),
         });
         let tick = tick?.context("there is no tick yet; `donegate check` runs one")?;
         if self.receipt {
@@ -96,18 +113,39 @@ impl Show {
             return Ok(Exit::Done);
         }
         let evidence: Vec<Evidence> = gate.with_ledger(|ledger| {
-            tick.checks().iter().map(|check| Evidence::parse(&ledger.evidence(check.evidence)?)).collect()
+            tick.checks()
+                .iter()
+                .map(|check| Evidence::parse(&ledger.evidence(check.evidence)?))
+                .collect()
         })?;
         if let Format::Text = self.format {
             let record = &tick.record;
-            output::line(format_args!("tick      {}, entry {} of the ledger", record.tick, record.link.sequence));
-            output::line(format_args!("signed    {:.0} by {}", record.link.time, record.link.signer.name));
-            let vars = record.vars.iter().map(|(name, value)| format!("var       {name} = {value}"));
+            output::line(format_args!(
+                "tick      {}, entry {} of the ledger",
+                record.tick, record.link.sequence
+            ));
+            output::line(format_args!(
+                "signed    {:.0} by {}",
+                record.link.time, record.link.signer.name
+            ));
+            let vars = record
+                .vars
+                .iter()
+                .map(|(name, value)| format!("var       {name} = {value}"));
             let lines = [format!("contract  {}", record.contract.path)]
                 .into_iter()
-                .chain(record.nonce.iter().map(|nonce| format!("nonce     {nonce}")))
+                .chain(
+                    record
+                        .nonce
+                        .iter()
+                        .map(|nonce| format!("nonce     {nonce}")),
+                )
                 .chain(vars);
-            output::line(lines.map(|line| text::one_line(&line) + "\n").collect::<String>());
+            output::line(
+                lines
+                    .map(|line| text::one_line(&line) + "\n")
+                    .collect::<String>(),
+            );
         }
         self.format.print(&tick, &evidence);
         Ok(Exit::Done)

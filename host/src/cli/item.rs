@@ -87,11 +87,22 @@ impl Item {
     pub async fn run(self) -> Result<Exit> {
         let done = |what: &str, id: &str| output::line(format_args!("{}: {id}", paint(GOOD, what)));
         match self {
-            Self::Open { id, title, contract, vars, identity } => {
+            Self::Open {
+                id,
+                title,
+                contract,
+                vars,
+                identity,
+            } => {
                 identity
                     .gate()
                     .open()?
-                    .open_item(&id, &title, &ContractArg { contract }.load()?, vars.values().into())
+                    .open_item(
+                        &id,
+                        &title,
+                        &ContractArg { contract }.load()?,
+                        vars.values().into(),
+                    )
                     .await?;
                 done("opened", &id);
             }
@@ -105,19 +116,20 @@ impl Item {
                     tick.observer = live.observer();
                     tick.cancel_on(&cancel)
                 };
-                let (tick, answer) =
-                    async { step.gate()?.close_item(&step.id, prepare).await }.await.map_err(yes_or_no)?;
+                let (tick, answer) = async { step.gate()?.close_item(&step.id, prepare).await }
+                    .await
+                    .map_err(yes_or_no)?;
                 drop(live);
-                tick.iter().for_each(|tick| output::print(terminal::tick(tick, &[])));
+                tick.iter()
+                    .for_each(|tick| output::print(terminal::tick(tick, &[])));
                 answer.map_err(yes_or_no)?;
                 done("closed", &step.id);
             }
             Self::List(format) => list(&Gate::open()?.items(None)?, &format),
             Self::Show { id, format } => {
-                let item = Gate::open()?
-                    .items(Some(&id))?
-                    .pop()
-                    .with_context(|| format!("there is no item `{id}`; `donegate item list` lists them"))?;
+                let item = Gate::open()?.items(Some(&id))?.pop().with_context(|| {
+                    format!("there is no item `{id}`; `donegate item list` lists them")
+                })?;
                 show(&item, &format);
             }
         }
@@ -126,8 +138,8 @@ impl Item {
 }
 
 fn list(items: &[item::Item], format: &TextOrJson) {
-    let [open, resolved, closed] =
-        ["open", "resolved", "closed"].map(|state| items.iter().filter(|item| item.state == state).count());
+    let [open, resolved, closed] = ["open", "resolved", "closed"]
+        .map(|state| items.iter().filter(|item| item.state == state).count());
     let refused: usize = items.iter().map(|item| item.refused).sum();
     let text = || {
         let lines: String = items.iter().map(summary).collect();
@@ -141,11 +153,25 @@ fn list(items: &[item::Item], format: &TextOrJson) {
 }
 
 fn summary(item: &item::Item) -> String {
-    let by = |what, signer: &Option<Signer>| signer.as_ref().map(|signer| format!("{what} by {}", signer.name));
-    let evidence = item.evidence.iter().map(|proof| format!("{} {}", proof.kind, proof.check));
-    let notes: Vec<String> =
-        by("fixed", &item.fixer).into_iter().chain(by("verified", &item.verifier)).chain(evidence).collect();
-    let notes = if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) };
+    let by = |what, signer: &Option<Signer>| {
+        signer
+            .as_ref()
+            .map(|signer| format!("{what} by {}", signer.name))
+    };
+    let evidence = item
+        .evidence
+        .iter()
+        .map(|proof| format!("{} {}", proof.kind, proof.check));
+    let notes: Vec<String> = by("fixed", &item.fixer)
+        .into_iter()
+        .chain(by("verified", &item.verifier))
+        .chain(evidence)
+        .collect();
+    let notes = if notes.is_empty() {
+        String::new()
+    } else {
+        format!("  ({})", notes.join(", "))
+    };
     format!("{:8}  {}  {}{notes}\n", item.state, item.id, item.title)
 }
 
@@ -154,10 +180,21 @@ fn show(item: &item::Item, format: &TextOrJson) {
         let what = match step {
             Step::Open { contract, .. } => format!("opened it, and pinned {}", contract.path),
             Step::Resolve { root_cause } => {
-                format!("resolved it{}", root_cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default())
+                format!(
+                    "resolved it{}",
+                    root_cause
+                        .as_ref()
+                        .map(|cause| format!(": {cause}"))
+                        .unwrap_or_default()
+                )
             }
-            Step::Close { proof } => format!("closed it with tick {}", proof.as_ref().map_or("", |tick| tick.short())),
-            Step::Refuse { attempt, why, .. } => format!("tried to {attempt} it, and was refused: {why}"),
+            Step::Close { proof } => format!(
+                "closed it with tick {}",
+                proof.as_ref().map_or("", |tick| tick.short())
+            ),
+            Step::Refuse { attempt, why, .. } => {
+                format!("tried to {attempt} it, and was refused: {why}")
+            }
         };
         format!(
             "  {:.0}  {} (key {}) {}\n",
@@ -172,5 +209,8 @@ fn show(item: &item::Item, format: &TextOrJson) {
         json["steps"] = json!(item.steps);
         json
     };
-    format.print(|| summary(item) + &item.steps.iter().map(step).collect::<String>(), json);
+    format.print(
+        || summary(item) + &item.steps.iter().map(step).collect::<String>(),
+        json,
+    );
 }

@@ -75,11 +75,18 @@ pub fn main() -> ExitCode {
     output::start_logging();
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
-        Err(error) => return harness::block_on_bad_flags(&error).unwrap_or_else(|| error.exit()).into(),
+        Err(error) => {
+            return harness::block_on_bad_flags(&error)
+                .unwrap_or_else(|| error.exit())
+                .into();
+        }
     };
     match command {
         Command::Hook(hook) if hook.is_a_stop() => hook.answer().into(),
-        command => match block_on(run(command)).map_err(Into::into).and_then(|exit| exit) {
+        command => match block_on(run(command))
+            .map_err(Into::into)
+            .and_then(|exit| exit)
+        {
             Ok(Exit::Done) if output::was_lost() => Exit::Blocked.into(),
             Ok(exit) => exit.into(),
             Err(error) => {

@@ -5,7 +5,9 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
-use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
+use miette::{
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report,
+};
 use tracing::level_filters::LevelFilter;
 
 use crate::{
@@ -22,7 +24,10 @@ pub(super) fn was_lost() -> bool {
 }
 
 pub(super) fn start_logging() {
-    let level = std::env::var("DONEGATE_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(LevelFilter::WARN);
+    let level = std::env::var("DONEGATE_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(LevelFilter::WARN);
     let filter = tracing_subscriber::filter::Targets::new().with_target("donegate", level);
     let logger = tracing_subscriber::fmt()
         .with_writer(io::stderr)
@@ -30,13 +35,17 @@ pub(super) fn start_logging() {
         .with_max_level(level)
         .log_internal_errors(false)
         .finish();
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::layer::SubscriberExt::with(logger, filter));
+    let _ = tracing::subscriber::set_global_default(
+        tracing_subscriber::layer::SubscriberExt::with(logger, filter),
+    );
 }
 
 /// Colour goes only to a terminal, and not under NO_COLOR.
 pub(super) fn print(text: impl AsRef<str>) {
     // A reader that has left, as `head` does, changes no exit code.
-    if let Err(error) = anstream::stdout().write_all(text.as_ref().as_bytes()).and_then(|()| io::stdout().flush())
+    if let Err(error) = anstream::stdout()
+        .write_all(text.as_ref().as_bytes())
+        .and_then(|()| io::stdout().flush())
         && error.kind() != io::ErrorKind::BrokenPipe
     {
         LOST.store(true, Ordering::Relaxed);
@@ -62,14 +71,26 @@ pub(super) fn note(text: impl std::fmt::Display) {
 }
 
 pub(super) fn error(error: &anyhow::Error) {
-    note(format_args!("{}: {}", paint(BAD, "error"), text::clean(&format!("{error:#}"), 8000)));
-    let Some(Error::Contract(error)) = error.downcast_ref() else { return };
+    note(format_args!(
+        "{}: {}",
+        paint(BAD, "error"),
+        text::clean(&format!("{error:#}"), 8000)
+    ));
+    let Some(Error::Contract(error)) = error.downcast_ref() else {
+        return;
+    };
     let mistake = &error.0;
-    let Some(span) = mistake.span.clone().filter(|_| mistake.text.lines().all(|line| line.len() < 1000)) else {
+    let Some(span) = mistake
+        .span
+        .clone()
+        .filter(|_| mistake.text.lines().all(|line| line.len() < 1000))
+    else {
         return;
     };
     // Byte for byte, so that the span still fits.
-    let source = mistake.text.replace(|c: char| c.is_ascii_control() && !"\t\r\n".contains(c), " ");
+    let source = mistake
+        .text
+        .replace(|c: char| c.is_ascii_control() && !"\t\r\n".contains(c), " ");
     let report = Report::new(MietteDiagnostic::new("").with_label(LabeledSpan::underline(span)))
         .with_source_code(NamedSource::new(&mistake.path, source));
     let mut snippet = String::new();

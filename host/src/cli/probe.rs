@@ -74,12 +74,21 @@ impl Probe {
                 };
                 format.print(
                     || probes.iter().map(line).collect(),
-                    || probes.iter().map(|(code, probe)| inspection(code, probe)).collect::<Vec<_>>(),
+                    || {
+                        probes
+                            .iter()
+                            .map(|(code, probe)| inspection(code, probe))
+                            .collect::<Vec<_>>()
+                    },
                 );
             }
             Self::Inspect { probe, format } => {
-                let (code, probe) =
-                    trial::load(&Gate::open()?, &trial::locate(&probe)?, &Live::start().observer()).await?;
+                let (code, probe) = trial::load(
+                    &Gate::open()?,
+                    &trial::locate(&probe)?,
+                    &Live::start().observer(),
+                )
+                .await?;
                 format.print(|| inspect(&code, &probe), || inspection(&code, &probe));
             }
             Self::New { dir, lang } => {
@@ -92,9 +101,12 @@ impl Probe {
             }
             Self::Build(Project { dir }) => {
                 // Loading it shows now that it is a probe, and warms the cache.
-                let (code, _) =
-                    trial::load(&Gate::open()?, &build::build(&dir)?.to_string_lossy(), &Live::start().observer())
-                        .await?;
+                let (code, _) = trial::load(
+                    &Gate::open()?,
+                    &build::build(&dir)?.to_string_lossy(),
+                    &Live::start().observer(),
+                )
+                .await?;
                 output::line(format_args!(
                     "{} {}, {}\nsha256 = \"{}\"",
                     paint(GOOD, "built"),
@@ -119,9 +131,12 @@ fn capabilities(probe: &sandbox::Probe) -> Vec<String> {
         ("donegate:probe/sql", Capability::Sql),
         ("donegate:probe/process", Capability::Run),
     ];
-    let imported = interfaces
-        .into_iter()
-        .filter(|(interface, _)| probe.imports.iter().any(|import| import.starts_with(interface)));
+    let imported = interfaces.into_iter().filter(|(interface, _)| {
+        probe
+            .imports
+            .iter()
+            .any(|import| import.starts_with(interface))
+    });
     let mut kinds: Vec<String> = imported.map(|(_, kind)| kind.to_string()).collect();
     kinds.dedup();
     kinds
@@ -137,8 +152,16 @@ fn inspection(code: &sandbox::Code, probe: &sandbox::Probe) -> Value {
 
 fn inspect(code: &sandbox::Code, probe: &sandbox::Probe) -> String {
     let (about, schema, kinds) = (&probe.description, &probe.schema.json, capabilities(probe));
-    let imports = if kinds.is_empty() { "no capability".into() } else { kinds.join(", ") };
-    let wasi = if probe.imports.iter().any(|import| import.starts_with("wasi:")) {
+    let imports = if kinds.is_empty() {
+        "no capability".into()
+    } else {
+        kinds.join(", ")
+    };
+    let wasi = if probe
+        .imports
+        .iter()
+        .any(|import| import.starts_with("wasi:"))
+    {
         "; and WASI, which reaches nothing"
     } else {
         ""
@@ -149,17 +172,29 @@ fn inspect(code: &sandbox::Code, probe: &sandbox::Probe) -> String {
         about.name, about.version, about.summary, code.digest
     );
     let options = schema["properties"].as_object().into_iter().flatten();
-    let width = options.clone().map(|(name, _)| name.len().min(30)).max().unwrap_or_default();
+    let width = options
+        .clone()
+        .map(|(name, _)| name.len().min(30))
+        .max()
+        .unwrap_or_default();
     for (name, option) in options {
-        let is_required = schema["required"].as_array().is_some_and(|required| required.iter().any(|key| key == name));
+        let is_required = schema["required"]
+            .as_array()
+            .is_some_and(|required| required.iter().any(|key| key == name));
         let note = if is_required {
             " Required.".into()
         } else {
-            option.get("default").map(|default| format!(" Default: {default}.")).unwrap_or_default()
+            option
+                .get("default")
+                .map(|default| format!(" Default: {default}."))
+                .unwrap_or_default()
         };
         page += &format!(
             "{}{}\n",
-            text::one_line(&format!("{name:width$}  {}", option["description"].as_str().unwrap_or_default())),
+            text::one_line(&format!(
+                "{name:width$}  {}",
+                option["description"].as_str().unwrap_or_default()
+            )),
             paint(DIM, text::one_line(&note))
         );
     }
@@ -168,7 +203,9 @@ fn inspect(code: &sandbox::Code, probe: &sandbox::Probe) -> String {
 
 /// Run one probe in the sandbox, and show all that it did; nothing is signed or recorded
 #[derive(Args)]
-#[command(after_help = "Example:\n  donegate probe run my-probe -o path=notes.md --allow 'read=*.md' --memory 64MiB")]
+#[command(
+    after_help = "Example:\n  donegate probe run my-probe -o path=notes.md --allow 'read=*.md' --memory 64MiB"
+)]
 pub(super) struct Run {
     /// A built-in's name, a component, or a project's folder
     probe: String,
@@ -196,12 +233,21 @@ pub(super) struct Run {
 
 impl Run {
     fn keys(&self) -> Result<Table> {
-        let value = |text: &String| text.parse::<toml::Value>().unwrap_or_else(|_| text.as_str().into());
-        let mut keys: Table = self.options.iter().map(|(key, text)| (key.clone(), value(text))).collect();
+        let value = |text: &String| {
+            text.parse::<toml::Value>()
+                .unwrap_or_else(|_| text.as_str().into())
+        };
+        let mut keys: Table = self
+            .options
+            .iter()
+            .map(|(key, text)| (key.clone(), value(text)))
+            .collect();
         let mut allow = std::collections::BTreeMap::<String, Vec<toml::Value>>::new();
         for (kind, grant) in &self.allow {
             let grant = if kind == "run" {
-                shlex::split(grant).context("a quote in the command never closes")?.into()
+                shlex::split(grant)
+                    .context("a quote in the command never closes")?
+                    .into()
             } else {
                 grant.as_str().into()
             };
@@ -212,16 +258,32 @@ impl Run {
             ("time", self.time.as_ref().map(value)),
             ("memory", self.memory.as_ref().map(value)),
         ];
-        let limits: Table = limits.into_iter().filter_map(|(key, limit)| Some((key.into(), limit?))).collect();
-        keys.extend([("allow".into(), allow.into()), ("limits".into(), limits.into())]);
+        let limits: Table = limits
+            .into_iter()
+            .filter_map(|(key, limit)| Some((key.into(), limit?)))
+            .collect();
+        keys.extend([
+            ("allow".into(), allow.into()),
+            ("limits".into(), limits.into()),
+        ]);
         Ok(keys)
     }
 
     async fn run(self) -> Result<Exit> {
         let (gate, probe) = (Gate::open()?, trial::locate(&self.probe)?);
-        let sandbox::Run { outcome, record, usage } =
-            trial::run(&gate, &probe, &self.dir, self.keys()?, &Live::start().observer(), &cancel_on_interrupt())
-                .await?;
+        let sandbox::Run {
+            outcome,
+            record,
+            usage,
+        } = trial::run(
+            &gate,
+            &probe,
+            &self.dir,
+            self.keys()?,
+            &Live::start().observer(),
+            &cancel_on_interrupt(),
+        )
+        .await?;
         let text = || {
             let section = |title: &str, body: &str| match body.trim_end() {
                 "" => String::new(),
@@ -235,7 +297,10 @@ impl Run {
             );
             let heading = format!(
                 "{}  {}\n",
-                paint(status_style(outcome.status), format_args!("{:7}", outcome.status)),
+                paint(
+                    status_style(outcome.status),
+                    format_args!("{:7}", outcome.status)
+                ),
                 paint(DIM, spent)
             );
             [
@@ -262,18 +327,32 @@ async fn test(project: &Path) -> Result<Exit> {
     let probe = trial::locate(&Path::new(".").join(project).to_string_lossy())?;
     let mut failed = 0;
     for (name, case) in &cases {
-        let run = trial::run(&gate, &probe, &folder, case.keys(), &Live::start().observer(), &cancel)
-            .await
-            .with_context(|| format!("case {name}"))?;
+        let run = trial::run(
+            &gate,
+            &probe,
+            &folder,
+            case.keys(),
+            &Live::start().observer(),
+            &cancel,
+        )
+        .await
+        .with_context(|| format!("case {name}"))?;
         match case.mismatch(&run.outcome) {
             None => output::line(format_args!("{}   {name}", paint(GOOD, "ok    "))),
             Some(how) => {
                 failed += 1;
                 let evidence = (run.outcome.status == Status::Pass).then_some(&run.record.evidence);
-                output::print(format!("{}   {name}: {how}\n{}", paint(BAD, "FAILED"), details(&run.outcome, evidence)));
+                output::print(format!(
+                    "{}   {name}: {how}\n{}",
+                    paint(BAD, "FAILED"),
+                    details(&run.outcome, evidence)
+                ));
             }
         }
     }
-    output::line(format_args!("\n{} passed, {failed} failed", cases.len() - failed));
+    output::line(format_args!(
+        "\n{} passed, {failed} failed",
+        cases.len() - failed
+    ));
     Ok(Exit::if_holds(failed == 0))
 }

@@ -28,31 +28,42 @@ impl Live {
     pub fn start() -> Self {
         let activities = Arc::<Mutex<Activities>>::default();
         let display = io::stderr().is_terminal().then(|| {
-            let bar = ProgressBar::new_spinner()
-                .with_style(ProgressStyle::with_template("{msg}").unwrap_or_else(|_| ProgressStyle::default_spinner()));
+            let bar = ProgressBar::new_spinner().with_style(
+                ProgressStyle::with_template("{msg}")
+                    .unwrap_or_else(|_| ProgressStyle::default_spinner()),
+            );
             (bar.clone(), tokio::spawn(draw(bar, activities.clone())))
         });
-        Self { activities, display }
+        Self {
+            activities,
+            display,
+        }
     }
 
     pub fn observer(&self) -> Observer {
         let (activities, is_terminal) = (self.activities.clone(), self.display.is_some());
         Observer::new(move |progress| match progress {
             // A log gets no animation, but should say why the first run is slow.
-            Progress::Compiling { probe } if !is_terminal => {
-                output::note(format_args!("compiling {} (first run only)", text::one_line(probe)))
-            }
+            Progress::Compiling { probe } if !is_terminal => output::note(format_args!(
+                "compiling {} (first run only)",
+                text::one_line(probe)
+            )),
             _ if !is_terminal => {}
-            Progress::Compiling { probe } => {
-                drop(lock(&activities).insert(format!("compiling {probe}"), (Instant::now(), "first run only".into())))
+            Progress::Compiling { probe } => drop(lock(&activities).insert(
+                format!("compiling {probe}"),
+                (Instant::now(), "first run only".into()),
+            )),
+            Progress::Compiled { probe } => {
+                drop(lock(&activities).remove(&format!("compiling {probe}")))
             }
-            Progress::Compiled { probe } => drop(lock(&activities).remove(&format!("compiling {probe}"))),
             Progress::Started { check } => {
                 drop(lock(&activities).insert(check.into(), (Instant::now(), String::new())))
             }
-            Progress::Retrying { check, runs, why } => {
-                drop(lock(&activities).entry(check.into()).and_modify(|(_, note)| *note = format!("try {runs}: {why}")))
-            }
+            Progress::Retrying { check, runs, why } => drop(
+                lock(&activities)
+                    .entry(check.into())
+                    .and_modify(|(_, note)| *note = format!("try {runs}: {why}")),
+            ),
             Progress::Finished { check, .. } => drop(lock(&activities).remove(check)),
         })
     }
@@ -73,12 +84,19 @@ async fn draw(bar: ProgressBar, activities: Arc<Mutex<Activities>>) {
         let line = |(name, (since, note)): (&String, &(Instant, String))| {
             (since.elapsed() > SLOW).then(|| {
                 text::clean(
-                    &text::one_line(&format!("{spinner} {name}  {}  {note}", show_duration(since.elapsed()))),
+                    &text::one_line(&format!(
+                        "{spinner} {name}  {}  {note}",
+                        show_duration(since.elapsed())
+                    )),
                     110,
                 )
             })
         };
-        let lines: Vec<String> = lock(&activities).iter().filter_map(line).take(LINES).collect();
+        let lines: Vec<String> = lock(&activities)
+            .iter()
+            .filter_map(line)
+            .take(LINES)
+            .collect();
         if !lines.is_empty() || !bar.message().is_empty() {
             bar.set_message(lines.join("\n"));
         }

@@ -34,10 +34,16 @@ impl Init {
             path.display()
         );
         let contract = init::contract(&self.dir);
-        let write =
-            || fs::create_dir_all(&self.dir).and_then(|()| fs::File::create_new(&path)?.write_all(contract.as_bytes()));
+        let write = || {
+            fs::create_dir_all(&self.dir)
+                .and_then(|()| fs::File::create_new(&path)?.write_all(contract.as_bytes()))
+        };
         write().with_context(|| format!("cannot write {}", path.display()))?;
-        output::line(format_args!("{contract}\n{} {}. Next: donegate check", paint(GOOD, "wrote"), path.display()));
+        output::line(format_args!(
+            "{contract}\n{} {}. Next: donegate check",
+            paint(GOOD, "wrote"),
+            path.display()
+        ));
         Ok(Exit::Done)
     }
 }
@@ -55,10 +61,20 @@ pub(super) struct Warm {
 impl Warm {
     pub async fn run(self) -> Result<Exit> {
         let gate = Gate::open()?;
-        let mut count = if self.contracts.is_empty() { load_builtins(&gate).await?.len() } else { 0 };
+        let mut count = if self.contracts.is_empty() {
+            load_builtins(&gate).await?.len()
+        } else {
+            0
+        };
         for path in &self.contracts {
             let contract = Contract::load(path)?;
-            count += gate.propose(&contract, [].into(), &Live::start().observer()).await?.0.probes.0.len();
+            count += gate
+                .propose(&contract, [].into(), &Live::start().observer())
+                .await?
+                .0
+                .probes
+                .0
+                .len();
         }
         output::line(format_args!(
             "{}: {} in {}",
@@ -73,7 +89,12 @@ impl Warm {
 pub(super) async fn load_builtins(gate: &Gate) -> crate::Result<Vec<(Code, Arc<Probe>)>> {
     let live = Live::start();
     let observer = live.observer();
-    try_join_all(BUILTINS.iter().map(|(name, _)| trial::load(gate, name, &observer))).await
+    try_join_all(
+        BUILTINS
+            .iter()
+            .map(|(name, _)| trial::load(gate, name, &observer)),
+    )
+    .await
 }
 
 /// Print the JSON Schema of a contract, for completion in an editor
@@ -88,7 +109,13 @@ impl Schema {
         let probes = load_builtins(&Gate::open()?).await?;
         let probes: Vec<_> = probes
             .iter()
-            .map(|(code, probe)| (code.name.as_str(), probe.description.summary.as_str(), &probe.schema))
+            .map(|(code, probe)| {
+                (
+                    code.name.as_str(),
+                    probe.description.summary.as_str(),
+                    &probe.schema,
+                )
+            })
             .collect();
         output::line(format_args!("{:#}", schema::contract(&probes)));
         Ok(Exit::Done)
@@ -97,7 +124,9 @@ impl Schema {
 
 /// Print a completion script for a shell
 #[derive(Args)]
-#[command(after_help = "Example:\n  donegate completions bash > ~/.local/share/bash-completion/completions/donegate")]
+#[command(
+    after_help = "Example:\n  donegate completions bash > ~/.local/share/bash-completion/completions/donegate"
+)]
 pub(super) struct Completions {
     /// The shell
     shell: clap_complete::Shell,

@@ -30,7 +30,11 @@ pub struct Check {
 impl Check {
     /// `probe` is a built-in's name, or the path of a component.
     pub fn new(name: impl Into<String>, probe: impl Into<String>) -> Self {
-        Self { name: name.into(), keys: Ok(Table::new()) }.with("probe", probe.into())
+        Self {
+            name: name.into(),
+            keys: Ok(Table::new()),
+        }
+        .with("probe", probe.into())
     }
 
     /// Sets any key that a `[check.NAME]` table takes: an option of the probe,
@@ -41,7 +45,8 @@ impl Check {
         self.keys = self.keys.and_then(|mut keys| {
             keys.insert(
                 key.into(),
-                Value::try_from(value).map_err(|error| format!("`{key}` has no TOML form: {error}"))?,
+                Value::try_from(value)
+                    .map_err(|error| format!("`{key}` has no TOML form: {error}"))?,
             );
             Ok(keys)
         });
@@ -51,7 +56,12 @@ impl Check {
 
 impl ContractBuilder {
     pub(super) fn new(name: String, root: PathBuf) -> Self {
-        Self { name, root, vars: Table::new(), checks: Vec::new() }
+        Self {
+            name,
+            root,
+            vars: Table::new(),
+            checks: Vec::new(),
+        }
     }
 
     /// Gives a variable a default.
@@ -75,7 +85,9 @@ impl ContractBuilder {
         for Check { name, keys } in self.checks {
             let keys = keys.map_err(|why| Error::Usage(format!("in check `{name}`: {why}")))?;
             if checks.insert(name.clone(), keys.into()).is_some() {
-                return Err(Error::Usage(format!("two checks are named `{name}`; rename one")));
+                return Err(Error::Usage(format!(
+                    "two checks are named `{name}`; rename one"
+                )));
             }
         }
         // No file is there. The name keeps its history apart from a done.toml's.

@@ -37,7 +37,10 @@ impl Misfit {
 
 impl From<String> for Misfit {
     fn from(message: String) -> Self {
-        Self { keys: Vec::new(), message }
+        Self {
+            keys: Vec::new(),
+            message,
+        }
     }
 }
 
@@ -54,28 +57,48 @@ impl ContractError {
     }
 
     pub(crate) fn in_file(path: &str, message: String) -> Self {
-        Self(Box::new(Mistake { path: path.into(), text: String::new(), span: None, message }))
+        Self(Box::new(Mistake {
+            path: path.into(),
+            text: String::new(),
+            span: None,
+            message,
+        }))
     }
 }
 
 impl Source {
     pub(super) fn error_in(&self, span: Option<Range<usize>>, message: &str) -> ContractError {
         let message = crate::text::clean(message, 4000);
-        ContractError(Box::new(Mistake { path: self.path.clone(), text: self.text.clone(), span, message }))
+        ContractError(Box::new(Mistake {
+            path: self.path.clone(),
+            text: self.text.clone(),
+            span,
+            message,
+        }))
     }
 
     /// Points at the last of these keys that is in the file. It parses the text
     /// again, so that a contract without mistakes keeps no spans.
     pub fn error_at(&self, keys: &[impl AsRef<str>], message: &str) -> ContractError {
-        let root =
-            Spanned::new(0..0, DeValue::Table(DeTable::parse(&self.text).map(Spanned::into_inner).unwrap_or_default()));
+        let root = Spanned::new(
+            0..0,
+            DeValue::Table(
+                DeTable::parse(&self.text)
+                    .map(Spanned::into_inner)
+                    .unwrap_or_default(),
+            ),
+        );
         let (mut value, mut span) = (&root, None);
         for key in keys.iter().map(AsRef::as_ref) {
             let found = match value.get_ref() {
-                DeValue::Table(table) => table.get_key_value(key).map(|(key, value)| (key.span(), value)),
-                DeValue::Array(items) => {
-                    key.parse().ok().and_then(|index: usize| items.get(index)).map(|item| (item.span(), item))
-                }
+                DeValue::Table(table) => table
+                    .get_key_value(key)
+                    .map(|(key, value)| (key.span(), value)),
+                DeValue::Array(items) => key
+                    .parse()
+                    .ok()
+                    .and_then(|index: usize| items.get(index))
+                    .map(|item| (item.span(), item)),
                 _ => None,
             };
             let Some(found) = found else { break };
@@ -91,7 +114,10 @@ impl Source {
 
 impl fmt::Display for ContractError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line().map(|line| format!(":{line}")).unwrap_or_default();
+        let line = self
+            .line()
+            .map(|line| format!(":{line}"))
+            .unwrap_or_default();
         write!(f, "{}{line}: {}", self.0.path, self.0.message)
     }
 }

@@ -16,10 +16,15 @@ impl OptionSchema {
             return Ok(());
         }
         let errors: Vec<_> = self.validator.iter_errors(options).collect();
-        let Some(error) = most_telling(&errors) else { return Ok(()) };
+        let Some(error) = most_telling(&errors) else {
+            return Ok(());
+        };
         let pointer = error.instance_path().as_str();
-        let mut keys: Vec<String> =
-            pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")).collect();
+        let mut keys: Vec<String> = pointer
+            .split('/')
+            .skip(1)
+            .map(|key| key.replace("~1", "/").replace("~0", "~"))
+            .collect();
         let subject = keys
             .iter()
             .rev()
@@ -39,9 +44,16 @@ impl OptionSchema {
                 keys.push(key);
                 message
             }
-            Kind::Required { property } => format!("{subject} needs `{}`", property.as_str().unwrap_or_default()),
+            Kind::Required { property } => format!(
+                "{subject} needs `{}`",
+                property.as_str().unwrap_or_default()
+            ),
             Kind::Enum { options } => {
-                let choices = options.as_array().into_iter().flatten().filter_map(Value::as_str);
+                let choices = options
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str);
                 format!(
                     "{subject} cannot be {found}; {}",
                     suggest(error.instance().as_str().unwrap_or_default(), choices)
@@ -53,15 +65,26 @@ impl OptionSchema {
                     true => format!("{subject} needs one of {}", needed.join(", ")),
                     false => format!(
                         "{subject} cannot be {found}; it takes {}",
-                        context.iter().flatten().filter_map(wanted).collect::<Vec<_>>().join(" or ")
+                        context
+                            .iter()
+                            .flatten()
+                            .filter_map(wanted)
+                            .collect::<Vec<_>>()
+                            .join(" or ")
                     ),
                 }
             }
             Kind::OneOfMultipleValid { .. } if keys.is_empty() => {
-                format!("{subject} takes only one of {}", names(&self.json["oneOf"]).join(" and "))
+                format!(
+                    "{subject} takes only one of {}",
+                    names(&self.json["oneOf"]).join(" and ")
+                )
             }
             Kind::Not { schema } if schema["required"].is_array() => {
-                format!("{subject} takes only one of {}", names(schema).join(" and "))
+                format!(
+                    "{subject} takes only one of {}",
+                    names(schema).join(" and ")
+                )
             }
             _ => match wanted(error) {
                 Some(wanted) => format!("{subject} takes {wanted}, not {found}"),
@@ -72,26 +95,34 @@ impl OptionSchema {
     }
 
     fn shape_at<'a>(&'a self, options: &Value, keys: &[String]) -> Shape<'a> {
-        let descend = |(shape, value): (Shape<'a>, &Value), key: &String| match (key.parse::<usize>(), value) {
-            (Ok(index), Value::Array(_)) => (shape.item(&value[index]), value[index].clone()),
-            _ => (shape.property(key, &value[key]), value[key].clone()),
-        };
+        let descend =
+            |(shape, value): (Shape<'a>, &Value), key: &String| match (key.parse::<usize>(), value)
+            {
+                (Ok(index), Value::Array(_)) => (shape.item(&value[index]), value[index].clone()),
+                _ => (shape.property(key, &value[key]), value[key].clone()),
+            };
         let start = (Shape::root(&self.json, options), options.clone());
-        keys.iter().fold(start, |(shape, value), key| descend((shape, &value), key)).0
+        keys.iter()
+            .fold(start, |(shape, value), key| descend((shape, &value), key))
+            .0
     }
 }
 
 /// A misspelt key also shows as a missing one, so it goes first. Of several
 /// alternatives, the one that has the value's type is the one that was meant.
 fn most_telling<'a, 'e>(errors: &'a [ValidationError<'e>]) -> Option<&'a ValidationError<'e>> {
-    let error = errors.iter().min_by_key(|error| !matches!(error.kind(), Kind::AdditionalProperties { .. }))?;
+    let error = errors
+        .iter()
+        .min_by_key(|error| !matches!(error.kind(), Kind::AdditionalProperties { .. }))?;
     let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else {
         return Some(error);
     };
     let is_other_type = |inner: &ValidationError<'_>| {
         matches!(inner.kind(), Kind::Type { .. }) && inner.instance_path() == error.instance_path()
     };
-    let mut meant = context.iter().filter(|branch| !branch.iter().any(is_other_type));
+    let mut meant = context
+        .iter()
+        .filter(|branch| !branch.iter().any(is_other_type));
     match (meant.next(), meant.next()) {
         (Some(branch), None) => most_telling(branch),
         _ => Some(error),
@@ -117,10 +148,18 @@ fn wanted(error: &ValidationError<'_>) -> Option<String> {
         JsonType::Null => None,
     };
     match error.kind() {
-        Kind::Type { kind: TypeKind::Single(kind) } => name(*kind).map(Into::into),
-        Kind::Type { kind: TypeKind::Multiple(kinds) } => {
-            Some(kinds.iter().filter_map(name).collect::<Vec<_>>().join(" or "))
-        }
+        Kind::Type {
+            kind: TypeKind::Single(kind),
+        } => name(*kind).map(Into::into),
+        Kind::Type {
+            kind: TypeKind::Multiple(kinds),
+        } => Some(
+            kinds
+                .iter()
+                .filter_map(name)
+                .collect::<Vec<_>>()
+                .join(" or "),
+        ),
         Kind::Constant { expected_value } => Some(expected_value.to_string()),
         Kind::MinItems { .. } | Kind::MinProperties { .. } | Kind::MinLength { limit: 1 } => {
             Some("a value that is not empty".into())
@@ -131,7 +170,14 @@ fn wanted(error: &ValidationError<'_>) -> Option<String> {
 
 /// The keys that a schema, or each in a list, requires.
 fn names(schemas: &Value) -> Vec<String> {
-    let schemas = schemas.as_array().map_or(std::slice::from_ref(schemas), Vec::as_slice);
-    let keys = schemas.iter().filter_map(|schema| schema["required"].as_array()).flatten();
-    keys.filter_map(Value::as_str).map(|key| format!("`{key}`")).collect()
+    let schemas = schemas
+        .as_array()
+        .map_or(std::slice::from_ref(schemas), Vec::as_slice);
+    let keys = schemas
+        .iter()
+        .filter_map(|schema| schema["required"].as_array())
+        .flatten();
+    keys.filter_map(Value::as_str)
+        .map(|key| format!("`{key}`"))
+        .collect()
 }

@@ -93,8 +93,11 @@ impl Contract {
             true => std::fs::read(&path),
             false => Err(std::io::Error::other("it is not a regular file")),
         });
-        let unreadable =
-            |error| Error::Usage(format!("cannot read {path}: {error}; `donegate init` writes a contract"));
+        let unreadable = |error| {
+            Error::Usage(format!(
+                "cannot read {path}: {error}; `donegate init` writes a contract"
+            ))
+        };
         Self::from_bytes(bytes.map_err(unreadable)?, path.clone())
     }
 
@@ -130,23 +133,43 @@ impl Contract {
 
     pub(crate) fn from_bytes(bytes: Vec<u8>, path: String) -> Result<Self> {
         let text = text::decode(&bytes).map_err(|why| ContractError::in_file(&path, why))?;
-        Ok(Self(Arc::new(parse::parse(Source { path, digest: Digest::of(&bytes), bytes, text })?)))
+        Ok(Self(Arc::new(parse::parse(Source {
+            path,
+            digest: Digest::of(&bytes),
+            bytes,
+            text,
+        })?)))
     }
 
     pub(crate) fn nearest(folder: &Path) -> Option<PathBuf> {
         let folder = folder.canonicalize().ok()?;
-        folder.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.symlink_metadata().is_ok())
+        folder
+            .ancestors()
+            .map(|folder| folder.join(FILE_NAME))
+            .find(|path| path.symlink_metadata().is_ok())
     }
 
     /// The absolute path of a contract. A link in its last part is not followed:
     /// a contract judges the folder that it stands in.
     pub(crate) fn locate(path: &Path) -> Result<String> {
-        let file = if path.is_dir() { path.join(FILE_NAME) } else { path.into() };
-        let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let folder =
-            folder.canonicalize().map_err(|error| Error::Usage(format!("cannot read {}: {error}", file.display())))?;
-        let path = folder.join(file.file_name().unwrap_or_default()).into_os_string();
-        path.into_string().map_err(|path| Error::Usage(format!("the path {path:?} is not UTF-8; rename the folder")))
+        let file = if path.is_dir() {
+            path.join(FILE_NAME)
+        } else {
+            path.into()
+        };
+        let folder = file
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        let folder = folder
+            .canonicalize()
+            .map_err(|error| Error::Usage(format!("cannot read {}: {error}", file.display())))?;
+        let path = folder
+            .join(file.file_name().unwrap_or_default())
+            .into_os_string();
+        path.into_string().map_err(|path| {
+            Error::Usage(format!("the path {path:?} is not UTF-8; rename the folder"))
+        })
     }
 
     pub(crate) fn checks(&self) -> &[Criterion] {

@@ -32,13 +32,23 @@ impl Walk<'_> {
             Value::Array(items) if format == "argv" && items.iter().all(Value::is_string) => {
                 let mut argv = Vec::new();
                 for (index, item) in items.iter().filter_map(Value::as_str).enumerate() {
-                    argv.push(self.string(item, "", Some(&argv)).map_err(|misfit| misfit.under(index))?);
+                    argv.push(
+                        self.string(item, "", Some(&argv))
+                            .map_err(|misfit| misfit.under(index))?,
+                    );
                 }
                 argv.into()
             }
             Value::Array(items) => {
-                let item = |(index, item)| self.value(&shape.item(item), item).map_err(|misfit| misfit.under(index));
-                items.iter().enumerate().map(item).collect::<Result<_, _>>()?
+                let item = |(index, item)| {
+                    self.value(&shape.item(item), item)
+                        .map_err(|misfit| misfit.under(index))
+                };
+                items
+                    .iter()
+                    .enumerate()
+                    .map(item)
+                    .collect::<Result<_, _>>()?
             }
             Value::Object(table) => self.table(shape, table)?.into(),
             other => other.clone(),
@@ -47,43 +57,82 @@ impl Walk<'_> {
         Ok(filled)
     }
 
-    fn table(&mut self, shape: &Shape<'_>, table: &Map<String, Value>) -> Result<Map<String, Value>, Misfit> {
+    fn table(
+        &mut self,
+        shape: &Shape<'_>,
+        table: &Map<String, Value>,
+    ) -> Result<Map<String, Value>, Misfit> {
         let key_format = shape.keys().annotation("format");
         let mut filled = Map::new();
         for (key, value) in table {
             let mut entry = || {
                 if key_format.is_empty() && vars::split(key)?.iter().any(|(is_var, _)| *is_var) {
-                    return Err(Misfit::from("a variable cannot stand in this key; use it in the value".to_owned()));
+                    return Err(Misfit::from(
+                        "a variable cannot stand in this key; use it in the value".to_owned(),
+                    ));
                 }
                 let name = self.string(key, key_format, None)?;
                 match filled.insert(name, self.value(&shape.property(key, value), value)?) {
-                    Some(_) => Err("with its variables filled in, this key repeats another".to_owned().into()),
+                    Some(_) => Err("with its variables filled in, this key repeats another"
+                        .to_owned()
+                        .into()),
                     None => Ok(()),
                 }
             };
             entry().map_err(|misfit| misfit.under(key))?;
         }
-        for (name, property) in shape.properties().filter(|(name, _)| !table.contains_key(*name)) {
+        for (name, property) in shape
+            .properties()
+            .filter(|(name, _)| !table.contains_key(*name))
+        {
             if let Some(default) = property.get("default") {
                 let shape = shape.property(name, default);
-                self.grant(shape.annotation("x-grant"), shape.annotation("format"), default);
+                self.grant(
+                    shape.annotation("x-grant"),
+                    shape.annotation("format"),
+                    default,
+                );
             }
         }
         Ok(filled)
     }
 
-    pub fn string(&self, template: &str, format: &str, after: Option<&[String]>) -> Result<String, Misfit> {
+    pub fn string(
+        &self,
+        template: &str,
+        format: &str,
+        after: Option<&[String]>,
+    ) -> Result<String, Misfit> {
         // No value would be safe, so say that before asking for one.
         let mut any = Vars::default();
         if matches!(format, "sql" | "shell") {
-            any.values.extend(vars::split(template)?.into_iter().map(|(_, name)| (name.into(), name.into())));
+            any.values.extend(
+                vars::split(template)?
+                    .into_iter()
+                    .map(|(_, name)| (name.into(), name.into())),
+            );
         }
-        let is_open = |(is_var, name): &(bool, &str)| *is_var && !self.vars.values.contains_key(*name);
-        if self.vars.preview && any.values.is_empty() && vars::split(template)?.iter().any(is_open) {
+        let is_open =
+            |(is_var, name): &(bool, &str)| *is_var && !self.vars.values.contains_key(*name);
+        if self.vars.preview && any.values.is_empty() && vars::split(template)?.iter().any(is_open)
+        {
             return Ok(template.into());
         }
-        let pieces = if any.values.is_empty() { self.vars } else { &any }.pieces(template)?;
-        let text = quote::fill(&pieces, format, &Place { root: self.root, after, has_secrets: self.has_secrets })?;
+        let pieces = if any.values.is_empty() {
+            self.vars
+        } else {
+            &any
+        }
+        .pieces(template)?;
+        let text = quote::fill(
+            &pieces,
+            format,
+            &Place {
+                root: self.root,
+                after,
+                has_secrets: self.has_secrets,
+            },
+        )?;
         check_syntax(&text, format)?;
         Ok(text)
     }
@@ -91,26 +140,42 @@ impl Walk<'_> {
     fn grant(&mut self, kind: &str, format: &str, value: &Value) {
         let grants = &mut self.grants;
         let text = value.as_str().unwrap_or(".");
-        let glob = || if format == "glob" { normalise(text) } else { escape(&normalise(text)) };
-        let origin = || glob_origin(text).or_else(|| (self.vars.preview && text.contains("${")).then(|| text.into()));
+        let glob = || {
+            if format == "glob" {
+                normalise(text)
+            } else {
+                escape(&normalise(text))
+            }
+        };
+        let origin = || {
+            glob_origin(text)
+                .or_else(|| (self.vars.preview && text.contains("${")).then(|| text.into()))
+        };
         match kind {
             "read" => grants.read.push(glob()),
-            "read-tree" => grants.read.extend([glob(), normalise(&format!("{}/**", glob()))]),
+            "read-tree" => grants
+                .read
+                .extend([glob(), normalise(&format!("{}/**", glob()))]),
             "read-log" => {
-                grants.read.extend([glob(), normalise(&format!("{}/../**", glob()))]);
+                grants
+                    .read
+                    .extend([glob(), normalise(&format!("{}/../**", glob()))]);
                 grants.logs.push(normalise(text));
             }
             "origin" | "http-also" => grants.http.extend(origin()),
             "http" => {
                 // The same host over HTTPS, where a redirect may lead.
-                let origins =
-                    origin().into_iter().flat_map(|origin| [origin.clone(), origin.replacen("http:", "https:", 1)]);
+                let origins = origin()
+                    .into_iter()
+                    .flat_map(|origin| [origin.clone(), origin.replacen("http:", "https:", 1)]);
                 grants.http.splice(0..0, origins);
                 grants.http.dedup();
             }
             "git" => grants.git.push(normalise(text)),
             "sql" => grants.sql.push(normalise(text)),
-            "run" if value.is_string() => grants.run.push(vec!["sh".into(), "-c".into(), text.into()]),
+            "run" if value.is_string() => {
+                grants.run.push(vec!["sh".into(), "-c".into(), text.into()])
+            }
             "run" => grants.run.extend(serde_json::from_value(value.clone())),
             "run-dir" => grants.run_dir = value.as_str().map(normalise),
             "run-env" => grants.run_env = serde_json::from_value(value.clone()).unwrap_or_default(),

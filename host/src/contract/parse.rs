@@ -15,8 +15,18 @@ use crate::{
     text::{self, suggest},
 };
 
-pub(super) const HOST_KEYS: [&str; 10] =
-    ["probe", "sha256", "description", "optional", "needs", "retry", "stable", "limits", "allow", "secret_headers"];
+pub(super) const HOST_KEYS: [&str; 10] = [
+    "probe",
+    "sha256",
+    "description",
+    "optional",
+    "needs",
+    "retry",
+    "stable",
+    "limits",
+    "allow",
+    "secret_headers",
+];
 const RESERVED_KEYS: [&str; 4] = ["each", "when", "tags", "capture"];
 
 type Result<T> = std::result::Result<T, Misfit>;
@@ -48,7 +58,9 @@ pub(super) fn parse(source: Source) -> std::result::Result<Parsed, ContractError
     };
     let (name, defaults, protect, limits, checks) =
         read(Fields(table)).map_err(|misfit| source.error_at(&misfit.keys, &misfit.message))?;
-    let name = name.or_else(|| Some(source.root().file_name()?.to_str()?.into())).unwrap_or_else(|| "contract".into());
+    let name = name
+        .or_else(|| Some(source.root().file_name()?.to_str()?.into()))
+        .unwrap_or_else(|| "contract".into());
     Ok(Parsed {
         name: text::one_line(&name),
         defaults: defaults.unwrap_or_default(),
@@ -72,19 +84,31 @@ impl Fields {
 
     fn only(&self, known: &[&str]) -> Result<()> {
         match self.0.keys().find(|key| !known.contains(&key.as_str())) {
-            Some(key) => {
-                Err(Misfit::from(format!("unknown key `{key}`; {}", suggest(key, known.iter().copied()))).under(key))
-            }
+            Some(key) => Err(Misfit::from(format!(
+                "unknown key `{key}`; {}",
+                suggest(key, known.iter().copied())
+            ))
+            .under(key)),
             None => Ok(()),
         }
     }
 
     fn take<T>(&mut self, key: &str, read: impl FnOnce(Value) -> Result<T>) -> Result<Option<T>> {
-        self.0.remove(key).map(read).transpose().map_err(|misfit| misfit.under(key))
+        self.0
+            .remove(key)
+            .map(read)
+            .transpose()
+            .map_err(|misfit| misfit.under(key))
     }
 
-    fn each<T, C: FromIterator<T>>(self, mut read: impl FnMut(&str, Value) -> Result<T>) -> Result<C> {
-        self.0.into_iter().map(|(key, value)| read(&key, value).map_err(|misfit| misfit.under(key))).collect()
+    fn each<T, C: FromIterator<T>>(
+        self,
+        mut read: impl FnMut(&str, Value) -> Result<T>,
+    ) -> Result<C> {
+        self.0
+            .into_iter()
+            .map(|(key, value)| read(&key, value).map_err(|misfit| misfit.under(key)))
+            .collect()
     }
 }
 
@@ -93,7 +117,11 @@ fn refuse<T>(message: impl Into<String>) -> Result<T> {
 }
 
 fn mistyped<T>(wanted: &str, found: &Value) -> Result<T> {
-    refuse(format!("expected {wanted}, found {} {}", found.type_str(), text::clean(&found.to_string(), 60)))
+    refuse(format!(
+        "expected {wanted}, found {} {}",
+        found.type_str(),
+        text::clean(&found.to_string(), 60)
+    ))
 }
 
 fn string(value: Value) -> Result<String> {
@@ -111,11 +139,16 @@ fn strings(value: Value) -> Result<Vec<String>> {
 }
 
 fn boolean(value: Value) -> Result<bool> {
-    value.as_bool().map_or_else(|| mistyped("true or false", &value), Ok)
+    value
+        .as_bool()
+        .map_or_else(|| mistyped("true or false", &value), Ok)
 }
 
 fn positive(value: Value) -> Result<u64> {
-    let number = value.as_integer().and_then(|number| u64::try_from(number).ok()).filter(|&number| number > 0);
+    let number = value
+        .as_integer()
+        .and_then(|number| u64::try_from(number).ok())
+        .filter(|&number| number > 0);
     number.map_or_else(|| mistyped("a whole number above 0", &value), Ok)
 }
 
@@ -140,7 +173,9 @@ fn defaults(value: Value) -> Result<BTreeMap<String, String>> {
             refuse("a variable's value is plain text, and cannot use another variable")
         }
         Value::String(text) => Ok((name.into(), text)),
-        Value::Integer(_) | Value::Boolean(_) | Value::Datetime(_) => Ok((name.into(), value.to_string())),
+        Value::Integer(_) | Value::Boolean(_) | Value::Datetime(_) => {
+            Ok((name.into(), value.to_string()))
+        }
         other => mistyped("a string", &other),
     })
 }
@@ -168,8 +203,14 @@ fn retry(value: Value) -> Result<Retry> {
     let Some(total) = fields.take("for", duration)? else {
         return refuse("`retry` needs `for`, such as retry = { for = \"3m\", every = \"5s\" }");
     };
-    let every = fields.take("every", duration)?.unwrap_or(Duration::from_secs(1));
-    Ok(Retry { duration: total, every, then_blocked: fields.take("then", then)?.unwrap_or_default() })
+    let every = fields
+        .take("every", duration)?
+        .unwrap_or(Duration::from_secs(1));
+    Ok(Retry {
+        duration: total,
+        every,
+        then_blocked: fields.take("then", then)?.unwrap_or_default(),
+    })
 }
 
 fn secret_headers(value: Value) -> Result<BTreeMap<String, String>> {
@@ -191,7 +232,9 @@ fn json(value: Value) -> Result<Json> {
         Value::Boolean(flag) => flag.into(),
         Value::Datetime(time) => time.to_string().into(),
         Value::Array(items) => items.into_iter().map(json).collect::<Result<_>>()?,
-        Value::Table(table) => Fields(table).each(|key, value| Ok((key.to_owned(), json(value)?)))?,
+        Value::Table(table) => {
+            Fields(table).each(|key, value| Ok((key.to_owned(), json(value)?)))?
+        }
     })
 }
 
@@ -201,31 +244,56 @@ fn checks(value: Value) -> Result<Vec<Criterion>> {
     }
     let fields = Fields::new(value)?;
     let indices: HashMap<String, usize> = fields.0.keys().cloned().zip(0..).collect();
-    let checks: Vec<Criterion> = fields.each(|name, value| check(name, Fields::new(value)?, &indices))?;
+    let checks: Vec<Criterion> =
+        fields.each(|name, value| check(name, Fields::new(value)?, &indices))?;
     match cycle(&checks) {
         None => Ok(checks),
         Some(cycle) => {
-            let names: Vec<&str> = cycle.iter().chain(cycle.first()).map(|&index| &*checks[index].name).collect();
-            let message = format!("`needs` goes round in a cycle: {}; remove one of these", names.join(" → "));
+            let names: Vec<&str> = cycle
+                .iter()
+                .chain(cycle.first())
+                .map(|&index| &*checks[index].name)
+                .collect();
+            let message = format!(
+                "`needs` goes round in a cycle: {}; remove one of these",
+                names.join(" → ")
+            );
             Err(Misfit::from(message).under("needs").under(names[0]))
         }
     }
 }
 
 fn check(name: &str, mut fields: Fields, indices: &HashMap<String, usize>) -> Result<Criterion> {
-    if let Some(key) = RESERVED_KEYS.iter().find(|key| fields.0.contains_key(**key)) {
-        return Err(Misfit::from(format!("`{key}` is reserved for a later release; remove it")).under(key));
+    if let Some(key) = RESERVED_KEYS
+        .iter()
+        .find(|key| fields.0.contains_key(**key))
+    {
+        return Err(Misfit::from(format!(
+            "`{key}` is reserved for a later release; remove it"
+        ))
+        .under(key));
     }
     let Some(probe) = fields.take("probe", string)? else {
-        let slip = fields.0.keys().find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), "probe") <= 2);
+        let slip = fields
+            .0
+            .keys()
+            .find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), "probe") <= 2);
         return Err(match slip {
-            Some(key) => Misfit::from(format!("unknown key `{key}`; did you mean `probe`?")).under(key),
-            None => format!("check `{name}` has no `probe`; `donegate probe list` names the built-in ones").into(),
+            Some(key) => {
+                Misfit::from(format!("unknown key `{key}`; did you mean `probe`?")).under(key)
+            }
+            None => format!(
+                "check `{name}` has no `probe`; `donegate probe list` names the built-in ones"
+            )
+            .into(),
         });
     };
     let index = |need: String| match indices.get(&need) {
         Some(index) => Ok(*index),
-        None => refuse(format!("there is no check `{need}`; {}", suggest(&need, indices.keys().map(String::as_str)))),
+        None => refuse(format!(
+            "there is no check `{need}`; {}",
+            suggest(&need, indices.keys().map(String::as_str))
+        )),
     };
     Ok(Criterion {
         name: CheckName::parse(name).map_err(|error| error.to_string())?,
@@ -233,12 +301,18 @@ fn check(name: &str, mut fields: Fields, indices: &HashMap<String, usize>) -> Re
         pin: fields.take("sha256", |value| string(value)?.parse().or_else(refuse))?,
         description: fields.take("description", string)?,
         required: !fields.take("optional", boolean)?.unwrap_or_default(),
-        needs: fields.take("needs", |value| strings(value)?.into_iter().map(index).collect())?.unwrap_or_default(),
+        needs: fields
+            .take("needs", |value| {
+                strings(value)?.into_iter().map(index).collect()
+            })?
+            .unwrap_or_default(),
         retry: fields.take("retry", retry)?,
         stable: fields.take("stable", positive)?.unwrap_or(1),
         limits: fields.take("limits", limits)?.unwrap_or_default(),
         allow: fields.take("allow", json)?.unwrap_or_default(),
-        secret_headers: fields.take("secret_headers", secret_headers)?.unwrap_or_default(),
+        secret_headers: fields
+            .take("secret_headers", secret_headers)?
+            .unwrap_or_default(),
         options: json(Value::Table(fields.0))?,
     })
 }
@@ -252,7 +326,12 @@ fn cycle(checks: &[Criterion]) -> Option<Vec<usize>> {
             on_path[*index] = true;
             match needs.find(|&&need| !finished[need]) {
                 Some(&need) if on_path[need] => {
-                    return Some(path.iter().map(|step| step.0).skip_while(|&step| step != need).collect());
+                    return Some(
+                        path.iter()
+                            .map(|step| step.0)
+                            .skip_while(|&step| step != need)
+                            .collect(),
+                    );
                 }
                 Some(&need) => path.push((need, checks[need].needs.iter())),
                 None => {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Contract, ContractError, Criterion, OptionSchema, Vars, error::Misfit, options::Walk, parse::HOST_KEYS,
-    schema::Shape,
+    Contract, ContractError, Criterion, OptionSchema, Vars, error::Misfit, options::Walk,
+    parse::HOST_KEYS, schema::Shape,
 };
 use crate::{
     grants::{Grants, parse_url},
@@ -30,8 +30,7 @@ static ALLOW: LazyLock<OptionSchema> = LazyLock::new(|| {
         let one = json!({ "type": "string", "minLength": 1, "format": format, "x-grant": grant });
         json!({ "anyOf": [one, { "type": "array", "items": one }] })
     };
-    let argv =
-        json!({ "type": "array", "items": { "type": "string" }, "minItems": 1, "format": "argv", "x-grant": "run" });
+    let argv = json!({ "type": "array", "items": { "type": "string" }, "minItems": 1, "format": "argv", "x-grant": "run" });
     let schema = json!({ "type": "object", "properties": {
         "read": list("glob", "read"),
         "http": list("url", "origin"),
@@ -67,10 +66,21 @@ impl Contract {
         })
     }
 
-    fn try_resolve(&self, check: &Criterion, schema: Option<&OptionSchema>, vars: &Vars) -> Result<Resolved, Misfit> {
-        let mut walk =
-            Walk { vars, root: self.root(), has_secrets: !check.secret_headers.is_empty(), grants: Grants::default() };
-        let shape = schema.map(|schema| Shape::root(&schema.json, &check.options)).unwrap_or_default();
+    fn try_resolve(
+        &self,
+        check: &Criterion,
+        schema: Option<&OptionSchema>,
+        vars: &Vars,
+    ) -> Result<Resolved, Misfit> {
+        let mut walk = Walk {
+            vars,
+            root: self.root(),
+            has_secrets: !check.secret_headers.is_empty(),
+            grants: Grants::default(),
+        };
+        let shape = schema
+            .map(|schema| Shape::root(&schema.json, &check.options))
+            .unwrap_or_default();
         let options = walk.value(&shape, &check.options)?;
         schema.map_or(Ok(()), |schema| schema.check(&options, &HOST_KEYS))?;
 
@@ -82,20 +92,41 @@ impl Contract {
         if !check.allow.is_null() {
             allow(&mut walk, &check.allow).map_err(|misfit| misfit.under("allow"))?;
         }
-        if walk.has_secrets && walk.grants.http.first().is_none_or(|first| first.contains('*')) && schema.is_some() {
-            let message = "`secret_headers` go to the check's first origin, and it has no exact one".to_owned();
+        if walk.has_secrets
+            && walk
+                .grants
+                .http
+                .first()
+                .is_none_or(|first| first.contains('*'))
+            && schema.is_some()
+        {
+            let message =
+                "`secret_headers` go to the check's first origin, and it has no exact one"
+                    .to_owned();
             return Err(Misfit::from(message).under("secret_headers"));
         }
-        let description = check.description.as_ref().map(|template| walk.string(template, "", None)).transpose();
+        let description = check
+            .description
+            .as_ref()
+            .map(|template| walk.string(template, "", None))
+            .transpose();
         Ok(Resolved {
-            description: description.map_err(|misfit| misfit.under("description"))?.map(|text| text::one_line(&text)),
+            description: description
+                .map_err(|misfit| misfit.under("description"))?
+                .map(|text| text::one_line(&text)),
             options,
             grants: Grants {
                 follow_links: trusted.is_some(),
                 secret_headers: check.secret_headers.clone(),
                 ..walk.grants
             },
-            limits: self.limits(check, trusted.map(OptionSchema::limits).unwrap_or_default().over(Limits::default())),
+            limits: self.limits(
+                check,
+                trusted
+                    .map(OptionSchema::limits)
+                    .unwrap_or_default()
+                    .over(Limits::default()),
+            ),
         })
     }
 }
@@ -104,16 +135,19 @@ fn allow(walk: &mut Walk<'_>, allow: &Value) -> Result<(), Misfit> {
     let filled = walk.value(&Shape::root(&ALLOW.json, allow), allow)?;
     ALLOW.check(&filled, &[])?;
     // A path would look like a limit, and be none.
-    let origins = filled["http"].as_array().map_or(std::slice::from_ref(&filled["http"]), Vec::as_slice);
+    let origins = filled["http"]
+        .as_array()
+        .map_or(std::slice::from_ref(&filled["http"]), Vec::as_slice);
     match origins
         .iter()
         .filter_map(|origin| parse_url(origin.as_str()?).ok())
         .find(|url| url.path() != "/" || url.query().is_some())
     {
-        Some(url) => {
-            Err(Misfit::from(format!("`http` grants whole origins; write \"{}\"", crate::grants::origin(&url)))
-                .under("http"))
-        }
+        Some(url) => Err(Misfit::from(format!(
+            "`http` grants whole origins; write \"{}\"",
+            crate::grants::origin(&url)
+        ))
+        .under("http")),
         None => Ok(()),
     }
 }

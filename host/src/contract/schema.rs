@@ -5,7 +5,16 @@ use serde_json::Value;
 use crate::limits::{Overrides, parse_duration};
 
 /// Keywords whose schemas apply to the value itself.
-const IN_PLACE: [&str; 8] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"];
+const IN_PLACE: [&str; 8] = [
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "not",
+    "if",
+    "then",
+    "else",
+    "dependentSchemas",
+];
 /// Keywords whose schemas apply to the value's parts.
 const ON_PARTS: [&str; 9] = [
     "properties",
@@ -29,14 +38,26 @@ impl OptionSchema {
         let mut json: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
         let table = json.as_object_mut().ok_or("it is not an object")?;
         // An option that the probe does not declare is a slip, unless the schema makes room for it.
-        let makes_room = ["additionalProperties", "unevaluatedProperties", "$ref", "allOf", "anyOf", "oneOf"];
-        if table.contains_key("properties") && !makes_room.iter().any(|keyword| table.contains_key(*keyword)) {
+        let makes_room = [
+            "additionalProperties",
+            "unevaluatedProperties",
+            "$ref",
+            "allOf",
+            "anyOf",
+            "oneOf",
+        ];
+        if table.contains_key("properties")
+            && !makes_room
+                .iter()
+                .any(|keyword| table.contains_key(*keyword))
+        {
             table.insert("additionalProperties".into(), false.into());
         }
         table.remove("$schema");
         table.remove("$id");
         bound(&json, &json, 6, 64, &mut 50_000)?;
-        let options = jsonschema::draft202012::options().with_pattern_options(jsonschema::PatternOptions::regex());
+        let options = jsonschema::draft202012::options()
+            .with_pattern_options(jsonschema::PatternOptions::regex());
         let validator = options.build(&json).map_err(|error| error.to_string())?;
         Ok(Self { json, validator })
     }
@@ -44,7 +65,9 @@ impl OptionSchema {
     /// The limits that the probe asks for in place of the defaults.
     pub fn limits(&self) -> Overrides {
         Overrides {
-            time: self.json["x-limits"]["time"].as_str().and_then(|time| parse_duration(time).ok()),
+            time: self.json["x-limits"]["time"]
+                .as_str()
+                .and_then(|time| parse_duration(time).ok()),
             ..Overrides::default()
         }
     }
@@ -68,7 +91,10 @@ impl<'a> Shape<'a> {
             if admits(schema, value) && !schemas.iter().any(|&seen| std::ptr::eq(seen, schema)) {
                 pending.extend(root.and_then(|root| target(root, schema)));
                 pending.extend(
-                    ["allOf", "anyOf", "oneOf"].iter().filter_map(|keyword| schema[keyword].as_array()).flatten(),
+                    ["allOf", "anyOf", "oneOf"]
+                        .iter()
+                        .filter_map(|keyword| schema[keyword].as_array())
+                        .flatten(),
                 );
                 schemas.push(schema);
             }
@@ -77,10 +103,11 @@ impl<'a> Shape<'a> {
     }
 
     pub fn property(&self, key: &str, value: &Value) -> Self {
-        let found = self
-            .schemas
-            .iter()
-            .filter_map(|schema| schema["properties"].get(key).or(schema.get("additionalProperties")));
+        let found = self.schemas.iter().filter_map(|schema| {
+            schema["properties"]
+                .get(key)
+                .or(schema.get("additionalProperties"))
+        });
         Self::flatten(self.root, found.collect(), value)
     }
 
@@ -93,16 +120,29 @@ impl<'a> Shape<'a> {
     }
 
     fn under(&self, keyword: &str, value: &Value) -> Self {
-        Self::flatten(self.root, self.schemas.iter().filter_map(|schema| schema.get(keyword)).collect(), value)
+        Self::flatten(
+            self.root,
+            self.schemas
+                .iter()
+                .filter_map(|schema| schema.get(keyword))
+                .collect(),
+            value,
+        )
     }
 
     /// The value of `format` or `x-grant`, or an empty string.
     pub fn annotation(&self, keyword: &str) -> &'a str {
-        self.schemas.iter().find_map(|schema| schema[keyword].as_str()).unwrap_or_default()
+        self.schemas
+            .iter()
+            .find_map(|schema| schema[keyword].as_str())
+            .unwrap_or_default()
     }
 
     pub fn properties(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
-        self.schemas.iter().filter_map(|schema| schema["properties"].as_object()).flatten()
+        self.schemas
+            .iter()
+            .filter_map(|schema| schema["properties"].as_object())
+            .flatten()
     }
 }
 
@@ -127,20 +167,41 @@ fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
 /// A custom probe's schema runs in the host, outside every limit. This walks it
 /// as a validator would for options `levels` deep, and refuses one that loops or
 /// multiplies.
-fn bound(root: &Value, schema: &Value, levels: u32, stack: u32, budget: &mut u32) -> Result<(), String> {
-    *budget = budget.checked_sub(1).filter(|_| stack > 0).ok_or("its references loop or multiply")?;
-    let Some(table) = schema.as_object() else { return Ok(()) };
+fn bound(
+    root: &Value,
+    schema: &Value,
+    levels: u32,
+    stack: u32,
+    budget: &mut u32,
+) -> Result<(), String> {
+    *budget = budget
+        .checked_sub(1)
+        .filter(|_| stack > 0)
+        .ok_or("its references loop or multiply")?;
+    let Some(table) = schema.as_object() else {
+        return Ok(());
+    };
     for (keyword, value) in table {
         let (levels, parts): (_, Vec<&Value>) = match keyword.as_str() {
-            "$ref" => (levels, vec![target(root, schema).ok_or("a `$ref` must be a pointer into the schema itself")?]),
+            "$ref" => (
+                levels,
+                vec![
+                    target(root, schema)
+                        .ok_or("a `$ref` must be a pointer into the schema itself")?,
+                ],
+            ),
             "$id" | "$dynamicRef" | "$schema" | "dependencies" => {
                 return Err(format!("`{keyword}` is not supported within it"));
             }
             keyword if IN_PLACE.contains(&keyword) => (levels, subschemas(keyword, value)),
-            keyword if ON_PARTS.contains(&keyword) && levels > 0 => (levels - 1, subschemas(keyword, value)),
+            keyword if ON_PARTS.contains(&keyword) && levels > 0 => {
+                (levels - 1, subschemas(keyword, value))
+            }
             _ => continue,
         };
-        parts.into_iter().try_for_each(|part| bound(root, part, levels, stack - 1, budget))?;
+        parts
+            .into_iter()
+            .try_for_each(|part| bound(root, part, levels, stack - 1, budget))?;
     }
     Ok(())
 }
@@ -148,7 +209,12 @@ fn bound(root: &Value, schema: &Value, levels: u32, stack: u32, budget: &mut u32
 fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<&'a Value> {
     match value {
         Value::Array(schemas) => schemas.iter().collect(),
-        Value::Object(named) if matches!(keyword, "properties" | "patternProperties" | "dependentSchemas") => {
+        Value::Object(named)
+            if matches!(
+                keyword,
+                "properties" | "patternProperties" | "dependentSchemas"
+            ) =>
+        {
             named.values().collect()
         }
         schema => vec![schema],

@@ -16,7 +16,10 @@ pub(super) const NAME_RULE: &str =
     "a variable's name has only ASCII letters, digits and `_-.`; write `$${` for a literal `${`";
 
 pub(super) fn is_name(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+    !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }
 
 #[derive(Clone, Debug, Default)]
@@ -30,7 +33,11 @@ pub(crate) struct Vars {
 
 pub(super) enum Piece<'a> {
     Text(&'a str),
-    Var { name: &'a str, value: &'a str, from_caller: bool },
+    Var {
+        name: &'a str,
+        value: &'a str,
+        from_caller: bool,
+    },
 }
 
 impl Vars {
@@ -38,14 +45,20 @@ impl Vars {
     pub(super) fn pieces<'a>(&'a self, template: &'a str) -> Result<Vec<Piece<'a>>, String> {
         let piece = |(is_var, name): (bool, &'a str)| match self.values.get(name) {
             _ if !is_var => Ok(Piece::Text(name)),
-            Some(value) if value.trim().is_empty() => {
-                Err(format!("the variable `{name}` is empty; give it a value with --var {name}=VALUE"))
-            }
-            Some(value) => Ok(Piece::Var { name, value, from_caller: self.from_caller.contains(name) }),
+            Some(value) if value.trim().is_empty() => Err(format!(
+                "the variable `{name}` is empty; give it a value with --var {name}=VALUE"
+            )),
+            Some(value) => Ok(Piece::Var {
+                name,
+                value,
+                from_caller: self.from_caller.contains(name),
+            }),
             None => {
-                let slip =
-                    Some(suggest(name, self.values.keys().map(String::as_str))).filter(|hint| hint.starts_with("did"));
-                let slip = slip.map(|hint| format!("{hint} Otherwise ")).unwrap_or_default();
+                let slip = Some(suggest(name, self.values.keys().map(String::as_str)))
+                    .filter(|hint| hint.starts_with("did"));
+                let slip = slip
+                    .map(|hint| format!("{hint} Otherwise "))
+                    .unwrap_or_default();
                 Err(format!(
                     "the variable `{name}` is not set; {slip}pass --var {name}=VALUE, or give it a default under [vars]"
                 ))
@@ -64,7 +77,10 @@ pub(super) fn split(mut template: &str) -> Result<Vec<(bool, &str)>, String> {
             template = after;
             continue;
         }
-        let (name, rest) = after.split_once('}').filter(|(name, _)| is_name(name)).ok_or(NAME_RULE)?;
+        let (name, rest) = after
+            .split_once('}')
+            .filter(|(name, _)| is_name(name))
+            .ok_or(NAME_RULE)?;
         parts.extend([(false, before), (true, name)]);
         template = rest;
     }
@@ -77,8 +93,16 @@ impl Contract {
     /// Every variable that the contract uses or gives a default.
     pub(crate) fn variables(&self) -> BTreeSet<&str> {
         let mut names: BTreeSet<&str> = self.0.defaults.keys().map(String::as_str).collect();
-        let mut templates: Vec<&str> = self.checks().iter().filter_map(|check| check.description.as_deref()).collect();
-        let mut pending: Vec<&Value> = self.checks().iter().flat_map(|check| [&check.options, &check.allow]).collect();
+        let mut templates: Vec<&str> = self
+            .checks()
+            .iter()
+            .filter_map(|check| check.description.as_deref())
+            .collect();
+        let mut pending: Vec<&Value> = self
+            .checks()
+            .iter()
+            .flat_map(|check| [&check.options, &check.allow])
+            .collect();
         while let Some(value) = pending.pop() {
             match value {
                 Value::String(text) => templates.push(text),
@@ -103,7 +127,11 @@ impl Contract {
     pub(crate) fn complete(&self, mut vars: Vars) -> crate::Result<Vars> {
         if !vars.values.is_empty() {
             let known = self.variables();
-            if let Some(name) = vars.values.keys().find(|name| !known.contains(name.as_str())) {
+            if let Some(name) = vars
+                .values
+                .keys()
+                .find(|name| !known.contains(name.as_str()))
+            {
                 return Err(Error::Usage(format!(
                     "{} has no variable `{name}`; {}",
                     self.source().path,
@@ -112,7 +140,9 @@ impl Contract {
             }
         }
         for (name, value) in &self.0.defaults {
-            vars.values.entry(name.clone()).or_insert_with(|| value.clone());
+            vars.values
+                .entry(name.clone())
+                .or_insert_with(|| value.clone());
         }
         Ok(vars)
     }
@@ -120,6 +150,9 @@ impl Contract {
 
 impl From<BTreeMap<String, String>> for Vars {
     fn from(values: BTreeMap<String, String>) -> Self {
-        Self { values, ..Self::default() }
+        Self {
+            values,
+            ..Self::default()
+        }
     }
 }

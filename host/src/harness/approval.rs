@@ -49,9 +49,17 @@ impl Gate {
         values: BTreeMap<String, String>,
         observer: &Observer,
     ) -> Result<(Plan, Pins)> {
-        let plan =
-            Plan::new(self, contract, Vars { preview: true, ..values.into() }, Probes::read(contract)?, observer)
-                .await?;
+        let plan = Plan::new(
+            self,
+            contract,
+            Vars {
+                preview: true,
+                ..values.into()
+            },
+            Probes::read(contract)?,
+            observer,
+        )
+        .await?;
         let pins = Pins::take(&plan, &self.world(contract)?.root)?;
         Ok((plan, pins))
     }
@@ -61,14 +69,26 @@ impl Gate {
     }
 
     pub(crate) fn revoke(&self, path: &str) -> Result<()> {
-        let approval = self.approval(path)?.ok_or_else(|| Error::Usage(format!("{path} is not approved")))?;
+        let approval = self
+            .approval(path)?
+            .ok_or_else(|| Error::Usage(format!("{path} is not approved")))?;
         self.record_approval(approval.contract, None)
     }
 
     fn record_approval(&self, contract: ContractId, pins: Option<Pins>) -> Result<()> {
-        let (key, root) = (self.key()?, folder_of(&contract.path).to_string_lossy().into_owned());
+        let (key, root) = (
+            self.key()?,
+            folder_of(&contract.path).to_string_lossy().into_owned(),
+        );
         self.with_ledger(|ledger| {
-            ledger.append(&key, &Attachments::default(), |link| ApprovalRecord { root, contract, pins, link }).map(drop)
+            ledger
+                .append(&key, &Attachments::default(), |link| ApprovalRecord {
+                    root,
+                    contract,
+                    pins,
+                    link,
+                })
+                .map(drop)
         })
     }
 
@@ -77,29 +97,47 @@ impl Gate {
         if !self.0.state.ledger().exists() {
             return Ok(Vec::new());
         }
-        let mut approvals: Vec<ApprovalRecord> =
-            self.read_ledger(|ledger, trusted| ledger.approvals(&folder.to_string_lossy(), trusted))?;
+        let mut approvals: Vec<ApprovalRecord> = self
+            .read_ledger(|ledger, trusted| ledger.approvals(&folder.to_string_lossy(), trusted))?;
         approvals.retain(|approval| approval.pins.is_some());
         Ok(approvals)
     }
 
     fn approval(&self, path: &str) -> Result<Option<ApprovalRecord>> {
-        Ok(self.approvals(folder_of(path))?.into_iter().find(|approval| approval.contract.path == path))
+        Ok(self
+            .approvals(folder_of(path))?
+            .into_iter()
+            .find(|approval| approval.contract.path == path))
     }
 
     /// The paths of the contracts that govern a folder: the approved ones that are
     /// nearest, even if they are gone, or else the nearest that is there. A nearer
     /// one that is not approved counts only if another work tree holds it.
     pub(crate) fn governing(&self, folder: &Path) -> Result<Vec<String>> {
-        let existing = folder.ancestors().find_map(|folder| folder.canonicalize().ok()).unwrap_or_default();
-        let nearest = Contract::nearest(&existing).map(|path| Contract::locate(&path)).transpose()?;
-        for folder in folder.ancestors().take_while(|folder| !folder.exists()).chain(existing.ancestors()) {
-            let approved: Vec<String> =
-                self.approvals(folder)?.into_iter().map(|approval| approval.contract.path).collect();
+        let existing = folder
+            .ancestors()
+            .find_map(|folder| folder.canonicalize().ok())
+            .unwrap_or_default();
+        let nearest = Contract::nearest(&existing)
+            .map(|path| Contract::locate(&path))
+            .transpose()?;
+        for folder in folder
+            .ancestors()
+            .take_while(|folder| !folder.exists())
+            .chain(existing.ancestors())
+        {
+            let approved: Vec<String> = self
+                .approvals(folder)?
+                .into_iter()
+                .map(|approval| approval.contract.path)
+                .collect();
             if !approved.is_empty() {
                 return Ok(approved);
             }
-            if folder.join(".git").exists() && nearest.as_ref().is_some_and(|path| Path::new(path).starts_with(folder))
+            if folder.join(".git").exists()
+                && nearest
+                    .as_ref()
+                    .is_some_and(|path| Path::new(path).starts_with(folder))
             {
                 break;
             }
@@ -114,9 +152,14 @@ impl Gate {
     /// An agent reads these refusals, so they do not tell it how to approve.
     pub(crate) fn approved(&self, path: &str) -> Result<Approved> {
         let Some(pins) = self.approval(path)?.and_then(|approval| approval.pins) else {
-            return Err(Error::Refused(format!("{path} is not approved; only the user can approve it")));
+            return Err(Error::Refused(format!(
+                "{path} is not approved; only the user can approve it"
+            )));
         };
-        require!(Path::new(path).exists(), "{path} was approved and is gone; restore it");
+        require!(
+            Path::new(path).exists(),
+            "{path} was approved and is gone; restore it"
+        );
         let contract = Contract::load(path)?;
         require!(
             contract.source().path == path && contract.source().digest == pins.contract,
@@ -130,7 +173,10 @@ impl Approved {
     /// A tick in which the caller fills the open variables, and no others.
     pub fn tick(&self, gate: &Gate, given: BTreeMap<String, String>) -> Result<TickBuilder> {
         let mut tick = gate.tick(&self.contract);
-        (tick.vars, tick.pins) = (self.pins.fill(&self.contract, given)?, Some(self.pins.clone()));
+        (tick.vars, tick.pins) = (
+            self.pins.fill(&self.contract, given)?,
+            Some(self.pins.clone()),
+        );
         Ok(tick)
     }
 
@@ -142,7 +188,11 @@ impl Approved {
     pub fn describe(&self) -> Value {
         let checks = self.contract.checks();
         let check = |check: &crate::contract::Criterion| {
-            let needs: Vec<&str> = check.needs.iter().map(|&need| &*checks[need].name).collect();
+            let needs: Vec<&str> = check
+                .needs
+                .iter()
+                .map(|&need| &*checks[need].name)
+                .collect();
             json!({ "name": check.name, "probe": check.probe, "description": check.description, "required": check.required, "needs": needs, "options": check.options })
         };
         json!({

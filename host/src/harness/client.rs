@@ -62,17 +62,28 @@ impl Server {
                 contract.name
             );
         }
-        vars.extend(offered.into_iter().filter(|(name, _)| contract.open_vars.contains(name)));
+        vars.extend(
+            offered
+                .into_iter()
+                .filter(|(name, _)| contract.open_vars.contains(name)),
+        );
         let nonce = nonce.map_or_else(|| random::<16>().map(hex::encode), Ok)?;
-        let answer: Value =
-            self.call("/v1/ticks", Some(json!({ "contract": contract.name, "vars": vars, "nonce": nonce }))).await?;
+        let answer: Value = self
+            .call(
+                "/v1/ticks",
+                Some(json!({ "contract": contract.name, "vars": vars, "nonce": nonce })),
+            )
+            .await?;
 
-        let verifier = vars
-            .into_iter()
-            .fold(Verifier::new([self.key.clone()]).nonce(nonce), |verifier, (name, value)| verifier.var(name, value));
+        let verifier = vars.into_iter().fold(
+            Verifier::new([self.key.clone()]).nonce(nonce),
+            |verifier, (name, value)| verifier.var(name, value),
+        );
         let tick = verifier
             .open(answer["receipt"].as_str().unwrap_or_default())
-            .map_err(|error| Error::Refused(format!("the server's answer does not verify: {error}")))?;
+            .map_err(|error| {
+                Error::Refused(format!("the server's answer does not verify: {error}"))
+            })?;
         require!(
             tick.contract() == contract.name && tick.record.contract.sha256 == contract.sha256,
             "the server answered for another contract"
@@ -81,8 +92,15 @@ impl Server {
     }
 
     async fn call<T: DeserializeOwned>(&self, route: &str, body: Option<Value>) -> Result<T> {
-        let socket = self.address.strip_prefix("unix:").map(|path| path.strip_prefix("//").unwrap_or(path));
-        let base = if socket.is_some() { "http://localhost" } else { self.address.trim_end_matches('/') };
+        let socket = self
+            .address
+            .strip_prefix("unix:")
+            .map(|path| path.strip_prefix("//").unwrap_or(path));
+        let base = if socket.is_some() {
+            "http://localhost"
+        } else {
+            self.address.trim_end_matches('/')
+        };
         let url = parse_url(&format!("{base}{route}"))
             .map_err(|why| Error::Usage(format!("--server takes a URL or unix:PATH: {why}")))?;
         let action = format!("get a verdict from {}", self.address);
@@ -97,7 +115,10 @@ impl Server {
             builder = builder.unix_socket(path);
         }
         let client = builder.build().doing(&action)?;
-        let mut request = body.map_or_else(|| client.get(url.clone()), |body| client.post(url.clone()).json(&body));
+        let mut request = body.map_or_else(
+            || client.get(url.clone()),
+            |body| client.post(url.clone()).json(&body),
+        );
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
@@ -114,7 +135,14 @@ impl Server {
             return serde_json::from_slice(&bytes).doing(&action);
         }
         let said = serde_json::from_slice::<Value>(&bytes).unwrap_or_default();
-        let why = format!("the server says {status}: {}", text::one_line(said["error"].as_str().unwrap_or_default()));
-        if status.is_client_error() { Err(Error::Usage(why)) } else { Err(why).doing(&action) }
+        let why = format!(
+            "the server says {status}: {}",
+            text::one_line(said["error"].as_str().unwrap_or_default())
+        );
+        if status.is_client_error() {
+            Err(Error::Usage(why))
+        } else {
+            Err(why).doing(&action)
+        }
     }
 }

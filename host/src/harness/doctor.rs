@@ -33,24 +33,44 @@ pub(crate) enum Note {
     Beware(String),
 }
 
-pub(crate) async fn examine(gate: &Gate, project: &Path, only: Option<Harness>) -> Result<Vec<Note>> {
+pub(crate) async fn examine(
+    gate: &Gate,
+    project: &Path,
+    only: Option<Harness>,
+) -> Result<Vec<Note>> {
     let (mut notes, mut hooks) = (Vec::new(), Vec::new());
-    for &harness in Harness::value_variants().iter().filter(|&&harness| only.is_none_or(|only| only == harness)) {
-        let mut files = vec![Settings::new(harness, Some(project))?, Settings::new(harness, None)?];
+    for &harness in Harness::value_variants()
+        .iter()
+        .filter(|&&harness| only.is_none_or(|only| only == harness))
+    {
+        let mut files = vec![
+            Settings::new(harness, Some(project))?,
+            Settings::new(harness, None)?,
+        ];
         files.dedup_by(|a, b| a.path == b.path);
         if harness == Harness::Claude {
-            files.push(Settings { harness, path: project.join(".claude/settings.local.json") });
+            files.push(Settings {
+                harness,
+                path: project.join(".claude/settings.local.json"),
+            });
         }
         let before = hooks.len();
         for file in &files {
             match file.installed() {
-                Ok(installed) => hooks.extend(installed.into_iter().map(|hook| (harness, file.path.clone(), hook))),
+                Ok(installed) => hooks.extend(
+                    installed
+                        .into_iter()
+                        .map(|hook| (harness, file.path.clone(), hook)),
+                ),
                 Err(error) => notes.push(Note::Bad(format!("{harness}: {error}"))),
             }
         }
         for (_, path, hook) in &hooks[before..] {
             notes.push(match rehearse(harness, hook).await? {
-                Ok(()) => Note::Good(format!("{harness}: the hook in {} blocks a false done", path.display())),
+                Ok(()) => Note::Good(format!(
+                    "{harness}: the hook in {} blocks a false done",
+                    path.display()
+                )),
                 Err(why) => Note::Bad(format!(
                     "{harness}: the hook in {} {why}; run `donegate hook install {harness}`",
                     path.display()
@@ -59,18 +79,29 @@ pub(crate) async fn examine(gate: &Gate, project: &Path, only: Option<Harness>) 
         }
         if hooks.len() > before {
             notes.extend(files.iter().filter_map(switched_off).map(Note::Bad));
-            notes.extend(silent_skips(harness).iter().map(|skip| Note::Beware(format!("{harness}: {skip}"))));
+            notes.extend(
+                silent_skips(harness)
+                    .iter()
+                    .map(|skip| Note::Beware(format!("{harness}: {skip}"))),
+            );
         }
     }
     if hooks.is_empty() {
-        notes.push(Note::Bad("no hook is installed here; run `donegate hook install HARNESS`".into()));
+        notes.push(Note::Bad(
+            "no hook is installed here; run `donegate hook install HARNESS`".into(),
+        ));
     }
     // A server has its own approvals.
-    let local: Vec<&Installed> =
-        hooks.iter().map(|(.., hook)| hook).filter(|hook| flag(hook, "--server").is_none()).collect();
+    let local: Vec<&Installed> = hooks
+        .iter()
+        .map(|(.., hook)| hook)
+        .filter(|hook| flag(hook, "--server").is_none())
+        .collect();
     if hooks.is_empty() || !local.is_empty() {
-        let named =
-            local.iter().filter_map(|hook| flag(hook, "--contract")).map(|path| Contract::locate(&project.join(path)));
+        let named = local
+            .iter()
+            .filter_map(|hook| flag(hook, "--contract"))
+            .map(|path| Contract::locate(&project.join(path)));
         let mut paths = named.collect::<Result<Vec<_>>>()?;
         if paths.is_empty() {
             paths = gate.governing(project)?;
@@ -81,12 +112,18 @@ pub(crate) async fn examine(gate: &Gate, project: &Path, only: Option<Harness>) 
                 Note::Bad("there is no contract here, so the hook lets every stop through; run `donegate init`".into()),
             );
         }
-        let examined = paths
-            .iter()
-            .map(|path| examine_contract(gate, path, &local).unwrap_or_else(|error| Note::Bad(error.to_string())));
+        let examined = paths.iter().map(|path| {
+            examine_contract(gate, path, &local)
+                .unwrap_or_else(|error| Note::Bad(error.to_string()))
+        });
         notes.splice(0..0, examined);
     }
-    if project.ancestors().skip(1).any(|folder| folder.join(".git").exists()) && !project.join(".git").exists() {
+    if project
+        .ancestors()
+        .skip(1)
+        .any(|folder| folder.join(".git").exists())
+        && !project.join(".git").exists()
+    {
         notes.push(Note::Beware(format!(
             "a harness that starts above {} sees neither these settings nor this contract",
             project.display()
@@ -97,19 +134,32 @@ pub(crate) async fn examine(gate: &Gate, project: &Path, only: Option<Harness>) 
 
 fn examine_contract(gate: &Gate, path: &str, hooks: &[&Installed]) -> Result<Note> {
     if !gate.is_approved(path) {
-        return Ok(Note::Bad(format!("{path} is not approved, so every stop is blocked; run `donegate approve`")));
+        return Ok(Note::Bad(format!(
+            "{path} is not approved, so every stop is blocked; run `donegate approve`"
+        )));
     }
     let approved = gate.approved(path)?;
-    approved.pins.hold(&approved.contract, &gate.world(&approved.contract)?.root)?;
+    approved
+        .pins
+        .hold(&approved.contract, &gate.world(&approved.contract)?.root)?;
     let given = hooks
         .iter()
         .flat_map(|hook| hook.argv.windows(2))
         .filter(|pair| pair[0] == "--var")
         .filter_map(|pair| pair[1].split_once('='));
-    approved.pins.fill(&approved.contract, given.map(|(name, value)| (name.into(), value.into())).collect())?;
+    approved.pins.fill(
+        &approved.contract,
+        given
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect(),
+    )?;
     let is_given = |name: &str| {
         hooks.iter().all(|hook| {
-            hook.argv.iter().any(|argument| argument.trim_start_matches("--var=").starts_with(&format!("{name}=")))
+            hook.argv.iter().any(|argument| {
+                argument
+                    .trim_start_matches("--var=")
+                    .starts_with(&format!("{name}="))
+            })
         })
     };
     Ok(
@@ -127,8 +177,16 @@ fn examine_contract(gate: &Gate, path: &str, hooks: &[&Installed]) -> Result<Not
 }
 
 fn flag<'a>(hook: &'a Installed, name: &str) -> Option<&'a str> {
-    let joined = hook.argv.iter().find_map(|argument| argument.strip_prefix(name)?.strip_prefix('='));
-    joined.or_else(|| hook.argv.windows(2).find(|pair| pair[0] == name).map(|pair| pair[1].as_str()))
+    let joined = hook
+        .argv
+        .iter()
+        .find_map(|argument| argument.strip_prefix(name)?.strip_prefix('='));
+    joined.or_else(|| {
+        hook.argv
+            .windows(2)
+            .find(|pair| pair[0] == name)
+            .map(|pair| pair[1].as_str())
+    })
 }
 
 /// Runs the installed command as its harness would, in a scratch project with a
@@ -147,8 +205,16 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
     let scratch = tempfile::tempdir().doing("make a scratch folder")?;
     let home = scratch.path().join("state");
     std::fs::write(scratch.path().join(FILE_NAME), FAILING).doing("write a scratch contract")?;
-    let (gate, contract) = (Gate::builder().home(&home).open()?, Contract::load(scratch.path())?);
-    gate.approve(&contract, gate.propose(&contract, [].into(), &Observer::default()).await?.1)?;
+    let (gate, contract) = (
+        Gate::builder().home(&home).open()?,
+        Contract::load(scratch.path())?,
+    );
+    gate.approve(
+        &contract,
+        gate.propose(&contract, [].into(), &Observer::default())
+            .await?
+            .1,
+    )?;
 
     let run = |payload: Value| {
         let mut command = Command::new(&hook.argv[0]);
@@ -158,8 +224,15 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
             .env("DONEGATE_HOME", &home)
             .env_remove("CLAUDE_PROJECT_DIR")
             .env_remove("GEMINI_PROJECT_DIR");
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-        child.stdin.take().map(|mut input| writeln!(input, "{payload}"));
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
+        child
+            .stdin
+            .take()
+            .map(|mut input| writeln!(input, "{payload}"));
         child.wait_with_output()
     };
     // A server judges the real work. If that is done, only a broken payload is left to be blocked.
@@ -167,32 +240,51 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
         flag(hook, "--server").is_some() && output.status.success() && output.stdout.is_empty()
     };
     let asks_by_name = flag(hook, "--name").is_some();
-    let output = run(payload(harness, contract.root()))
-        .and_then(|output| if is_done(&output) && asks_by_name { run(Value::Null) } else { Ok(output) });
+    let output = run(payload(harness, contract.root())).and_then(|output| {
+        if is_done(&output) && asks_by_name {
+            run(Value::Null)
+        } else {
+            Ok(output)
+        }
+    });
     let output = match output {
         Ok(output) => output,
         Err(error) => {
-            return Ok(Err(format!("cannot be run ({}: {error}), so the agent stops unchecked", hook.argv[0])));
+            return Ok(Err(format!(
+                "cannot be run ({}: {error}), so the agent stops unchecked",
+                hook.argv[0]
+            )));
         }
     };
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     let takes_exit_code = matches!(harness, Harness::Claude | Harness::Codex | Harness::Gemini);
     let reason = match output.status.code() {
-        Some(0) if harness == Harness::Cursor && reply["decision"].is_null() => reply["followup_message"].as_str(),
-        Some(0) => reply["reason"].as_str().filter(|_| reply["decision"] == "block"),
+        Some(0) if harness == Harness::Cursor && reply["decision"].is_null() => {
+            reply["followup_message"].as_str()
+        }
+        Some(0) => reply["reason"]
+            .as_str()
+            .filter(|_| reply["decision"] == "block"),
         Some(2) if takes_exit_code => str::from_utf8(&output.stderr).ok(),
         _ => None,
     };
     // With its own contract, variables or server, the hook rightly objects to the scratch contract itself.
-    let is_general = ["--contract", "--var", "--server"].iter().all(|name| flag(hook, name).is_none());
+    let is_general = ["--contract", "--var", "--server"]
+        .iter()
+        .all(|name| flag(hook, name).is_none());
     Ok(match reason {
-        Some(reason) if is_general && !reason.contains("doctor-rehearsal") => {
-            Err(format!("blocks without checking: {}", text::one_line(reason)))
-        }
+        Some(reason) if is_general && !reason.contains("doctor-rehearsal") => Err(format!(
+            "blocks without checking: {}",
+            text::one_line(reason)
+        )),
         Some(reason)
-            if ["cannot get a verdict", "the server says 401", "does not verify"]
-                .iter()
-                .any(|words| reason.contains(words)) =>
+            if [
+                "cannot get a verdict",
+                "the server says 401",
+                "does not verify",
+            ]
+            .iter()
+            .any(|words| reason.contains(words)) =>
         {
             Err(format!(
                 "gets no verdict from its server: {}",
@@ -200,16 +292,27 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
             ))
         }
         Some(_) => Ok(()),
-        None => Err(format!("did not block a failing contract ({})", output.status)),
+        None => Err(format!(
+            "did not block a failing contract ({})",
+            output.status
+        )),
     })
 }
 
 fn payload(harness: Harness, folder: &Path) -> Value {
     match harness {
-        Harness::Claude => json!({ "hook_event_name": "Stop", "session_id": "doctor", "cwd": folder }),
-        Harness::Codex => json!({ "hook_event_name": "Stop", "session_id": "doctor", "turn_id": "1", "cwd": folder }),
-        Harness::Gemini => json!({ "hook_event_name": "AfterAgent", "session_id": "doctor", "cwd": folder }),
-        Harness::Hermes => json!({ "hook_event_name": "pre_verify", "session_id": "doctor", "cwd": folder }),
+        Harness::Claude => {
+            json!({ "hook_event_name": "Stop", "session_id": "doctor", "cwd": folder })
+        }
+        Harness::Codex => {
+            json!({ "hook_event_name": "Stop", "session_id": "doctor", "turn_id": "1", "cwd": folder })
+        }
+        Harness::Gemini => {
+            json!({ "hook_event_name": "AfterAgent", "session_id": "doctor", "cwd": folder })
+        }
+        Harness::Hermes => {
+            json!({ "hook_event_name": "pre_verify", "session_id": "doctor", "cwd": folder })
+        }
         Harness::Cursor => {
             json!({ "hook_event_name": "stop", "cursor_version": "1", "conversation_id": "doctor", "status": "completed", "workspace_roots": [folder] })
         }
@@ -220,8 +323,9 @@ fn payload(harness: Harness, folder: &Path) -> Value {
 fn switched_off(file: &Settings) -> Option<String> {
     let settings = file.read().ok()?;
     let switches = [("/disableAllHooks", true), ("/hooksConfig/enabled", false)];
-    let (pointer, _) =
-        switches.into_iter().find(|(pointer, off)| settings.pointer(pointer).is_some_and(|value| value == off))?;
+    let (pointer, _) = switches
+        .into_iter()
+        .find(|(pointer, off)| settings.pointer(pointer).is_some_and(|value| value == off))?;
     Some(format!(
         "{}: `{}` in {} switches every hook off; remove it",
         file.harness,
@@ -233,9 +337,9 @@ fn switched_off(file: &Settings) -> Option<String> {
 pub(crate) fn silent_skips(harness: Harness) -> &'static [&'static str] {
     match harness {
         Harness::Claude => &["after 8 blocks with no work between them, it lets the agent stop"],
-        Harness::Codex => {
-            &["it skips the hook until you approve it in /hooks, and again whenever its command line changes"]
-        }
+        Harness::Codex => &[
+            "it skips the hook until you approve it in /hooks, and again whenever its command line changes",
+        ],
         Harness::Gemini => &["it skips the hook in an untrusted folder; trust this one"],
         Harness::Hermes => &[
             "it skips the hook unless you accept it, or start it with --accept-hooks",

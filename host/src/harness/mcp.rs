@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+        JsonObject, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        Tool, ToolAnnotations,
     },
     service::RequestContext,
 };
@@ -31,7 +32,10 @@ struct Arguments {
 }
 
 pub(crate) async fn serve(gate: Gate, contract: String) -> Result<()> {
-    let service = Server { gate, contract }.serve(rmcp::transport::stdio()).await.doing("start the MCP session")?;
+    let service = Server { gate, contract }
+        .serve(rmcp::transport::stdio())
+        .await
+        .doing("start the MCP session")?;
     tokio::select! { ended = service.waiting() => ended.map(drop).doing("serve MCP"), () = super::interrupted() => Ok(()) }
 }
 
@@ -48,10 +52,17 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> std::result::Result<ListToolsResult, ErrorData> {
         let tool = |name, description, properties: &Value, read_only| {
-            let schema =
-                [("type", "object".into()), ("properties", properties.clone()), ("additionalProperties", false.into())];
-            let schema: JsonObject = schema.into_iter().map(|(key, value)| (key.into(), value)).collect();
-            Tool::new(name, description, schema).with_annotations(ToolAnnotations::new().read_only(read_only))
+            let schema = [
+                ("type", "object".into()),
+                ("properties", properties.clone()),
+                ("additionalProperties", false.into()),
+            ];
+            let schema: JsonObject = schema
+                .into_iter()
+                .map(|(key, value)| (key.into(), value))
+                .collect();
+            Tool::new(name, description, schema)
+                .with_annotations(ToolAnnotations::new().read_only(read_only))
         };
         let vars = json!({ "vars": { "type": "object", "additionalProperties": { "type": "string" }, "description": "Values for the `open_vars` of list_criteria." } });
         Ok(ListToolsResult::with_all_items(vec![
@@ -82,10 +93,20 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> std::result::Result<CallToolResponse, ErrorData> {
         if !["list_criteria", "run_tick", "read_status"].contains(&&*request.name) {
-            return Err(ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no tool {:?}", request.name),
+                None,
+            ));
         }
         // A verdict of not-done is an answer. An error is when there is no verdict.
-        Ok(match self.answer(&request.name, request.arguments.unwrap_or_default(), &Cancel(context.ct)).await {
+        Ok(match self
+            .answer(
+                &request.name,
+                request.arguments.unwrap_or_default(),
+                &Cancel(context.ct),
+            )
+            .await
+        {
             Ok(answer) => CallToolResult::structured(answer),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!(
                 "donegate has no verdict, so the work is not done: {error}"
@@ -103,14 +124,21 @@ impl Server {
         let approved = self.gate.blocking(move |gate| gate.approved(&path)).await?;
         Ok(match tool {
             "run_tick" => {
-                let tick = approved.tick(&self.gate, vars)?.cancel_on(cancel).run().await?;
+                let tick = approved
+                    .tick(&self.gate, vars)?
+                    .cancel_on(cancel)
+                    .run()
+                    .await?;
                 let mut answer = json!(report::json::tick(&tick, &[]));
                 answer["summary"] = tick.feedback().into();
                 answer
             }
             "read_status" => {
                 let vars = approved.pins.fill(&approved.contract, vars)?.values;
-                approved.pins.hold(&approved.contract, &self.gate.world(&approved.contract)?.root)?;
+                approved.pins.hold(
+                    &approved.contract,
+                    &self.gate.world(&approved.contract)?.root,
+                )?;
                 report::json::status(&self.gate.status(&approved.contract, vars).await?)
             }
             _ => approved.describe(),

@@ -41,13 +41,20 @@ impl Harness {
 /// Our own deadline, within a harness's: there must be time left to stop the
 /// checks, record the tick and answer.
 pub(crate) fn deadline_within(timeout: Duration) -> Duration {
-    timeout.saturating_sub(Duration::from_secs(5)).max(timeout / 2)
+    timeout
+        .saturating_sub(Duration::from_secs(5))
+        .max(timeout / 2)
 }
 
 /// Listens from now on for Ctrl-C, SIGTERM and SIGHUP, and ends at the first.
 pub(crate) fn interrupted() -> impl Future<Output = ()> {
     use tokio::signal::unix::{SignalKind, signal};
-    let signals = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+    let signals = [
+        SignalKind::interrupt(),
+        SignalKind::terminate(),
+        SignalKind::hangup(),
+    ]
+    .map(signal);
     async {
         let [Ok(mut interrupt), Ok(mut terminate), Ok(mut hangup)] = signals else {
             return std::future::pending().await;

@@ -31,14 +31,25 @@ impl Ledger {
             }
             for row in page {
                 count += 1;
-                require!(row.sequence <= count, "entry {count} was removed: the next one is {}", row.sequence);
+                require!(
+                    row.sequence <= count,
+                    "entry {count} was removed: the next one is {}",
+                    row.sequence
+                );
                 let digest = row.signed.digest();
-                self.audit_entry(row, count, previous, trusted, &mut evidence).map_err(|error| match error {
-                    Error::Refused(why) => Error::Refused(format!("entry {count}: {why}")),
-                    other => other,
-                })?;
-                if let Some(anchor) = anchors.iter().find(|anchor| anchor.record.link.sequence == count) {
-                    let same = anchor.statements.last().is_some_and(|verdict| verdict.digest() == digest);
+                self.audit_entry(row, count, previous, trusted, &mut evidence)
+                    .map_err(|error| match error {
+                        Error::Refused(why) => Error::Refused(format!("entry {count}: {why}")),
+                        other => other,
+                    })?;
+                if let Some(anchor) = anchors
+                    .iter()
+                    .find(|anchor| anchor.record.link.sequence == count)
+                {
+                    let same = anchor
+                        .statements
+                        .last()
+                        .is_some_and(|verdict| verdict.digest() == digest);
                     require!(
                         same,
                         "entry {count} is not tick {}, as the receipt has it: the ledger was rewritten, or is another one",
@@ -48,22 +59,31 @@ impl Ledger {
                 previous = Some(digest);
             }
         }
-        if let Some(sequence) =
-            anchors.iter().map(|anchor| anchor.record.link.sequence).find(|&sequence| sequence > count)
+        if let Some(sequence) = anchors
+            .iter()
+            .map(|anchor| anchor.record.link.sequence)
+            .find(|&sequence| sequence > count)
         {
             return Err(Error::Refused(format!(
                 "the ledger ends at entry {count}, and the receipt is of entry {sequence}: its tail was cut off"
             )));
         }
         require!(
-            self.rows("results WHERE sequence > ? LIMIT 1", [count])?.is_empty(),
+            self.rows("results WHERE sequence > ? LIMIT 1", [count])?
+                .is_empty(),
             "entry {} was removed: its results are still there",
             count + 1
         );
         // This also holds each worked-out column and index to its statement.
-        let integrity: String =
-            self.reading(self.connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0)))?;
-        require!(integrity == "ok", "SQLite finds the file damaged: {integrity}");
+        let integrity: String = self.reading(self.connection.query_row(
+            "PRAGMA integrity_check(1)",
+            [],
+            |row| row.get(0),
+        ))?;
+        require!(
+            integrity == "ok",
+            "SQLite finds the file damaged: {integrity}"
+        );
         Ok(count)
     }
 
@@ -81,17 +101,27 @@ impl Ledger {
             "it was signed as entry {}: rows were removed or reordered",
             link.sequence
         );
-        require!(link.previous == previous, "it does not follow the entry before it: one of them was replaced");
+        require!(
+            link.previous == previous,
+            "it does not follow the entry before it: one of them was replaced"
+        );
         let results = self.results(place)?;
         require!(
-            results.iter().chain([&row]).all(|row| row.digest == row.signed.digest().to_string()),
+            results
+                .iter()
+                .chain([&row])
+                .all(|row| row.digest == row.signed.digest().to_string()),
             "a statement or its digest was edited"
         );
         if kind != VerdictRecord::TYPE {
             require!(results.is_empty(), "it is no tick, and yet has results");
             return Ok(());
         }
-        for check in Self::assemble(row, results, trusted)?.checks.iter().filter(|check| seen.insert(check.evidence)) {
+        for check in Self::assemble(row, results, trusted)?
+            .checks
+            .iter()
+            .filter(|check| seen.insert(check.evidence))
+        {
             Evidence::parse(&self.evidence(check.evidence)?)?
                 .manifests()
                 .try_for_each(|manifest| self.evidence(manifest).map(drop))?;

@@ -11,7 +11,10 @@ use std::{
 
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use jiff::Timestamp;
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, ffi, params};
+use rusqlite::{
+    Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, ffi,
+    params,
+};
 
 pub(crate) use self::query::Filter;
 use crate::{
@@ -57,11 +60,16 @@ impl Ledger {
         };
         state::create_once(&path, |draft| create(draft).map_err(io::Error::other))
             .doing(format_args!("create the ledger {}", path.display()))?;
-        let (connection, format) = connect(&path).doing(format_args!("open the ledger {}", path.display()))?;
+        let (connection, format) =
+            connect(&path).doing(format_args!("open the ledger {}", path.display()))?;
         if format != FORMAT {
             let cause = match format > FORMAT {
-                true => format!("it has format {format}, and this release reads format {FORMAT}; upgrade donegate"),
-                false => "it is not a donegate ledger; restore it from a backup, or move it away".into(),
+                true => format!(
+                    "it has format {format}, and this release reads format {FORMAT}; upgrade donegate"
+                ),
+                false => {
+                    "it is not a donegate ledger; restore it from a backup, or move it away".into()
+                }
             };
             return Err(cause).doing(format_args!("open the ledger {}", path.display()));
         }
@@ -76,14 +84,26 @@ impl Ledger {
         record: impl FnOnce(Link) -> P,
     ) -> Result<(P, Signed)> {
         let append = || {
-            let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let transaction = self
+                .connection
+                .transaction_with_behavior(TransactionBehavior::Immediate)?;
             let last = transaction
-                .prepare_cached("SELECT sequence, digest FROM entries ORDER BY sequence DESC LIMIT 1")?
-                .query_row([], |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))
+                .prepare_cached(
+                    "SELECT sequence, digest FROM entries ORDER BY sequence DESC LIMIT 1",
+                )?
+                .query_row([], |row| {
+                    Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?))
+                })
                 .optional()?;
-            let (sequence, previous) =
-                last.map_or((1, None), |(sequence, digest)| (sequence.saturating_add(1), digest.parse().ok()));
-            let record = record(Link { sequence, previous, time: Timestamp::now(), signer: key.signer() });
+            let (sequence, previous) = last.map_or((1, None), |(sequence, digest)| {
+                (sequence.saturating_add(1), digest.parse().ok())
+            });
+            let record = record(Link {
+                sequence,
+                previous,
+                time: Timestamp::now(),
+                signer: key.signer(),
+            });
             let signed = record.sign(key);
             attach(&transaction, sequence, attachments)?;
             transaction
@@ -112,10 +132,16 @@ impl Ledger {
         let mut body: Vec<u8> = self.reading(read())?.unwrap_or_default();
         if body.starts_with(&[0x1F, 0x8B]) {
             let mut inflated = Vec::new();
-            let _ = GzDecoder::new(body.as_slice()).take(1 << 30).read_to_end(&mut inflated);
+            let _ = GzDecoder::new(body.as_slice())
+                .take(1 << 30)
+                .read_to_end(&mut inflated);
             body = inflated;
         }
-        require!(Digest::of(&body) == digest, "the evidence {} was edited or removed", digest.short());
+        require!(
+            Digest::of(&body) == digest,
+            "the evidence {} was edited or removed",
+            digest.short()
+        );
         Ok(body)
     }
 
@@ -126,19 +152,30 @@ impl Ledger {
 
 fn connect(path: &Path) -> rusqlite::Result<(Connection, i64)> {
     let open = |name: &Path, flags| {
-        let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        let connection =
+            Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         let format = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
-        connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON")?;
+        connection.execute_batch(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON",
+        )?;
         Ok((connection, format))
     };
     open(path, OpenFlags::SQLITE_OPEN_READ_WRITE).or_else(|error: rusqlite::Error| {
         // A folder that takes no write has no room for SQLite's side files. With no log there, the file is all there is.
         let is_closed = matches!(
             error.sqlite_error_code(),
-            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::SystemIoFailure | ErrorCode::DiskFull)
+            Some(
+                ErrorCode::ReadOnly
+                    | ErrorCode::CannotOpen
+                    | ErrorCode::SystemIoFailure
+                    | ErrorCode::DiskFull
+            )
         );
-        let has_log = path.with_extension("db-wal").metadata().is_ok_and(|log| log.len() > 0);
+        let has_log = path
+            .with_extension("db-wal")
+            .metadata()
+            .is_ok_and(|log| log.len() > 0);
         match url::Url::from_file_path(path) {
             Ok(url) if is_closed && !has_log => open(
                 format!("{url}?immutable=1").as_ref(),
@@ -149,12 +186,22 @@ fn connect(path: &Path) -> rusqlite::Result<(Connection, i64)> {
     })
 }
 
-fn attach(transaction: &Transaction<'_>, sequence: i64, attachments: &Attachments<'_>) -> rusqlite::Result<()> {
+fn attach(
+    transaction: &Transaction<'_>,
+    sequence: i64,
+    attachments: &Attachments<'_>,
+) -> rusqlite::Result<()> {
     let mut insert = transaction.prepare_cached(
         "INSERT INTO results (sequence, position, digest, signature, statement) VALUES (?, ?, ?, ?, ?)",
     )?;
     for (position, result) in (0_i64..).zip(attachments.results) {
-        insert.execute(params![sequence, position, result.digest().to_string(), result.signature, result.payload])?;
+        insert.execute(params![
+            sequence,
+            position,
+            result.digest().to_string(),
+            result.signature,
+            result.payload
+        ])?;
     }
     let mut known = transaction.prepare_cached("SELECT 1 FROM evidence WHERE digest = ?")?;
     for (digest, body) in attachments.evidence.into_iter().flatten() {
@@ -171,5 +218,8 @@ fn attach(transaction: &Transaction<'_>, sequence: i64, attachments: &Attachment
 
 pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a vector takes every write")
+    encoder
+        .write_all(bytes)
+        .and_then(|()| encoder.finish())
+        .expect("a vector takes every write")
 }

@@ -34,22 +34,38 @@ impl Ledger {
     /// `source` is a table and what follows it. The casts keep a row that was
     /// given another type a matter for the signature, and not an error.
     pub(super) fn rows(&self, source: &str, params: impl Params) -> Result<Vec<Row>> {
-        let key = if source.starts_with("entries") { "CAST(key AS TEXT)" } else { "NULL" };
+        let key = if source.starts_with("entries") {
+            "CAST(key AS TEXT)"
+        } else {
+            "NULL"
+        };
         let select = format!(
             "SELECT sequence, CAST(digest AS BLOB), CAST(signature AS BLOB), CAST(statement AS BLOB), {key} FROM {source}"
         );
         let read = |row: &rusqlite::Row<'_>| {
-            let bytes = |index| row.get::<_, Option<Vec<u8>>>(index).map(Option::unwrap_or_default);
-            let text = |index| bytes(index).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-            let key = row.get::<_, Option<String>>(4)?.and_then(|key| key.parse().ok());
+            let bytes = |index| {
+                row.get::<_, Option<Vec<u8>>>(index)
+                    .map(Option::unwrap_or_default)
+            };
+            let text =
+                |index| bytes(index).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+            let key = row
+                .get::<_, Option<String>>(4)?
+                .and_then(|key| key.parse().ok());
             Ok(Row {
                 sequence: row.get(0)?,
                 digest: text(1)?,
-                signed: Signed { signature: bytes(2)?, payload: text(3)?, key },
+                signed: Signed {
+                    signature: bytes(2)?,
+                    payload: text(3)?,
+                    key,
+                },
             })
         };
         self.reading(
-            self.connection.prepare_cached(&select).and_then(|mut select| select.query_map(params, read)?.collect()),
+            self.connection
+                .prepare_cached(&select)
+                .and_then(|mut select| select.query_map(params, read)?.collect()),
         )
     }
 
@@ -59,7 +75,14 @@ impl Ledger {
 
     pub(super) fn assemble(entry: Row, results: Vec<Row>, trusted: &[PublicKey]) -> Result<Tick> {
         let key = entry.signed.key;
-        Tick::open(results.into_iter().chain([entry]).map(|row| Signed { key, ..row.signed }).collect(), trusted)
+        Tick::open(
+            results
+                .into_iter()
+                .chain([entry])
+                .map(|row| Signed { key, ..row.signed })
+                .collect(),
+            trusted,
+        )
     }
 
     fn ticks_of(&self, entries: Vec<Row>, trusted: &[PublicKey]) -> Result<Vec<Tick>> {
@@ -94,15 +117,21 @@ impl Ledger {
 
     /// The one tick whose id starts like this.
     pub fn tick(&self, start: &str, trusted: &[PublicKey]) -> Result<Tick> {
-        let entries =
-            self.rows("entries WHERE tick >= ?1 AND tick < ?1 || 'g' LIMIT 2", [start.to_ascii_lowercase()])?;
+        let entries = self.rows(
+            "entries WHERE tick >= ?1 AND tick < ?1 || 'g' LIMIT 2",
+            [start.to_ascii_lowercase()],
+        )?;
         let start = text::one_line(start);
         if entries.len() > 1 {
-            return Err(Error::Usage(format!("several ticks start with `{start}`; give more of the id")));
+            return Err(Error::Usage(format!(
+                "several ticks start with `{start}`; give more of the id"
+            )));
         }
-        self.ticks_of(entries, trusted)?
-            .pop()
-            .ok_or_else(|| Error::Usage(format!("no tick starts with `{start}`; `donegate log` lists them")))
+        self.ticks_of(entries, trusted)?.pop().ok_or_else(|| {
+            Error::Usage(format!(
+                "no tick starts with `{start}`; `donegate log` lists them"
+            ))
+        })
     }
 
     /// The approvals of contracts in a folder, the newest first.
@@ -110,21 +139,32 @@ impl Ledger {
         let source = "entries WHERE kind = 'urn:donegate:approval:v1' AND root = ?
                       AND sequence IN (SELECT max(sequence) FROM entries WHERE kind = 'urn:donegate:approval:v1' AND root = ?1 GROUP BY path)
                       ORDER BY sequence DESC";
-        self.rows(source, [root])?.iter().map(|row| open(row, trusted)).collect()
+        self.rows(source, [root])?
+            .iter()
+            .map(|row| open(row, trusted))
+            .collect()
     }
 
     /// The steps of one item or of all, the oldest first.
-    pub fn item_steps<P: Predicate>(&self, item: Option<&str>, trusted: &[PublicKey]) -> Result<Vec<(P, Signed)>> {
+    pub fn item_steps<P: Predicate>(
+        &self,
+        item: Option<&str>,
+        trusted: &[PublicKey],
+    ) -> Result<Vec<(P, Signed)>> {
         let rows = self.rows(
             "entries INDEXED BY steps_by_item WHERE item IS NOT NULL AND (?1 IS NULL OR item = ?1) ORDER BY sequence",
             [item],
         )?;
-        rows.into_iter().map(|row| Ok((open(&row, trusted)?, row.signed))).collect()
+        rows.into_iter()
+            .map(|row| Ok((open(&row, trusted)?, row.signed)))
+            .collect()
     }
 }
 
 fn open<P: Predicate>(row: &Row, trusted: &[PublicKey]) -> Result<P> {
-    P::open(&row.signed, trusted).map(|(record, _)| record).map_err(damaged(row.sequence))
+    P::open(&row.signed, trusted)
+        .map(|(record, _)| record)
+        .map_err(damaged(row.sequence))
 }
 
 fn damaged(sequence: i64) -> impl Fn(Error) -> Error {

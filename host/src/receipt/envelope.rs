@@ -39,22 +39,43 @@ struct Signature {
 
 /// The bytes that are signed: DSSE's pre-authentication encoding.
 fn message(payload: &str) -> Vec<u8> {
-    format!("DSSEv1 {} {PAYLOAD_TYPE} {} {payload}", PAYLOAD_TYPE.len(), payload.len()).into_bytes()
+    format!(
+        "DSSEv1 {} {PAYLOAD_TYPE} {} {payload}",
+        PAYLOAD_TYPE.len(),
+        payload.len()
+    )
+    .into_bytes()
 }
 
 impl Signed {
     pub fn new(payload: String, key: &Key) -> Self {
-        Self { signature: key.sign(&message(&payload)), key: Some(key.public.id()), payload }
+        Self {
+            signature: key.sign(&message(&payload)),
+            key: Some(key.public.id()),
+            payload,
+        }
     }
 
     pub fn from_envelope(line: &str) -> Result<Self> {
-        require!(!line.starts_with("{\"donegate_bundle\""), "it is a bundle, not a receipt; use `donegate replay`");
+        require!(
+            !line.starts_with("{\"donegate_bundle\""),
+            "it is a bundle, not a receipt; use `donegate replay`"
+        );
         let malformed = |error: &dyn std::fmt::Display| {
-            Error::Refused(format!("it is not a DSSE envelope: {}", text::clean(&error.to_string(), 200)))
+            Error::Refused(format!(
+                "it is not a DSSE envelope: {}",
+                text::clean(&error.to_string(), 200)
+            ))
         };
-        let Envelope { payload_type, payload, signatures: [signature] } =
-            serde_json::from_str(line).map_err(|error| malformed(&error))?;
-        require!(payload_type == PAYLOAD_TYPE, "its payload type is not {PAYLOAD_TYPE}");
+        let Envelope {
+            payload_type,
+            payload,
+            signatures: [signature],
+        } = serde_json::from_str(line).map_err(|error| malformed(&error))?;
+        require!(
+            payload_type == PAYLOAD_TYPE,
+            "its payload type is not {PAYLOAD_TYPE}"
+        );
         Ok(Self {
             payload: String::from_utf8(payload).map_err(|error| malformed(&error))?,
             key: signature.keyid.parse().ok(),
@@ -63,8 +84,10 @@ impl Signed {
     }
 
     pub fn envelope(&self) -> String {
-        let signature =
-            Signature { keyid: self.key.map(String::from).unwrap_or_default(), sig: self.signature.clone() };
+        let signature = Signature {
+            keyid: self.key.map(String::from).unwrap_or_default(),
+            sig: self.signature.clone(),
+        };
         text::json(&Envelope {
             payload_type: PAYLOAD_TYPE.into(),
             payload: self.payload.clone().into(),

@@ -55,7 +55,11 @@ impl Tick {
 
     /// When the verdict was signed.
     pub fn time(&self) -> SystemTime {
-        self.record.link.time.try_into().unwrap_or(SystemTime::UNIX_EPOCH)
+        self.record
+            .link
+            .time
+            .try_into()
+            .unwrap_or(SystemTime::UNIX_EPOCH)
     }
 
     /// A result for every check, in contract order.
@@ -65,7 +69,10 @@ impl Tick {
 
     /// The receipt: JSON Lines of DSSE envelopes, the verdict last.
     pub fn receipt(&self) -> String {
-        self.statements.iter().map(|statement| statement.envelope() + "\n").collect()
+        self.statements
+            .iter()
+            .map(|statement| statement.envelope() + "\n")
+            .collect()
     }
 
     /// What is left to do, in a few lines that an agent can act on. Text that a

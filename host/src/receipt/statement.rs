@@ -47,7 +47,10 @@ pub(crate) trait Predicate: Serialize + DeserializeOwned {
 
     fn sign(&self, key: &Key) -> Signed {
         let (name, digest) = self.subject();
-        let subject = [Subject { name: name.into(), digest: [("sha256".into(), digest)].into() }];
+        let subject = [Subject {
+            name: name.into(),
+            digest: [("sha256".into(), digest)].into(),
+        }];
         Signed::new(
             text::json(&Statement {
                 kind: STATEMENT_TYPE.into(),
@@ -63,14 +66,25 @@ pub(crate) trait Predicate: Serialize + DeserializeOwned {
     fn open<'k>(signed: &Signed, trusted: &'k [PublicKey]) -> Result<(Self, &'k PublicKey)> {
         let key = signed.signer(trusted)?;
         let (kind, predicate) = parse_statement(signed)?;
-        require!(kind == Self::TYPE, "it is a {kind:?} where a {:?} belongs", Self::TYPE);
-        Ok((serde_json::from_str(predicate.get()).map_err(malformed)?, key))
+        require!(
+            kind == Self::TYPE,
+            "it is a {kind:?} where a {:?} belongs",
+            Self::TYPE
+        );
+        Ok((
+            serde_json::from_str(predicate.get()).map_err(malformed)?,
+            key,
+        ))
     }
 }
 
 fn parse_statement(signed: &Signed) -> Result<(String, &RawValue)> {
-    let statement: Statement<&RawValue> = serde_json::from_str(&signed.payload).map_err(malformed)?;
-    require!(statement.kind == STATEMENT_TYPE, "it is not an in-toto statement, version 1");
+    let statement: Statement<&RawValue> =
+        serde_json::from_str(&signed.payload).map_err(malformed)?;
+    require!(
+        statement.kind == STATEMENT_TYPE,
+        "it is not an in-toto statement, version 1"
+    );
     require!(
         statement.predicate_type.ends_with(":v1"),
         "its format, {:?}, is not one that this release reads; upgrade donegate",
@@ -80,7 +94,10 @@ fn parse_statement(signed: &Signed) -> Result<(String, &RawValue)> {
 }
 
 fn malformed(error: serde_json::Error) -> Error {
-    Error::Refused(format!("its statement is malformed: {}", text::clean(&error.to_string(), 200)))
+    Error::Refused(format!(
+        "its statement is malformed: {}",
+        text::clean(&error.to_string(), 200)
+    ))
 }
 
 /// A record's place in the ledger. Every entry's predicate has these fields.
@@ -99,7 +116,10 @@ impl Link {
         let key = signed.signer(trusted)?;
         let (kind, predicate) = parse_statement(signed)?;
         let link: Self = serde_json::from_str(predicate.get()).map_err(malformed)?;
-        require!(link.signer.key == key.id(), "it names another signer than the one who signed it");
+        require!(
+            link.signer.key == key.id(),
+            "it names another signer than the one who signed it"
+        );
         Ok((kind, link))
     }
 }
@@ -113,7 +133,11 @@ pub(crate) struct ContractId {
 
 impl From<&crate::Contract> for ContractId {
     fn from(contract: &crate::Contract) -> Self {
-        Self { name: contract.name().into(), path: contract.source().path.clone(), sha256: contract.source().digest }
+        Self {
+            name: contract.name().into(),
+            path: contract.source().path.clone(),
+            sha256: contract.source().digest,
+        }
     }
 }
 

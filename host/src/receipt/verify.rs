@@ -36,7 +36,13 @@ pub struct Verifier {
 impl Verifier {
     /// Trusts these keys, and never one that a receipt names.
     pub fn new(keys: impl IntoIterator<Item = PublicKey>) -> Self {
-        Self { keys: keys.into_iter().collect(), contract: None, nonce: None, max_age: None, vars: BTreeMap::new() }
+        Self {
+            keys: keys.into_iter().collect(),
+            contract: None,
+            nonce: None,
+            max_age: None,
+            vars: BTreeMap::new(),
+        }
     }
 
     /// The receipt must be for this contract, byte for byte. A variable with a
@@ -70,7 +76,11 @@ impl Verifier {
     /// [`Error::Refused`], with the first thing that does not hold.
     pub fn verify(&self, receipt: &str) -> Result<Tick> {
         let tick = self.open(receipt)?;
-        require!(tick.is_done(), "the receipt is authentic, but its verdict is {}", tick.verdict());
+        require!(
+            tick.is_done(),
+            "the receipt is authentic, but its verdict is {}",
+            tick.verdict()
+        );
         Ok(tick)
     }
 
@@ -79,7 +89,10 @@ impl Verifier {
     /// # Errors
     /// [`Error::Refused`], with the first thing that does not hold.
     pub fn open(&self, receipt: &str) -> Result<Tick> {
-        let lines = receipt.trim_start_matches('\u{FEFF}').lines().filter(|line| !line.trim().is_empty());
+        let lines = receipt
+            .trim_start_matches('\u{FEFF}')
+            .lines()
+            .filter(|line| !line.trim().is_empty());
         let statements = lines
             .enumerate()
             .map(|(index, line)| Signed::from_envelope(line).map_err(at(index)))
@@ -141,7 +154,10 @@ impl Tick {
             return Err(Error::Refused("the receipt is empty".into()));
         };
         let (record, key) = VerdictRecord::open(verdict, trusted).map_err(at(results.len()))?;
-        require!(record.link.signer.key == key.id(), "the verdict names another signer than the one who signed it");
+        require!(
+            record.link.signer.key == key.id(),
+            "the verdict names another signer than the one who signed it"
+        );
         require!(
             results.len() == record.checks.len(),
             "the verdict covers {} results, and there are {}",
@@ -163,11 +179,28 @@ impl Tick {
             );
             Ok(result)
         };
-        let checks = results.iter().zip(&record.checks).enumerate().map(|(index, pair)| open(pair).map_err(at(index)));
+        let checks = results
+            .iter()
+            .zip(&record.checks)
+            .enumerate()
+            .map(|(index, pair)| open(pair).map_err(at(index)));
         let checks: Vec<CheckResult> = checks.collect::<Result<_>>()?;
-        let verdict = Verdict::fold(checks.iter().filter(|check| check.required).map(CheckResult::status));
-        require!(verdict == record.verdict, "the verdict says {}, but its results make it {verdict}", record.verdict);
-        Ok(Self { record, checks, statements })
+        let verdict = Verdict::fold(
+            checks
+                .iter()
+                .filter(|check| check.required)
+                .map(CheckResult::status),
+        );
+        require!(
+            verdict == record.verdict,
+            "the verdict says {}, but its results make it {verdict}",
+            record.verdict
+        );
+        Ok(Self {
+            record,
+            checks,
+            statements,
+        })
     }
 }
 

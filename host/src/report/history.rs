@@ -8,8 +8,15 @@ use crate::{Status, Tick, capability::freshness::summarise, text};
 pub(crate) fn list(ticks: &[Tick]) -> String {
     let line = |tick: &Tick| {
         let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
-        let unmet = if unmet.is_empty() { String::new() } else { format!("  unmet: {}", summarise(&unmet)) };
-        let verdict = paint(verdict_style(tick.verdict()), format_args!("{:8}", tick.verdict()));
+        let unmet = if unmet.is_empty() {
+            String::new()
+        } else {
+            format!("  unmet: {}", summarise(&unmet))
+        };
+        let verdict = paint(
+            verdict_style(tick.verdict()),
+            format_args!("{:8}", tick.verdict()),
+        );
         format!(
             "{}  {:.0}  {verdict}  {}{}\n",
             tick.id().short(),
@@ -25,18 +32,41 @@ pub(crate) fn list(ticks: &[Tick]) -> String {
 pub(crate) fn strips(ticks: &[Tick]) -> String {
     let mut contracts: BTreeMap<&str, Vec<&Tick>> = BTreeMap::new();
     for tick in ticks.iter().rev() {
-        contracts.entry(&tick.record.contract.path).or_default().push(tick);
+        contracts
+            .entry(&tick.record.contract.path)
+            .or_default()
+            .push(tick);
     }
     let mut page = String::new();
     for (path, ticks) in contracts {
         let Some(newest) = ticks.last() else { continue };
-        page += &format!("{}  {}\n", newest.contract(), paint(DIM, text::one_line(path)));
-        let by_name: Vec<BTreeMap<&str, Status>> =
-            ticks.iter().map(|tick| tick.checks.iter().map(|check| (check.name(), check.status())).collect()).collect();
-        let width = newest.checks.iter().map(|check| check.name().chars().count()).max().unwrap_or_default();
+        page += &format!(
+            "{}  {}\n",
+            newest.contract(),
+            paint(DIM, text::one_line(path))
+        );
+        let by_name: Vec<BTreeMap<&str, Status>> = ticks
+            .iter()
+            .map(|tick| {
+                tick.checks
+                    .iter()
+                    .map(|check| (check.name(), check.status()))
+                    .collect()
+            })
+            .collect();
+        let width = newest
+            .checks
+            .iter()
+            .map(|check| check.name().chars().count())
+            .max()
+            .unwrap_or_default();
         for name in newest.checks.iter().map(|check| check.name()) {
-            let statuses: Vec<Option<Status>> = by_name.iter().map(|tick| tick.get(name).copied()).collect();
-            let strip: String = statuses.iter().map(|status| status.map_or_else(|| " ".into(), mark)).collect();
+            let statuses: Vec<Option<Status>> =
+                by_name.iter().map(|tick| tick.get(name).copied()).collect();
+            let strip: String = statuses
+                .iter()
+                .map(|status| status.map_or_else(|| " ".into(), mark))
+                .collect();
             page += &format!("  {name:width$}  {strip}  {}\n", remark(&statuses));
         }
     }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{CheckResult, Finding, Reason, Status, Tick, TickId, Verdict, evidence::Evidence, status};
+use crate::{
+    CheckResult, Finding, Reason, Status, Tick, TickId, Verdict, evidence::Evidence, status,
+};
 
 #[derive(Serialize)]
 pub(crate) struct TickJson<'a> {
@@ -49,7 +51,9 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
         fuel: check.fuel,
         duration_ms: check.duration_us as f64 / 1000.0,
         runs: check.runs,
-        evidence: evidence.get(index).map(|evidence| evidence.exchanges.as_slice()),
+        evidence: evidence
+            .get(index)
+            .map(|evidence| evidence.exchanges.as_slice()),
     };
     let link = &tick.record.link;
     let checks = tick.checks.iter().enumerate().map(check).collect();

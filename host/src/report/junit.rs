@@ -4,7 +4,12 @@
 use crate::{CheckResult, Status, Tick};
 
 pub(crate) fn tick(tick: &Tick) -> String {
-    let count = |tag| tick.checks.iter().filter(|check| element(check) == Some(tag)).count();
+    let count = |tag| {
+        tick.checks
+            .iter()
+            .filter(|check| element(check) == Some(tag))
+            .count()
+    };
     let totals = format!(
         r#"tests="{}" failures="{}" errors="{}" skipped="{}""#,
         tick.checks.len(),
@@ -27,9 +32,17 @@ pub(crate) fn tick(tick: &Tick) -> String {
         xml += &match element(check) {
             None => "/>\n".into(),
             Some(tag) => {
-                let details: Vec<String> =
-                    check.description().map(Into::into).into_iter().chain(check.problems()).collect();
-                let message = escape(&format!("{}: {}", check.standing(), check.outcome.headline()));
+                let details: Vec<String> = check
+                    .description()
+                    .map(Into::into)
+                    .into_iter()
+                    .chain(check.problems())
+                    .collect();
+                let message = escape(&format!(
+                    "{}: {}",
+                    check.standing(),
+                    check.outcome.headline()
+                ));
                 format!(
                     ">\n      <{tag} message=\"{message}\">{}</{tag}>\n    </testcase>\n",
                     escape(&details.join("\n"))
@@ -50,5 +63,8 @@ fn element(check: &CheckResult) -> Option<&'static str> {
 }
 
 fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

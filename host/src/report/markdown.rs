@@ -3,12 +3,22 @@
 use crate::Tick;
 
 pub(crate) fn tick(tick: &Tick) -> String {
-    let mut page =
-        format!("## {}: {}\n\n{}, in tick `{}`.\n\n", escape(tick.contract()), tick.verdict(), tick.tally(), tick.id());
+    let mut page = format!(
+        "## {}: {}\n\n{}, in tick `{}`.\n\n",
+        escape(tick.contract()),
+        tick.verdict(),
+        tick.tally(),
+        tick.id()
+    );
     page += "| Check | Probe | Status | Details |\n|---|---|---|---|\n";
     for check in &tick.checks {
-        let details: Vec<String> =
-            check.description().map(Into::into).into_iter().chain(check.problems()).map(|line| escape(&line)).collect();
+        let details: Vec<String> = check
+            .description()
+            .map(Into::into)
+            .into_iter()
+            .chain(check.problems())
+            .map(|line| escape(&line))
+            .collect();
         let optional = if check.required { "" } else { " (optional)" };
         page += &format!(
             "| {}{optional} | {} | {} | {} |\n",
@@ -25,7 +35,11 @@ pub(crate) fn tick(tick: &Tick) -> String {
 /// space breaks both.
 fn escape(text: &str) -> String {
     let mut escaped = String::new();
-    for c in text.replace("://", ":\u{200B}//").replace("www.", "www\u{200B}.").chars() {
+    for c in text
+        .replace("://", ":\u{200B}//")
+        .replace("www.", "www\u{200B}.")
+        .chars()
+    {
         match c {
             '\n' => escaped += "<br>",
             '<' => escaped += "&lt;",
@@ -33,7 +47,9 @@ fn escape(text: &str) -> String {
             '&' => escaped += "&amp;",
             '@' => escaped += "@&#8203;",
             '\u{200B}' => escaped += "&#8203;",
-            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '!' | '~' | '$' => escaped.extend(['\\', c]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '#' | '!' | '~' | '$' => {
+                escaped.extend(['\\', c])
+            }
             c => escaped.push(c),
         }
     }

@@ -21,13 +21,19 @@ use crate::{CheckResult, Finding, Status, Tick};
 impl Tick {
     /// The required checks that did not pass.
     fn unmet(&self) -> impl Iterator<Item = &CheckResult> {
-        self.checks.iter().filter(|check| check.required && check.status() != Status::Pass)
+        self.checks
+            .iter()
+            .filter(|check| check.required && check.status() != Status::Pass)
     }
 
     /// Such as `3 of 5 required checks passed`.
     fn tally(&self) -> String {
         let required = self.checks.iter().filter(|check| check.required).count();
-        format!("{} of {} passed", required - self.unmet().count(), crate::text::count(required, "required check"))
+        format!(
+            "{} of {} passed",
+            required - self.unmet().count(),
+            crate::text::count(required, "required check")
+        )
     }
 }
 
@@ -38,15 +44,29 @@ impl CheckResult {
 
     /// Such as `fail`, or `blocked (time)`.
     fn standing(&self) -> String {
-        self.reason().map_or_else(|| self.status().to_string(), |reason| format!("{} ({reason})", self.status()))
+        self.reason().map_or_else(
+            || self.status().to_string(),
+            |reason| format!("{} ({reason})", self.status()),
+        )
     }
 
     /// What is wrong, as plain text: the message, then each failed finding.
     fn problems(&self) -> Vec<String> {
         let describe = |finding: &Finding| {
-            let place = finding.location.as_ref().map(|location| format!(" at {location}")).unwrap_or_default();
-            format!("{}{place}: expected {}, observed {}", finding.name, finding.expected, finding.observed)
+            let place = finding
+                .location
+                .as_ref()
+                .map(|location| format!(" at {location}"))
+                .unwrap_or_default();
+            format!(
+                "{}{place}: expected {}, observed {}",
+                finding.name, finding.expected, finding.observed
+            )
         };
-        self.message().map(Into::into).into_iter().chain(self.failures().map(describe)).collect()
+        self.message()
+            .map(Into::into)
+            .into_iter()
+            .chain(self.failures().map(describe))
+            .collect()
     }
 }

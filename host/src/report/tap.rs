@@ -12,15 +12,33 @@ pub(crate) fn tick(tick: &Tick) -> String {
         }
         tap += &format!(
             "not ok {number} - {name}{}\n  ---\n  status: {}\n",
-            if check.required { "" } else { " # TODO optional" },
+            if check.required {
+                ""
+            } else {
+                " # TODO optional"
+            },
             check.status()
         );
         tap.extend(check.reason().map(|reason| format!("  reason: {reason}\n")));
         // A JSON string is a YAML string, and it stays on one line.
-        tap.extend(check.description().map(|words| format!("  description: {}\n", text::json(&words))));
+        tap.extend(
+            check
+                .description()
+                .map(|words| format!("  description: {}\n", text::json(&words))),
+        );
         tap += "  problems:\n";
-        tap.extend(check.problems().iter().map(|problem| format!("    - {}\n", text::json(problem))));
+        tap.extend(
+            check
+                .problems()
+                .iter()
+                .map(|problem| format!("    - {}\n", text::json(problem))),
+        );
         tap += "  ...\n";
     }
-    tap + &format!("# {}: {}, tick {}\n", tick.verdict(), tick.tally(), tick.id())
+    tap + &format!(
+        "# {}: {}, tick {}\n",
+        tick.verdict(),
+        tick.tally(),
+        tick.id()
+    )
 }

@@ -45,12 +45,20 @@ pub(crate) fn verdict_style(verdict: Verdict) -> Style {
 
 /// With `evidence`, one for each check, it shows passing findings and requests too.
 pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
-    let width = tick.checks.iter().map(|check| check.name().chars().count()).max().unwrap_or_default();
+    let width = tick
+        .checks
+        .iter()
+        .map(|check| check.name().chars().count())
+        .max()
+        .unwrap_or_default();
     let mut page = String::new();
     for (index, check) in tick.checks.iter().enumerate() {
         page += &heading(check, width);
         page.extend(
-            check.description().filter(|_| check.status() != Status::Pass).map(|words| format!("{INDENT}{words}\n")),
+            check
+                .description()
+                .filter(|_| check.status() != Status::Pass)
+                .map(|words| format!("{INDENT}{words}\n")),
         );
         page += &details(&check.outcome, evidence.get(index));
     }
@@ -68,15 +76,34 @@ fn heading(check: &CheckResult, width: usize) -> String {
     notes.extend((check.runs > 0).then(|| show_duration(check.duration())));
     notes.extend((check.runs > 1).then(|| format!("{} runs", check.runs)));
     notes.extend((!check.required).then(|| "optional".into()));
-    let status = paint(status_style(check.status()), format_args!("{:7}", check.status()));
-    format!("{status}  {:width$}  {}\n", check.name(), paint(DIM, text::one_line(&notes.join(", "))))
+    let status = paint(
+        status_style(check.status()),
+        format_args!("{:7}", check.status()),
+    );
+    format!(
+        "{status}  {:width$}  {}\n",
+        check.name(),
+        paint(DIM, text::one_line(&notes.join(", ")))
+    )
 }
 
 pub(crate) fn details(outcome: &crate::outcome::Outcome, evidence: Option<&Evidence>) -> String {
-    let reason = outcome.reason.map(|reason| format!("{reason}: ")).unwrap_or_default();
-    let mut page: String =
-        outcome.message.iter().map(|message| format!("{INDENT}{reason}{}\n", indented(message, 2))).collect();
-    page.extend(outcome.findings.iter().filter(|finding| !finding.passed || evidence.is_some()).map(finding));
+    let reason = outcome
+        .reason
+        .map(|reason| format!("{reason}: "))
+        .unwrap_or_default();
+    let mut page: String = outcome
+        .message
+        .iter()
+        .map(|message| format!("{INDENT}{reason}{}\n", indented(message, 2)))
+        .collect();
+    page.extend(
+        outcome
+            .findings
+            .iter()
+            .filter(|finding| !finding.passed || evidence.is_some())
+            .map(finding),
+    );
     let exchanges = evidence.map_or(&[][..], |evidence| &evidence.exchanges);
     for exchange in exchanges.iter().take(EXCHANGES_SHOWN) {
         let line = text::one_line(&format!(
@@ -87,15 +114,26 @@ pub(crate) fn details(outcome: &crate::outcome::Outcome, evidence: Option<&Evide
         page += &format!("{INDENT}{}\n", paint(DIM, line));
     }
     if exchanges.len() > EXCHANGES_SHOWN {
-        page +=
-            &format!("{INDENT}and {} more requests, which --format json lists\n", exchanges.len() - EXCHANGES_SHOWN);
+        page += &format!(
+            "{INDENT}and {} more requests, which --format json lists\n",
+            exchanges.len() - EXCHANGES_SHOWN
+        );
     }
     page
 }
 
 fn finding(finding: &Finding) -> String {
-    let Finding { name, expected, observed, .. } = finding;
-    let place = finding.location.as_ref().map(|location| format!(" at {location}")).unwrap_or_default();
+    let Finding {
+        name,
+        expected,
+        observed,
+        ..
+    } = finding;
+    let place = finding
+        .location
+        .as_ref()
+        .map(|location| format!(" at {location}"))
+        .unwrap_or_default();
     match finding.passed {
         true => format!("{INDENT}{name}{place}: {}\n", indented(observed, 2)),
         false => format!(
@@ -121,14 +159,28 @@ pub(crate) fn status(report: &status::Report) -> String {
     let Some(tick) = &report.last else {
         return page + "; `donegate check` runs it\n";
     };
-    let was = if report.standing == Standing::Stale { format!(" was {}", tick.verdict()) } else { String::new() };
-    page += &format!("{was}, {} ago (tick {})\n", show_duration(tick.age()), tick.id().short());
-    let vars: Vec<String> =
-        tick.vars().iter().map(|(name, value)| format!("{name}={}", text::clean(value, 60))).collect();
+    let was = if report.standing == Standing::Stale {
+        format!(" was {}", tick.verdict())
+    } else {
+        String::new()
+    };
+    page += &format!(
+        "{was}, {} ago (tick {})\n",
+        show_duration(tick.age()),
+        tick.id().short()
+    );
+    let vars: Vec<String> = tick
+        .vars()
+        .iter()
+        .map(|(name, value)| format!("{name}={}", text::clean(value, 60)))
+        .collect();
     let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
-    for (label, list) in
-        [("with", &vars), ("unmet", &unmet), ("since then", &report.changed), ("can't see", &report.unseen)]
-    {
+    for (label, list) in [
+        ("with", &vars),
+        ("unmet", &unmet),
+        ("since then", &report.changed),
+        ("can't see", &report.unseen),
+    ] {
         if !list.is_empty() {
             page += &format!("  {label}: {}\n", text::one_line(&summarise(list)));
         }

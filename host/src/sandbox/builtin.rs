@@ -15,14 +15,27 @@ pub(crate) static BUILTINS: [(&str, &[u8]); 10] = builtins!("http-head" "file-pa
 /// The digest comes from the manifest, which a test holds to the bytes, so that no tick has to hash them.
 pub(crate) fn builtin(name: &str) -> Option<Code> {
     let (name, bytes) = BUILTINS.iter().find(|(known, _)| *known == name)?;
-    Some(Code::held(name, true, digests(MANIFEST, name).next()?, (*bytes).into()))
+    Some(Code::held(
+        name,
+        true,
+        digests(MANIFEST, name).next()?,
+        (*bytes).into(),
+    ))
 }
 
 /// Whether this or an earlier release had these bytes as that built-in.
 pub(crate) fn is_released(name: &str, digest: Digest) -> bool {
-    digests(MANIFEST, name).chain(digests(RELEASED, name)).any(|known| known == digest)
+    digests(MANIFEST, name)
+        .chain(digests(RELEASED, name))
+        .any(|known| known == digest)
 }
 
 fn digests(listing: &'static str, name: &str) -> impl Iterator<Item = Digest> {
-    listing.lines().filter_map(move |line| line.strip_prefix(name)?.strip_prefix(" = ")?.trim_matches('"').parse().ok())
+    listing.lines().filter_map(move |line| {
+        line.strip_prefix(name)?
+            .strip_prefix(" = ")?
+            .trim_matches('"')
+            .parse()
+            .ok()
+    })
 }

@@ -36,8 +36,13 @@ pub(super) struct Cache {
 impl Cache {
     pub fn open(state: &State, engine: &Engine) -> Result<Self> {
         let path = state.keys().join("cache.key");
-        let made = state::create_once(&path, |draft| fs::write(draft, random::<32>().map_err(io::Error::other)?));
-        let key = match made.and_then(|()| fs::read(&path)).map(<[u8; 32]>::try_from) {
+        let made = state::create_once(&path, |draft| {
+            fs::write(draft, random::<32>().map_err(io::Error::other)?)
+        });
+        let key = match made
+            .and_then(|()| fs::read(&path))
+            .map(<[u8; 32]>::try_from)
+        {
             Ok(Ok(key)) => key,
             _ => {
                 tracing::warn!(
@@ -49,7 +54,11 @@ impl Cache {
         };
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Ok(Self { folder: state.cache(), key, engine: hasher.finish() })
+        Ok(Self {
+            folder: state.cache(),
+            key,
+            engine: hasher.finish(),
+        })
     }
 
     fn name(&self, digest: Digest) -> String {
@@ -60,26 +69,41 @@ impl Cache {
     fn mac(&self, digest: Digest, body: &[u8]) -> blake3::Hash {
         let key = blake3::keyed_hash(&self.key, self.name(digest).as_bytes());
         let mut hasher = blake3::Hasher::new_keyed(key.as_bytes());
-        if body.len() > HASH_IN_PARALLEL_FROM { hasher.update_rayon(body) } else { hasher.update(body) }.finalize()
+        if body.len() > HASH_IN_PARALLEL_FROM {
+            hasher.update_rayon(body)
+        } else {
+            hasher.update(body)
+        }
+        .finalize()
     }
 
     /// An entry is its code, its description, the description's length and the MAC.
     pub fn load(&self, engine: &Engine, digest: Digest) -> Option<(Component, Description)> {
         let path = self.folder.join(self.name(digest));
-        let metadata = fs::metadata(&path).ok().filter(|metadata| metadata.is_file() && metadata.len() < MAX_SIZE)?;
+        let metadata = fs::metadata(&path)
+            .ok()
+            .filter(|metadata| metadata.is_file() && metadata.len() < MAX_SIZE)?;
         let mut image = Image::zeroed(metadata.len() as usize).ok()?;
         let entry = image.bytes();
         fs::File::open(&path).ok()?.read_exact(entry).ok()?;
-        let Some((body, _)) = entry.split_last_chunk().filter(|(body, mac)| self.mac(digest, body) == **mac) else {
+        let Some((body, _)) = entry
+            .split_last_chunk()
+            .filter(|(body, mac)| self.mac(digest, body) == **mac)
+        else {
             tracing::warn!("{} is not authentic, and will be rebuilt", path.display());
             return None;
         };
         let (body, length) = body.split_last_chunk()?;
-        let (code, description) =
-            body.split_at_checked(body.len().checked_sub(u32::from_le_bytes(*length) as usize)?)?;
+        let (code, description) = body.split_at_checked(
+            body.len()
+                .checked_sub(u32::from_le_bytes(*length) as usize)?,
+        )?;
         let (length, description) = (code.len(), serde_json::from_slice(description).ok()?);
         // SAFETY: the MAC shows that `store` wrote these bytes, which this engine had compiled.
-        Some((unsafe { image.into_component(engine, length) }.ok()?, description))
+        Some((
+            unsafe { image.into_component(engine, length) }.ok()?,
+            description,
+        ))
     }
 
     /// A cache that cannot be written costs time, and nothing else.
@@ -96,7 +120,10 @@ impl Cache {
             self.prune()
         };
         if let Err(error) = write() {
-            tracing::warn!("cannot keep compiled code in {}: {error}", self.folder.display());
+            tracing::warn!(
+                "cannot keep compiled code in {}: {error}",
+                self.folder.display()
+            );
         }
     }
 
@@ -104,18 +131,23 @@ impl Cache {
         let described = |entry: fs::DirEntry| {
             let metadata = entry.metadata().ok()?;
             Some((
-                SystemTime::now().duration_since(metadata.modified().ok()?).unwrap_or_default(),
+                SystemTime::now()
+                    .duration_since(metadata.modified().ok()?)
+                    .unwrap_or_default(),
                 metadata.len(),
                 entry,
             ))
         };
-        let mut entries: Vec<_> = fs::read_dir(&self.folder)?.flatten().filter_map(described).collect();
+        let mut entries: Vec<_> = fs::read_dir(&self.folder)?
+            .flatten()
+            .filter_map(described)
+            .collect();
         entries.sort_by_key(|(age, ..)| *age);
         let mut total = 0;
         for (age, size, entry) in entries {
             total += size;
-            let is_abandoned_draft =
-                entry.file_name().as_encoded_bytes().starts_with(b".") && age > Duration::from_secs(3600);
+            let is_abandoned_draft = entry.file_name().as_encoded_bytes().starts_with(b".")
+                && age > Duration::from_secs(3600);
             if total > MAX_SIZE || is_abandoned_draft {
                 let _ = fs::remove_file(entry.path());
             }

@@ -35,10 +35,14 @@ static COMPILER: OnceLock<PathBuf> = OnceLock::new();
 /// Without it, custom probes compile on a thread. The check is still blocked on
 /// time, but a hostile component can keep that thread, and its memory, for long.
 pub fn compile_if_asked() {
-    if std::env::args_os().nth(1).is_none_or(|argument| argument != ARGUMENT) {
+    if std::env::args_os()
+        .nth(1)
+        .is_none_or(|argument| argument != ARGUMENT)
+    {
         // This name still works after an upgrade has replaced the file.
-        let own =
-            Some(PathBuf::from("/proc/self/exe")).filter(|path| path.exists()).or_else(|| std::env::current_exe().ok());
+        let own = Some(PathBuf::from("/proc/self/exe"))
+            .filter(|path| path.exists())
+            .or_else(|| std::env::current_exe().ok());
         own.map(|path| COMPILER.set(path));
         return;
     }
@@ -46,11 +50,16 @@ pub fn compile_if_asked() {
         let limit = getrlimit(Resource::Data);
         setrlimit(
             Resource::Data,
-            Rlimit { current: Some(limit.current.unwrap_or(u64::MAX).min(MAX_COMPILER_MEMORY)), ..limit },
+            Rlimit {
+                current: Some(limit.current.unwrap_or(u64::MAX).min(MAX_COMPILER_MEMORY)),
+                ..limit
+            },
         )?;
         let (mut length, mut bytes) = ([0; 8], Vec::new());
         io::stdin().read_exact(&mut length)?;
-        io::stdin().take(u64::from_le_bytes(length)).read_to_end(&mut bytes)?;
+        io::stdin()
+            .take(u64::from_le_bytes(length))
+            .read_to_end(&mut bytes)?;
         // The parent holds our input open for as long as it wants the result.
         std::thread::spawn(|| {
             let _ = io::stdin().read(&mut [0]);
@@ -76,10 +85,14 @@ pub(super) async fn compile(
 ) -> Result<Vec<u8>, LoadError> {
     let on_thread = async |bytes: Cow<'static, [u8]>| {
         let engine = engine.clone();
-        let compiled = joined(tokio::task::spawn_blocking(move || engine.precompile_component(&bytes)).await).await;
+        let compiled =
+            joined(tokio::task::spawn_blocking(move || engine.precompile_component(&bytes)).await)
+                .await;
         compiled.map_err(|error| refused(&format!("{error:#}")))
     };
-    let Some(deadline) = deadline else { return on_thread(bytes).await };
+    let Some(deadline) = deadline else {
+        return on_thread(bytes).await;
+    };
     let compiled = match COMPILER.get() {
         Some(program) => tokio::time::timeout(deadline, in_child(program, &bytes)).await,
         None => tokio::time::timeout(deadline, on_thread(bytes)).await,
@@ -109,19 +122,27 @@ async fn in_child(program: &PathBuf, bytes: &[u8]) -> Result<Vec<u8>, LoadError>
         input.write_all(bytes).await?;
         child.wait_with_output().await
     };
-    let output = run
-        .await
-        .map_err(|error: io::Error| blocked(Reason::Unavailable, format!("cannot start the compiler: {error}")))?;
+    let output = run.await.map_err(|error: io::Error| {
+        blocked(
+            Reason::Unavailable,
+            format!("cannot start the compiler: {error}"),
+        )
+    })?;
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         Some(REFUSED) => Err(refused(&String::from_utf8_lossy(&output.stderr))),
         _ => Err(blocked(
             Reason::Memory,
-            format!("the compiler died ({}), most likely out of memory; make the probe smaller", output.status),
+            format!(
+                "the compiler died ({}), most likely out of memory; make the probe smaller",
+                output.status
+            ),
         )),
     }
 }
 
 fn refused(why: &str) -> LoadError {
-    LoadError::Unusable(format!("it does not compile: {why}; build it again with `donegate probe build`"))
+    LoadError::Unusable(format!(
+        "it does not compile: {why}; build it again with `donegate probe build`"
+    ))
 }

@@ -30,11 +30,15 @@ pub(super) fn new(runs: u32) -> wasmtime::Result<Engine> {
     }
     // By default each memory reserves 4 GiB, in place of bounds checks.
     if getrlimit(Resource::As).current.is_some() || cfg!(target_pointer_width = "32") {
-        config.memory_reservation(16 << 20).memory_reservation_for_growth(48 << 20).memory_guard_size(64 << 10);
+        config
+            .memory_reservation(16 << 20)
+            .memory_reservation_for_growth(48 << 20)
+            .memory_guard_size(64 << 10);
         return Engine::new(&config);
     }
     // A pool reserves a terabyte or so of address space, which small ARM machines lack.
-    Engine::new(config.clone().allocation_strategy(pool(runs + SPARE_RUNS))).or_else(|_| Engine::new(&config))
+    Engine::new(config.clone().allocation_strategy(pool(runs + SPARE_RUNS)))
+        .or_else(|_| Engine::new(&config))
 }
 
 /// Reusing an instance's mappings halves the cost of a small check. Every run
@@ -45,11 +49,15 @@ fn pool(runs: u32) -> PoolingAllocationConfig {
     const TABLES: u32 = 16;
     const MODULES: u32 = 1000;
     let mut pool = PoolingAllocationConfig::new();
-    pool.total_component_instances(runs).total_stacks(runs).max_component_instance_size(64 << 20);
+    pool.total_component_instances(runs)
+        .total_stacks(runs)
+        .max_component_instance_size(64 << 20);
     pool.max_core_instances_per_component(MODULES)
         .total_core_instances(runs * MODULES)
         .max_core_instance_size(16 << 20);
-    pool.max_memories_per_module(MEMORIES).max_memories_per_component(MEMORIES).total_memories(runs * MEMORIES);
+    pool.max_memories_per_module(MEMORIES)
+        .max_memories_per_component(MEMORIES)
+        .total_memories(runs * MEMORIES);
     pool.max_tables_per_module(TABLES)
         .max_tables_per_component(TABLES)
         .total_tables(runs * TABLES)
@@ -57,7 +65,9 @@ fn pool(runs: u32) -> PoolingAllocationConfig {
     pool.max_unused_warm_slots(runs);
     // Where the kernel can say which pages are dirty, resetting just those beats faulting them in again.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
-        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(4 << 20).table_keep_resident(64 << 10);
+        pool.pagemap_scan(Enabled::Yes)
+            .linear_memory_keep_resident(4 << 20)
+            .table_keep_resident(64 << 10);
     }
     pool
 }

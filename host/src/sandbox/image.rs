@@ -36,14 +36,21 @@ impl Image {
         let size = length.next_multiple_of(HUGE_PAGE) + HUGE_PAGE;
         // SAFETY: with no address given, this disturbs no other mapping.
         let start = unsafe {
-            mm::mmap_anonymous(ptr::null_mut(), size, ProtFlags::READ | ProtFlags::WRITE, MapFlags::PRIVATE)
+            mm::mmap_anonymous(
+                ptr::null_mut(),
+                size,
+                ProtFlags::READ | ProtFlags::WRITE,
+                MapFlags::PRIVATE,
+            )
         }?;
         #[cfg(target_os = "linux")]
         // SAFETY: this advice changes no content. A kernel without huge pages declines it.
         let _ = unsafe { mm::madvise(start, size, mm::Advice::LinuxHugepage) };
         let start = NonNull::new(start.cast::<u8>()).ok_or(io::ErrorKind::OutOfMemory)?;
         // SAFETY: the mapping has a huge page to spare for this.
-        let aligned = unsafe { start.add(start.addr().get().next_multiple_of(HUGE_PAGE) - start.addr().get()) };
+        let aligned = unsafe {
+            start.add(start.addr().get().next_multiple_of(HUGE_PAGE) - start.addr().get())
+        };
         Ok(Self {
             mapping: NonNull::slice_from_raw_parts(start, size),
             bytes: NonNull::slice_from_raw_parts(aligned, length),
@@ -57,7 +64,11 @@ impl Image {
 
     /// # Safety
     /// The first `length` bytes are what an engine with these settings compiled.
-    pub unsafe fn into_component(mut self, engine: &Engine, length: usize) -> wasmtime::Result<Component> {
+    pub unsafe fn into_component(
+        mut self,
+        engine: &Engine,
+        length: usize,
+    ) -> wasmtime::Result<Component> {
         let code = &self.bytes()[..length];
         if !RUNS_IN_PLACE {
             // SAFETY: the caller's promise.
@@ -88,12 +99,20 @@ impl CustomCodeMemory for Publisher {
 
     fn publish_executable(&self, text: *const u8, length: usize) -> wasmtime::Result<()> {
         // SAFETY: these are whole pages of an image, which no one writes to again.
-        Ok(unsafe { mm::mprotect(text.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC) }?)
+        Ok(unsafe {
+            mm::mprotect(
+                text.cast_mut().cast(),
+                length,
+                MprotectFlags::READ | MprotectFlags::EXEC,
+            )
+        }?)
     }
 
     /// Wasmtime calls this as it drops the code, and reads none of it afterwards.
     fn unpublish_executable(&self, text: *const u8, _: usize) -> wasmtime::Result<()> {
-        lock(&IN_USE).retain(|image| text.addr().wrapping_sub(image.bytes.addr().get()) >= image.bytes.len());
+        lock(&IN_USE).retain(|image| {
+            text.addr().wrapping_sub(image.bytes.addr().get()) >= image.bytes.len()
+        });
         Ok(())
     }
 }

@@ -21,13 +21,17 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 
 impl Guest {
     async fn bytes(&mut self, request: Request) -> Answered<Vec<u8>> {
-        Ok(self.broker.call(request).await?.map_err(|fault| match fault {
-            Fault::Denied(why) => types::Error::Denied(why),
-            Fault::NotFound(why) => types::Error::NotFound(why),
-            Fault::Invalid(why) => types::Error::Invalid(why),
-            Fault::Unavailable(why) => types::Error::Unavailable(why),
-            Fault::TooLarge(why) => types::Error::TooLarge(why),
-        }))
+        Ok(self
+            .broker
+            .call(request)
+            .await?
+            .map_err(|fault| match fault {
+                Fault::Denied(why) => types::Error::Denied(why),
+                Fault::NotFound(why) => types::Error::NotFound(why),
+                Fault::Invalid(why) => types::Error::Invalid(why),
+                Fault::Unavailable(why) => types::Error::Unavailable(why),
+                Fault::TooLarge(why) => types::Error::TooLarge(why),
+            }))
     }
 
     async fn ask<Data: DeserializeOwned, T>(
@@ -55,14 +59,33 @@ impl Guest {
         command: process::Command,
         checkout: Option<data::Checkout>,
     ) -> Answered<process::Output> {
-        let command = data::Command { argv: command.argv, dir: command.dir, env: command.env.into_iter().collect() };
-        self.ask(Request::Run { command, checkout }, |data::Output { exit, stdout, stderr, merged, truncated }| {
-            let exit = match exit {
-                data::Exit::Code(code) => process::Exit::Code(code),
-                data::Exit::Signal(signal) => process::Exit::Signal(signal),
-            };
-            process::Output { exit, stdout, stderr, merged, truncated }
-        })
+        let command = data::Command {
+            argv: command.argv,
+            dir: command.dir,
+            env: command.env.into_iter().collect(),
+        };
+        self.ask(
+            Request::Run { command, checkout },
+            |data::Output {
+                 exit,
+                 stdout,
+                 stderr,
+                 merged,
+                 truncated,
+             }| {
+                let exit = match exit {
+                    data::Exit::Code(code) => process::Exit::Code(code),
+                    data::Exit::Signal(signal) => process::Exit::Signal(signal),
+                };
+                process::Output {
+                    exit,
+                    stdout,
+                    stderr,
+                    merged,
+                    truncated,
+                }
+            },
+        )
         .await
     }
 }
@@ -83,24 +106,48 @@ impl files::Host for Guest {
     }
 
     async fn read_range(&mut self, path: String, offset: u64, length: u64) -> Answered<Vec<u8>> {
-        self.bytes(Request::ReadRange { path, offset, length }).await
+        self.bytes(Request::ReadRange {
+            path,
+            offset,
+            length,
+        })
+        .await
     }
 
     async fn stat(&mut self, path: String) -> Answered<files::Metadata> {
         self.ask(Request::Stat { path }, |metadata| match metadata {
-            data::Metadata::File(size) => files::Metadata { kind: files::Kind::File, size },
-            data::Metadata::Folder => files::Metadata { kind: files::Kind::Folder, size: 0 },
-            data::Metadata::Other => files::Metadata { kind: files::Kind::Other, size: 0 },
+            data::Metadata::File(size) => files::Metadata {
+                kind: files::Kind::File,
+                size,
+            },
+            data::Metadata::Folder => files::Metadata {
+                kind: files::Kind::Folder,
+                size: 0,
+            },
+            data::Metadata::Other => files::Metadata {
+                kind: files::Kind::Other,
+                size: 0,
+            },
         })
         .await
     }
 
     async fn glob(&mut self, pattern: String, filter: files::Filter) -> Answered<Vec<String>> {
-        let files::Filter { exclude, skip_hidden, skip_ignored, files_only } = filter;
+        let files::Filter {
+            exclude,
+            skip_hidden,
+            skip_ignored,
+            files_only,
+        } = filter;
         self.ask(
             Request::Glob {
                 pattern,
-                filter: data::Filter { exclude, skip_hidden, skip_ignored, everything: !files_only },
+                filter: data::Filter {
+                    exclude,
+                    skip_hidden,
+                    skip_ignored,
+                    everything: !files_only,
+                },
             },
             |paths| paths,
         )
@@ -110,14 +157,41 @@ impl files::Host for Guest {
 
 impl http::Host for Guest {
     async fn send(&mut self, request: http::Request) -> Answered<http::Response> {
-        let http::Request { method, url, headers, body, keep_body, ca_file } = request;
-        let headers = headers.into_iter().map(|header| (header.name, header.value)).collect();
-        let request = Request::Http(data::HttpRequest { method, url, headers, body, keep_body, ca_file });
-        self.ask(request, |data::HttpResponse { status, headers, body }| http::Response {
-            status,
-            headers: headers.into_iter().map(|(name, value)| http::Header { name, value }).collect(),
+        let http::Request {
+            method,
+            url,
+            headers,
             body,
-        })
+            keep_body,
+            ca_file,
+        } = request;
+        let headers = headers
+            .into_iter()
+            .map(|header| (header.name, header.value))
+            .collect();
+        let request = Request::Http(data::HttpRequest {
+            method,
+            url,
+            headers,
+            body,
+            keep_body,
+            ca_file,
+        });
+        self.ask(
+            request,
+            |data::HttpResponse {
+                 status,
+                 headers,
+                 body,
+             }| http::Response {
+                status,
+                headers: headers
+                    .into_iter()
+                    .map(|(name, value)| http::Header { name, value })
+                    .collect(),
+                body,
+            },
+        )
         .await
     }
 
@@ -128,19 +202,33 @@ impl http::Host for Guest {
 
 impl git::Host for Guest {
     async fn resolve(&mut self, repo: String, revision: String) -> Answered<git::Revision> {
-        self.git(repo, GitQuery::Resolve { revision }, |data::Revision { commit, current_branch }| git::Revision {
-            commit,
-            current_branch,
-        })
+        self.git(
+            repo,
+            GitQuery::Resolve { revision },
+            |data::Revision {
+                 commit,
+                 current_branch,
+             }| git::Revision {
+                commit,
+                current_branch,
+            },
+        )
         .await
     }
 
     async fn remote_url(&mut self, repo: String, remote: String) -> Answered<String> {
-        self.git(repo, GitQuery::RemoteUrl { remote }, |url| url).await
+        self.git(repo, GitQuery::RemoteUrl { remote }, |url| url)
+            .await
     }
 
-    async fn remote_ref(&mut self, repo: String, remote: String, name: String) -> Answered<Option<String>> {
-        self.git(repo, GitQuery::RemoteRef { remote, name }, |tip| tip).await
+    async fn remote_ref(
+        &mut self,
+        repo: String,
+        remote: String,
+        name: String,
+    ) -> Answered<Option<String>> {
+        self.git(repo, GitQuery::RemoteRef { remote, name }, |tip| tip)
+            .await
     }
 
     async fn remote_contains(
@@ -151,15 +239,31 @@ impl git::Host for Guest {
         tip: String,
         commit: String,
     ) -> Answered<bool> {
-        self.git(repo, GitQuery::RemoteContains { remote, name, tip, commit }, |contains| contains).await
+        self.git(
+            repo,
+            GitQuery::RemoteContains {
+                remote,
+                name,
+                tip,
+                commit,
+            },
+            |contains| contains,
+        )
+        .await
     }
 
     async fn changes(&mut self, repo: String, ignore: Vec<String>) -> Answered<Vec<git::Entry>> {
         self.git(repo, GitQuery::Changes { ignore }, entries).await
     }
 
-    async fn compare(&mut self, repo: String, commit: String, path: String) -> Answered<Vec<git::Entry>> {
-        self.git(repo, GitQuery::Compare { commit, path }, entries).await
+    async fn compare(
+        &mut self,
+        repo: String,
+        commit: String,
+        path: String,
+    ) -> Answered<Vec<git::Entry>> {
+        self.git(repo, GitQuery::Compare { commit, path }, entries)
+            .await
     }
 }
 
@@ -171,7 +275,13 @@ fn entries(entries: Vec<(String, FileState)>) -> Vec<git::Entry> {
         FileState::Untracked => git::State::Untracked,
         FileState::Ignored => git::State::Ignored,
     };
-    entries.into_iter().map(|(path, found)| git::Entry { path, state: state(found) }).collect()
+    entries
+        .into_iter()
+        .map(|(path, found)| git::Entry {
+            path,
+            state: state(found),
+        })
+        .collect()
 }
 
 impl sql::Host for Guest {
@@ -197,11 +307,24 @@ impl sql::Host for Guest {
             SqlValue::Text(text) => sql::Value::Text(text),
             SqlValue::Blob(bytes) => sql::Value::Blob(bytes),
         };
-        let parameters = parameters.into_iter().map(|parameter| (parameter.name, lift(parameter.value))).collect();
-        self.ask(Request::Sql { database, statement, parameters }, |data::Table { columns, rows }| sql::Table {
-            columns,
-            rows: rows.into_iter().map(|row| row.into_iter().map(lower).collect()).collect(),
-        })
+        let parameters = parameters
+            .into_iter()
+            .map(|parameter| (parameter.name, lift(parameter.value)))
+            .collect();
+        self.ask(
+            Request::Sql {
+                database,
+                statement,
+                parameters,
+            },
+            |data::Table { columns, rows }| sql::Table {
+                columns,
+                rows: rows
+                    .into_iter()
+                    .map(|row| row.into_iter().map(lower).collect())
+                    .collect(),
+            },
+        )
         .await
     }
 }
@@ -217,10 +340,14 @@ impl process::Host for Guest {
         checkout: process::Checkout,
     ) -> Answered<process::Output> {
         let process::Checkout { base, revert, link } = checkout;
-        self.command(command, Some(data::Checkout { base, revert, link })).await
+        self.command(command, Some(data::Checkout { base, revert, link }))
+            .await
     }
 
     async fn watch(&mut self, patterns: Vec<String>) -> Answered<u64> {
-        self.ask(Request::Watch { patterns }, |manifest: data::Manifest| manifest.len() as u64).await
+        self.ask(Request::Watch { patterns }, |manifest: data::Manifest| {
+            manifest.len() as u64
+        })
+        .await
     }
 }

@@ -66,22 +66,34 @@ impl Sandbox {
             let (sandbox, digest) = (self.clone(), code.digest);
             let cached = tokio::task::spawn_blocking(move || {
                 let (component, description) = sandbox.cache.load(&sandbox.engine, digest)?;
-                Some(sandbox.link(&component).and_then(|(linked, imports)| Probe::new(description, imports, linked)))
+                Some(
+                    sandbox
+                        .link(&component)
+                        .and_then(|(linked, imports)| Probe::new(description, imports, linked)),
+                )
             });
             if let Some(probe) = joined(cached.await).await {
                 return probe;
             }
-            let bytes =
-                code.bytes().and_then(|bytes| check_header(&bytes).map(|()| bytes)).map_err(LoadError::Unusable)?;
+            let bytes = code
+                .bytes()
+                .and_then(|bytes| check_header(&bytes).map(|()| bytes))
+                .map_err(LoadError::Unusable)?;
             compiling();
             tracing::debug!(probe = code.name, "compiling");
             let deadline = (!code.builtin).then(|| Duration::from_millis(limits.compile_ms));
-            self.finish(code, compile(&self.engine, bytes, deadline).await?, limits).await
+            self.finish(code, compile(&self.engine, bytes, deadline).await?, limits)
+                .await
         };
         slot.get_or_try_init(load).await.cloned()
     }
 
-    async fn finish(&self, code: &Code, native: Vec<u8>, limits: Limits) -> Result<Arc<Probe>, LoadError> {
+    async fn finish(
+        &self,
+        code: &Code,
+        native: Vec<u8>,
+        limits: Limits,
+    ) -> Result<Arc<Probe>, LoadError> {
         // Code that has just compiled fails to load only for want of room, as with dozens of memories.
         let too_big = |error: wasmtime::Error| {
             LoadError::Blocked(Outcome::blocked(
@@ -92,9 +104,14 @@ impl Sandbox {
         let mut image = Image::zeroed(native.len()).map_err(|error| too_big(error.into()))?;
         image.bytes().copy_from_slice(&native);
         // SAFETY: this engine has just compiled these bytes, here or in our own child process.
-        let component = unsafe { image.into_component(&self.engine, native.len()) }.map_err(too_big)?;
+        let component =
+            unsafe { image.into_component(&self.engine, native.len()) }.map_err(too_big)?;
         let (linked, imports) = self.link(&component)?;
-        let limits = if code.builtin { Limits::default() } else { limits };
+        let limits = if code.builtin {
+            Limits::default()
+        } else {
+            limits
+        };
         let description = linked.describe(limits).await.map_err(LoadError::Blocked)?;
         let probe = Probe::new(description, imports, linked)?;
         self.cache.store(code.digest, native, &probe.description);
@@ -103,11 +120,16 @@ impl Sandbox {
 
     fn link(&self, component: &Component) -> Result<(Linked, Vec<String>), LoadError> {
         let kind = component.component_type();
-        let imports: Vec<String> =
-            kind.imports(&self.engine).map(|(name, _)| name.to_owned()).filter(|name| name.contains(':')).collect();
+        let imports: Vec<String> = kind
+            .imports(&self.engine)
+            .map(|(name, _)| name.to_owned())
+            .filter(|name| name.contains(':'))
+            .collect();
         let wrong_world = |error: &wasmtime::Error| {
             let exports: Vec<&str> = kind.exports(&self.engine).map(|(name, _)| name).collect();
-            let foreign = imports.iter().find(|name| name.starts_with("donegate:") && !name.contains("@1.0."));
+            let foreign = imports
+                .iter()
+                .find(|name| name.starts_with("donegate:") && !name.contains("@1.0."));
             LoadError::Unusable(match foreign {
                 Some(name) => format!(
                     "it imports {name}, and this release has donegate:probe@1.0.0; upgrade donegate, or build the probe against that version"
@@ -119,19 +141,32 @@ impl Sandbox {
             })
         };
         let linker = match imports.iter().any(|name| name.starts_with("wasi:")) {
-            true => {
-                self.wasi_linker.get_or_init(|| wasi::link(self.own_linker.clone())).as_ref().map_err(wrong_world)?
-            }
+            true => self
+                .wasi_linker
+                .get_or_init(|| wasi::link(self.own_linker.clone()))
+                .as_ref()
+                .map_err(wrong_world)?,
             false => &self.own_linker,
         };
-        let pre = linker.instantiate_pre(component).and_then(ProbePre::new).map_err(|error| wrong_world(&error))?;
+        let pre = linker
+            .instantiate_pre(component)
+            .and_then(ProbePre::new)
+            .map_err(|error| wrong_world(&error))?;
         Ok((Linked { pre }, imports))
     }
 }
 
 impl Probe {
-    fn new(mut description: Description, imports: Vec<String>, linked: Linked) -> Result<Arc<Self>, LoadError> {
-        for field in [&mut description.name, &mut description.version, &mut description.summary] {
+    fn new(
+        mut description: Description,
+        imports: Vec<String>,
+        linked: Linked,
+    ) -> Result<Arc<Self>, LoadError> {
+        for field in [
+            &mut description.name,
+            &mut description.version,
+            &mut description.summary,
+        ] {
             *field = text::one_line(&text::clean(field, 300));
         }
         let schema = if description.schema.len() > MAX_SCHEMA {
@@ -139,9 +174,15 @@ impl Probe {
         } else {
             OptionSchema::new(&description.schema)
         };
-        let schema =
-            schema.map_err(|why| LoadError::Unusable(format!("its `describe` gives no usable JSON Schema: {why}")))?;
-        Ok(Arc::new(Self { description, schema, imports, linked }))
+        let schema = schema.map_err(|why| {
+            LoadError::Unusable(format!("its `describe` gives no usable JSON Schema: {why}"))
+        })?;
+        Ok(Arc::new(Self {
+            description,
+            schema,
+            imports,
+            linked,
+        }))
     }
 }
 

@@ -70,8 +70,12 @@ struct Stopped;
 impl Probe {
     pub async fn check(&self, job: Job) -> Run {
         let (broker, limits) = (job.broker.clone(), job.limits);
-        let (result, usage) =
-            self.linked.supervise(job, |instance, store, options| Box::pin(instance.call_check(store, options))).await;
+        let (result, usage) = self
+            .linked
+            .supervise(job, |instance, store, options| {
+                Box::pin(instance.call_check(store, options))
+            })
+            .await;
         let record = broker.take_record();
         let findings = match result {
             Ok(Ok(findings)) => Ok(findings.into_iter().map(Into::into).collect()),
@@ -80,10 +84,16 @@ impl Probe {
         };
         let outcome = match (record.evidence.denial(), findings) {
             (Some(why), _) => Outcome::blocked(Reason::Denied, why),
-            (None, Ok(findings)) => Outcome::from_findings(findings, record.evidence.observed_anything()),
+            (None, Ok(findings)) => {
+                Outcome::from_findings(findings, record.evidence.observed_anything())
+            }
             (None, Err(blocked)) => blocked,
         };
-        Run { outcome, record, usage }
+        Run {
+            outcome,
+            record,
+            usage,
+        }
     }
 }
 
@@ -95,46 +105,111 @@ type Call<T> = for<'a> fn(
 
 impl Linked {
     pub async fn describe(&self, limits: Limits) -> Result<Description, Outcome> {
-        let broker =
-            Arc::new(Broker::new(Source::Nothing, &Grants::default(), limits, false, CancellationToken::new()));
-        let job = Job { options: String::new(), limits, broker: broker.clone(), seed: [0; 32] };
-        let (result, usage) = self.supervise(job, |instance, store, _| Box::pin(instance.call_describe(store))).await;
+        let broker = Arc::new(Broker::new(
+            Source::Nothing,
+            &Grants::default(),
+            limits,
+            false,
+            CancellationToken::new(),
+        ));
+        let job = Job {
+            options: String::new(),
+            limits,
+            broker: broker.clone(),
+            seed: [0; 32],
+        };
+        let (result, usage) = self
+            .supervise(job, |instance, store, _| {
+                Box::pin(instance.call_describe(store))
+            })
+            .await;
         let record = broker.take_record();
         let description = result.map_err(|error| classify(&error, limits, &record, &usage))?;
-        let types::Description { name, version, summary, options_schema: schema } = description;
-        record.evidence.denial().map_or(Ok(Description { name, version, summary, schema }), |why| {
-            Err(Outcome::blocked(Reason::Denied, why))
-        })
+        let types::Description {
+            name,
+            version,
+            summary,
+            options_schema: schema,
+        } = description;
+        record.evidence.denial().map_or(
+            Ok(Description {
+                name,
+                version,
+                summary,
+                schema,
+            }),
+            |why| Err(Outcome::blocked(Reason::Denied, why)),
+        )
     }
 
     /// The guest gets a thread, so that neither its loops nor its blocking reads
     /// hold up anything else. From here we can always stop waiting for it.
-    async fn supervise<T: Send + 'static>(&self, job: Job, call: Call<T>) -> (wasmtime::Result<T>, Usage) {
-        let (linked, runtime, time) = (self.clone(), tokio::runtime::Handle::current(), job.limits.time());
-        let brake = Brake { stop: job.broker.stop.clone(), engine: self.pre.engine(), armed: true };
+    async fn supervise<T: Send + 'static>(
+        &self,
+        job: Job,
+        call: Call<T>,
+    ) -> (wasmtime::Result<T>, Usage) {
+        let (linked, runtime, time) = (
+            self.clone(),
+            tokio::runtime::Handle::current(),
+            job.limits.time(),
+        );
+        let brake = Brake {
+            stop: job.broker.stop.clone(),
+            engine: self.pre.engine(),
+            armed: true,
+        };
         let started = Instant::now();
-        let mut thread = tokio::task::spawn_blocking(move || runtime.block_on(linked.execute(job, call)));
+        let mut thread =
+            tokio::task::spawn_blocking(move || runtime.block_on(linked.execute(job, call)));
 
-        let mut finished =
-            brake.stop.run_until_cancelled(tokio::time::timeout(time, &mut thread)).await.and_then(Result::ok);
+        let mut finished = brake
+            .stop
+            .run_until_cancelled(tokio::time::timeout(time, &mut thread))
+            .await
+            .and_then(Result::ok);
         let stopped = Instant::now();
         while finished.is_none() && stopped.elapsed() < GRACE {
             brake.pull();
-            finished = tokio::time::timeout(Duration::from_millis(10), &mut thread).await.ok();
+            finished = tokio::time::timeout(Duration::from_millis(10), &mut thread)
+                .await
+                .ok();
         }
         { brake }.armed = false;
         match finished {
             Some(result) => joined(result).await,
-            None => (Err(Stopped.into()), Usage { duration: started.elapsed(), ..Usage::default() }),
+            None => (
+                Err(Stopped.into()),
+                Usage {
+                    duration: started.elapsed(),
+                    ..Usage::default()
+                },
+            ),
         }
     }
 
     async fn execute<T>(&self, job: Job, call: Call<T>) -> (wasmtime::Result<T>, Usage) {
-        let Job { options, limits, broker, seed } = job;
+        let Job {
+            options,
+            limits,
+            broker,
+            seed,
+        } = job;
         let (started, stop) = (Instant::now(), broker.stop.clone());
-        let limiter = Limiter { limit: limits.memory, used: 0 };
-        let mut store =
-            Store::new(self.pre.engine(), Guest { broker, console: Console::default(), seed, wasi: None, limiter });
+        let limiter = Limiter {
+            limit: limits.memory,
+            used: 0,
+        };
+        let mut store = Store::new(
+            self.pre.engine(),
+            Guest {
+                broker,
+                console: Console::default(),
+                seed,
+                wasi: None,
+                limiter,
+            },
+        );
         store.limiter(|guest| &mut guest.limiter);
         store.set_hostcall_fuel(MAX_TRANSFER);
         store.set_max_component_handles(MAX_HANDLES);
@@ -157,7 +232,9 @@ impl Linked {
             .filter(|_| !stop.is_cancelled())
             .unwrap_or_else(|| Err(Stopped.into()));
         let usage = Usage {
-            fuel: limits.fuel.saturating_sub(store.get_fuel().unwrap_or_default()),
+            fuel: limits
+                .fuel
+                .saturating_sub(store.get_fuel().unwrap_or_default()),
             peak_memory: store.data().limiter.used,
             duration: started.elapsed(),
             console: store.data().console.text(),
@@ -196,7 +273,13 @@ impl Drop for Brake<'_> {
 /// What the probe's own error means for the check.
 fn obstacle(error: types::Error) -> Result<Vec<Finding>, Outcome> {
     let failure = |name: &str, expected: &str, observed| {
-        Ok(vec![Finding { name: name.into(), passed: false, expected: expected.into(), observed, location: None }])
+        Ok(vec![Finding {
+            name: name.into(),
+            passed: false,
+            expected: expected.into(),
+            observed,
+            location: None,
+        }])
     };
     match error {
         types::Error::NotFound(why) => failure("subject", "it exists", why),
@@ -212,9 +295,15 @@ fn classify(error: &wasmtime::Error, limits: Limits, record: &Record, usage: &Us
     let trap = error.downcast_ref::<Trap>();
     // These caps have no public error type. Their words only choose between two reasons to be blocked.
     let is_cap = trap.is_none()
-        && ["fuel allocated for hostcalls", "exceeds limit", "handles"].iter().any(|words| cause.contains(words));
+        && ["fuel allocated for hostcalls", "exceeds limit", "handles"]
+            .iter()
+            .any(|words| cause.contains(words));
     let (reason, message) = if error.is::<Stopped>() {
-        let waiting = record.pending.as_ref().map(|request| format!(", waiting on `{request}`")).unwrap_or_default();
+        let waiting = record
+            .pending
+            .as_ref()
+            .map(|request| format!(", waiting on `{request}`"))
+            .unwrap_or_default();
         (
             Reason::Time,
             format!(
@@ -223,28 +312,65 @@ fn classify(error: &wasmtime::Error, limits: Limits, record: &Record, usage: &Us
             ),
         )
     } else if trap == Some(&Trap::OutOfFuel) {
-        (Reason::Fuel, format!("the probe used up its {} fuel; if it is not looping, raise `limits.fuel`", limits.fuel))
+        (
+            Reason::Fuel,
+            format!(
+                "the probe used up its {} fuel; if it is not looping, raise `limits.fuel`",
+                limits.fuel
+            ),
+        )
     } else if error.is::<OutOfMemory>() {
-        (Reason::Memory, format!("the probe needs more than its {}; raise `limits.memory`", show_size(limits.memory)))
-    } else if is_cap || error.is::<Flood>() || matches!(error.downcast_ref(), Some(ResourceTableError::Full)) {
-        (Reason::TooLarge, format!("the probe asked too much of the host: {cause}"))
+        (
+            Reason::Memory,
+            format!(
+                "the probe needs more than its {}; raise `limits.memory`",
+                show_size(limits.memory)
+            ),
+        )
+    } else if is_cap
+        || error.is::<Flood>()
+        || matches!(error.downcast_ref(), Some(ResourceTableError::Full))
+    {
+        (
+            Reason::TooLarge,
+            format!("the probe asked too much of the host: {cause}"),
+        )
     } else {
-        let last_words = usage.console.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with("note: "));
-        let last_words =
-            last_words.map(|line| format!(" after printing {:?}", text::clean(line, 300))).unwrap_or_default();
-        (Reason::Crashed, format!("the probe crashed ({cause}){last_words}; `donegate probe run` shows where"))
+        let last_words = usage
+            .console
+            .lines()
+            .rfind(|line| !line.trim().is_empty() && !line.starts_with("note: "));
+        let last_words = last_words
+            .map(|line| format!(" after printing {:?}", text::clean(line, 300)))
+            .unwrap_or_default();
+        (
+            Reason::Crashed,
+            format!("the probe crashed ({cause}){last_words}; `donegate probe run` shows where"),
+        )
     };
     Outcome::blocked(reason, &message)
 }
 
 impl From<types::Finding> for Finding {
-    fn from(types::Finding { name, passed, expected, observed, location }: types::Finding) -> Self {
+    fn from(
+        types::Finding {
+            name,
+            passed,
+            expected,
+            observed,
+            location,
+        }: types::Finding,
+    ) -> Self {
         Self {
             name,
             passed,
             expected,
             observed,
-            location: location.map(|types::Location { path, line, column }| Location { path, line, column }),
+            location: location.map(|types::Location { path, line, column }| Location {
+                path,
+                line,
+                column,
+            }),
         }
     }
 }

@@ -17,7 +17,8 @@ use wasmtime_wasi::{
     p2::{OutputStream, Pollable, StreamResult},
 };
 use wasmtime_wasi_http::{
-    Error as HttpError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks, WasiHttpView,
+    Error as HttpError, RequestOptions, WasiBody, WasiHttpCtx, WasiHttpCtxView, WasiHttpHooks,
+    WasiHttpView,
 };
 
 use super::run::{Guest, MAX_HANDLES};
@@ -53,7 +54,11 @@ impl Guest {
                 .stderr(self.console.clone())
                 .secure_random(ChaCha12Rng::from_seed(self.seed))
                 .insecure_random(ChaCha12Rng::from_seed(self.seed.map(|byte| !byte)))
-                .insecure_random_seed(self.seed[..16].iter().fold(0, |seed, &byte| seed << 8 | u128::from(byte)))
+                .insecure_random_seed(
+                    self.seed[..16]
+                        .iter()
+                        .fold(0, |seed, &byte| seed << 8 | u128::from(byte)),
+                )
                 .max_random_size(MAX_RANDOM)
                 .wall_clock(Clocks(self.broker.clone(), Instant::now()))
                 .monotonic_clock(Clocks(self.broker.clone(), Instant::now()))
@@ -62,8 +67,16 @@ impl Guest {
                 .allow_ip_name_lookup(false);
             let mut table = ResourceTable::new();
             table.set_max_capacity(MAX_HANDLES);
-            let fetch = Fetch { broker: self.broker.clone(), turn: Arc::default() };
-            Box::new(Wasi { context: context.build(), http: WasiHttpCtx::new(), fetch, table })
+            let fetch = Fetch {
+                broker: self.broker.clone(),
+                turn: Arc::default(),
+            };
+            Box::new(Wasi {
+                context: context.build(),
+                http: WasiHttpCtx::new(),
+                fetch,
+                table,
+            })
         })
     }
 }
@@ -71,14 +84,21 @@ impl Guest {
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         let wasi = self.wasi();
-        WasiCtxView { ctx: &mut wasi.context, table: &mut wasi.table }
+        WasiCtxView {
+            ctx: &mut wasi.context,
+            table: &mut wasi.table,
+        }
     }
 }
 
 impl WasiHttpView for Guest {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         let wasi = self.wasi();
-        WasiHttpCtxView { ctx: &mut wasi.http, table: &mut wasi.table, hooks: &mut wasi.fetch }
+        WasiHttpCtxView {
+            ctx: &mut wasi.http,
+            table: &mut wasi.table,
+            hooks: &mut wasi.fetch,
+        }
     }
 }
 
@@ -90,9 +110,12 @@ impl HostWallClock for Clocks {
     }
 
     fn now(&self) -> Duration {
-        Duration::from_nanos(
-            self.0.clock(Clock::Wall, || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as u64),
-        )
+        Duration::from_nanos(self.0.clock(Clock::Wall, || {
+            SystemTime::UNIX_EPOCH
+                .elapsed()
+                .unwrap_or_default()
+                .as_nanos() as u64
+        }))
     }
 }
 
@@ -102,7 +125,8 @@ impl HostMonotonicClock for Clocks {
     }
 
     fn now(&self) -> u64 {
-        self.0.clock(Clock::Monotonic, || self.1.elapsed().as_nanos() as u64)
+        self.0
+            .clock(Clock::Monotonic, || self.1.elapsed().as_nanos() as u64)
     }
 }
 
@@ -176,9 +200,18 @@ impl WasiHttpHooks for Fetch {
     ) -> Pending<(http::Response<WasiBody>, Pending<()>)> {
         let (broker, turn) = (self.broker.clone(), self.turn.clone());
         let (head, body) = request.into_parts();
-        let sent = head.headers.iter().filter(|(name, _)| !matches!(name.as_str(), "host" | "content-length"));
-        let headers =
-            sent.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())).collect();
+        let sent = head
+            .headers
+            .iter()
+            .filter(|(name, _)| !matches!(name.as_str(), "host" | "content-length"));
+        let headers = sent
+            .map(|(name, value)| {
+                (
+                    name.to_string(),
+                    String::from_utf8_lossy(value.as_bytes()).into(),
+                )
+            })
+            .collect();
         let mut request = HttpRequest {
             method: head.method.to_string(),
             url: head.uri.to_string(),
@@ -201,22 +234,31 @@ impl WasiHttpHooks for Fetch {
                 .to_bytes()
                 .into();
             let internal = |error: &dyn ToString| HttpError::InternalError(Some(error.to_string()));
-            let answer =
-                broker.call(Request::Http(request)).await.map_err(|flood| internal(&flood))?.map_err(|fault| {
-                    match fault {
-                        Fault::Denied(_) => HttpError::HttpRequestDenied,
-                        Fault::TooLarge(_) => HttpError::HttpResponseBodySize(None),
-                        Fault::Unavailable(_) => HttpError::DestinationUnavailable,
-                        other => internal(&other),
-                    }
+            let answer = broker
+                .call(Request::Http(request))
+                .await
+                .map_err(|flood| internal(&flood))?
+                .map_err(|fault| match fault {
+                    Fault::Denied(_) => HttpError::HttpRequestDenied,
+                    Fault::TooLarge(_) => HttpError::HttpResponseBodySize(None),
+                    Fault::Unavailable(_) => HttpError::DestinationUnavailable,
+                    other => internal(&other),
                 })?;
-            let HttpResponse { status, headers, body } =
-                serde_json::from_slice(&answer).map_err(|error| internal(&error))?;
-            let response = headers
-                .into_iter()
-                .fold(http::Response::builder().status(status), |response, (name, value)| response.header(name, value));
+            let HttpResponse {
+                status,
+                headers,
+                body,
+            } = serde_json::from_slice(&answer).map_err(|error| internal(&error))?;
+            let response = headers.into_iter().fold(
+                http::Response::builder().status(status),
+                |response, (name, value)| response.header(name, value),
+            );
             let response = response
-                .body(Full::from(body).map_err(|never| match never {}).boxed_unsync())
+                .body(
+                    Full::from(body)
+                        .map_err(|never| match never {})
+                        .boxed_unsync(),
+                )
                 .map_err(|error| internal(&error))?;
             Ok((response, Box::new(async { Ok(()) }) as Pending<()>))
         })

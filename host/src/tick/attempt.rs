@@ -28,7 +28,14 @@ pub(super) struct Attempt {
 
 impl From<Outcome> for Attempt {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, record: Record::default(), fuel: 0, duration: Duration::ZERO, runs: 0, started: None }
+        Self {
+            outcome,
+            record: Record::default(),
+            fuel: 0,
+            duration: Duration::ZERO,
+            runs: 0,
+            started: None,
+        }
     }
 }
 
@@ -48,7 +55,9 @@ impl Running {
         let mut attempt = Attempt::from(cancelled());
         loop {
             self.run_until_stable(index, probe, &mut attempt).await;
-            let (Some(retry), Some(started)) = (check.retry, attempt.started) else { break };
+            let (Some(retry), Some(started)) = (check.retry, attempt.started) else {
+                break;
+            };
             if !attempt.may_mend() || self.cancel.is_cancelled() {
                 break;
             }
@@ -68,14 +77,19 @@ impl Running {
                 runs: attempt.runs,
                 why: &attempt.outcome.headline(),
             });
-            self.cancel.run_until_cancelled(tokio::time::sleep(retry.every.min(left))).await;
+            self.cancel
+                .run_until_cancelled(tokio::time::sleep(retry.every.min(left)))
+                .await;
         }
         if self.cancel.is_cancelled() {
             attempt.outcome = cancelled();
         }
         if let Some(started) = attempt.started {
             attempt.duration = started.elapsed();
-            self.observer.tell(Progress::Finished { check: &check.name, status: attempt.outcome.status });
+            self.observer.tell(Progress::Finished {
+                check: &check.name,
+                status: attempt.outcome.status,
+            });
         }
         attempt
     }
@@ -83,20 +97,32 @@ impl Running {
     async fn run_until_stable(&self, index: usize, probe: &Probe, attempt: &mut Attempt) {
         let check = &self.plan.contract.checks()[index];
         // Held for the runs and not for the waits between retries, which cost nothing.
-        let Some(_permit) = self.cancel.run_until_cancelled(self.gate.0.permits.acquire()).await else { return };
+        let Some(_permit) = self
+            .cancel
+            .run_until_cancelled(self.gate.0.permits.acquire())
+            .await
+        else {
+            return;
+        };
         if attempt.started.is_none() {
             attempt.started = Some(Instant::now());
             self.observer.tell(Progress::Started { check: &check.name });
         }
         for round in 1..=check.stable {
-            let Run { outcome, record, usage } = self.run_once(index, probe).await;
+            let Run {
+                outcome,
+                record,
+                usage,
+            } = self.run_once(index, probe).await;
             let earlier = std::mem::replace(&mut attempt.outcome, outcome);
             (attempt.record, attempt.fuel, attempt.runs) = (record, usage.fuel, attempt.runs + 1);
             if attempt.outcome.status == Status::Blocked {
                 return;
             }
             if let Some(how) = disagreement(&earlier, &attempt.outcome).filter(|_| round > 1) {
-                let message = format!("run {round} disagrees with the one before: {how}; find what makes it flaky");
+                let message = format!(
+                    "run {round} disagrees with the one before: {how}; find what makes it flaky"
+                );
                 return attempt.outcome.block(Reason::Unstable, &message);
             }
         }
@@ -113,7 +139,14 @@ impl Running {
             self.cancel.child_token(),
         ));
         let seed = seed(&self.id, &self.plan.contract.checks()[index].name);
-        probe.check(Job { options: text::json(&resolved.options), limits: resolved.limits, broker, seed }).await
+        probe
+            .check(Job {
+                options: text::json(&resolved.options),
+                limits: resolved.limits,
+                broker,
+                seed,
+            })
+            .await
     }
 }
 
@@ -121,14 +154,15 @@ impl Attempt {
     /// Whether waiting could help. A server that stays silent is as unavailable as one that refuses.
     fn may_mend(&self) -> bool {
         let awaited_server = || {
-            self.record
-                .pending
-                .as_ref()
-                .is_some_and(|request| matches!(request.capability(), Capability::Http | Capability::Git))
+            self.record.pending.as_ref().is_some_and(|request| {
+                matches!(request.capability(), Capability::Http | Capability::Git)
+            })
         };
         match self.outcome.reason {
             None => self.outcome.status == Status::Fail,
-            Some(reason) => reason == Reason::Unavailable || reason == Reason::Time && awaited_server(),
+            Some(reason) => {
+                reason == Reason::Unavailable || reason == Reason::Time && awaited_server()
+            }
         }
     }
 }
@@ -141,9 +175,18 @@ fn disagreement(earlier: &Outcome, later: &Outcome) -> Option<String> {
     if later.status == Status::Fail || earlier.findings == later.findings {
         return None;
     }
-    let differing = earlier.findings.iter().zip(&later.findings).find(|(earlier, later)| earlier != later);
+    let differing = earlier
+        .findings
+        .iter()
+        .zip(&later.findings)
+        .find(|(earlier, later)| earlier != later);
     Some(differing.map_or_else(
         || "another number of findings".into(),
-        |(earlier, later)| format!("{} was {}, then {}", later.name, earlier.observed, later.observed),
+        |(earlier, later)| {
+            format!(
+                "{} was {}, then {}",
+                later.name, earlier.observed, later.observed
+            )
+        },
     ))
 }

@@ -17,8 +17,8 @@ pub(crate) use self::{
     progress::Observer,
 };
 use crate::{
-    Contract, Error, Gate, Result, Tick, TickId, bundle::Bundle, capability::World, contract::Vars, error::Doing,
-    pins::Pins, text::suggest,
+    Contract, Error, Gate, Result, Tick, TickId, bundle::Bundle, capability::World, contract::Vars,
+    error::Doing, pins::Pins, text::suggest,
 };
 
 /// Sets up one tick. See [`Gate::tick`].
@@ -50,7 +50,17 @@ struct Running {
 impl TickBuilder {
     pub(crate) fn new(gate: Gate, contract: Contract) -> Self {
         let (vars, only, cancel, observer) = Default::default();
-        Self { gate, contract, vars, only, nonce: None, cancel, observer, pins: None, keep_contents: false }
+        Self {
+            gate,
+            contract,
+            vars,
+            only,
+            nonce: None,
+            cancel,
+            observer,
+            pins: None,
+            keep_contents: false,
+        }
     }
 
     /// Gives a variable a value.
@@ -102,8 +112,12 @@ impl TickBuilder {
     /// As for [`run`](Self::run).
     pub fn run_blocking(self) -> Result<Tick> {
         // On a thread, since a runtime cannot be started from within another.
-        let thread = std::thread::Builder::new().spawn(|| block_on(self.run())?).doing("start a thread")?;
-        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let thread = std::thread::Builder::new()
+            .spawn(|| block_on(self.run())?)
+            .doing("start a thread")?;
+        thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     /// Runs the tick, and keeps all that a replay needs.
@@ -116,17 +130,33 @@ impl TickBuilder {
 
     async fn run_and_keep(self) -> Result<(Tick, crate::evidence::Contents, Arc<Running>)> {
         let selected = self.selected()?;
-        let Self { gate, contract, vars, nonce, cancel, observer, pins, keep_contents, .. } = self;
+        let Self {
+            gate,
+            contract,
+            vars,
+            nonce,
+            cancel,
+            observer,
+            pins,
+            keep_contents,
+            ..
+        } = self;
         // Both at once, and both before any check: a tick that cannot be recorded is not worth running.
-        let can_record = gate.blocking(|gate| gate.key().and_then(|_| gate.with_ledger(|_| Ok(()))));
+        let can_record =
+            gate.blocking(|gate| gate.key().and_then(|_| gate.with_ledger(|_| Ok(()))));
         let world = gate.world(&contract)?;
         let prepare = async {
-            let probes = match contract.checks().iter().any(|check| check.is_custom()) || pins.is_some() {
+            let probes = match contract.checks().iter().any(|check| check.is_custom())
+                || pins.is_some()
+            {
                 false => Probes::read(&contract)?,
                 true => {
                     let (contract, pins, world) = (contract.clone(), pins.clone(), world.clone());
                     gate.blocking(move |_| {
-                        pins.map_or_else(|| Probes::read(&contract), |pins| pins.hold(&contract, &world.root))
+                        pins.map_or_else(
+                            || Probes::read(&contract),
+                            |pins| pins.hold(&contract, &world.root),
+                        )
                     })
                     .await?
                 }
@@ -134,13 +164,25 @@ impl TickBuilder {
             let plan = Plan::new(&gate, &contract, vars, probes, &observer).await?;
             can_record.await.map(|()| plan)
         };
-        let plan = cancel.run_until_cancelled(prepare).await.ok_or(Error::Cancelled)??;
+        let plan = cancel
+            .run_until_cancelled(prepare)
+            .await
+            .ok_or(Error::Cancelled)??;
 
-        let running = Arc::new(Running { id: TickId::random()?, gate, plan, world, cancel, observer, keep_contents });
+        let running = Arc::new(Running {
+            id: TickId::random()?,
+            gate,
+            plan,
+            world,
+            cancel,
+            observer,
+            keep_contents,
+        });
         tracing::debug!(tick = %running.id, contract = contract.name(), "running");
         let attempts = schedule::run(&running, &selected).await;
         let (tick, contents) =
-            crate::capability::off_runtime(seal::seal(running.clone(), attempts, nonce, pins)).await?;
+            crate::capability::off_runtime(seal::seal(running.clone(), attempts, nonce, pins))
+                .await?;
         tracing::debug!(tick = %running.id, verdict = %tick.verdict(), "recorded");
         Ok((tick, contents, running))
     }
@@ -155,7 +197,10 @@ impl TickBuilder {
                     suggest(name, checks.iter().map(|check| &*check.name))
                 ))
             };
-            checks.iter().position(|check| *check.name == **name).ok_or_else(unknown)
+            checks
+                .iter()
+                .position(|check| *check.name == **name)
+                .ok_or_else(unknown)
         };
         let mut pending = self.only.iter().map(index).collect::<Result<Vec<_>>>()?;
         let mut selected = vec![pending.is_empty(); checks.len()];
@@ -170,13 +215,18 @@ impl TickBuilder {
 
 impl fmt::Debug for TickBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("TickBuilder").field("contract", &self.contract.name()).finish_non_exhaustive()
+        f.debug_struct("TickBuilder")
+            .field("contract", &self.contract.name())
+            .finish_non_exhaustive()
     }
 }
 
 /// Runs a future on a runtime of its own, which starts no thread until one is needed.
 pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().doing("start a runtime")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .doing("start a runtime")?;
     let result = runtime.block_on(work);
     // A compile or a read that was given up on must not be waited for.
     runtime.shutdown_background();

@@ -28,7 +28,10 @@ impl Probes {
             true => Code::read(&check.probe, &contract.root().join(&check.probe)),
             false => builtin(&check.probe).ok_or_else(|| {
                 let hint = suggest(&check.probe, BUILTINS.iter().map(|(name, _)| *name));
-                format!("`{}` is neither a built-in probe nor a path such as \"./probe.wasm\"; {hint}", check.probe)
+                format!(
+                    "`{}` is neither a built-in probe nor a path such as \"./probe.wasm\"; {hint}",
+                    check.probe
+                )
             }),
         })
     }
@@ -39,9 +42,13 @@ impl Probes {
     ) -> Result<Self> {
         let mut probes = BTreeMap::new();
         for check in contract.checks() {
-            let error = |key, message: String| contract.source().error_in_check(check, key, &message);
+            let error =
+                |key, message: String| contract.source().error_in_check(check, key, &message);
             if !probes.contains_key(&check.probe) {
-                probes.insert(check.probe.clone(), find(check).map_err(|why| error("probe", why))?);
+                probes.insert(
+                    check.probe.clone(),
+                    find(check).map_err(|why| error("probe", why))?,
+                );
             }
             let digest = probes[&check.probe].digest;
             if check.pin.is_some_and(|pin| pin != digest) {
@@ -85,9 +92,14 @@ impl Plan {
         for (name, code) in &probes.0 {
             let sandbox = &sandbox;
             // A probe is described once, so that may take what any of its checks may.
-            let users = contract.checks().iter().filter(|check| check.probe == *name);
-            let limits =
-                users.map(|check| contract.limits(check, Limits::default())).reduce(Limits::widest).unwrap_or_default();
+            let users = contract
+                .checks()
+                .iter()
+                .filter(|check| check.probe == *name);
+            let limits = users
+                .map(|check| contract.limits(check, Limits::default()))
+                .reduce(Limits::widest)
+                .unwrap_or_default();
             loads.push(async move {
                 let mut compiled = false;
                 let compiling = || {
@@ -101,21 +113,51 @@ impl Plan {
                 (name, probe)
             });
         }
-        let loaded: BTreeMap<_, _> = stream::iter(loads).buffer_unordered(LOADS_AT_ONCE).collect().await;
+        let loaded: BTreeMap<_, _> = stream::iter(loads)
+            .buffer_unordered(LOADS_AT_ONCE)
+            .collect()
+            .await;
 
         let step = |check: &Criterion| {
             let probe = match &loaded[&check.probe] {
                 Ok(probe) => Ok(probe.clone()),
                 Err(LoadError::Blocked(outcome)) => Err(outcome.clone()),
                 Err(LoadError::Unusable(why)) => {
-                    return Err(contract.source().error_in_check(check, "probe", &format!("{}: {why}", check.probe)));
+                    return Err(contract.source().error_in_check(
+                        check,
+                        "probe",
+                        &format!("{}: {why}", check.probe),
+                    ));
                 }
             };
-            let resolved = contract.resolve(check, probe.as_ref().ok().map(|probe| &probe.schema), &vars)?;
-            let Code { name, builtin, digest, .. } = &probes.0[&check.probe];
-            Ok(Step { id: ProbeId { name: name.clone(), builtin: *builtin, sha256: *digest }, probe, resolved })
+            let resolved =
+                contract.resolve(check, probe.as_ref().ok().map(|probe| &probe.schema), &vars)?;
+            let Code {
+                name,
+                builtin,
+                digest,
+                ..
+            } = &probes.0[&check.probe];
+            Ok(Step {
+                id: ProbeId {
+                    name: name.clone(),
+                    builtin: *builtin,
+                    sha256: *digest,
+                },
+                probe,
+                resolved,
+            })
         };
-        let steps = contract.checks().iter().map(step).collect::<std::result::Result<_, _>>()?;
-        Ok(Self { contract: contract.clone(), vars: vars.values, probes, steps })
+        let steps = contract
+            .checks()
+            .iter()
+            .map(step)
+            .collect::<std::result::Result<_, _>>()?;
+        Ok(Self {
+            contract: contract.clone(),
+            vars: vars.values,
+            probes,
+            steps,
+        })
     }
 }

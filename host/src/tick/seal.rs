@@ -33,12 +33,17 @@ pub(super) async fn seal(
     review(&running, &mut attempts, pins).await;
 
     let (mut evidence, mut contents, mut checks) = (Contents::new(), Contents::new(), Vec::new());
-    for ((check, step), mut attempt) in plan.contract.checks().iter().zip(&plan.steps).zip(attempts) {
+    for ((check, step), mut attempt) in plan.contract.checks().iter().zip(&plan.steps).zip(attempts)
+    {
         let json = text::json(&attempt.record.evidence).into_bytes();
         let digest = Digest::of(&json);
         evidence.insert(digest, json);
         evidence.extend(
-            attempt.record.evidence.manifests().filter_map(|manifest| attempt.record.contents.remove_entry(&manifest)),
+            attempt
+                .record
+                .evidence
+                .manifests()
+                .filter_map(|manifest| attempt.record.contents.remove_entry(&manifest)),
         );
         contents.extend(attempt.record.contents);
         checks.push(CheckResult {
@@ -60,14 +65,22 @@ pub(super) async fn seal(
         true => checks.iter().map(|check| check.sign(&key)).collect(),
         false => checks.par_iter().map(|check| check.sign(&key)).collect(),
     };
-    let listed = checks.iter().zip(&statements).map(|(check, signed)| ResultId {
-        name: check.name.clone(),
-        required: check.required,
-        result: signed.digest(),
-    });
+    let listed = checks
+        .iter()
+        .zip(&statements)
+        .map(|(check, signed)| ResultId {
+            name: check.name.clone(),
+            required: check.required,
+            result: signed.digest(),
+        });
     let verdict = |link| VerdictRecord {
         tick: running.id.clone(),
-        verdict: Verdict::fold(checks.iter().filter(|check| check.required).map(CheckResult::status)),
+        verdict: Verdict::fold(
+            checks
+                .iter()
+                .filter(|check| check.required)
+                .map(CheckResult::status),
+        ),
         nonce,
         root: plan.contract.root().to_string_lossy().into(),
         contract: (&plan.contract).into(),
@@ -75,46 +88,87 @@ pub(super) async fn seal(
         link,
         checks: listed.collect(),
     };
-    let attachments = Attachments { results: &statements, evidence: Some(&evidence) };
-    let (record, signed) = match gate.with_ledger(|ledger| ledger.append(&key, &attachments, verdict)) {
-        Err(Error::Refused(rule)) => Err(rule).doing("record the tick (`donegate ledger verify` looks for damage)")?,
-        other => other?,
+    let attachments = Attachments {
+        results: &statements,
+        evidence: Some(&evidence),
     };
+    let (record, signed) =
+        match gate.with_ledger(|ledger| ledger.append(&key, &attachments, verdict)) {
+            Err(Error::Refused(rule)) => {
+                Err(rule).doing("record the tick (`donegate ledger verify` looks for damage)")?
+            }
+            other => other?,
+        };
     statements.push(signed);
     contents.append(&mut evidence);
-    Ok((Tick { record, checks, statements }, contents))
+    Ok((
+        Tick {
+            record,
+            checks,
+            statements,
+        },
+        contents,
+    ))
 }
 
 /// Blocks each check whose evidence no longer holds.
 async fn review(running: &Running, attempts: &mut [Attempt], pins: Option<Pins>) {
-    let mut review = Review::new(running.world.clone(), When::EndOfTick, running.cancel.clone());
-    let unpinned = pins.and_then(|pins| pins.hold_protected(&running.plan.contract, &running.world.root).err());
+    let mut review = Review::new(
+        running.world.clone(),
+        When::EndOfTick,
+        running.cancel.clone(),
+    );
+    let unpinned = pins.and_then(|pins| {
+        pins.hold_protected(&running.plan.contract, &running.world.root)
+            .err()
+    });
     for (attempt, step) in attempts.iter_mut().zip(&running.plan.steps) {
         if !matches!(attempt.outcome.status, Status::Pass | Status::Fail) {
             continue;
         }
         let (record, grants) = (&mut attempt.record, &step.resolved.grants);
         let looking = review.changes(grants, &mut record.evidence, &mut record.contents);
-        let changes =
-            tokio::time::timeout(step.resolved.limits.time().max(crate::limits::Limits::default().time()), looking);
-        match running.cancel.run_until_cancelled(changes).await.filter(|_| !running.cancel.is_cancelled()) {
+        let changes = tokio::time::timeout(
+            step.resolved
+                .limits
+                .time()
+                .max(crate::limits::Limits::default().time()),
+            looking,
+        );
+        match running
+            .cancel
+            .run_until_cancelled(changes)
+            .await
+            .filter(|_| !running.cancel.is_cancelled())
+        {
             None if attempt.outcome.status == Status::Pass => {
-                attempt.outcome = Outcome::not_run("the tick was cancelled before its pass was confirmed")
+                attempt.outcome =
+                    Outcome::not_run("the tick was cancelled before its pass was confirmed")
             }
             None => {}
-            Some(Err(_)) => attempt
-                .outcome
-                .block(Reason::Time, "its evidence could not be looked at again in time; raise `limits.time`"),
+            Some(Err(_)) => attempt.outcome.block(
+                Reason::Time,
+                "its evidence could not be looked at again in time; raise `limits.time`",
+            ),
             Some(Ok(changes)) if !changes.is_empty() => {
                 let advice = match grants.run.is_empty() {
-                    true => "check again once it is at rest; if another check writes it, put that one in `needs`",
-                    false => "check again; if a command writes it, have git ignore it, or set `watch`",
+                    true => {
+                        "check again once it is at rest; if another check writes it, put that one in `needs`"
+                    }
+                    false => {
+                        "check again; if a command writes it, have git ignore it, or set `watch`"
+                    }
                 };
-                attempt.outcome.block(Reason::Changed, &format!("during the tick, {}; {advice}", summarise(&changes)));
+                attempt.outcome.block(
+                    Reason::Changed,
+                    &format!("during the tick, {}; {advice}", summarise(&changes)),
+                );
             }
-            Some(Ok(_)) => unpinned
-                .iter()
-                .for_each(|why| attempt.outcome.block(Reason::Changed, &format!("during the tick, {why}"))),
+            Some(Ok(_)) => unpinned.iter().for_each(|why| {
+                attempt
+                    .outcome
+                    .block(Reason::Changed, &format!("during the tick, {why}"))
+            }),
         }
     }
 }

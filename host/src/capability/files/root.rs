@@ -34,7 +34,11 @@ pub(crate) enum Entry {
 impl Root {
     /// Both paths are free of links.
     pub fn open(path: &Path, state: PathBuf) -> io::Result<Self> {
-        Ok(Self { dir: Dir::open_ambient_dir(path, ambient_authority())?, path: path.into(), state })
+        Ok(Self {
+            dir: Dir::open_ambient_dir(path, ambient_authority())?,
+            path: path.into(),
+            state,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -46,10 +50,20 @@ impl Root {
     }
 
     /// The real path of a normalised name, if `allowed` accepts it.
-    pub fn resolve(&self, name: &str, allowed: impl FnOnce(&Path) -> bool) -> Result<PathBuf, Fault> {
-        let real = self.path.join(name).canonicalize().map_err(|error| fault(name, &error))?;
+    pub fn resolve(
+        &self,
+        name: &str,
+        allowed: impl FnOnce(&Path) -> bool,
+    ) -> Result<PathBuf, Fault> {
+        let real = self
+            .path
+            .join(name)
+            .canonicalize()
+            .map_err(|error| fault(name, &error))?;
         if real.starts_with(&self.state) {
-            return Err(Fault::Denied(format!("{name} is in donegate's state folder, which no check may read")));
+            return Err(Fault::Denied(format!(
+                "{name} is in donegate's state folder, which no check may read"
+            )));
         }
         match allowed(&real) {
             true => Ok(real),
@@ -62,10 +76,16 @@ impl Root {
 
     /// Like `resolve`, for a name that must stay in the folder unless it says otherwise itself.
     pub fn resolve_within(&self, name: &str) -> Result<PathBuf, Fault> {
-        self.resolve(name, |real| is_outside(name) || real.starts_with(&self.path))
+        self.resolve(name, |real| {
+            is_outside(name) || real.starts_with(&self.path)
+        })
     }
 
-    pub fn open_entry(&self, name: &str, allowed: impl FnOnce(&Path) -> bool) -> Result<Entry, Fault> {
+    pub fn open_entry(
+        &self,
+        name: &str,
+        allowed: impl FnOnce(&Path) -> bool,
+    ) -> Result<Entry, Fault> {
         if !is_outside(name)
             && !self.path.join(name).starts_with(&self.state)
             && let Ok(entry) = self.open_unlinked(Path::new(name))
@@ -75,7 +95,8 @@ impl Root {
         let real = self.resolve(name, allowed)?;
         let entry = match real.strip_prefix(&self.path) {
             Ok(inside) => self.open_unlinked(inside),
-            Err(_) => Dir::open_ambient_dir("/", ambient_authority()).and_then(|top| open_below(&top, &real)),
+            Err(_) => Dir::open_ambient_dir("/", ambient_authority())
+                .and_then(|top| open_below(&top, &real)),
         };
         entry.map_err(|error| fault(name, &error))
     }
@@ -87,26 +108,51 @@ impl Root {
 }
 
 fn open_below(top: &Dir, path: &Path) -> io::Result<Entry> {
-    let mut parts = path.components().filter(|part| !matches!(part, Component::RootDir | Component::CurDir));
-    let Some(name) = parts.next_back() else { return Ok(Entry::Folder) };
-    let parent =
-        parts.try_fold(None, |dir: Option<Dir>, part| dir.as_ref().unwrap_or(top).open_dir_nofollow(part).map(Some))?;
+    let mut parts = path
+        .components()
+        .filter(|part| !matches!(part, Component::RootDir | Component::CurDir));
+    let Some(name) = parts.next_back() else {
+        return Ok(Entry::Folder);
+    };
+    let parent = parts.try_fold(None, |dir: Option<Dir>, part| {
+        dir.as_ref()
+            .unwrap_or(top)
+            .open_dir_nofollow(part)
+            .map(Some)
+    })?;
     let parent = parent.as_ref().unwrap_or(top);
 
     // Merely opening a device can act on it, so look first.
     let kind = parent.symlink_metadata(name)?.file_type();
     if !kind.is_file() && !kind.is_symlink() {
-        return Ok(if kind.is_dir() { Entry::Folder } else { Entry::Other });
+        return Ok(if kind.is_dir() {
+            Entry::Folder
+        } else {
+            Entry::Other
+        });
     }
-    let file =
-        parent.open_with(name, OpenOptions::new().read(true).follow(FollowSymlinks::No).nonblock(true))?.into_std();
+    let file = parent
+        .open_with(
+            name,
+            OpenOptions::new()
+                .read(true)
+                .follow(FollowSymlinks::No)
+                .nonblock(true),
+        )?
+        .into_std();
     let metadata = file.metadata()?;
-    Ok(if metadata.is_file() { Entry::File(file, metadata.len()) } else { Entry::Other })
+    Ok(if metadata.is_file() {
+        Entry::File(file, metadata.len())
+    } else {
+        Entry::Other
+    })
 }
 
 pub(crate) fn fault(name: &str, error: &io::Error) -> Fault {
     match error.kind() {
-        ErrorKind::NotFound | ErrorKind::NotADirectory => Fault::NotFound(format!("{name} does not exist")),
+        ErrorKind::NotFound | ErrorKind::NotADirectory => {
+            Fault::NotFound(format!("{name} does not exist"))
+        }
         ErrorKind::InvalidFilename | ErrorKind::InvalidInput => {
             Fault::Invalid(format!("{name:?} is not a usable path"))
         }

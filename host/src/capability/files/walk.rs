@@ -34,7 +34,10 @@ impl Walk<'_> {
         let name_of = {
             let (base, prefix) = (base.clone(), pattern.base.clone());
             move |path: &Path| {
-                normalise(&format!("{prefix}/{}", path.strip_prefix(&base).unwrap_or(path).to_string_lossy()))
+                normalise(&format!(
+                    "{prefix}/{}",
+                    path.strip_prefix(&base).unwrap_or(path).to_string_lossy()
+                ))
             }
         };
         let keep = {
@@ -43,47 +46,71 @@ impl Walk<'_> {
             let skip_hidden = self.filter.skip_hidden && !pattern.spells_dot();
             move |entry: &DirEntry| {
                 let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
-                let is_hidden =
-                    entry.file_name() == ".git" || skip_hidden && entry.file_name().as_bytes().starts_with(b".");
+                let is_hidden = entry.file_name() == ".git"
+                    || skip_hidden && entry.file_name().as_bytes().starts_with(b".");
                 !is_hidden
                     && entry.path() != state
-                    && (excluded.is_empty() || !excluded.matched(name_of(entry.path()), is_dir).is_ignore())
+                    && (excluded.is_empty()
+                        || !excluded.matched(name_of(entry.path()), is_dir).is_ignore())
             }
         };
         let ignoring = self.filter.skip_ignored;
         let mut walk = WalkBuilder::new(&base);
-        walk.standard_filters(ignoring).hidden(false).ignore(ignoring && !self.git_only).require_git(!self.git_only);
+        walk.standard_filters(ignoring)
+            .hidden(false)
+            .ignore(ignoring && !self.git_only)
+            .require_git(!self.git_only);
         // As in a shell, `*` goes through a linked folder and `**` does not.
-        walk.max_depth(pattern.depth()).follow_links(!ignoring && pattern.depth() > Some(1)).filter_entry(keep);
+        walk.max_depth(pattern.depth())
+            .follow_links(!ignoring && pattern.depth() > Some(1))
+            .filter_entry(keep);
 
         let mut paths = Vec::new();
         for entry in walk.build() {
             let entry = match entry {
-                Ok(_) if self.stop.is_cancelled() => return Err(Fault::Unavailable("stopped".into())),
+                Ok(_) if self.stop.is_cancelled() => {
+                    return Err(Fault::Unavailable("stopped".into()));
+                }
                 Ok(entry) => entry,
                 // Gone since it was listed, or a link to nothing.
-                Err(error) if error.io_error().is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound) => {
+                Err(error)
+                    if error
+                        .io_error()
+                        .is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound) =>
+                {
                     continue;
                 }
-                Err(error) => return Err(Fault::Unavailable(format!("cannot list {}: {error}", pattern.literal))),
+                Err(error) => {
+                    return Err(Fault::Unavailable(format!(
+                        "cannot list {}: {error}",
+                        pattern.literal
+                    )));
+                }
             };
             // A broken link is listed, so that reading it fails. Ripgrep's walk has no links at all.
             let is_file = |kind: std::fs::FileType| {
-                kind.is_file() || kind.is_symlink() && (!ignoring || self.git_only) && !entry.path().is_dir()
+                kind.is_file()
+                    || kind.is_symlink() && (!ignoring || self.git_only) && !entry.path().is_dir()
             };
             let name = name_of(entry.path());
-            if !(entry.file_type().is_some_and(is_file) || self.filter.everything && entry.depth() > 0)
+            if !(entry.file_type().is_some_and(is_file)
+                || self.filter.everything && entry.depth() > 0)
                 || !pattern.matches(&name)
             {
                 continue;
             }
             if entry.path().to_str().is_none() {
-                return Err(Fault::Unavailable(format!("the name of {name} is not UTF-8; rename or exclude it")));
+                return Err(Fault::Unavailable(format!(
+                    "the name of {name} is not UTF-8; rename or exclude it"
+                )));
             }
 
             paths.push(name);
             if paths.len() > MAX_FILES {
-                return Err(Fault::TooLarge(format!("{} matches over {MAX_FILES} files; narrow it", pattern.literal)));
+                return Err(Fault::TooLarge(format!(
+                    "{} matches over {MAX_FILES} files; narrow it",
+                    pattern.literal
+                )));
             }
         }
         paths.sort_unstable();
@@ -97,7 +124,13 @@ pub(crate) fn excluder(patterns: &[String]) -> Result<Gitignore, Fault> {
     let invalid = |error: ignore::Error| Fault::Invalid(error.to_string());
     for pattern in patterns {
         builder
-            .add_line(None, pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern))
+            .add_line(
+                None,
+                pattern
+                    .strip_prefix('.')
+                    .filter(|rest| rest.starts_with('/'))
+                    .unwrap_or(pattern),
+            )
             .map_err(invalid)?;
     }
     builder.build().map_err(invalid)

@@ -14,8 +14,15 @@ const MAX_OUTPUT: u64 = 256 << 20;
 
 /// The `GIT_*` variables that say how to reach a remote, or where the user's own
 /// config is. The others would point git at another repository, or change its answers.
-const INHERITED: [&str; 7] =
-    ["GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_HTTP_", "GIT_CONFIG_", "GIT_EXEC_PATH", "GIT_CURL_FTP"];
+const INHERITED: [&str; 7] = [
+    "GIT_SSH",
+    "GIT_SSL_",
+    "GIT_PROXY_",
+    "GIT_HTTP_",
+    "GIT_CONFIG_",
+    "GIT_EXEC_PATH",
+    "GIT_CURL_FTP",
+];
 
 pub(super) struct Git(Command);
 
@@ -30,7 +37,8 @@ impl Git {
         let mut command = Command::new("git");
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
-            if text.starts_with("GIT_") && !INHERITED.iter().any(|prefix| text.starts_with(prefix)) {
+            if text.starts_with("GIT_") && !INHERITED.iter().any(|prefix| text.starts_with(prefix))
+            {
                 command.env_remove(&name);
             }
         }
@@ -63,19 +71,30 @@ impl Git {
 
     /// Adds settings through the environment, where other users cannot read them.
     pub fn config<'a>(self, settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
-        let mut count = std::env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0_usize);
+        let mut count = std::env::var("GIT_CONFIG_COUNT")
+            .ok()
+            .and_then(|count| count.parse().ok())
+            .unwrap_or(0_usize);
         let git = settings.into_iter().fold(self, |git, (key, value)| {
             count += 1;
-            git.env(format!("GIT_CONFIG_KEY_{}", count - 1), key).env(format!("GIT_CONFIG_VALUE_{}", count - 1), value)
+            git.env(format!("GIT_CONFIG_KEY_{}", count - 1), key)
+                .env(format!("GIT_CONFIG_VALUE_{}", count - 1), value)
         });
         git.env("GIT_CONFIG_COUNT", count.to_string())
     }
 
     pub async fn run(mut self, arguments: &[&str]) -> Result<Finished, Fault> {
         let broken = |error: std::io::Error| {
-            Fault::Unavailable(format!("cannot run git: {error}; check that it is installed and on PATH"))
+            Fault::Unavailable(format!(
+                "cannot run git: {error}; check that it is installed and on PATH"
+            ))
         };
-        self.0.args(arguments).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        self.0
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .process_group(0);
         let mut child = self.0.spawn().map_err(broken)?;
         let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
@@ -83,8 +102,14 @@ impl Git {
         let status = {
             let finished = async { tokio::try_join!(read(out, &mut stdout), child.wait()) };
             // A shared SSH connection keeps stderr open long after git is gone.
-            let errors = async { read(err, &mut stderr).await.and(std::future::pending().await) };
-            tokio::select! { biased; result = errors => result, result = finished => result }.map_err(broken)?.1
+            let errors = async {
+                read(err, &mut stderr)
+                    .await
+                    .and(std::future::pending().await)
+            };
+            tokio::select! { biased; result = errors => result, result = finished => result }
+                .map_err(broken)?
+                .1
         };
         group.0 = None;
         Ok(Finished {
@@ -99,7 +124,11 @@ impl Git {
         let finished = self.run(arguments).await?;
         match finished.code {
             Some(0) => Ok(finished.stdout),
-            _ => Err(Fault::Unavailable(format!("git {} failed: {}", arguments[0], finished.stderr.trim()))),
+            _ => Err(Fault::Unavailable(format!(
+                "git {} failed: {}",
+                arguments[0],
+                finished.stderr.trim()
+            ))),
         }
     }
 }

@@ -23,7 +23,10 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
     let repository = Repository::find(&root.resolve_within(&normalise(repo))?)
         .ok_or_else(|| Fault::NotFound(format!("{repo} is not in a git repository")))?;
     let listing = |entries: Vec<(String, FileState)>| {
-        let differing = entries.iter().filter(|(_, state)| *state != FileState::Same).count();
+        let differing = entries
+            .iter()
+            .filter(|(_, state)| *state != FileState::Same)
+            .count();
         Payload::json(&entries, text::count(differing, "difference"))
     };
     Ok(match query {
@@ -44,18 +47,37 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
             let tip = repository.remote(remote).await?.tip(name).await?;
             Payload::json(&tip, format!("{:.10}", tip.as_deref().unwrap_or("absent")))
         }
-        GitQuery::RemoteContains { remote, name, tip, commit } => {
-            let contains = repository.remote(remote).await?.contains(name, object_id(tip)?, object_id(commit)?).await?;
-            Payload::json(&contains, format!("{} {commit:.10}", if contains { "contains" } else { "lacks" }))
+        GitQuery::RemoteContains {
+            remote,
+            name,
+            tip,
+            commit,
+        } => {
+            let contains = repository
+                .remote(remote)
+                .await?
+                .contains(name, object_id(tip)?, object_id(commit)?)
+                .await?;
+            Payload::json(
+                &contains,
+                format!(
+                    "{} {commit:.10}",
+                    if contains { "contains" } else { "lacks" }
+                ),
+            )
         }
         GitQuery::Changes { ignore } => listing(repository.changes(root, ignore).await?),
-        GitQuery::Compare { commit, path } => listing(repository.compare(root, object_id(commit)?, path).await?),
+        GitQuery::Compare { commit, path } => {
+            listing(repository.compare(root, object_id(commit)?, path).await?)
+        }
     })
 }
 
 fn object_id(text: &str) -> Result<&str, Fault> {
     match matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         true => Ok(text),
-        false => Err(Fault::Invalid(format!("{text:?} is not the full id of a commit"))),
+        false => Err(Fault::Invalid(format!(
+            "{text:?} is not the full id of a commit"
+        ))),
     }
 }

@@ -21,38 +21,69 @@ impl Repository {
     pub(super) async fn remote<'a>(&'a self, name: &'a str) -> Result<Remote<'a>, Fault> {
         let mut settings = self.settings().await?;
         let key = format!("remote.{name}.url");
-        let url = settings.iter().find(|setting| setting.key == key).map(|setting| setting.value.as_str());
+        let url = settings
+            .iter()
+            .find(|setting| setting.key == key)
+            .map(|setting| setting.value.as_str());
         let url = url.ok_or_else(|| {
-            Fault::NotFound(format!("the repository has no remote {name:?}; add it with `git remote add`"))
+            Fault::NotFound(format!(
+                "the repository has no remote {name:?}; add it with `git remote add`"
+            ))
         })?;
         // The repository's own rewrites are applied here, so that a pinned `url` sees through them.
-        let rewrites = settings.iter().filter(|setting| setting.local).filter_map(|setting| {
-            let base = setting.key.strip_prefix("url.")?.strip_suffix(".insteadof")?;
-            Some((setting.value.len(), format!("{base}{}", url.strip_prefix(&setting.value)?)))
-        });
-        let url = rewrites.max_by_key(|(matched, _)| *matched).map_or_else(|| url.to_owned(), |(_, url)| url);
-
-        let is_partial = settings
+        let rewrites = settings
             .iter()
-            .any(|setting| setting.key.ends_with(".promisor") || setting.key == "extensions.partialclone");
-        let is_ours =
-            self.git_dir.metadata().is_ok_and(|metadata| metadata.uid() == rustix::process::geteuid().as_raw());
+            .filter(|setting| setting.local)
+            .filter_map(|setting| {
+                let base = setting
+                    .key
+                    .strip_prefix("url.")?
+                    .strip_suffix(".insteadof")?;
+                Some((
+                    setting.value.len(),
+                    format!("{base}{}", url.strip_prefix(&setting.value)?),
+                ))
+            });
+        let url = rewrites
+            .max_by_key(|(matched, _)| *matched)
+            .map_or_else(|| url.to_owned(), |(_, url)| url);
+
+        let is_partial = settings.iter().any(|setting| {
+            setting.key.ends_with(".promisor") || setting.key == "extensions.partialclone"
+        });
+        let is_ours = self
+            .git_dir
+            .metadata()
+            .is_ok_and(|metadata| metadata.uid() == rustix::process::geteuid().as_raw());
         settings.retain(|setting| carries_over(setting, is_ours));
-        Ok(Remote { repository: self, name, url, settings, is_partial })
+        Ok(Remote {
+            repository: self,
+            name,
+            url,
+            settings,
+            is_partial,
+        })
     }
 }
 
 /// Outside the repository git misses its config, and the parts of the user's
 /// that are included for it alone.
 fn carries_over(Setting { local, key, .. }: &Setting, is_ours: bool) -> bool {
-    let (section, name) = (key.split('.').next().unwrap_or_default(), key.rsplit('.').next().unwrap_or_default());
+    let (section, name) = (
+        key.split('.').next().unwrap_or_default(),
+        key.rsplit('.').next().unwrap_or_default(),
+    );
     match (local, section, name) {
         // Git reads the user's own again, and would send this one twice.
         (_, "http", "extraheader") => *local,
         (false, "credential" | "http" | "url" | "ssh", _) | (false, "core", "sshcommand") => true,
         (true, "credential", "username" | "usehttppath") => true,
         // These decide whom our credentials go to.
-        (true, "http", "sslcainfo" | "sslcapath" | "sslcert" | "sslkey" | "sslverify" | "proxy") => is_ours,
+        (
+            true,
+            "http",
+            "sslcainfo" | "sslcapath" | "sslcert" | "sslkey" | "sslverify" | "proxy",
+        ) => is_ours,
         _ => false,
     }
 }
@@ -61,7 +92,8 @@ impl Remote<'_> {
     pub fn public_url(&self) -> String {
         match url::Url::parse(&self.url) {
             Ok(mut url)
-                if url.password().is_some() || url.scheme().starts_with("http") && !url.username().is_empty() =>
+                if url.password().is_some()
+                    || url.scheme().starts_with("http") && !url.username().is_empty() =>
             {
                 let _ = (url.set_password(None), url.set_username(""));
                 url.into()
@@ -71,16 +103,27 @@ impl Remote<'_> {
     }
 
     async fn ask(&self, git_dir: &Path, arguments: &[&str]) -> Result<String, Fault> {
-        let own_ssh = ["GIT_SSH", "GIT_SSH_COMMAND"].iter().any(|name| std::env::var_os(name).is_some());
+        let own_ssh = ["GIT_SSH", "GIT_SSH_COMMAND"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some());
         let defaults = [
             ("http.lowspeedlimit", "1"),
             ("http.lowspeedtime", "10"),
-            ("core.sshcommand", "ssh -o BatchMode=yes -o ConnectTimeout=10"),
+            (
+                "core.sshcommand",
+                "ssh -o BatchMode=yes -o ConnectTimeout=10",
+            ),
         ];
-        let defaults = defaults.into_iter().filter(|(key, _)| !(own_ssh && *key == "core.sshcommand"));
-        let settings = self.settings.iter().map(|setting| (setting.key.as_str(), setting.value.as_str()));
+        let defaults = defaults
+            .into_iter()
+            .filter(|(key, _)| !(own_ssh && *key == "core.sshcommand"));
+        let settings = self
+            .settings
+            .iter()
+            .map(|setting| (setting.key.as_str(), setting.value.as_str()));
         // A local path is relative to the work tree, but nothing else may be.
-        let is_path = !self.url.split('/').next().unwrap_or_default().contains(':') && !self.url.starts_with('~');
+        let is_path = !self.url.split('/').next().unwrap_or_default().contains(':')
+            && !self.url.starts_with('~');
         let in_tree = self.repository.top.join(&self.url);
         let url = if is_path && (in_tree.exists() || self.url.starts_with('.')) {
             in_tree.to_string_lossy().into_owned()
@@ -88,7 +131,11 @@ impl Remote<'_> {
             self.url.clone()
         };
         let git = Git::new(git_dir, Path::new("/"))
-            .config(defaults.chain(settings).chain([("remote.donegate.url", &*url)]))
+            .config(
+                defaults
+                    .chain(settings)
+                    .chain([("remote.donegate.url", &*url)]),
+            )
             .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_ASKPASS", "")
@@ -100,7 +147,11 @@ impl Remote<'_> {
             return Ok(finished.stdout);
         }
         let said = finished.stderr.replace(&self.url, &self.public_url());
-        let said: Vec<&str> = said.lines().take_while(|line| !line.is_empty()).take(4).collect();
+        let said: Vec<&str> = said
+            .lines()
+            .take_while(|line| !line.is_empty())
+            .take(4)
+            .collect();
         Err(Fault::Unavailable(format!(
             "cannot ask {}: {}; check that it is up, and that your credentials need no prompt and are set outside the repository's own config",
             self.name,
@@ -118,10 +169,21 @@ impl Remote<'_> {
         } else {
             "--quiet"
         };
-        let listing = self.ask(Path::new("/dev/null"), &["ls-remote", only, "--", "donegate", name, &peeled]).await?;
-        let find =
-            |wanted: &str| listing.lines().filter_map(|line| line.split_once('\t')).find(|(_, name)| *name == wanted);
-        Ok(find(&peeled).or_else(|| find(name)).map(|(id, _)| id.into()))
+        let listing = self
+            .ask(
+                Path::new("/dev/null"),
+                &["ls-remote", only, "--", "donegate", name, &peeled],
+            )
+            .await?;
+        let find = |wanted: &str| {
+            listing
+                .lines()
+                .filter_map(|line| line.split_once('\t'))
+                .find(|(_, name)| *name == wanted)
+        };
+        Ok(find(&peeled)
+            .or_else(|| find(name))
+            .map(|(id, _)| id.into()))
     }
 
     pub async fn contains(&self, name: &str, tip: &str, commit: &str) -> Result<bool, Fault> {
@@ -135,7 +197,9 @@ impl Remote<'_> {
             return Ok(false);
         }
         if !name.starts_with("refs/") || name.contains([':', '*']) {
-            return Err(Fault::Invalid(format!("{name:?} is not the full name of a ref")));
+            return Err(Fault::Invalid(format!(
+                "{name:?} is not the full name of a ref"
+            )));
         }
         // A whole history lends its objects, so that only the new commits come
         // over. For any other, fetch the remote's commits without their files.
@@ -153,11 +217,18 @@ impl Remote<'_> {
             "--no-recurse-submodules",
         ];
         fetch.extend((!is_whole).then_some("--filter=tree:0"));
-        self.ask(scratch.path(), &[&fetch[..], &["--", "donegate", &refspec]].concat()).await?;
+        self.ask(
+            scratch.path(),
+            &[&fetch[..], &["--", "donegate", &refspec]].concat(),
+        )
+        .await?;
 
         let git = || Git::new(scratch.path(), scratch.path());
         if git().run(&["cat-file", "-e", tip]).await?.code != Some(0) {
-            return Err(Fault::Unavailable(format!("{name} moved on {} during the check; run it again", self.name)));
+            return Err(Fault::Unavailable(format!(
+                "{name} moved on {} during the check; run it again",
+                self.name
+            )));
         }
         Ok(git().run(&is_ancestor).await?.code == Some(0))
     }

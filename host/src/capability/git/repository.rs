@@ -27,7 +27,11 @@ pub(super) struct Setting {
 impl Repository {
     pub fn find(folder: &Path) -> Option<Self> {
         let is_git_dir = |path: &Path| path.join("HEAD").is_file() && path.join("objects").is_dir();
-        let found = |top: &Path, git_dir| Self { top: top.into(), named: folder.into(), git_dir };
+        let found = |top: &Path, git_dir| Self {
+            top: top.into(),
+            named: folder.into(),
+            git_dir,
+        };
         let top = |top: &Path| {
             Some(top.join(".git"))
                 .filter(|dot_git| dot_git.is_file() || is_git_dir(dot_git))
@@ -53,37 +57,72 @@ impl Repository {
         }
         let found = self
             .git()
-            .run(&["rev-parse", &format!("{revision}^{{commit}}"), "--symbolic-full-name", "HEAD", "--"])
+            .run(&[
+                "rev-parse",
+                &format!("{revision}^{{commit}}"),
+                "--symbolic-full-name",
+                "HEAD",
+                "--",
+            ])
             .await?;
-        match (found.code, found.stdout.lines().collect::<Vec<_>>().as_slice()) {
+        match (
+            found.code,
+            found.stdout.lines().collect::<Vec<_>>().as_slice(),
+        ) {
             (Some(0), [commit, head, "--"]) => Ok(Revision {
                 commit: super::object_id(commit)?.into(),
                 current_branch: head.strip_prefix("refs/heads/").map(Into::into),
             }),
             _ if found.stderr.contains("revision") || found.code == Some(0) => Err(unknown()),
-            _ => Err(Fault::Unavailable(format!("git cannot read the repository: {}", found.stderr.trim()))),
+            _ => Err(Fault::Unavailable(format!(
+                "git cannot read the repository: {}",
+                found.stderr.trim()
+            ))),
         }
     }
 
     pub(super) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
-        let listing = self.git().output(&["config", "--list", "--show-scope", "-z"]).await?;
+        let listing = self
+            .git()
+            .output(&["config", "--list", "--show-scope", "-z"])
+            .await?;
         let fields: Vec<&str> = listing.split('\0').collect();
         let setting = |[scope, entry]: &[&str; 2]| {
             let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            Setting { local: matches!(*scope, "local" | "worktree"), key: key.into(), value: value.into() }
+            Setting {
+                local: matches!(*scope, "local" | "worktree"),
+                key: key.into(),
+                value: value.into(),
+            }
         };
         Ok(fields.as_chunks().0.iter().map(setting).collect())
     }
 
     /// Every path that is tracked, or untracked and not ignored.
     pub async fn files(&self) -> Result<Vec<String>, Fault> {
-        let listing = self.git().output(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"]).await?;
+        let listing = self
+            .git()
+            .output(&[
+                "ls-files",
+                "-z",
+                "--cached",
+                "--others",
+                "--exclude-standard",
+            ])
+            .await?;
         let mut files = Vec::new();
-        for path in listing.split_terminator('\0').map(normalise).filter(|path| !is_outside(path) && path != ".") {
+        for path in listing
+            .split_terminator('\0')
+            .map(normalise)
+            .filter(|path| !is_outside(path) && path != ".")
+        {
             match self.nested(&path) {
-                Some(nested) => {
-                    files.extend(Box::pin(nested.files()).await?.into_iter().map(|file| format!("{path}/{file}")))
-                }
+                Some(nested) => files.extend(
+                    Box::pin(nested.files())
+                        .await?
+                        .into_iter()
+                        .map(|file| format!("{path}/{file}")),
+                ),
                 None => files.push(path),
             }
         }
@@ -117,10 +156,16 @@ impl Repository {
                 .into_owned();
             Some(normalise(&inside))
         };
-        from(root.path()).or_else(|| from(&self.named)).unwrap_or_else(|| glob.into())
+        from(root.path())
+            .or_else(|| from(&self.named))
+            .unwrap_or_else(|| glob.into())
     }
 
-    pub(super) async fn changes(&self, root: &Root, ignore: &[String]) -> Result<Vec<(String, FileState)>, Fault> {
+    pub(super) async fn changes(
+        &self,
+        root: &Root,
+        ignore: &[String],
+    ) -> Result<Vec<(String, FileState)>, Fault> {
         // A bare name matches at any depth, as in `.gitignore`.
         let anchor = |glob: &String| {
             if glob.trim_end_matches('/').contains('/') {
@@ -141,14 +186,20 @@ impl Repository {
     async fn all_changes(&self) -> Result<Vec<(String, FileState)>, Fault> {
         let scratch = Scratch::over(self, &self.resolve("HEAD").await?.commit).await?;
         let tracked = scratch.copy_index().await?;
-        Ok([scratch.status(&[]).await?, self.nested_changes(&tracked).await?].concat())
+        Ok([
+            scratch.status(&[]).await?,
+            self.nested_changes(&tracked).await?,
+        ]
+        .concat())
     }
 
     /// The changes inside those of the paths that are submodules.
     async fn nested_changes(&self, paths: &[String]) -> Result<Vec<(String, FileState)>, Fault> {
         let mut changes = Vec::new();
         for path in paths {
-            let Some(nested) = self.nested(path) else { continue };
+            let Some(nested) = self.nested(path) else {
+                continue;
+            };
             changes.extend(
                 Box::pin(nested.all_changes())
                     .await?
@@ -169,15 +220,33 @@ impl Repository {
         if is_outside(&pattern.literal) {
             return Err(Fault::Invalid(format!("{path} is outside the repository")));
         }
-        let scope = format!(":(literal){}", if pattern.is_literal() { &pattern.literal } else { &pattern.base });
+        let scope = format!(
+            ":(literal){}",
+            if pattern.is_literal() {
+                &pattern.literal
+            } else {
+                &pattern.base
+            }
+        );
         let scratch = Scratch::over(self, commit).await?;
         // A fresh index trusts no size, time or flag of the repository's own.
         scratch.git().output(&["read-tree", commit]).await?;
-        let committed = scratch.git().output(&["ls-files", "-z", "--", &scope]).await?;
-        let mut entries: std::collections::BTreeMap<_, _> =
-            committed.split_terminator('\0').map(|path| (path.to_owned(), FileState::Same)).collect();
-        entries.extend(self.nested_changes(&entries.keys().cloned().collect::<Vec<_>>()).await?);
+        let committed = scratch
+            .git()
+            .output(&["ls-files", "-z", "--", &scope])
+            .await?;
+        let mut entries: std::collections::BTreeMap<_, _> = committed
+            .split_terminator('\0')
+            .map(|path| (path.to_owned(), FileState::Same))
+            .collect();
+        entries.extend(
+            self.nested_changes(&entries.keys().cloned().collect::<Vec<_>>())
+                .await?,
+        );
         entries.extend(scratch.status(&["--ignored", "--", &scope]).await?);
-        Ok(entries.into_iter().filter(|(path, _)| pattern.covers(path)).collect())
+        Ok(entries
+            .into_iter()
+            .filter(|(path, _)| pattern.covers(path))
+            .collect())
     }
 }

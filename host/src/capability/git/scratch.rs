@@ -46,10 +46,18 @@ impl Repository {
     pub(super) async fn layout(&self) -> Result<Layout, Fault> {
         let listing = self
             .git()
-            .output(&["rev-parse", "--git-common-dir", "--git-path", "index", "--is-shallow-repository"])
+            .output(&[
+                "rev-parse",
+                "--git-common-dir",
+                "--git-path",
+                "index",
+                "--is-shallow-repository",
+            ])
             .await?;
         let [common, index, shallow] = listing.lines().collect::<Vec<_>>()[..] else {
-            return Err(Fault::Unavailable("git cannot read a repository whose path has a line break".into()));
+            return Err(Fault::Unavailable(
+                "git cannot read a repository whose path has a line break".into(),
+            ));
         };
         let common = self.top.join(common);
         Ok(Layout {
@@ -73,9 +81,15 @@ pub(super) fn init(commit: &str, borrowed: Option<&Path>) -> Result<TempDir, Fau
             folder.path().join("config"),
             format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
         )?;
-        fs::write(folder.path().join("HEAD"), borrowed.map_or("ref: refs/heads/none", |_| commit))?;
+        fs::write(
+            folder.path().join("HEAD"),
+            borrowed.map_or("ref: refs/heads/none", |_| commit),
+        )?;
         if let Some(objects) = borrowed {
-            fs::write(folder.path().join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
+            fs::write(
+                folder.path().join("objects/info/alternates"),
+                objects.as_os_str().as_encoded_bytes(),
+            )?;
         }
         Ok(folder)
     };
@@ -83,7 +97,10 @@ pub(super) fn init(commit: &str, borrowed: Option<&Path>) -> Result<TempDir, Fau
 }
 
 fn no_scratch(error: std::io::Error) -> Fault {
-    Fault::Unavailable(format!("cannot make a scratch repository in {}: {error}", std::env::temp_dir().display()))
+    Fault::Unavailable(format!(
+        "cannot make a scratch repository in {}: {error}",
+        std::env::temp_dir().display()
+    ))
 }
 
 impl Scratch {
@@ -95,33 +112,62 @@ impl Scratch {
         for name in ["info/exclude", "info/attributes"] {
             copy(&layout.common.join(name), &folder.path().join(name))?;
         }
-        Ok(Self { folder, work_tree: repository.top.clone(), settings, index: layout.index })
+        Ok(Self {
+            folder,
+            work_tree: repository.top.clone(),
+            settings,
+            index: layout.index,
+        })
     }
 
     pub(super) fn git(&self) -> Git {
-        let settings = self.settings.iter().map(|setting| (setting.key.as_str(), setting.value.as_str()));
-        Git::new(self.folder.path(), &self.work_tree).env("GIT_WORK_TREE", &self.work_tree).config(settings)
+        let settings = self
+            .settings
+            .iter()
+            .map(|setting| (setting.key.as_str(), setting.value.as_str()));
+        Git::new(self.folder.path(), &self.work_tree)
+            .env("GIT_WORK_TREE", &self.work_tree)
+            .config(settings)
     }
 
     /// Takes the repository's index, less the flags that tell git to overlook a
     /// file, and lists the paths in it.
     pub(super) async fn copy_index(&self) -> Result<Vec<String>, Fault> {
         copy(&self.index, &self.folder.path().join("index"))?;
-        let beside = self.index.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-        for shared in beside.filter(|entry| entry.file_name().to_string_lossy().starts_with("sharedindex.")) {
+        let beside = self
+            .index
+            .parent()
+            .and_then(|folder| fs::read_dir(folder).ok())
+            .into_iter()
+            .flatten()
+            .flatten();
+        for shared in beside.filter(|entry| {
+            entry
+                .file_name()
+                .to_string_lossy()
+                .starts_with("sharedindex.")
+        }) {
             copy(&shared.path(), &self.folder.path().join(shared.file_name()))?;
         }
         let listing = self.git().output(&["ls-files", "-z", "-v"]).await?;
-        let entries: Vec<(&str, &str)> =
-            listing.split_terminator('\0').filter_map(|entry| entry.split_once(' ')).collect();
+        let entries: Vec<(&str, &str)> = listing
+            .split_terminator('\0')
+            .filter_map(|entry| entry.split_once(' '))
+            .collect();
         // A sparse checkout marks the files that it leaves out, and those are not changes.
         let overlooked = |(tag, path): &&(&str, &str)| {
             *tag == "h" || matches!(*tag, "S" | "s") && self.work_tree.join(path).exists()
         };
-        let overlooked: Vec<&str> = entries.iter().filter(overlooked).map(|(_, path)| *path).collect();
+        let overlooked: Vec<&str> = entries
+            .iter()
+            .filter(overlooked)
+            .map(|(_, path)| *path)
+            .collect();
         for paths in overlooked.chunks(500) {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
-                self.git().output(&[&["update-index", flag, "--"], paths].concat()).await?;
+                self.git()
+                    .output(&[&["update-index", flag, "--"], paths].concat())
+                    .await?;
             }
         }
         Ok(entries.into_iter().map(|(_, path)| path.into()).collect())
@@ -129,8 +175,14 @@ impl Scratch {
 
     pub(super) async fn status(&self, more: &[&str]) -> Result<Vec<(String, FileState)>, Fault> {
         // Looking inside a submodule would run git with the submodule's own config.
-        let status =
-            ["status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=dirty"];
+        let status = [
+            "status",
+            "--porcelain",
+            "-z",
+            "--untracked-files=all",
+            "--no-renames",
+            "--ignore-submodules=dirty",
+        ];
         let listing = self.git().output(&[&status, more].concat()).await?;
         let entry = |line: &str| {
             let state = match line.get(..2)? {
@@ -151,14 +203,22 @@ impl Scratch {
     /// The paths in a commit.
     pub async fn read_tree(&self, commit: &str) -> Result<Vec<String>, Fault> {
         self.git().output(&["read-tree", commit]).await?;
-        Ok(self.git().output(&["ls-files", "-z"]).await?.split_terminator('\0').map(Into::into).collect())
+        Ok(self
+            .git()
+            .output(&["ls-files", "-z"])
+            .await?
+            .split_terminator('\0')
+            .map(Into::into)
+            .collect())
     }
 
     /// Writes files of the tree that was read into another folder.
     pub async fn check_out(&self, paths: &[&str], into: &Path) -> Result<(), Fault> {
         let prefix = format!("--prefix={}/", into.display());
         for paths in paths.chunks(500) {
-            self.git().output(&[&["checkout-index", "--force", &prefix, "--"], paths].concat()).await?;
+            self.git()
+                .output(&[&["checkout-index", "--force", &prefix, "--"], paths].concat())
+                .await?;
         }
         Ok(())
     }
@@ -167,7 +227,9 @@ impl Scratch {
 /// Copies a regular file, if it is there, with its time: git compares an index's
 /// time with its entries' to know which of them it can trust.
 fn copy(from: &Path, to: &Path) -> Result<(), Fault> {
-    let Some(metadata) = fs::metadata(from).ok().filter(fs::Metadata::is_file) else { return Ok(()) };
+    let Some(metadata) = fs::metadata(from).ok().filter(fs::Metadata::is_file) else {
+        return Ok(());
+    };
     let copy = || {
         let mut file = fs::File::create(to)?;
         std::io::copy(&mut fs::File::open(from)?, &mut file)?;

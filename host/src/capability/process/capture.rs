@@ -50,14 +50,22 @@ impl Capture {
 
     pub fn finish(self, exit: Exit) -> Output {
         let truncated = self.merged.truncated;
-        let [stdout, stderr, merged] =
-            [self.stdout, self.stderr, self.merged].map(|ends| ends.head.into_iter().chain(ends.tail).collect());
-        Output { exit, stdout, stderr, merged, truncated }
+        let [stdout, stderr, merged] = [self.stdout, self.stderr, self.merged]
+            .map(|ends| ends.head.into_iter().chain(ends.tail).collect());
+        Output {
+            exit,
+            stdout,
+            stderr,
+            merged,
+            truncated,
+        }
     }
 }
 
 async fn next(pipe: &mut Option<impl AsyncRead + Unpin>) -> Vec<u8> {
-    let Some(reader) = pipe else { return std::future::pending().await };
+    let Some(reader) = pipe else {
+        return std::future::pending().await;
+    };
     let mut chunk = Vec::with_capacity(64 << 10);
     if reader.read_buf(&mut chunk).await.unwrap_or(0) == 0 {
         *pipe = None;

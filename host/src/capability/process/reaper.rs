@@ -20,7 +20,10 @@ pub(super) struct Reaper {
 impl Reaper {
     pub fn start() -> io::Result<Self> {
         let id = hex::encode(random::<12>().map_err(io::Error::other)?);
-        let (mark, scratch) = (format!("DONEGATE_RUN_{id}"), std::env::temp_dir().join(format!("donegate-copy-{id}")));
+        let (mark, scratch) = (
+            format!("DONEGATE_RUN_{id}"),
+            std::env::temp_dir().join(format!("donegate-copy-{id}")),
+        );
         let process = Command::new("/bin/sh")
             .args(["-c", include_str!("reaper.sh"), "donegate-reaper", &mark])
             .arg(&scratch)
@@ -37,17 +40,26 @@ impl Reaper {
             .stderr(Stdio::null())
             .process_group(0)
             .spawn()?;
-        Ok(Self { process, mark, scratch })
+        Ok(Self {
+            process,
+            mark,
+            scratch,
+        })
     }
 
     /// A private folder that goes when the command does.
     pub fn make_scratch(&mut self) -> io::Result<PathBuf> {
-        std::fs::DirBuilder::new().mode(0o700).create(&self.scratch)?;
+        std::fs::DirBuilder::new()
+            .mode(0o700)
+            .create(&self.scratch)?;
         self.scratch.canonicalize()
     }
 
     /// Starts the command in a session of its own, so that it has no terminal to prompt on.
-    pub fn spawn(&mut self, command: &mut tokio::process::Command) -> io::Result<tokio::process::Child> {
+    pub fn spawn(
+        &mut self,
+        command: &mut tokio::process::Command,
+    ) -> io::Result<tokio::process::Child> {
         // SAFETY: `setsid` is one system call, which allocates nothing and takes no lock.
         unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
         let child = command.env(&self.mark, "1").spawn()?;

@@ -30,32 +30,64 @@ impl Budget {
     /// Hooks for different contracts keep apart, or one that passes would refill another's budget.
     pub fn open(stop: &Stop, settings: &Settings) -> Self {
         let home = State::default_folder().unwrap_or_default();
-        let server = settings.server.as_ref().map(|server| (&server.address, &server.name));
-        let name = Digest::of(format!("{:?}", (&home, &stop.conversation, &settings.contract, &settings.vars, server)))
-            .to_string();
-        let fallback = std::env::temp_dir().join(format!("donegate-hooks-{}", rustix::process::geteuid().as_raw()));
-        let folders = [Some(home.join("hooks")).filter(|_| !home.as_os_str().is_empty()), Some(fallback)];
+        let server = settings
+            .server
+            .as_ref()
+            .map(|server| (&server.address, &server.name));
+        let name = Digest::of(format!(
+            "{:?}",
+            (
+                &home,
+                &stop.conversation,
+                &settings.contract,
+                &settings.vars,
+                server
+            )
+        ))
+        .to_string();
+        let fallback = std::env::temp_dir().join(format!(
+            "donegate-hooks-{}",
+            rustix::process::geteuid().as_raw()
+        ));
+        let folders = [
+            Some(home.join("hooks")).filter(|_| !home.as_os_str().is_empty()),
+            Some(fallback),
+        ];
         Self {
-            files: folders.into_iter().flatten().map(|folder| folder.join(&name)).collect(),
+            files: folders
+                .into_iter()
+                .flatten()
+                .map(|folder| folder.join(&name))
+                .collect(),
             occasion: stop.occasion.clone(),
         }
     }
 
     /// Whether this stop may be blocked. If the count cannot be kept, it always may.
     pub fn spend(&mut self, limit: u32, is_blocked: bool) -> bool {
-        let read =
-            |file: &PathBuf| serde_json::from_slice::<Spent>(&fs::read(file).ok().filter(|_| is_ours(file))?).ok();
-        let spent = self.files.iter().filter_map(read).max_by_key(|spent| spent.blocks).unwrap_or_default();
+        let read = |file: &PathBuf| {
+            serde_json::from_slice::<Spent>(&fs::read(file).ok().filter(|_| is_ours(file))?).ok()
+        };
+        let spent = self
+            .files
+            .iter()
+            .filter_map(read)
+            .max_by_key(|spent| spent.blocks)
+            .unwrap_or_default();
         if spent.occasion.is_some() && spent.occasion == self.occasion {
             return true;
         }
         if spent.blocks >= limit || is_blocked && spent.told_to_report {
             return false;
         }
-        let spent =
-            text::json(&Spent { blocks: spent.blocks + 1, told_to_report: is_blocked, occasion: self.occasion.take() });
+        let spent = text::json(&Spent {
+            blocks: spent.blocks + 1,
+            told_to_report: is_blocked,
+            occasion: self.occasion.take(),
+        });
         let write = |file: &PathBuf| {
-            file.parent().is_some_and(|folder| state::create_private(folder).is_ok())
+            file.parent()
+                .is_some_and(|folder| state::create_private(folder).is_ok())
                 && is_ours(file)
                 && fs::write(file, &spent).is_ok()
         };

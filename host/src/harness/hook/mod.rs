@@ -56,27 +56,38 @@ pub(crate) fn run(settings: &Settings, broken: Option<String>) -> u8 {
     let started = Instant::now();
     // A panic's message on stderr would be noise in the reason.
     std::panic::set_hook(Box::new(|panic| tracing::debug!("{panic}")));
-    let (stop, unreadable) = match within(PAYLOAD_WAIT.min(settings.deadline.unwrap_or(PAYLOAD_WAIT)), payload::read) {
+    let (stop, unreadable) = match within(
+        PAYLOAD_WAIT.min(settings.deadline.unwrap_or(PAYLOAD_WAIT)),
+        payload::read,
+    ) {
         Ok(Ok(Some(stop))) => (stop, None),
         Ok(Ok(None)) | Err(_) if settings.exit_code => (Stop::default(), None),
-        Ok(Err(why)) => (Stop::default(), Some(format!("the harness's payload is unusable: {why}"))),
+        Ok(Err(why)) => (
+            Stop::default(),
+            Some(format!("the harness's payload is unusable: {why}")),
+        ),
         Ok(Ok(None)) | Err(_) => (Stop::default(), Some("the harness sent no payload".into())),
     };
     if !stop.is_claim {
         return 0;
     }
-    let deadline = settings
-        .deadline
-        .unwrap_or_else(|| deadline_within(stop.harness.unwrap_or(Harness::Copilot).default_timeout()));
+    let deadline = settings.deadline.unwrap_or_else(|| {
+        deadline_within(stop.harness.unwrap_or(Harness::Copilot).default_timeout())
+    });
     let judgement = match broken.or(unreadable) {
         Some(why) => cannot_check(&why),
         None => {
-            let (settings, stop, left) = (settings.clone(), stop.clone(), deadline.saturating_sub(started.elapsed()));
-            within(left + WIND_DOWN, move || judge(&settings, &stop, left, deadline)).unwrap_or_else(|failure| {
-                match failure {
-                    mpsc::RecvTimeoutError::Timeout => cannot_check(&out_of_time(deadline)),
-                    mpsc::RecvTimeoutError::Disconnected => cannot_check("it crashed"),
-                }
+            let (settings, stop, left) = (
+                settings.clone(),
+                stop.clone(),
+                deadline.saturating_sub(started.elapsed()),
+            );
+            within(left + WIND_DOWN, move || {
+                judge(&settings, &stop, left, deadline)
+            })
+            .unwrap_or_else(|failure| match failure {
+                mpsc::RecvTimeoutError::Timeout => cannot_check(&out_of_time(deadline)),
+                mpsc::RecvTimeoutError::Disconnected => cannot_check("it crashed"),
             })
         }
     };
@@ -92,7 +103,10 @@ pub(crate) fn run(settings: &Settings, broken: Option<String>) -> u8 {
     };
     if !budget.spend(settings.budget, is_blocked) {
         budget.reset();
-        return tell_user(settings, &format!("The agent stopped, and the work is NOT done.\n{reason}"));
+        return tell_user(
+            settings,
+            &format!("The agent stopped, and the work is NOT done.\n{reason}"),
+        );
     }
     let advice = match is_blocked {
         true => {
@@ -102,7 +116,11 @@ pub(crate) fn run(settings: &Settings, broken: Option<String>) -> u8 {
             "Do not say that the work is done. Mend this and stop again, or tell the user plainly what is unfinished."
         }
     };
-    block(settings, &stop, &format!("{}\n{advice}", text::clean(&reason, 7000)))
+    block(
+        settings,
+        &stop,
+        &format!("{}\n{advice}", text::clean(&reason, 7000)),
+    )
 }
 
 /// Runs work on a thread, so that neither its hang nor its panic is ours.
@@ -111,16 +129,23 @@ fn within<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> std::result::Result<T, mpsc::RecvTimeoutError> {
     let (sender, receiver) = mpsc::channel();
-    let _ = std::thread::Builder::new().stack_size(8 << 20).spawn(move || sender.send(work()));
+    let _ = std::thread::Builder::new()
+        .stack_size(8 << 20)
+        .spawn(move || sender.send(work()));
     receiver.recv_timeout(time)
 }
 
 fn cannot_check(why: &str) -> Judgement {
-    Judgement::Unmet(format!("donegate cannot confirm that the work is done: {why}."))
+    Judgement::Unmet(format!(
+        "donegate cannot confirm that the work is done: {why}."
+    ))
 }
 
 fn out_of_time(deadline: Duration) -> String {
-    format!("the checks did not finish within the hook's deadline of {}", show_duration(deadline))
+    format!(
+        "the checks did not finish within the hook's deadline of {}",
+        show_duration(deadline)
+    )
 }
 
 fn judge(settings: &Settings, stop: &Stop, left: Duration, deadline: Duration) -> Judgement {
@@ -148,24 +173,43 @@ fn judge(settings: &Settings, stop: &Stop, left: Duration, deadline: Duration) -
 
 async fn tick(settings: &Settings, stop: &Stop, cancel: &Cancel) -> Result<Option<Tick>> {
     let turn = [(TURN_LOG, &stop.log), (TURN_ANSWER, &stop.answer)];
-    let turn: BTreeMap<String, String> =
-        turn.into_iter().filter_map(|(name, value)| Some((name.into(), value.clone()?))).collect();
+    let turn: BTreeMap<String, String> = turn
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.into(), value.clone()?)))
+        .collect();
     if let Some(server) = &settings.server {
-        let local =
-            settings.contract.clone().or_else(|| stop.folders.iter().find_map(|folder| Contract::nearest(folder)));
+        let local = settings.contract.clone().or_else(|| {
+            stop.folders
+                .iter()
+                .find_map(|folder| Contract::nearest(folder))
+        });
         let local = local.map(Contract::load).transpose()?;
         let asked = server.tick(local.as_ref(), settings.vars.clone(), turn, None);
-        return cancel.0.run_until_cancelled(asked).await.ok_or(Error::Cancelled)?.map(Some);
+        return cancel
+            .0
+            .run_until_cancelled(asked)
+            .await
+            .ok_or(Error::Cancelled)?
+            .map(Some);
     }
 
-    let gate = settings.denied.iter().fold(Gate::builder(), |gate, &kind| gate.deny(kind)).open()?;
+    let gate = settings
+        .denied
+        .iter()
+        .fold(Gate::builder(), |gate, &kind| gate.deny(kind))
+        .open()?;
     // Every one must be done, and the first that is not speaks for all.
     let mut last = None;
     for path in contracts(&gate, settings, stop)? {
         let approved = gate.approved(&path)?;
         let open = approved.open_variables();
-        let used = turn.iter().filter(|(name, _)| open.contains(&name.as_str()));
-        let tick = used.fold(approved.tick(&gate, settings.vars.clone())?, |tick, (name, value)| tick.var(name, value));
+        let used = turn
+            .iter()
+            .filter(|(name, _)| open.contains(&name.as_str()));
+        let tick = used.fold(
+            approved.tick(&gate, settings.vars.clone())?,
+            |tick, (name, value)| tick.var(name, value),
+        );
         if !last.insert(tick.cancel_on(cancel).run().await?).is_done() {
             break;
         }
@@ -177,10 +221,19 @@ fn contracts(gate: &Gate, settings: &Settings, stop: &Stop) -> Result<BTreeSet<S
     if let Some(path) = &settings.contract {
         return Ok([Contract::locate(path)?].into());
     }
-    let mut paths = stop.folders.iter().map(|folder| gate.governing(folder)).collect::<Result<Vec<_>>>()?.concat();
+    let mut paths = stop
+        .folders
+        .iter()
+        .map(|folder| gate.governing(folder))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
     // The agent may have left the project, and the harness still starts us in it.
     if let (true, Ok(folder)) = (paths.is_empty(), std::env::current_dir()) {
-        paths.extend(gate.governing(&folder)?.into_iter().filter(|path| gate.is_approved(path)));
+        paths.extend(
+            gate.governing(&folder)?
+                .into_iter()
+                .filter(|path| gate.is_approved(path)),
+        );
     }
     Ok(paths.into_iter().collect())
 }

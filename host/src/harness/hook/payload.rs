@@ -42,7 +42,10 @@ pub(super) fn read() -> Result<Option<Stop>, String> {
         }
     }
     let mut seen = Vec::new();
-    let tee = Tee { input: input.take(MAX_PAYLOAD), seen: &mut seen };
+    let tee = Tee {
+        input: input.take(MAX_PAYLOAD),
+        seen: &mut seen,
+    };
     // Skipping the value finds its end, whatever half characters its strings hold.
     if serde_json::Deserializer::from_reader(tee)
         .into_iter::<serde::de::IgnoredAny>()
@@ -73,7 +76,9 @@ struct Tee<'a, R> {
 
 impl<R: Read> Read for Tee<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.input.read(buffer).inspect(|&length| self.seen.extend_from_slice(&buffer[..length]))
+        self.input
+            .read(buffer)
+            .inspect(|&length| self.seen.extend_from_slice(&buffer[..length]))
     }
 }
 
@@ -81,7 +86,11 @@ impl From<&Value> for Stop {
     fn from(payload: &Value) -> Self {
         let text = |pointers: &[&str]| {
             pointers.iter().find_map(|pointer| {
-                payload.pointer(pointer)?.as_str().filter(|text| !text.is_empty()).map(String::from)
+                payload
+                    .pointer(pointer)?
+                    .as_str()
+                    .filter(|text| !text.is_empty())
+                    .map(String::from)
             })
         };
         let has = |key| payload.get(key).is_some();
@@ -101,27 +110,49 @@ impl From<&Value> for Stop {
             Some(Harness::Gemini) => std::env::var_os("GEMINI_PROJECT_DIR"),
             _ => None,
         };
-        let roots =
-            payload["workspace_roots"].as_array().into_iter().flatten().filter_map(Value::as_str).map(PathBuf::from);
-        let mut folders: Vec<PathBuf> =
-            project.map(Into::into).into_iter().chain(text(&["/cwd"]).map(Into::into)).chain(roots).collect();
+        let roots = payload["workspace_roots"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+            .map(PathBuf::from);
+        let mut folders: Vec<PathBuf> = project
+            .map(Into::into)
+            .into_iter()
+            .chain(text(&["/cwd"]).map(Into::into))
+            .chain(roots)
+            .collect();
         if !folders.iter().any(|folder| folder.is_dir()) {
             folders.extend(std::env::current_dir());
         }
-        let conversation =
-            text(&["/conversation_id", "/session_id", "/sessionId"]).unwrap_or_else(|| format!("{folders:?}"));
+        let conversation = text(&["/conversation_id", "/session_id", "/sessionId"])
+            .unwrap_or_else(|| format!("{folders:?}"));
         Self {
             harness,
             is_claim: harness != Some(Harness::Cursor)
                 || !matches!(payload["status"].as_str(), Some("aborted" | "error")),
             needs_exit_code: matches!(event, "TaskCompleted" | "TeammateIdle"),
-            conversation: format!("{conversation} {}", text(&["/agent_id"]).unwrap_or_default()),
+            conversation: format!(
+                "{conversation} {}",
+                text(&["/agent_id"]).unwrap_or_default()
+            ),
             occasion: text(&["/generation_id"])
                 .zip(payload["loop_count"].as_u64())
                 .map(|(generation, count)| format!("{generation} {count}")),
-            folders: folders.into_iter().filter_map(|folder| std::path::absolute(folder).ok()).collect(),
-            log: text(&["/agent_transcript_path", "/transcript_path", "/transcriptPath"]),
-            answer: text(&["/last_assistant_message", "/prompt_response", "/extra/final_response"]),
+            folders: folders
+                .into_iter()
+                .filter_map(|folder| std::path::absolute(folder).ok())
+                .collect(),
+            log: text(&[
+                "/agent_transcript_path",
+                "/transcript_path",
+                "/transcriptPath",
+            ]),
+            answer: text(&[
+                "/last_assistant_message",
+                "/prompt_response",
+                "/extra/final_response",
+            ]),
         }
     }
 }

@@ -20,8 +20,14 @@ pub(super) fn parse_with_comments(text: &str) -> Result<Value, String> {
     jsonc_parser::parse_to_serde_value(text, &options).map_err(|error| error.to_string())
 }
 
-pub(super) fn edit(text: &str, event: &str, entry: Option<&Value>, has_version: bool) -> Result<String, String> {
-    let root = CstRootNode::parse(text, &ParseOptions::default()).map_err(|error| error.to_string())?;
+pub(super) fn edit(
+    text: &str,
+    event: &str,
+    entry: Option<&Value>,
+    has_version: bool,
+) -> Result<String, String> {
+    let root =
+        CstRootNode::parse(text, &ParseOptions::default()).map_err(|error| error.to_string())?;
     let settings = root.object_value_or_set();
     if has_version && settings.get("version").is_none() {
         settings.append("version", CstInputValue::Number("1".into()));
@@ -33,19 +39,31 @@ pub(super) fn edit(text: &str, event: &str, entry: Option<&Value>, has_version: 
         list.append(input(entry));
     }
     // Leave no empty shell of what we added.
-    hooks.get(event).filter(|_| list.elements().is_empty()).into_iter().for_each(|shell| shell.remove());
-    settings.get("hooks").filter(|_| hooks.properties().is_empty()).into_iter().for_each(|shell| shell.remove());
+    hooks
+        .get(event)
+        .filter(|_| list.elements().is_empty())
+        .into_iter()
+        .for_each(|shell| shell.remove());
+    settings
+        .get("hooks")
+        .filter(|_| hooks.properties().is_empty())
+        .into_iter()
+        .for_each(|shell| shell.remove());
     Ok(root.to_string())
 }
 
 /// An entry is a hook, or a group of hooks that may hold the user's own too.
 fn remove_ours(list: &CstArray) {
     for entry in list.elements() {
-        let group =
-            entry.as_object().and_then(|entry| entry.array_value("hooks")).filter(|group| !group.elements().is_empty());
+        let group = entry
+            .as_object()
+            .and_then(|entry| entry.array_value("hooks"))
+            .filter(|group| !group.elements().is_empty());
         group.iter().for_each(remove_ours);
         if group.is_some_and(|group| group.elements().is_empty())
-            || entry.to_serde_value().is_some_and(|hook| our_argv(&hook).is_some())
+            || entry
+                .to_serde_value()
+                .is_some_and(|hook| our_argv(&hook).is_some())
         {
             entry.remove();
         }
@@ -59,8 +77,11 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(table) => {
-            CstInputValue::Object(table.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Value::Object(table) => CstInputValue::Object(
+            table
+                .iter()
+                .map(|(key, value)| (key.clone(), input(value)))
+                .collect(),
+        ),
     }
 }

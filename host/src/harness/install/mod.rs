@@ -44,10 +44,15 @@ impl Settings {
                 .map(PathBuf::from)
                 .or_else(|| Some(std::env::home_dir()?.join(folder)))
         };
-        let folder = project.filter(|_| harness != Harness::Hermes).map(|project| project.join(folder)).or_else(own);
+        let folder = project
+            .filter(|_| harness != Harness::Hermes)
+            .map(|project| project.join(folder))
+            .or_else(own);
         Ok(Self {
             harness,
-            path: folder.ok_or_else(|| Error::Usage("there is no home folder; set HOME".into()))?.join(file),
+            path: folder
+                .ok_or_else(|| Error::Usage("there is no home folder; set HOME".into()))?
+                .join(file),
         })
     }
 
@@ -65,11 +70,28 @@ impl Settings {
     /// Whether the file changed. `flags` go to `donegate hook`.
     pub fn install(&self, timeout: Option<Duration>, flags: &[String]) -> Result<bool> {
         // Newer builds of Hermes cut every hook at 30 seconds, whatever the setting.
-        let timeout = timeout.unwrap_or(Duration::from_secs(if self.harness == Harness::Hermes { 30 } else { 600 }));
+        let timeout = timeout.unwrap_or(Duration::from_secs(if self.harness == Harness::Hermes {
+            30
+        } else {
+            600
+        }));
         let seconds = timeout.as_secs().max(1);
-        let program = std::env::current_exe().doing("find this program")?.to_string_lossy().into_owned();
-        let deadline = format!("{}ms", deadline_within(Duration::from_secs(seconds)).as_millis()).replace("000ms", "s");
-        let command = show_argv(&[&[program, "hook".into(), "--timeout".into(), deadline], flags].concat());
+        let program = std::env::current_exe()
+            .doing("find this program")?
+            .to_string_lossy()
+            .into_owned();
+        let deadline = format!(
+            "{}ms",
+            deadline_within(Duration::from_secs(seconds)).as_millis()
+        )
+        .replace("000ms", "s");
+        let command = show_argv(
+            &[
+                &[program, "hook".into(), "--timeout".into(), deadline],
+                flags,
+            ]
+            .concat(),
+        );
         self.edit(Some(&match self.harness {
             Harness::Claude | Harness::Codex => json!({ "hooks": [{ "type": "command", "command": command, "timeout": seconds }] }),
             Harness::Gemini => json!({ "hooks": [{ "type": "command", "name": "donegate", "command": command, "timeout": seconds * 1000 }] }),
@@ -79,38 +101,58 @@ impl Settings {
     }
 
     pub fn uninstall(&self) -> Result<bool> {
-        if self.installed()?.is_empty() { Ok(false) } else { self.edit(None) }
+        if self.installed()?.is_empty() {
+            Ok(false)
+        } else {
+            self.edit(None)
+        }
     }
 
     /// Replaces our entries with this one, or with none.
     fn edit(&self, entry: Option<&Value>) -> Result<bool> {
         let old = self.text()?;
         let settings = self.parse(&old)?;
-        if entry.is_some_and(|entry| self.entries(&settings).contains(entry)) && self.installed()?.len() == 1 {
+        if entry.is_some_and(|entry| self.entries(&settings).contains(entry))
+            && self.installed()?.len() == 1
+        {
             return Ok(false);
         }
         let new = match self.harness {
             Harness::Hermes => yaml::edit(&old, self.event(), entry),
-            harness => json::edit(&old, self.event(), entry, matches!(harness, Harness::Cursor | Harness::Copilot)),
+            harness => json::edit(
+                &old,
+                self.event(),
+                entry,
+                matches!(harness, Harness::Cursor | Harness::Copilot),
+            ),
         };
         let new = new.map_err(|why| self.refusal(&why))?;
-        state::replace(&self.path, new.as_bytes()).doing(format_args!("write {}", self.path.display()))?;
+        state::replace(&self.path, new.as_bytes())
+            .doing(format_args!("write {}", self.path.display()))?;
         Ok(true)
     }
 
     pub fn installed(&self) -> Result<Vec<Installed>> {
         let settings = self.read()?;
-        let hooks = self
-            .entries(&settings)
-            .iter()
-            .flat_map(|entry| entry["hooks"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice));
+        let hooks = self.entries(&settings).iter().flat_map(|entry| {
+            entry["hooks"]
+                .as_array()
+                .map_or(std::slice::from_ref(entry), Vec::as_slice)
+        });
         let installed = |hook: &Value| {
-            let unit = if self.harness == Harness::Gemini { 0.001 } else { 1.0 };
+            let unit = if self.harness == Harness::Gemini {
+                0.001
+            } else {
+                1.0
+            };
             let timeout = hook["timeout"]
                 .as_f64()
                 .or(hook["timeoutSec"].as_f64())
                 .and_then(|timeout| Duration::try_from_secs_f64(timeout * unit).ok());
-            Some(Installed { argv: our_argv(hook)?, timeout: timeout.unwrap_or(self.harness.default_timeout()) })
+            Some(Installed {
+                argv: our_argv(hook)?,
+                timeout: timeout.unwrap_or(self.harness.default_timeout()),
+            })
         };
         Ok(hooks.filter_map(installed).collect())
     }
@@ -120,11 +162,17 @@ impl Settings {
     }
 
     fn entries<'a>(&self, settings: &'a Value) -> &'a [Value] {
-        settings["hooks"][self.event()].as_array().map_or(&[], Vec::as_slice)
+        settings["hooks"][self.event()]
+            .as_array()
+            .map_or(&[], Vec::as_slice)
     }
 
     fn text(&self) -> Result<String> {
-        if self.path.exists() { text::read(&self.path) } else { Ok(String::new()) }
+        if self.path.exists() {
+            text::read(&self.path)
+        } else {
+            Ok(String::new())
+        }
     }
 
     fn parse(&self, text: &str) -> Result<Value> {
@@ -136,9 +184,15 @@ impl Settings {
         };
         let settings = settings.map_err(|why| self.refusal(&why))?;
         let (hooks, list) = (&settings["hooks"], &settings["hooks"][self.event()]);
-        match settings.is_object() && (hooks.is_null() || hooks.is_object()) && (list.is_null() || list.is_array()) {
+        match settings.is_object()
+            && (hooks.is_null() || hooks.is_object())
+            && (list.is_null() || list.is_array())
+        {
             true => Ok(settings),
-            false => Err(self.refusal(&format!("it should be a table, with a list at `hooks.{}`", self.event()))),
+            false => Err(self.refusal(&format!(
+                "it should be a table, with a list at `hooks.{}`",
+                self.event()
+            ))),
         }
     }
 

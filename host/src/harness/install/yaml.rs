@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use super::our_argv;
 
 pub(super) fn parse(text: &str) -> Result<Value, String> {
-    match Yaml::load_from_str(text).map_err(|error| error.to_string())?.as_slice() {
+    match Yaml::load_from_str(text)
+        .map_err(|error| error.to_string())?
+        .as_slice()
+    {
         [] | [Yaml::Value(Scalar::Null) | Yaml::BadValue] => Ok(json!({})),
         [document] => Ok(to_json(document)),
         _ => Err("it holds several documents".into()),
@@ -25,7 +28,12 @@ fn to_json(yaml: &Yaml<'_>) -> Value {
         Yaml::Sequence(items) => items.iter().map(to_json).collect(),
         Yaml::Mapping(table) => table
             .iter()
-            .map(|(key, value)| (key.as_str().map_or_else(|| format!("{key:?}"), Into::into), to_json(value)))
+            .map(|(key, value)| {
+                (
+                    key.as_str().map_or_else(|| format!("{key:?}"), Into::into),
+                    to_json(value),
+                )
+            })
             .collect(),
         other => format!("{other:?}").into(),
     }
@@ -43,7 +51,9 @@ pub(super) fn edit(text: &str, event: &str, entry: Option<&Value>) -> Result<Str
         .iter()
         .find_map(|line| indent_of(line))
         .unwrap_or(indent_of(&lines[list]).unwrap_or(0) + 2);
-    let starts: Vec<usize> = items.filter(|&index| indent_of(&lines[index]) == Some(indent)).collect();
+    let starts: Vec<usize> = items
+        .filter(|&index| indent_of(&lines[index]) == Some(indent))
+        .collect();
     for &start in starts.iter().rev() {
         let item = start..block(&lines, start).end;
         if parse(&lines[item.clone()].join("\n")).is_ok_and(|item| our_argv(&item[0]).is_some()) {
@@ -70,20 +80,33 @@ pub(super) fn edit(text: &str, event: &str, entry: Option<&Value>) -> Result<Str
     let edited: String = lines.iter().flat_map(|line| [line, ending]).collect();
     let (theirs, ours) = split(parse(text)?, event);
     match parse(&edited).map(|settings| split(settings, event)) {
-        Ok((still_theirs, now_ours)) if still_theirs == theirs && now_ours.iter().eq(entry) => Ok(edited),
+        Ok((still_theirs, now_ours)) if still_theirs == theirs && now_ours.iter().eq(entry) => {
+            Ok(edited)
+        }
         _ => Err(format!(
             "its `hooks` are not in plain block style, so edit `hooks.{event}` by hand to {}",
-            entry.map_or_else(|| format!("drop {}", Value::from(ours)), |entry| format!("have {entry}"))
+            entry.map_or_else(
+                || format!("drop {}", Value::from(ours)),
+                |entry| format!("have {entry}")
+            )
         )),
     }
 }
 
 /// The settings without our entries and without empty shells, and our entries.
 fn split(mut settings: Value, event: &str) -> (Value, Vec<Value>) {
-    let entries = settings["hooks"][event].as_array().cloned().unwrap_or_default();
-    let (ours, theirs): (Vec<_>, Vec<_>) = entries.into_iter().partition(|entry| our_argv(entry).is_some());
+    let entries = settings["hooks"][event]
+        .as_array()
+        .cloned()
+        .unwrap_or_default();
+    let (ours, theirs): (Vec<_>, Vec<_>) = entries
+        .into_iter()
+        .partition(|entry| our_argv(entry).is_some());
     if let Some(table) = settings.as_object_mut() {
-        let mut hooks = table.remove("hooks").and_then(|hooks| hooks.as_object().cloned()).unwrap_or_default();
+        let mut hooks = table
+            .remove("hooks")
+            .and_then(|hooks| hooks.as_object().cloned())
+            .unwrap_or_default();
         hooks.insert(event.into(), theirs.into());
         table.insert("hooks".into(), hooks.into());
     }
@@ -98,7 +121,9 @@ fn indent_of(line: &str) -> Option<usize> {
 
 /// The lines under a key or a list item, up to the last that has content.
 fn block(lines: &[String], head: usize) -> Range<usize> {
-    let (indent, is_item) = (indent_of(&lines[head]), |line: &str| line.trim_start().starts_with("- "));
+    let (indent, is_item) = (indent_of(&lines[head]), |line: &str| {
+        line.trim_start().starts_with("- ")
+    });
     // A key's list may start in the key's own column.
     let belongs = |line: &str| {
         indent_of(line).is_none()
@@ -106,19 +131,33 @@ fn block(lines: &[String], head: usize) -> Range<usize> {
             || indent_of(line) == indent && is_item(line) && !is_item(&lines[head])
     };
     let under = (head + 1..lines.len()).take_while(|&index| belongs(&lines[index]));
-    head + 1..under.filter(|&index| indent_of(&lines[index]).is_some()).last().unwrap_or(head) + 1
+    head + 1
+        ..under
+            .filter(|&index| indent_of(&lines[index]).is_some())
+            .last()
+            .unwrap_or(head)
+            + 1
 }
 
 /// The line of a key among `within`, which is left ready to have lines under it.
 fn find_or_add(lines: &mut Vec<String>, within: Range<usize>, key: &str, indent: usize) -> usize {
-    let indent = lines[within.clone()].iter().find_map(|line| indent_of(line)).unwrap_or(indent);
+    let indent = lines[within.clone()]
+        .iter()
+        .find_map(|line| indent_of(line))
+        .unwrap_or(indent);
     let start = format!("{:indent$}{key}:", "");
-    let Some(index) = within.clone().find(|&index| lines[index].starts_with(&start)) else {
+    let Some(index) = within
+        .clone()
+        .find(|&index| lines[index].starts_with(&start))
+    else {
         lines.insert(within.end, start);
         return within.end;
     };
     let rest = lines[index][start.len()..].trim_start();
-    if let Some(comment) = ["{}", "[]", "null", "~"].iter().find_map(|empty| rest.strip_prefix(empty)) {
+    if let Some(comment) = ["{}", "[]", "null", "~"]
+        .iter()
+        .find_map(|empty| rest.strip_prefix(empty))
+    {
         lines[index] = format!("{start}{comment}");
     }
     index

@@ -35,26 +35,37 @@ pub(crate) enum Listener {
 
 impl Listener {
     pub async fn tcp(address: &str) -> Result<Self> {
-        TcpListener::bind(address).await.map(Self::Tcp).doing(format_args!("listen on {address}"))
+        TcpListener::bind(address)
+            .await
+            .map(Self::Tcp)
+            .doing(format_args!("listen on {address}"))
     }
 
     /// Anyone who can reach the path may connect: its folder decides who that is.
     pub fn unix(path: &Path) -> Result<Self> {
         let bind = || {
-            let is_socket = path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket());
+            let is_socket = path
+                .symlink_metadata()
+                .is_ok_and(|metadata| metadata.file_type().is_socket());
             if is_socket && std::os::unix::net::UnixStream::connect(path).is_err() {
                 fs::remove_file(path)?;
             }
             let listener = UnixListener::bind(path)?;
             fs::set_permissions(path, fs::Permissions::from_mode(0o666)).map(|()| listener)
         };
-        Ok(Self::Unix(bind().doing(format_args!("listen on {}", path.display()))?, path.into()))
+        Ok(Self::Unix(
+            bind().doing(format_args!("listen on {}", path.display()))?,
+            path.into(),
+        ))
     }
 
     /// What `--server` takes.
     pub fn address(&self) -> Result<String> {
         Ok(match self {
-            Self::Tcp(listener) => format!("http://{}", listener.local_addr().doing("read the server's address")?),
+            Self::Tcp(listener) => format!(
+                "http://{}",
+                listener.local_addr().doing("read the server's address")?
+            ),
             Self::Unix(_, path) => format!("unix:{}", path.display()),
         })
     }
@@ -76,21 +87,36 @@ impl Listener {
 
         // A tick goes on after its client has left, so the places are waited for too.
         let mut drained = std::pin::pin!(async {
-            tokio::join!(connections.shutdown(), app.places.acquire_many(app.capacity as u32))
+            tokio::join!(
+                connections.shutdown(),
+                app.places.acquire_many(app.capacity as u32)
+            )
         });
         tokio::select! { _ = &mut drained => return, _ = tokio::time::timeout(DRAIN, interrupted()) => app.cancel.cancel() }
         let _ = tokio::time::timeout(Duration::from_secs(5), drained).await;
     }
 }
 
-async fn accept(mut listener: impl axum::serve::Listener, app: &Arc<App>, connections: &GracefulShutdown) {
-    let (router, open) = (routes::router(app.clone()), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+async fn accept(
+    mut listener: impl axum::serve::Listener,
+    app: &Arc<App>,
+    connections: &GracefulShutdown,
+) {
+    let (router, open) = (
+        routes::router(app.clone()),
+        Arc::new(Semaphore::new(MAX_CONNECTIONS)),
+    );
     while let Ok(place) = open.clone().acquire_owned().await {
         let (stream, _) = listener.accept().await;
         let mut http = hyper::server::conn::http1::Builder::new();
-        let connection = http.timer(TokioTimer::new()).header_read_timeout(HEADER_WAIT).max_buf_size(64 << 10);
-        let connection = connections
-            .watch(connection.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone())));
+        let connection = http
+            .timer(TokioTimer::new())
+            .header_read_timeout(HEADER_WAIT)
+            .max_buf_size(64 << 10);
+        let connection = connections.watch(connection.serve_connection(
+            TokioIo::new(stream),
+            TowerToHyperService::new(router.clone()),
+        ));
         tokio::spawn(async move {
             if let Err(error) = connection.await {
                 tracing::debug!(%error, "a connection ended badly");

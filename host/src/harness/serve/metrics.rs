@@ -21,8 +21,10 @@ impl Metrics {
     pub fn tick(&self, tick: &Tick, took: Duration) {
         let mut counts = lock(&self.0);
         for verdict in [Verdict::Done, Verdict::NotDone, Verdict::Blocked] {
-            *counts.ticks.entry((tick.contract().into(), verdict.to_string())).or_default() +=
-                u64::from(verdict == tick.verdict());
+            *counts
+                .ticks
+                .entry((tick.contract().into(), verdict.to_string()))
+                .or_default() += u64::from(verdict == tick.verdict());
         }
         counts.seconds += took.as_secs_f64();
         for (count, bound) in counts.within.iter_mut().zip(BUCKETS) {
@@ -37,29 +39,53 @@ impl Metrics {
     pub fn render(&self, in_flight: usize) -> String {
         let counts = lock(&self.0);
         let family = |name: &str, kind: &str, help: &str, samples: Vec<String>| {
-            let samples: String = samples.iter().map(|sample| format!("donegate_{name}{sample}\n")).collect();
+            let samples: String = samples
+                .iter()
+                .map(|sample| format!("donegate_{name}{sample}\n"))
+                .collect();
             format!("# HELP donegate_{name} {help}\n# TYPE donegate_{name} {kind}\n{samples}")
         };
         let label = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"");
         let ticks = counts.ticks.iter().map(|((contract, verdict), count)| {
-            format!("{{contract=\"{}\",verdict=\"{verdict}\"}} {count}", label(contract))
+            format!(
+                "{{contract=\"{}\",verdict=\"{verdict}\"}} {count}",
+                label(contract)
+            )
         });
-        let responses = counts.responses.iter().map(|(code, count)| format!("{{code=\"{code}\"}} {count}"));
+        let responses = counts
+            .responses
+            .iter()
+            .map(|(code, count)| format!("{{code=\"{code}\"}} {count}"));
         let total: u64 = counts.ticks.values().sum();
-        let buckets =
-            BUCKETS.iter().zip(counts.within).map(|(bound, count)| format!("_bucket{{le=\"{bound}\"}} {count}"));
-        let sums =
-            [format!("_bucket{{le=\"+Inf\"}} {total}"), format!("_sum {}", counts.seconds), format!("_count {total}")];
+        let buckets = BUCKETS
+            .iter()
+            .zip(counts.within)
+            .map(|(bound, count)| format!("_bucket{{le=\"{bound}\"}} {count}"));
+        let sums = [
+            format!("_bucket{{le=\"+Inf\"}} {total}"),
+            format!("_sum {}", counts.seconds),
+            format!("_count {total}"),
+        ];
         [
             family("ticks_total", "counter", "Ticks recorded.", ticks.collect()),
-            family("ticks_in_flight", "gauge", "Ticks waiting or running.", vec![format!(" {in_flight}")]),
+            family(
+                "ticks_in_flight",
+                "gauge",
+                "Ticks waiting or running.",
+                vec![format!(" {in_flight}")],
+            ),
             family(
                 "tick_duration_seconds",
                 "histogram",
                 "From a tick's start to its record.",
                 buckets.chain(sums).collect(),
             ),
-            family("responses_total", "counter", "Responses, of which 503 is overload.", responses.collect()),
+            family(
+                "responses_total",
+                "counter",
+                "Responses, of which 503 is overload.",
+                responses.collect(),
+            ),
         ]
         .concat()
     }

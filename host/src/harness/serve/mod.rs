@@ -10,7 +10,9 @@ use tokio::sync::Semaphore;
 
 pub(crate) use self::listen::Listener;
 use self::metrics::Metrics;
-use crate::{Cancel, Error, Gate, Result, digest::Digest, error::Doing, name::random, state, tick::Observer};
+use crate::{
+    Cancel, Error, Gate, Result, digest::Digest, error::Doing, name::random, state, tick::Observer,
+};
 
 pub(crate) struct Settings {
     /// The path of each contract to serve.
@@ -39,10 +41,15 @@ impl App {
         let mut contracts = BTreeMap::new();
         for path in settings.contracts {
             let approved = gate.approved(&path).map_err(|error| {
-                Error::Usage(format!("{error}, by running `donegate approve` as the server's user"))
+                Error::Usage(format!(
+                    "{error}, by running `donegate approve` as the server's user"
+                ))
             })?;
-            approved.pins.hold(&approved.contract, &gate.world(&approved.contract)?.root)?;
-            gate.propose(&approved.contract, approved.pins.vars.clone(), observer).await?;
+            approved
+                .pins
+                .hold(&approved.contract, &gate.world(&approved.contract)?.root)?;
+            gate.propose(&approved.contract, approved.pins.vars.clone(), observer)
+                .await?;
             if let Some(other) = contracts.insert(approved.contract.name().to_owned(), path) {
                 return Err(Error::Usage(format!(
                     "two contracts are named `{}`, one of them {other}; give each its own `name`",
@@ -66,7 +73,10 @@ impl App {
 
 /// The file with the server's own token, which is made on first use.
 pub(crate) fn own_token_file(gate: &Gate) -> Result<PathBuf> {
-    let (path, token) = (gate.0.state.keys().join("serve.token"), hex::encode(random::<32>()?));
+    let (path, token) = (
+        gate.0.state.keys().join("serve.token"),
+        hex::encode(random::<32>()?),
+    );
     state::create_once(&path, |draft| fs::write(draft, token + "\n"))
         .doing(format_args!("write {}", path.display()))?;
     Ok(path)

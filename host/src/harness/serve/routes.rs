@@ -38,18 +38,30 @@ pub(super) fn router(app: Arc<App>) -> Router {
         .route("/v1/key", get(key))
         .route(
             "/v1/openapi.json",
-            get(async || ([(header::CONTENT_TYPE, "application/json")], include_str!("openapi.json"))),
+            get(async || {
+                (
+                    [(header::CONTENT_TYPE, "application/json")],
+                    include_str!("openapi.json"),
+                )
+            }),
         )
         .route(HEALTH, get(async || Json(json!({ "status": "ok" }))))
         .route("/metrics", get(metrics))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, "there is no such route; /v1/openapi.json lists them".into()))
+        .fallback(async || {
+            Refusal(
+                StatusCode::NOT_FOUND,
+                "there is no such route; /v1/openapi.json lists them".into(),
+            )
+        })
         .layer(middleware::from_fn_with_state(app.clone(), guard))
         .with_state(app)
 }
 
 async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let credentials =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let credentials = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
     // Digests are compared, so the time that this takes tells nothing of the token.
     let given = credentials
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
@@ -76,22 +88,46 @@ struct TickRequest {
 
 async fn run_tick(State(app): State<Arc<App>>, request: Request) -> Answer<Json<Value>> {
     let body = tokio::time::timeout(BODY_WAIT, to_bytes(request.into_body(), MAX_BODY)).await;
-    let body = body.map_err(|_| Refusal(StatusCode::REQUEST_TIMEOUT, "the body did not arrive".into()))?;
     let body = body.map_err(|_| {
-        Refusal(StatusCode::PAYLOAD_TOO_LARGE, format!("the body must be whole, and at most {MAX_BODY} bytes"))
+        Refusal(
+            StatusCode::REQUEST_TIMEOUT,
+            "the body did not arrive".into(),
+        )
+    })?;
+    let body = body.map_err(|_| {
+        Refusal(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the body must be whole, and at most {MAX_BODY} bytes"),
+        )
     })?;
     let request: TickRequest = serde_json::from_slice(if body.is_empty() { b"{}" } else { &body })
         .map_err(|error| Error::Usage(format!("the body is malformed: {error}")))?;
-    let only = app.contracts.values().next().filter(|_| app.contracts.len() == 1);
-    let Some(path) = request.contract.as_ref().map_or(only, |name| app.contracts.get(name)).cloned() else {
+    let only = app
+        .contracts
+        .values()
+        .next()
+        .filter(|_| app.contracts.len() == 1);
+    let Some(path) = request
+        .contract
+        .as_ref()
+        .map_or(only, |name| app.contracts.get(name))
+        .cloned()
+    else {
         let hint = text::suggest(
             &text::clean(request.contract.as_deref().unwrap_or_default(), 200),
             app.contracts.keys().map(String::as_str),
         );
-        return Err(Refusal(StatusCode::NOT_FOUND, format!("`contract` must name one that is registered; {hint}")));
+        return Err(Refusal(
+            StatusCode::NOT_FOUND,
+            format!("`contract` must name one that is registered; {hint}"),
+        ));
     };
-    let overloaded =
-        |_| Refusal(StatusCode::SERVICE_UNAVAILABLE, "the server is at its limit of ticks; try again shortly".into());
+    let overloaded = |_| {
+        Refusal(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the server is at its limit of ticks; try again shortly".into(),
+        )
+    };
     let place = app.places.clone().try_acquire_owned().map_err(overloaded)?;
 
     // A task of its own: a tick that has been accepted is recorded, even if its client leaves.
@@ -107,7 +143,9 @@ async fn run_tick(State(app): State<Arc<App>>, request: Request) -> Answer<Json<
         if let Some(nonce) = request.nonce {
             tick = tick.nonce(nonce);
         }
-        tick.run().await.inspect(|tick| app.metrics.tick(tick, started.elapsed()))
+        tick.run()
+            .await
+            .inspect(|tick| app.metrics.tick(tick, started.elapsed()))
     });
     let tick = joined(tick.await).await?;
     let mut answer = json!(report::json::tick(&tick, &[]));
@@ -122,27 +160,59 @@ struct Listing {
     limit: Option<u32>,
 }
 
-async fn list_ticks(State(app): State<Arc<App>>, query: Result<Query<Listing>, QueryRejection>) -> Answer<Json<Value>> {
-    let Query(Listing { contract, limit }) = query.map_err(|error| Error::Usage(error.body_text()))?;
+async fn list_ticks(
+    State(app): State<Arc<App>>,
+    query: Result<Query<Listing>, QueryRejection>,
+) -> Answer<Json<Value>> {
+    let Query(Listing { contract, limit }) =
+        query.map_err(|error| Error::Usage(error.body_text()))?;
     let limit = limit.unwrap_or(20).min(100);
-    let served = app.contracts.iter().filter(|(name, _)| contract.as_ref().is_none_or(|wanted| wanted == *name));
-    let filters: Vec<Filter> =
-        served.map(|(_, path)| Filter { path: Some(path.clone()), limit, ..Filter::default() }).collect();
+    let served = app
+        .contracts
+        .iter()
+        .filter(|(name, _)| contract.as_ref().is_none_or(|wanted| wanted == *name));
+    let filters: Vec<Filter> = served
+        .map(|(_, path)| Filter {
+            path: Some(path.clone()),
+            limit,
+            ..Filter::default()
+        })
+        .collect();
     let read = move |gate: &crate::Gate| {
         gate.read_ledger(|ledger, trusted| {
-            filters.iter().map(|filter| ledger.ticks(filter, trusted)).collect::<crate::Result<Vec<_>>>()
+            filters
+                .iter()
+                .map(|filter| ledger.ticks(filter, trusted))
+                .collect::<crate::Result<Vec<_>>>()
         })
     };
     let mut ticks = app.gate.blocking(read).await?.concat();
     ticks.sort_by_key(|tick| -tick.record.link.sequence);
-    Ok(Json(ticks.iter().take(limit as usize).map(|tick| json!(report::json::tick(tick, &[]))).collect()))
+    Ok(Json(
+        ticks
+            .iter()
+            .take(limit as usize)
+            .map(|tick| json!(report::json::tick(tick, &[])))
+            .collect(),
+    ))
 }
 
 /// Only ticks of the registered contracts: the ledger may hold the operator's others.
 async fn find(app: &App, id: String) -> Answer<Tick> {
     let missing = || Refusal(StatusCode::NOT_FOUND, "there is no such tick".into());
-    match app.gate.blocking(move |gate| gate.read_ledger(|ledger, trusted| ledger.tick(&id, trusted))).await {
-        Ok(tick) if app.contracts.values().any(|path| *path == tick.record.contract.path) => Ok(tick),
+    match app
+        .gate
+        .blocking(move |gate| gate.read_ledger(|ledger, trusted| ledger.tick(&id, trusted)))
+        .await
+    {
+        Ok(tick)
+            if app
+                .contracts
+                .values()
+                .any(|path| *path == tick.record.contract.path) =>
+        {
+            Ok(tick)
+        }
         Ok(_) | Err(Error::Usage(_)) => Err(missing()),
         Err(error) => Err(error.into()),
     }
@@ -153,27 +223,51 @@ async fn show_tick(State(app): State<Arc<App>>, Path(id): Path<String>) -> Answe
 }
 
 async fn receipt(State(app): State<Arc<App>>, Path(id): Path<String>) -> Answer<impl IntoResponse> {
-    Ok(([(header::CONTENT_TYPE, "application/jsonl")], find(&app, id).await?.receipt()))
+    Ok((
+        [(header::CONTENT_TYPE, "application/jsonl")],
+        find(&app, id).await?.receipt(),
+    ))
 }
 
 async fn contracts(State(app): State<Arc<App>>) -> Answer<Json<Value>> {
     let paths: Vec<String> = app.contracts.values().cloned().collect();
-    let (usable, broken): (Vec<_>, Vec<_>) =
-        app.gate.blocking(move |gate| paths.iter().map(|path| gate.approved(path)).partition(Result::is_ok)).await;
-    match broken.into_iter().find_map(Result::err).filter(|_| usable.is_empty()) {
+    let (usable, broken): (Vec<_>, Vec<_>) = app
+        .gate
+        .blocking(move |gate| {
+            paths
+                .iter()
+                .map(|path| gate.approved(path))
+                .partition(Result::is_ok)
+        })
+        .await;
+    match broken
+        .into_iter()
+        .find_map(Result::err)
+        .filter(|_| usable.is_empty())
+    {
         Some(error) => Err(error.into()),
-        None => Ok(Json(usable.iter().flatten().map(|approved| approved.describe()).collect())),
+        None => Ok(Json(
+            usable
+                .iter()
+                .flatten()
+                .map(|approved| approved.describe())
+                .collect(),
+        )),
     }
 }
 
 async fn key(State(app): State<Arc<App>>) -> Answer<impl IntoResponse> {
-    Ok(([(header::CONTENT_TYPE, "application/x-pem-file")], app.gate.public_key()?.to_pem()))
+    Ok((
+        [(header::CONTENT_TYPE, "application/x-pem-file")],
+        app.gate.public_key()?.to_pem(),
+    ))
 }
 
 async fn metrics(State(app): State<Arc<App>>) -> impl IntoResponse {
     (
         [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
-        app.metrics.render(app.capacity - app.places.available_permits()),
+        app.metrics
+            .render(app.capacity - app.places.available_permits()),
     )
 }
 
