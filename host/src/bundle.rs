@@ -13,7 +13,7 @@ use crate::{
     CheckResult, Contract, Error, Gate, PublicKey, Result, Status, Tick, Verifier,
     capability::{Broker, Source, Tape},
     digest::Digest,
-    error::{Doing, require},
+    error::{SystemContext, require},
     evidence::{Contents, Evidence},
     ledger::gzip,
     limits::Limits,
@@ -63,7 +63,7 @@ impl Bundle {
                 .values()
                 .map(pack)
                 .collect::<std::result::Result<_, _>>()
-                .doing("write the bundle")?,
+                .system_context("write the bundle")?,
             contents: contents
                 .into_iter()
                 .map(|(digest, bytes)| (digest, Bytes(bytes)))

@@ -10,13 +10,16 @@ use tokio::sync::Semaphore;
 
 use crate::{
     Capability, Contract, PublicKey, Result, TickBuilder,
-    capability::{Clients, User, World, joined, lock},
-    error::Doing,
+    capability::{Clients, User, World},
+    error::SystemContext,
     key::{Key, own_keys},
     ledger::Ledger,
     name::Identity,
     sandbox::Sandbox,
-    state::State,
+    system::{
+        State,
+        task::{joined, lock},
+    },
 };
 
 /// Most checks wait on a server or a program, so this is well above the number of cores.
@@ -176,7 +179,7 @@ impl Gate {
     pub(crate) fn world(&self, contract: &Contract) -> Result<Arc<World>> {
         let root = contract.root();
         let world = World::new(root, self.0.state.folder().into(), self.0.clients.clone())
-            .doing(format_args!("open {}", root.display()))?;
+            .system_context(format_args!("open {}", root.display()))?;
         let secret_variables = contract
             .checks()
             .iter()

@@ -5,10 +5,14 @@ use std::{collections::BTreeMap, str::FromStr};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{Error, outcome::words};
+use crate::{
+    Error,
+    text::{show_argv, url::origin},
+};
 
 /// A kind of access that a check can be granted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Capability {
     /// Reading files.
@@ -22,8 +26,6 @@ pub enum Capability {
     /// Running commands, outside the sandbox.
     Run,
 }
-
-words!(Capability { Read => "read", Http => "http", Git => "git", Sql => "sql", Run => "run" });
 
 impl Capability {
     pub(crate) const ALL: [Self; 5] = [Self::Read, Self::Http, Self::Git, Self::Sql, Self::Run];
@@ -117,34 +119,4 @@ impl Grants {
         });
         plain.chain(secrets).chain(commands).collect()
     }
-}
-
-pub(crate) fn origin(url: &Url) -> String {
-    url.origin().ascii_serialization()
-}
-
-/// Parses an HTTP or HTTPS URL. User info is refused: it makes one host look
-/// like another, and would put a password in the record.
-pub(crate) fn parse_url(text: &str) -> Result<Url, String> {
-    let url = Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url =
-        url.ok_or_else(|| format!("{text:?} is not a URL that starts with http:// or https://"))?;
-    match url.username().is_empty() && url.password().is_none() {
-        true => Ok(url),
-        false => Err(format!(
-            "the URL for {} has a user name or password; use `secret_headers`",
-            origin(&url)
-        )),
-    }
-}
-
-/// An argv list as a shell would take it. Control characters show as escapes.
-pub(crate) fn show_argv(argv: &[String]) -> String {
-    let show = |argument: &String| match shlex::try_quote(argument) {
-        Ok(quoted) if crate::text::one_line(argument) == *argument => quoted.into_owned(),
-        _ => format!("{argument:?}"),
-    };
-    argv.iter().map(show).collect::<Vec<_>>().join(" ")
 }

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Result,
     digest::Digest,
-    error::Doing,
-    name::{Identity, random},
-    state::{self, State},
+    error::SystemContext,
+    name::Identity,
+    system::{State, file, random},
 };
 
 /// A key that receipts are verified against.
@@ -84,7 +84,7 @@ pub(crate) struct Key {
 impl Key {
     pub fn open(state: &State, name: &Identity) -> Result<Self> {
         let path = state.keys().join(format!("{name}.pem"));
-        state::create_once(&path, |draft| {
+        file::create_once(&path, |draft| {
             // PKCS #8 version 1, without the public half: the form that OpenSSL reads.
             let pair = KeypairBytes {
                 secret_key: random().map_err(io::Error::other)?,
@@ -96,10 +96,11 @@ impl Key {
                     .map_err(io::Error::other)?,
             )
         })
-        .doing(format_args!("make the key {}", path.display()))?;
+        .system_context(format_args!("make the key {}", path.display()))?;
         let action = format!("read the key {} (restore it from a backup)", path.display());
-        let secret = SigningKey::from_pkcs8_pem(&tidy(&fs::read_to_string(&path).doing(&action)?))
-            .doing(&action)?;
+        let secret =
+            SigningKey::from_pkcs8_pem(&tidy(&fs::read_to_string(&path).system_context(&action)?))
+                .system_context(&action)?;
         Ok(Self {
             name: name.clone(),
             public: PublicKey::new(secret.verifying_key()),
@@ -123,7 +124,7 @@ impl Key {
 pub(crate) fn own_keys(state: &State) -> Result<Vec<PublicKey>> {
     let entries = match fs::read_dir(state.keys()) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-        entries => entries.doing("list the keys")?,
+        entries => entries.system_context("list the keys")?,
     };
     let names = entries.flatten().filter_map(|entry| {
         Identity::parse(entry.file_name().to_str()?.strip_suffix(".pem")?).ok()

@@ -60,21 +60,21 @@ mod ledger;
 mod limits;
 mod name;
 mod outcome;
-mod pattern;
+
 mod pins;
 mod receipt;
 mod report;
 mod request;
 mod sandbox;
-mod state;
 mod status;
+mod system;
 mod text;
 mod tick;
 mod verdict;
 
 pub use crate::{
-    contract::{Check, Contract, ContractBuilder, ContractError},
-    error::{Error, Result},
+    contract::{Check, Contract, ContractBuilder},
+    error::{ContractError, Error, Result},
     gate::{Gate, GateBuilder},
     grants::Capability,
     key::PublicKey,
@@ -82,6 +82,7 @@ pub use crate::{
     outcome::{Finding, Location, Reason, Status},
     receipt::{CheckResult, Tick, Verifier},
     sandbox::compile_if_asked,
+    system::task::block_on,
     tick::{Cancel, Progress, TickBuilder},
     verdict::Verdict,
 };

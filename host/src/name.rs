@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, error::Doing};
+use crate::{Error, Result, system::random};
 
 macro_rules! name {
     ($($(#[$doc:meta])* $visibility:vis $name:ident)*) => {$(
@@ -94,10 +94,4 @@ impl Default for Identity {
     fn default() -> Self {
         Self("default".into())
     }
-}
-
-pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).doing("get random bytes")?;
-    Ok(bytes)
 }

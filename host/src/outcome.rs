@@ -6,20 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::text;
 
-/// Gives an enum the words that it has in JSON, for `Display`.
-macro_rules! words {
-    ($name:ident { $($variant:ident => $word:literal),* $(,)? }) => {
-        impl ::std::fmt::Display for $name {
-            fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result {
-                f.pad(match self { $(Self::$variant => $word),* })
-            }
-        }
-    };
-}
-pub(crate) use words;
-
 /// How a check came out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Status {
@@ -33,10 +22,9 @@ pub enum Status {
     NotRun,
 }
 
-words!(Status { Pass => "pass", Fail => "fail", Blocked => "blocked", NotRun => "not-run" });
-
 /// Why a check is blocked.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Reason {
@@ -61,11 +49,6 @@ pub enum Reason {
     /// Repeated runs gave different answers.
     Unstable,
 }
-
-words!(Reason {
-    Fuel => "fuel", Time => "time", Memory => "memory", TooLarge => "too-large", Denied => "denied",
-    Unavailable => "unavailable", Crashed => "crashed", NoEvidence => "no-evidence", Changed => "changed", Unstable => "unstable",
-});
 
 /// One comparison that a probe made. Its text is the probe's own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,15 +7,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Contract, Error, Result,
-    capability::{
-        Root,
-        freshness::{compare, summarise},
-    },
+    capability::{Root, freshness::compare},
     contract::{TURN_ANSWER, TURN_LOG, Vars},
     digest::Digest,
     error::require,
     request::Manifest,
-    text::suggest,
+    text::{suggest, summarise},
     tick::{Plan, Probes},
 };
 

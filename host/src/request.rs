@@ -7,7 +7,11 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Capability, digest::Digest, grants::show_argv, text::base64};
+use crate::{
+    Capability,
+    digest::Digest,
+    text::{base64, show_argv},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "kebab-case")]

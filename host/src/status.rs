@@ -7,19 +7,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Contract, Gate, Result, Status, Tick, Verdict,
-    capability::{
-        freshness::{Review, When},
-        off_runtime,
-    },
+    capability::freshness::{Review, When},
     evidence::{Contents, Evidence},
-    grants::{origin, parse_url},
     ledger::Filter,
-    outcome::words,
     request::{GitQuery, Request},
+    system::task::off_runtime,
+    text::url::{origin, parse_url},
     tick::Probes,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Standing {
     Done,
@@ -28,8 +26,6 @@ pub(crate) enum Standing {
     Blocked,
     NeverRun,
 }
-
-words!(Standing { Done => "done", Stale => "stale", NotDone => "not-done", Blocked => "blocked", NeverRun => "never-run" });
 
 pub(crate) struct Report {
     pub contract: String,

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Status, outcome::words};
+use crate::Status;
 
 /// What a tick says of the whole contract.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Verdict {
@@ -16,8 +17,6 @@ pub enum Verdict {
     /// No required check failed, but one could not look.
     Blocked,
 }
-
-words!(Verdict { Done => "done", NotDone => "not-done", Blocked => "blocked" });
 
 impl Verdict {
     /// Takes the status of every required check.

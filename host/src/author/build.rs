@@ -11,7 +11,7 @@ use wasi_preview1_component_adapter_provider::{
 };
 
 use super::{COMPONENT, Language, scaffold};
-use crate::{Error, Result, error::Doing, state};
+use crate::{Error, Result, error::SystemContext, system::file};
 
 const INSTALL_CLANG: &str = "On Debian or Ubuntu: `apt install clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32`. \
 Elsewhere, unpack wasi-sdk and set WASI_SDK_PATH to it";
@@ -22,17 +22,17 @@ pub(crate) fn build(project: &Path) -> Result<PathBuf> {
     let project = Project(
         project
             .canonicalize()
-            .doing(format_args!("open {}", project.display()))?,
+            .system_context(format_args!("open {}", project.display()))?,
     );
     scaffold::add_support(&project.0, language)?;
-    fs::create_dir_all(project.0.join("build")).doing("make the build folder")?;
+    fs::create_dir_all(project.0.join("build")).system_context("make the build folder")?;
     let built = project.0.join(match language {
         Language::Rust => project.rust()?,
         Language::Python => project.python()?,
         Language::Js => project.js()?,
         Language::C => project.c()?,
     });
-    let mut bytes = fs::read(&built).doing(format_args!("read {}", built.display()))?;
+    let mut bytes = fs::read(&built).system_context(format_args!("read {}", built.display()))?;
     if bytes.starts_with(b"\0asm\x01\0\0\0") {
         bytes = wrap(&bytes).map_err(|error| {
             Error::Usage(format!(
@@ -42,7 +42,8 @@ pub(crate) fn build(project: &Path) -> Result<PathBuf> {
         })?;
     }
     let component = project.0.join(COMPONENT);
-    state::replace(&component, &bytes).doing(format_args!("write {}", component.display()))?;
+    file::replace(&component, &bytes)
+        .system_context(format_args!("write {}", component.display()))?;
     Ok(component)
 }
 
@@ -133,7 +134,7 @@ impl Project {
             self.0.join("build/bundle.config.mjs"),
             "export default { external: [/^donegate:/] };\n",
         )
-        .doing("write the bundler's settings")?;
+        .system_context("write the bundler's settings")?;
         self.run(
             &tool,
             &["guest-types", "wit", "--quiet", "--out-dir", "build/types"],
@@ -183,7 +184,7 @@ impl Project {
             &["c", "wit", "--world", "probe", "--out-dir", "build"],
         )?;
         let own = fs::read_dir(&self.0)
-            .doing("list the project")?
+            .system_context("list the project")?
             .flatten()
             .map(|entry| format!("./{}", entry.file_name().to_string_lossy()));
         let mut sources: Vec<String> = own.filter(|name| name.ends_with(".c")).collect();
@@ -237,7 +238,7 @@ impl Project {
             .current_dir(&self.0)
             .stderr(Stdio::inherit())
             .output()
-            .doing(format_args!("run {}", tool.display()))?;
+            .system_context(format_args!("run {}", tool.display()))?;
         match output.status.success() {
             true => Ok(String::from_utf8_lossy(&output.stdout).into()),
             false => Err(Error::Refused(format!(

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use serde::Deserialize;
 use toml::{Spanned, Table, toml};
 
-use crate::{Error, Reason, Result, Status, outcome::Outcome, text};
+use crate::{Error, Reason, Result, Status, outcome::Outcome, system::file, text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,7 +29,7 @@ pub(crate) struct Case {
 
 /// The cases with their names, in the order of the file.
 pub(crate) fn read(path: &Path) -> Result<Vec<(String, Case)>> {
-    let file: File = toml::from_str(&text::read(path)?)
+    let file: File = toml::from_str(&file::read_text(path)?)
         .map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
     let mut cases: Vec<_> = file.case.into_iter().collect();
     if cases.is_empty() {

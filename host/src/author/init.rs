@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::text;
+use crate::{system::file, text};
 
 const HEADER: &str = "\
 # What must hold for work here to be done. `donegate check` runs it,
@@ -90,7 +90,7 @@ fn cargo(project: &Path) -> Option<Suite> {
 
 fn npm(project: &Path) -> Option<Suite> {
     let package: serde_json::Value =
-        serde_json::from_str(&text::read(&project.join("package.json")).ok()?).ok()?;
+        serde_json::from_str(&file::read_text(&project.join("package.json")).ok()?).ok()?;
     let script = package["scripts"]["test"]
         .as_str()
         .filter(|script| !script.contains("no test specified"))?;

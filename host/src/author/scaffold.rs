@@ -4,7 +4,7 @@
 use std::{fs, path::Path};
 
 use super::Language;
-use crate::{Error, Result, error::Doing};
+use crate::{Error, Result, error::SystemContext};
 
 type Files = Vec<(&'static str, &'static str)>;
 
@@ -92,7 +92,7 @@ fn write_missing(project: &Path, files: Files, name: &str) -> Result<()> {
             fs::create_dir_all(path.parent().unwrap_or(project))
                 .and_then(|()| fs::write(&path, text.replace(PLACEHOLDER, name)))
         };
-        write().doing(format_args!("write {}", path.display()))?;
+        write().system_context(format_args!("write {}", path.display()))?;
     }
     Ok(())
 }

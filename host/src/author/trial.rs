@@ -9,8 +9,8 @@ use crate::{
     capability::{Broker, Source},
     contract::Vars,
     limits::Limits,
-    name::random,
     sandbox::{BUILTINS, Code, Job, LoadError, Probe, Run, builtin},
+    system::random,
     text,
     tick::{Observer, Plan, Probes, Progress},
 };

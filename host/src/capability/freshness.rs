@@ -14,13 +14,9 @@ use crate::{
     evidence::{Answer, Contents, Evidence, Exchange},
     grants::Grants,
     limits::Limits,
-    pattern::normalise,
     request::{Manifest, Request},
-    text,
+    text::{self, pattern::normalise, summarise},
 };
-
-/// A message names this many files.
-const SHOWN: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum When {
@@ -236,15 +232,4 @@ fn listing_change(pattern: &str, now: &[u8], evidence: &Evidence) -> String {
         [] => format!("fewer files match {pattern}"),
         new => format!("{pattern} now matches {}", summarise(new)),
     }
-}
-
-/// The first few of a list, and a count of the rest.
-pub(crate) fn summarise(changes: &[String]) -> String {
-    let more = changes
-        .len()
-        .checked_sub(SHOWN)
-        .filter(|&more| more > 0)
-        .map(|more| format!(" and {more} more"))
-        .unwrap_or_default();
-    format!("{}{more}", changes[..changes.len().min(SHOWN)].join(", "))
 }

@@ -1,28 +1,23 @@
 //! The http capability: one hop, with the check's secrets added and then scrubbed.
 
-use std::{
-    collections::HashMap,
-    error::Error,
-    sync::{Arc, LazyLock, Mutex},
-    time::Duration,
-};
+use std::{collections::HashMap, error::Error, sync::Mutex, time::Duration};
 
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
-use reqwest::Client;
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
-};
-use url::{Host, Url};
-
-use super::{Files, lock, too_large};
 use crate::{
     digest::Digest,
     evidence::Payload,
-    grants::{Grants, origin, parse_url},
-    limits::show_size,
+    grants::Grants,
     request::{Fault, HttpRequest, HttpResponse},
+    system::{task::lock, tls},
+    text::{
+        units::show_size,
+        url::{is_loopback, origin, parse_url},
+    },
 };
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use reqwest::Client;
+use url::Url;
+
+use super::{Files, too_large};
 
 /// A body, after decompression. A gzip bomb ends here.
 const MAX_BODY: u64 = 128 << 20;
@@ -147,7 +142,8 @@ impl Clients {
         }
         let builder = Client::builder()
             .tls_backend_preconfigured(
-                tls(route.needs_roots, extra_roots.as_deref()).map_err(Fault::Unavailable)?,
+                tls::config(route.needs_roots, extra_roots.as_deref())
+                    .map_err(Fault::Unavailable)?,
             )
             .user_agent(concat!("donegate/", env!("CARGO_PKG_VERSION")))
             .redirect(reqwest::redirect::Policy::none())
@@ -160,46 +156,6 @@ impl Clients {
         clients.insert(route, client.clone());
         Ok(client)
     }
-}
-
-pub(crate) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
-}
-
-/// TLS that trusts the system's roots, if asked to, and those in a PEM file.
-pub(crate) fn tls(system_roots: bool, extra_roots: Option<&[u8]>) -> Result<ClientConfig, String> {
-    static SYSTEM: LazyLock<Vec<CertificateDer<'static>>> =
-        LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
-    let mut roots = RootCertStore::empty();
-    if system_roots {
-        roots.add_parsable_certificates(SYSTEM.iter().cloned());
-    }
-    if let Some(pem) = extra_roots {
-        let pem = crate::text::decode(pem).unwrap_or_default();
-        if roots
-            .add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten())
-            .0
-            == 0
-        {
-            return Err("`ca_file` holds no certificate in PEM".into());
-        }
-    }
-    #[allow(
-        deprecated,
-        reason = "ring builds with just a C compiler, and starts at once; it lacks only post-quantum key exchange"
-    )]
-    let builder =
-        ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    Ok(builder
-        .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?
-        .with_root_certificates(roots)
-        .with_no_client_auth())
 }
 
 fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Fault> {

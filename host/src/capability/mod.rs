@@ -11,25 +11,31 @@ mod tape;
 
 use std::{
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::{
     files::{Files, Root},
-    http::{Clients, is_loopback, tls},
+    http::Clients,
     process::User,
     tape::Tape,
 };
 use crate::{
     Capability,
     evidence::{Answer, Contents, Evidence, Exchange, Payload},
-    grants::{self, Grants, show_argv},
-    limits::{Limits, show_size},
-    pattern::normalise,
+    grants::Grants,
+    limits::Limits,
     request::{Fault, Request},
-    text,
+    system::task::lock,
+    text::{
+        self,
+        pattern::normalise,
+        show_argv,
+        units::show_size,
+        url::{origin, parse_url},
+    },
 };
 
 /// What the record of one run may hold. It fits a listing and a read for each
@@ -179,8 +185,8 @@ impl Broker {
                 (!self.files.allow_listing(pattern)).then(|| format!("{pattern:?}"))
             }
             Request::Http(request) => {
-                let url = grants::parse_url(&request.url)?;
-                (!grants.allows_origin(&url)).then(|| format!("{:?}", grants::origin(&url)))
+                let url = parse_url(&request.url)?;
+                (!grants.allows_origin(&url)).then(|| format!("{:?}", origin(&url)))
             }
             Request::Git { repo, .. } => listed(&grants.git, repo),
             Request::Sql { database, .. } => listed(&grants.sql, database),
@@ -266,7 +272,7 @@ impl Broker {
     }
 
     pub fn allows_url(&self, url: &str) -> bool {
-        grants::parse_url(url).is_ok_and(|url| self.grants.allows_origin(&url))
+        parse_url(url).is_ok_and(|url| self.grants.allows_origin(&url))
     }
 
     /// Reads a clock, in nanoseconds, so that a replay reads the same.
@@ -314,28 +320,4 @@ fn too_large(what: &str, allowance: u64) -> Fault {
         "{what} gives more than the {} left to this check; raise `limits.read` or `limits.memory`",
         show_size(allowance)
     ))
-}
-
-/// No lock here guards a rule that a panic could leave half kept.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs work that both blocks and awaits on a thread of its own, so that it
-/// holds up none of the caller's tasks.
-pub(crate) async fn off_runtime<T: Send + 'static>(
-    work: impl Future<Output = T> + Send + 'static,
-) -> T {
-    let runtime = tokio::runtime::Handle::current();
-    joined(tokio::task::spawn_blocking(move || runtime.block_on(work)).await).await
-}
-
-/// Passes a task's panic on. A task is cancelled only as its runtime shuts down,
-/// and then its caller is about to be dropped too.
-pub(crate) async fn joined<T>(result: Result<T, tokio::task::JoinError>) -> T {
-    match result.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        Err(Err(_)) => std::future::pending().await,
-    }
 }

@@ -20,9 +20,8 @@ use tokio_util::sync::CancellationToken;
 use super::{Root, too_large};
 use crate::{
     evidence::Payload,
-    pattern::normalise,
     request::{Fault, SqlValue, Table},
-    text,
+    text::{self, pattern::normalise},
 };
 
 /// How long to wait for a writer's lock, at most.

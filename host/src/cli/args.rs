@@ -9,7 +9,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::{
-    Cancel, Capability, Contract, Gate, GateBuilder, PublicKey, harness, key::own_keys, text,
+    Cancel, Capability, Contract, Gate, GateBuilder, PublicKey, harness, key::own_keys,
+    system::file,
 };
 
 #[derive(Args)]
@@ -126,12 +127,14 @@ impl Keys {
 fn read_key(path: &Path) -> Result<PublicKey> {
     match path.to_str().filter(|text| text.starts_with("-----BEGIN")) {
         Some(pem) => Ok(PublicKey::from_pem(pem)?),
-        None => PublicKey::from_pem(&text::read(path)?).with_context(|| path.display().to_string()),
+        None => {
+            PublicKey::from_pem(&file::read_text(path)?).with_context(|| path.display().to_string())
+        }
     }
 }
 
 pub(super) fn read_token(file: Option<&Path>) -> Result<Option<String>> {
-    let token = file.map(text::read).transpose()?.or_else(|| {
+    let token = file.map(file::read_text).transpose()?.or_else(|| {
         std::env::var("DONEGATE_TOKEN")
             .ok()
             .filter(|token| !token.is_empty())
@@ -211,7 +214,7 @@ impl TextOrJson {
 
 /// A signal that Ctrl-C gives.
 pub(super) fn cancel_on_interrupt() -> Cancel {
-    let (cancel, interrupted) = (Cancel::new(), harness::interrupted());
+    let (cancel, interrupted) = (Cancel::new(), crate::system::task::interrupted());
     let signal = cancel.clone();
     tokio::spawn(async move {
         interrupted.await;

@@ -19,9 +19,12 @@ use crate::{
     Contract, Error, Gate, Tick, Verifier,
     bundle::{Bundle, Replayed},
     key::own_keys,
-    limits::{parse_duration, show_duration},
     report::terminal::{DIM, GOOD, paint, status_style, verdict_style},
-    text,
+    system::file,
+    text::{
+        self,
+        units::{parse_duration, show_duration},
+    },
 };
 
 /// Check a receipt, offline; succeeds only if it is authentic and says done
@@ -77,7 +80,7 @@ impl Verify {
 
 /// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
 fn read_record(path: &Path) -> crate::Result<String> {
-    text::read(if path == Path::new("-") {
+    file::read_text(if path == Path::new("-") {
         Path::new("/dev/stdin")
     } else {
         path

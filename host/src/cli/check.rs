@@ -15,8 +15,8 @@ use super::{
     progress::Live,
 };
 use crate::{
-    Contract, Gate, Tick, TickBuilder, error::Doing, evidence::Evidence, report, state,
-    status::Standing, text,
+    Contract, Gate, Tick, TickBuilder, error::SystemContext, evidence::Evidence, report,
+    status::Standing, system::file, text,
 };
 
 /// Run every check once, and record a signed verdict
@@ -89,7 +89,8 @@ impl Check {
                 text.starts_with("{\"payloadType\"") || text.starts_with("{\"donegate_bundle\"")
             };
             if std::fs::read_to_string(path).is_ok_and(is_ours) {
-                std::fs::remove_file(path).doing(format_args!("replace {}", path.display()))?;
+                std::fs::remove_file(path)
+                    .system_context(format_args!("replace {}", path.display()))?;
             }
         }
         if let Some(server) = self.server.server()? {
@@ -147,7 +148,7 @@ impl Check {
     /// The files come first: "done" is not shown to a pipeline that has no receipt for it.
     fn finish(&self, tick: &Tick, bundle: Option<String>) -> Result<Exit> {
         let write = |path: &Path, text: String| {
-            state::replace(path, text.as_bytes()).doing(format_args!(
+            file::replace(path, text.as_bytes()).system_context(format_args!(
                 "write {} (tick {} is in the ledger)",
                 path.display(),
                 tick.id().short()

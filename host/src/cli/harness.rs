@@ -20,9 +20,8 @@ use crate::{
         hook, install, mcp,
         serve::{self, App, Listener},
     },
-    limits::parse_duration,
     report::terminal::{BAD, GOOD, WARN, paint},
-    text,
+    text::{self, units::parse_duration},
 };
 
 /// Answer a harness's stop event: silent on done, and otherwise a block

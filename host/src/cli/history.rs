@@ -7,8 +7,11 @@ use clap::Args;
 
 use super::{Exit, args::TextOrJson, check::Format, output};
 use crate::{
-    Contract, Gate, Verdict, evidence::Evidence, ledger::Filter, limits::parse_duration, report,
-    text,
+    Contract, Gate, Verdict,
+    evidence::Evidence,
+    ledger::Filter,
+    report,
+    text::{self, units::parse_duration},
 };
 
 /// List recent ticks, the newest first

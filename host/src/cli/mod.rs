@@ -19,7 +19,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::exit::Exit;
-use crate::tick::block_on;
+use crate::system::task::on_own_runtime;
 
 /// Makes "done" something that code mints from evidence.
 ///
@@ -83,7 +83,7 @@ pub fn main() -> ExitCode {
     };
     match command {
         Command::Hook(hook) if hook.is_a_stop() => hook.answer().into(),
-        command => match block_on(run(command))
+        command => match on_own_runtime(run(command))
             .map_err(Into::into)
             .and_then(|exit| exit)
         {

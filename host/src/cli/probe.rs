@@ -17,9 +17,12 @@ use super::{
 use crate::{
     Capability, Gate, Status,
     author::{Language, build, cases, scaffold, trial},
-    limits::{show_duration, show_size},
     report::terminal::{BAD, DIM, GOOD, details, paint, status_style},
-    sandbox, text,
+    sandbox,
+    text::{
+        self,
+        units::{show_duration, show_size},
+    },
 };
 
 /// Write, build, try and inspect probes
@@ -93,7 +96,7 @@ impl Probe {
             }
             Self::New { dir, lang } => {
                 scaffold::create(&dir, lang)?;
-                let dir = crate::grants::show_argv(&[dir.to_string_lossy().into()]);
+                let dir = crate::text::show_argv(&[dir.to_string_lossy().into()]);
                 output::line(format_args!(
                     "{} {dir}. Next:\n  donegate probe build {dir}\n  donegate check {dir}",
                     paint(GOOD, "wrote")

@@ -10,7 +10,12 @@ use std::{
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
-use crate::{Progress, capability::lock, limits::show_duration, text, tick::Observer};
+use crate::{
+    Progress,
+    system::task::lock,
+    text::{self, units::show_duration},
+    tick::Observer,
+};
 
 const SLOW: Duration = Duration::from_millis(400);
 const LINES: usize = 8;

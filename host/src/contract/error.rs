@@ -1,6 +1,6 @@
 //! Errors that point into a contract.
 
-use std::{fmt, ops::Range};
+use std::ops::Range;
 
 use toml::{
     Spanned,
@@ -9,17 +9,7 @@ use toml::{
 
 use super::{Criterion, Source};
 
-/// A mistake in a contract, with its place and its fix.
-#[derive(Debug)]
-pub struct ContractError(pub(crate) Box<Mistake>);
-
-#[derive(Debug)]
-pub(crate) struct Mistake {
-    pub path: String,
-    pub text: String,
-    pub span: Option<Range<usize>>,
-    pub message: String,
-}
+use crate::{ContractError, error::Diagnostic};
 
 /// A mistake at some keys below the table that is being read.
 #[derive(Debug)]
@@ -45,19 +35,8 @@ impl From<String> for Misfit {
 }
 
 impl ContractError {
-    /// The line of the mistake, counted from 1.
-    pub fn line(&self) -> Option<usize> {
-        let before = self.0.text.get(..self.0.span.as_ref()?.start)?;
-        Some(before.matches('\n').count() + 1)
-    }
-
-    /// What is wrong, and how to mend it.
-    pub fn message(&self) -> &str {
-        &self.0.message
-    }
-
     pub(crate) fn in_file(path: &str, message: String) -> Self {
-        Self(Box::new(Mistake {
+        Self(Box::new(Diagnostic {
             path: path.into(),
             text: String::new(),
             span: None,
@@ -69,7 +48,7 @@ impl ContractError {
 impl Source {
     pub(super) fn error_in(&self, span: Option<Range<usize>>, message: &str) -> ContractError {
         let message = crate::text::clean(message, 4000);
-        ContractError(Box::new(Mistake {
+        ContractError(Box::new(Diagnostic {
             path: self.path.clone(),
             text: self.text.clone(),
             span,
@@ -111,15 +90,3 @@ impl Source {
         self.error_at(&["check", &check.name, key], message)
     }
 }
-
-impl fmt::Display for ContractError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self
-            .line()
-            .map(|line| format!(":{line}"))
-            .unwrap_or_default();
-        write!(f, "{}{line}: {}", self.0.path, self.0.message)
-    }
-}
-
-impl std::error::Error for ContractError {}

@@ -19,16 +19,15 @@ use std::{
 
 use serde_json::Value;
 
-pub use self::{
-    builder::{Check, ContractBuilder},
-    error::ContractError,
-};
+pub use self::builder::{Check, ContractBuilder};
 pub(crate) use self::{
     resolve::Resolved,
     schema::OptionSchema,
     vars::{TURN_ANSWER, TURN_LOG, Vars},
 };
-use crate::{Error, Result, digest::Digest, limits::Overrides, name::CheckName, text};
+use crate::{
+    ContractError, Error, Result, digest::Digest, limits::Overrides, name::CheckName, text,
+};
 
 pub(crate) const FILE_NAME: &str = "done.toml";
 

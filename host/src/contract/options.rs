@@ -13,8 +13,11 @@ use super::{
     vars,
 };
 use crate::{
-    grants::{Grants, origin, parse_url},
-    pattern::{escape, normalise},
+    grants::Grants,
+    text::{
+        pattern::{escape, normalise},
+        url::{origin, parse_url},
+    },
 };
 
 pub(super) struct Walk<'a> {
@@ -204,7 +207,7 @@ fn check_syntax(text: &str, format: &str) -> Result<(), String> {
         "jsonpath" => serde_json_path::JsonPath::parse(text).map(drop).map_err(|error| {
             format!("{text:?} is no JSONPath ({error}); write one such as \"$.title\" or \"$['a-b'][0]\"")
         }),
-        "glob" if text.contains('{') => crate::pattern::parse(text).map(drop).map_err(|error| error.to_string()),
+        "glob" if text.contains('{') => crate::text::pattern::parse(text).map(drop).map_err(|error| error.to_string()),
         "url" => parse_url(text).map(drop),
         "url-glob" if !text.starts_with(['/', '*']) && glob_origin(text).is_none() => Err(format!(
             "{text:?} must be a path or a whole URL, with `*` in its host only as in https://*.example.com"

@@ -10,9 +10,12 @@ use toml::{Table, Value};
 
 use super::{ContractError, Criterion, Parsed, Retry, Source, error::Misfit, vars};
 use crate::{
-    limits::{Overrides, parse_duration, parse_size},
+    limits::Overrides,
     name::CheckName,
-    text::{self, suggest},
+    text::{
+        self, suggest,
+        units::{parse_duration, parse_size},
+    },
 };
 
 pub(super) const HOST_KEYS: [&str; 10] = [

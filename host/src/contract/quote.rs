@@ -6,7 +6,7 @@ use std::path::Path;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::vars::{Piece, TURN_LOG};
-use crate::{grants::parse_url, pattern};
+use crate::text::{pattern, url::parse_url};
 
 const URL_QUERY: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')

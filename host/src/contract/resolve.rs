@@ -10,9 +10,9 @@ use super::{
     parse::HOST_KEYS, schema::Shape,
 };
 use crate::{
-    grants::{Grants, parse_url},
+    grants::Grants,
     limits::Limits,
-    text,
+    text::{self, url::parse_url},
 };
 
 /// Everything that decides a run, besides the probe and the world.
@@ -145,7 +145,7 @@ fn allow(walk: &mut Walk<'_>, allow: &Value) -> Result<(), Misfit> {
     {
         Some(url) => Err(Misfit::from(format!(
             "`http` grants whole origins; write \"{}\"",
-            crate::grants::origin(&url)
+            crate::text::url::origin(&url)
         ))
         .under("http")),
         None => Ok(()),

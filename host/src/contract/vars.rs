@@ -54,10 +54,8 @@ impl Vars {
                 from_caller: self.from_caller.contains(name),
             }),
             None => {
-                let slip = Some(suggest(name, self.values.keys().map(String::as_str)))
-                    .filter(|hint| hint.starts_with("did"));
-                let slip = slip
-                    .map(|hint| format!("{hint} Otherwise "))
+                let slip = crate::text::closest(name, self.values.keys().map(String::as_str))
+                    .map(|nearest| format!("did you mean `{nearest}`? Otherwise "))
                     .unwrap_or_default();
                 Err(format!(
                     "the variable `{name}` is not set; {slip}pass --var {name}=VALUE, or give it a default under [vars]"

@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 
 use crate::{
     Contract, Error, PublicKey, Result, Tick, Verifier,
-    capability::{is_loopback, tls},
     digest::Digest,
-    error::{Doing, require},
-    grants::parse_url,
-    name::random,
-    text,
+    error::{SystemContext, require},
+    system::{random, tls},
+    text::{
+        self,
+        url::{is_loopback, parse_url},
+    },
 };
 
 const MAX_ANSWER: usize = 256 << 20;
@@ -105,7 +106,9 @@ impl Server {
             .map_err(|why| Error::Usage(format!("--server takes a URL or unix:PATH: {why}")))?;
         let action = format!("get a verdict from {}", self.address);
         let mut builder = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls(url.scheme() == "https", None).doing(&action)?)
+            .tls_backend_preconfigured(
+                tls::config(url.scheme() == "https", None).system_context(&action)?,
+            )
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(Duration::from_secs(10));
         if is_loopback(&url) {
@@ -114,7 +117,7 @@ impl Server {
         if let Some(path) = socket {
             builder = builder.unix_socket(path);
         }
-        let client = builder.build().doing(&action)?;
+        let client = builder.build().system_context(&action)?;
         let mut request = body.map_or_else(
             || client.get(url.clone()),
             |body| client.post(url.clone()).json(&body),
@@ -130,9 +133,9 @@ impl Server {
             }
             anyhow::Ok((response.status(), bytes))
         };
-        let (status, bytes) = fetch.await.doing(&action)?;
+        let (status, bytes) = fetch.await.system_context(&action)?;
         if status.is_success() {
-            return serde_json::from_slice(&bytes).doing(&action);
+            return serde_json::from_slice(&bytes).system_context(&action);
         }
         let said = serde_json::from_slice::<Value>(&bytes).unwrap_or_default();
         let why = format!(
@@ -142,7 +145,7 @@ impl Server {
         if status.is_client_error() {
             Err(Error::Usage(why))
         } else {
-            Err(why).doing(&action)
+            Err(why).system_context(&action)
         }
     }
 }

@@ -17,9 +17,11 @@ use super::{
 use crate::{
     Contract, Gate, Result,
     contract::{FILE_NAME, TURN_ANSWER, TURN_LOG},
-    error::Doing,
-    limits::{parse_duration, show_duration},
-    text,
+    error::SystemContext,
+    text::{
+        self,
+        units::{parse_duration, show_duration},
+    },
     tick::Observer,
 };
 
@@ -202,9 +204,10 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
             show_duration(deadline)
         )));
     }
-    let scratch = tempfile::tempdir().doing("make a scratch folder")?;
+    let scratch = tempfile::tempdir().system_context("make a scratch folder")?;
     let home = scratch.path().join("state");
-    std::fs::write(scratch.path().join(FILE_NAME), FAILING).doing("write a scratch contract")?;
+    std::fs::write(scratch.path().join(FILE_NAME), FAILING)
+        .system_context("write a scratch contract")?;
     let (gate, contract) = (
         Gate::builder().home(&home).open()?,
         Contract::load(scratch.path())?,

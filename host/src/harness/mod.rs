@@ -11,9 +11,8 @@ pub(crate) mod serve;
 
 use std::time::Duration;
 
-use crate::outcome::words;
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Harness {
     #[value(alias = "claude-code")]
     Claude,
@@ -24,8 +23,6 @@ pub(crate) enum Harness {
     Cursor,
     Copilot,
 }
-
-words!(Harness { Claude => "claude", Codex => "codex", Gemini => "gemini", Hermes => "hermes", Cursor => "cursor", Copilot => "copilot" });
 
 impl Harness {
     /// How long it waits for a hook when its settings do not say. After that it lets the agent stop.
@@ -44,21 +41,4 @@ pub(crate) fn deadline_within(timeout: Duration) -> Duration {
     timeout
         .saturating_sub(Duration::from_secs(5))
         .max(timeout / 2)
-}
-
-/// Listens from now on for Ctrl-C, SIGTERM and SIGHUP, and ends at the first.
-pub(crate) fn interrupted() -> impl Future<Output = ()> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let signals = [
-        SignalKind::interrupt(),
-        SignalKind::terminate(),
-        SignalKind::hangup(),
-    ]
-    .map(signal);
-    async {
-        let [Ok(mut interrupt), Ok(mut terminate), Ok(mut hangup)] = signals else {
-            return std::future::pending().await;
-        };
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
-    }
 }

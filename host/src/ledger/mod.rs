@@ -20,11 +20,11 @@ pub(crate) use self::query::Filter;
 use crate::{
     Error, Result,
     digest::Digest,
-    error::{Doing, require},
+    error::{SystemContext, require},
     evidence::Contents,
     key::Key,
     receipt::{Link, Predicate, Signed},
-    state::{self, State},
+    system::{State, file},
 };
 
 const FORMAT: i64 = 1;
@@ -58,10 +58,10 @@ impl Ledger {
             ))?;
             connection.close().map_err(|(_, error)| error)
         };
-        state::create_once(&path, |draft| create(draft).map_err(io::Error::other))
-            .doing(format_args!("create the ledger {}", path.display()))?;
+        file::create_once(&path, |draft| create(draft).map_err(io::Error::other))
+            .system_context(format_args!("create the ledger {}", path.display()))?;
         let (connection, format) =
-            connect(&path).doing(format_args!("open the ledger {}", path.display()))?;
+            connect(&path).system_context(format_args!("open the ledger {}", path.display()))?;
         if format != FORMAT {
             let cause = match format > FORMAT {
                 true => format!(
@@ -71,7 +71,7 @@ impl Ledger {
                     "it is not a donegate ledger; restore it from a backup, or move it away".into()
                 }
             };
-            return Err(cause).doing(format_args!("open the ledger {}", path.display()));
+            return Err(cause).system_context(format_args!("open the ledger {}", path.display()));
         }
         Ok(Self { connection, path })
     }
@@ -117,7 +117,8 @@ impl Ledger {
             {
                 Err(Error::Refused(rule))
             }
-            other => Err(other).doing(format_args!("write to the ledger {}", self.path.display())),
+            other => Err(other)
+                .system_context(format_args!("write to the ledger {}", self.path.display())),
         })
     }
 
@@ -146,7 +147,7 @@ impl Ledger {
     }
 
     fn reading<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
-        result.doing(format_args!("read the ledger {}", self.path.display()))
+        result.system_context(format_args!("read the ledger {}", self.path.display()))
     }
 }
 

@@ -6,7 +6,9 @@ use std::{
 };
 
 use super::{CheckResult, Predicate, Signed, Tick, VerdictRecord};
-use crate::{Contract, Error, PublicKey, Result, Verdict, error::require, limits::show_duration};
+use crate::{
+    Contract, Error, PublicKey, Result, Verdict, error::require, text::units::show_duration,
+};
 
 /// How far a signer's clock may be ahead of ours.
 const CLOCK_SKEW: Duration = Duration::from_secs(60);

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::terminal::{DIM, paint, status_style, verdict_style};
-use crate::{Status, Tick, capability::freshness::summarise, text};
+use crate::{
+    Status, Tick,
+    text::{self, summarise},
+};
 
 pub(crate) fn list(ticks: &[Tick]) -> String {
     let line = |tick: &Tick| {

@@ -6,11 +6,9 @@ use anstyle::{AnsiColor, Style};
 
 use crate::{
     CheckResult, Finding, Status, Tick, Verdict,
-    capability::freshness::summarise,
     evidence::Evidence,
-    limits::show_duration,
     status::{self, Standing},
-    text,
+    text::{self, summarise, units::show_duration},
 };
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();

@@ -15,9 +15,8 @@ use super::{image::Image, probe::Description};
 use crate::{
     Result,
     digest::Digest,
-    error::Doing,
-    name::random,
-    state::{self, State},
+    error::SystemContext,
+    system::{State, file, random},
     text,
 };
 
@@ -36,7 +35,7 @@ pub(super) struct Cache {
 impl Cache {
     pub fn open(state: &State, engine: &Engine) -> Result<Self> {
         let path = state.keys().join("cache.key");
-        let made = state::create_once(&path, |draft| {
+        let made = file::create_once(&path, |draft| {
             fs::write(draft, random::<32>().map_err(io::Error::other)?)
         });
         let key = match made
@@ -49,7 +48,7 @@ impl Cache {
                     "cannot use {}, so probes are compiled afresh; remove it to get a new one",
                     path.display()
                 );
-                random().doing("make a cache key")?
+                random().system_context("make a cache key")?
             }
         };
         let mut hasher = DefaultHasher::new();
@@ -113,7 +112,7 @@ impl Cache {
         code.extend((description.len() as u32).to_le_bytes());
         code.extend(self.mac(digest, &code).as_bytes());
         let write = || {
-            state::create_private(&self.folder)?;
+            file::create_private(&self.folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
             draft.write_all(&code)?;
             draft.persist(self.folder.join(self.name(digest)))?;

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::MAX_COMPONENT;
-use crate::{digest::Digest, limits::show_size};
+use crate::{digest::Digest, text::units::show_size};
 
 #[derive(Clone)]
 pub(crate) struct Code {

@@ -13,7 +13,7 @@ use std::{
 use rustix::mm::{self, MapFlags, MprotectFlags, ProtFlags};
 use wasmtime::{CustomCodeMemory, Engine, component::Component};
 
-use crate::capability::lock;
+use crate::system::task::lock;
 
 /// Other processors need their instruction caches flushed, which is best left to wasmtime.
 pub(super) const RUNS_IN_PLACE: bool = cfg!(all(target_os = "linux", target_arch = "x86_64"));

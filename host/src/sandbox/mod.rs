@@ -28,7 +28,7 @@ pub(crate) use self::{
     run::{Job, Run},
 };
 use self::{cache::Cache, run::Guest};
-use crate::{Result, digest::Digest, error::Doing, state::State};
+use crate::{Result, digest::Digest, error::SystemContext, system::State};
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -51,9 +51,9 @@ pub(crate) struct Sandbox {
 
 impl Sandbox {
     pub fn new(state: &State, concurrency: u32) -> Result<Self> {
-        let engine = engine::new(concurrency).doing("start the WebAssembly engine")?;
+        let engine = engine::new(concurrency).system_context("start the WebAssembly engine")?;
         let mut own_linker = Linker::new(&engine);
-        imports::link(&mut own_linker).doing("define the probe interface")?;
+        imports::link(&mut own_linker).system_context("define the probe interface")?;
         Ok(Self {
             cache: Cache::open(state, &engine)?,
             engine,

@@ -8,10 +8,10 @@ use wasmtime::component::Component;
 
 use super::{Code, Sandbox, bindings::ProbePre, compile::compile, image::Image, run::Guest, wasi};
 use crate::{
-    capability::{joined, lock},
     contract::OptionSchema,
     limits::Limits,
     outcome::Outcome,
+    system::task::{joined, lock},
     text,
 };
 

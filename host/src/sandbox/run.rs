@@ -17,11 +17,15 @@ use super::{
 };
 use crate::{
     Finding, Location, Reason,
-    capability::{Broker, Flood, Record, Source, joined},
+    capability::{Broker, Flood, Record, Source},
     grants::Grants,
-    limits::{Limits, show_duration, show_size},
+    limits::Limits,
     outcome::Outcome,
-    text,
+    system::task::joined,
+    text::{
+        self,
+        units::{show_duration, show_size},
+    },
 };
 
 /// What the guest may hand over in one call or one result.

@@ -23,8 +23,9 @@ use wasmtime_wasi_http::{
 
 use super::run::{Guest, MAX_HANDLES};
 use crate::{
-    capability::{Broker, Clock, lock},
+    capability::{Broker, Clock},
     request::{Fault, HttpRequest, HttpResponse, Request},
+    system::task::lock,
     text,
 };
 

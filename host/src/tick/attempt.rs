@@ -10,10 +10,9 @@ use crate::{
     Capability, Reason, Status, TickId,
     capability::{Broker, Record, Source},
     digest::Digest,
-    limits::show_duration,
     outcome::Outcome,
     sandbox::{Job, Probe, Run},
-    text,
+    text::{self, units::show_duration},
 };
 
 /// All the runs of one check. The outcome and the record are the last run's.

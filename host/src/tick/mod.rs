@@ -18,7 +18,7 @@ pub(crate) use self::{
 };
 use crate::{
     Contract, Error, Gate, Result, Tick, TickId, bundle::Bundle, capability::World, contract::Vars,
-    error::Doing, pins::Pins, text::suggest,
+    pins::Pins, text::suggest,
 };
 
 /// Sets up one tick. See [`Gate::tick`].
@@ -111,13 +111,7 @@ impl TickBuilder {
     /// # Errors
     /// As for [`run`](Self::run).
     pub fn run_blocking(self) -> Result<Tick> {
-        // On a thread, since a runtime cannot be started from within another.
-        let thread = std::thread::Builder::new()
-            .spawn(|| block_on(self.run())?)
-            .doing("start a thread")?;
-        thread
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        crate::block_on(self.run())
     }
 
     /// Runs the tick, and keeps all that a replay needs.
@@ -181,7 +175,7 @@ impl TickBuilder {
         tracing::debug!(tick = %running.id, contract = contract.name(), "running");
         let attempts = schedule::run(&running, &selected).await;
         let (tick, contents) =
-            crate::capability::off_runtime(seal::seal(running.clone(), attempts, nonce, pins))
+            crate::system::task::off_runtime(seal::seal(running.clone(), attempts, nonce, pins))
                 .await?;
         tracing::debug!(tick = %running.id, verdict = %tick.verdict(), "recorded");
         Ok((tick, contents, running))
@@ -219,16 +213,4 @@ impl fmt::Debug for TickBuilder {
             .field("contract", &self.contract.name())
             .finish_non_exhaustive()
     }
-}
-
-/// Runs a future on a runtime of its own, which starts no thread until one is needed.
-pub(crate) fn block_on<T>(work: impl Future<Output = T>) -> Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .doing("start a runtime")?;
-    let result = runtime.block_on(work);
-    // A compile or a read that was given up on must not be waited for.
-    runtime.shutdown_background();
-    Ok(result)
 }

@@ -8,15 +8,15 @@ use rayon::prelude::*;
 use super::{Running, attempt::Attempt};
 use crate::{
     CheckResult, Error, Reason, Result, Status, Tick, Verdict,
-    capability::freshness::{Review, When, summarise},
+    capability::freshness::{Review, When},
     digest::Digest,
-    error::Doing,
+    error::SystemContext,
     evidence::Contents,
     ledger::Attachments,
     outcome::Outcome,
     pins::Pins,
     receipt::{Predicate, ResultId, Signed, VerdictRecord},
-    text,
+    text::{self, summarise},
 };
 
 /// Below this many results, starting threads takes longer than signing does.
@@ -94,9 +94,8 @@ pub(super) async fn seal(
     };
     let (record, signed) =
         match gate.with_ledger(|ledger| ledger.append(&key, &attachments, verdict)) {
-            Err(Error::Refused(rule)) => {
-                Err(rule).doing("record the tick (`donegate ledger verify` looks for damage)")?
-            }
+            Err(Error::Refused(rule)) => Err(rule)
+                .system_context("record the tick (`donegate ledger verify` looks for damage)")?,
             other => other?,
         };
     statements.push(signed);

@@ -20,9 +20,11 @@ use crate::{
     digest::Digest,
     evidence::Payload,
     grants::Grants,
-    limits::show_size,
-    pattern::{Pattern, is_outside, normalise},
     request::{Fault, Filter, Manifest, Metadata},
+    text::{
+        pattern::{Pattern, is_outside, normalise},
+        units::show_size,
+    },
 };
 
 pub(crate) struct ReadGrants {

@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::Root;
 use crate::{
-    pattern::{Pattern, normalise},
     request::{Fault, Filter},
+    text::pattern::{Pattern, normalise},
 };
 
 /// A listing is never cut short: past this it is an error.

@@ -14,9 +14,8 @@ pub(super) use self::{repository::Repository, scratch::Scratch};
 use super::Root;
 use crate::{
     evidence::Payload,
-    pattern::normalise,
     request::{Fault, FileState, GitQuery},
-    text,
+    text::{self, pattern::normalise},
 };
 
 pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Payload, Fault> {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{Scratch, command::Git};
 use crate::{
     capability::{Root, files::excluder},
-    pattern::{Pattern, escape, is_outside, normalise},
     request::{Fault, FileState, Revision},
+    text::pattern::{Pattern, escape, is_outside, normalise},
 };
 
 pub(crate) struct Repository {

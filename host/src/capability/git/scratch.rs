@@ -191,12 +191,12 @@ impl Scratch {
                 code if code.contains('D') => FileState::Missing,
                 _ => FileState::Modified,
             };
-            Some((crate::pattern::normalise(line.get(3..)?), state))
+            Some((crate::text::pattern::normalise(line.get(3..)?), state))
         };
         Ok(listing
             .split_terminator('\0')
             .filter_map(entry)
-            .filter(|(path, _)| !crate::pattern::is_outside(path))
+            .filter(|(path, _)| !crate::text::pattern::is_outside(path))
             .collect())
     }
 

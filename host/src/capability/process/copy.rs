@@ -15,8 +15,8 @@ use crate::{
         files::Entry,
         git::{Repository, Scratch},
     },
-    pattern::{Pattern, is_outside},
     request::{Checkout, Fault},
+    text::pattern::{Pattern, is_outside},
 };
 
 /// Fills `scratch`, and gives the place of the contract's folder in it.

@@ -14,9 +14,11 @@ use self::{capture::Capture, reaper::Reaper};
 use super::{Root, World, files::Walk, git::Repository};
 use crate::{
     evidence::Payload,
-    pattern::{Pattern, normalise},
     request::{Checkout, Command, Exit, Fault, Filter, Output},
-    text,
+    text::{
+        self,
+        pattern::{Pattern, normalise},
+    },
 };
 
 pub(super) async fn run(

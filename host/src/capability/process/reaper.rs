@@ -8,7 +8,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
-use crate::name::random;
+use crate::system::random;
 
 /// Dropping it ends the command's whole process tree, and waits for that.
 pub(super) struct Reaper {

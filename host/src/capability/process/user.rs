@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::{Error, Result, error::Doing};
+use crate::{Error, Result, error::SystemContext};
 
 #[derive(Clone, Debug)]
 pub(crate) struct User {
@@ -17,7 +17,7 @@ impl User {
         let output = Command::new("getent")
             .args(["passwd", "--", name])
             .output()
-            .doing("look up a user with getent")?;
+            .system_context("look up a user with getent")?;
         let entry = String::from_utf8_lossy(&output.stdout);
         let user = match entry.trim().split(':').collect::<Vec<_>>()[..] {
             [name, _, uid, gid, _, home, _] => {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Settings, Stop};
 use crate::{
     digest::Digest,
-    state::{self, State},
+    system::{State, file},
     text,
 };
 
@@ -87,7 +87,7 @@ impl Budget {
         });
         let write = |file: &PathBuf| {
             file.parent()
-                .is_some_and(|folder| state::create_private(folder).is_ok())
+                .is_some_and(|folder| file::create_private(folder).is_ok())
                 && is_ours(file)
                 && fs::write(file, &spent).is_ok()
         };

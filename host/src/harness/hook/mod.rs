@@ -20,9 +20,8 @@ use super::{Harness, client::Server, deadline_within};
 use crate::{
     Cancel, Contract, Error, Gate, Result, Tick, Verdict,
     contract::{TURN_ANSWER, TURN_LOG},
-    limits::show_duration,
-    text,
-    tick::block_on,
+    system::task::on_own_runtime,
+    text::{self, units::show_duration},
 };
 
 pub(crate) const DEFAULT_BUDGET: u32 = 5;
@@ -150,9 +149,9 @@ fn out_of_time(deadline: Duration) -> String {
 
 fn judge(settings: &Settings, stop: &Stop, left: Duration, deadline: Duration) -> Judgement {
     let cancel = Cancel::new();
-    let ticked = block_on(async {
+    let ticked = on_own_runtime(async {
         let timer = async {
-            let _ = tokio::time::timeout(left, crate::harness::interrupted()).await;
+            let _ = tokio::time::timeout(left, crate::system::task::interrupted()).await;
             cancel.cancel();
             std::future::pending().await
         };

@@ -12,7 +12,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{Harness, deadline_within};
-use crate::{Error, Result, error::Doing, grants::show_argv, state, text};
+use crate::{Error, Result, error::SystemContext, system::file, text::show_argv};
 
 /// One harness's settings file.
 pub(crate) struct Settings {
@@ -77,7 +77,7 @@ impl Settings {
         }));
         let seconds = timeout.as_secs().max(1);
         let program = std::env::current_exe()
-            .doing("find this program")?
+            .system_context("find this program")?
             .to_string_lossy()
             .into_owned();
         let deadline = format!(
@@ -127,8 +127,8 @@ impl Settings {
             ),
         };
         let new = new.map_err(|why| self.refusal(&why))?;
-        state::replace(&self.path, new.as_bytes())
-            .doing(format_args!("write {}", self.path.display()))?;
+        file::replace(&self.path, new.as_bytes())
+            .system_context(format_args!("write {}", self.path.display()))?;
         Ok(true)
     }
 
@@ -169,7 +169,7 @@ impl Settings {
 
     fn text(&self) -> Result<String> {
         if self.path.exists() {
-            text::read(&self.path)
+            file::read_text(&self.path)
         } else {
             Ok(String::new())
         }

@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::{App, routes};
-use crate::{Result, error::Doing, harness::interrupted};
+use crate::{Result, error::SystemContext, system::task::interrupted};
 
 /// Below the usual limit of 1,024 descriptors, with room left for the checks.
 const MAX_CONNECTIONS: usize = 512;
@@ -38,7 +38,7 @@ impl Listener {
         TcpListener::bind(address)
             .await
             .map(Self::Tcp)
-            .doing(format_args!("listen on {address}"))
+            .system_context(format_args!("listen on {address}"))
     }
 
     /// Anyone who can reach the path may connect: its folder decides who that is.
@@ -54,7 +54,7 @@ impl Listener {
             fs::set_permissions(path, fs::Permissions::from_mode(0o666)).map(|()| listener)
         };
         Ok(Self::Unix(
-            bind().doing(format_args!("listen on {}", path.display()))?,
+            bind().system_context(format_args!("listen on {}", path.display()))?,
             path.into(),
         ))
     }
@@ -64,7 +64,9 @@ impl Listener {
         Ok(match self {
             Self::Tcp(listener) => format!(
                 "http://{}",
-                listener.local_addr().doing("read the server's address")?
+                listener
+                    .local_addr()
+                    .system_context("read the server's address")?
             ),
             Self::Unix(_, path) => format!("unix:{}", path.display()),
         })

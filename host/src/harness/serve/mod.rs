@@ -11,7 +11,11 @@ use tokio::sync::Semaphore;
 pub(crate) use self::listen::Listener;
 use self::metrics::Metrics;
 use crate::{
-    Cancel, Error, Gate, Result, digest::Digest, error::Doing, name::random, state, tick::Observer,
+    Cancel, Error, Gate, Result,
+    digest::Digest,
+    error::SystemContext,
+    system::{file, random},
+    tick::Observer,
 };
 
 pub(crate) struct Settings {
@@ -77,7 +81,7 @@ pub(crate) fn own_token_file(gate: &Gate) -> Result<PathBuf> {
         gate.0.state.keys().join("serve.token"),
         hex::encode(random::<32>()?),
     );
-    state::create_once(&path, |draft| fs::write(draft, token + "\n"))
-        .doing(format_args!("write {}", path.display()))?;
+    file::create_once(&path, |draft| fs::write(draft, token + "\n"))
+        .system_context(format_args!("write {}", path.display()))?;
     Ok(path)
 }

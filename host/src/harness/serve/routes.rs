@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::App;
-use crate::{Error, Tick, capability::joined, digest::Digest, ledger::Filter, report, text};
+use crate::{Error, Tick, digest::Digest, ledger::Filter, report, system::task::joined, text};
 
 const MAX_BODY: usize = 256 << 10;
 const BODY_WAIT: Duration = Duration::from_secs(10);

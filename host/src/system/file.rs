@@ -1,0 +1,75 @@
+//! Our own files, and those that the user names. A file that we write appears whole.
+
+use std::{
+    fs,
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+/// The path in an environment variable. An empty one counts as unset.
+pub(crate) fn from_env(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
+}
+
+/// Reads a file that the user named.
+#[cfg(feature = "cli")]
+pub(crate) fn read_text(path: &Path) -> crate::Result<String> {
+    fs::read(path)
+        .map_err(|error| error.to_string())
+        .and_then(|bytes| crate::text::decode(&bytes))
+        .map_err(|why| crate::Error::Usage(format!("cannot read {}: {why}", path.display())))
+}
+
+pub(crate) fn create_private(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+}
+
+/// Makes a file that only its owner can read, unless it exists. It appears whole
+/// or not at all, and of several processes that race, one wins for all.
+pub(crate) fn create_once(
+    path: &Path,
+    fill: impl FnOnce(&Path) -> io::Result<()>,
+) -> io::Result<()> {
+    if path.try_exists()? {
+        return Ok(());
+    }
+    let folder = path.parent().unwrap_or(path);
+    create_private(folder)?;
+    let draft = tempfile::NamedTempFile::new_in(folder)?;
+    fill(draft.path())?;
+    draft.as_file().sync_all()?;
+    match draft.persist_noclobber(path) {
+        Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
+        _ => fs::File::open(folder)?.sync_all(),
+    }
+}
+
+/// Replaces a file in one step. A link is followed, and the mode is kept.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    if existing
+        .as_ref()
+        .is_some_and(|metadata| !metadata.is_file())
+    {
+        return fs::write(path, bytes);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    fs::create_dir_all(folder)?;
+    let mut draft = tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    draft.write_all(bytes)?;
+    draft.as_file().sync_all()?;
+    draft.persist(&path)?;
+    Ok(())
+}

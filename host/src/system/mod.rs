@@ -1,0 +1,15 @@
+//! What we need of the machine, apart from anything that a probe asks for.
+
+pub(crate) mod file;
+mod state;
+pub(crate) mod task;
+pub(crate) mod tls;
+
+pub(crate) use self::state::State;
+use crate::{Result, error::SystemContext};
+
+pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).system_context("get random bytes")?;
+    Ok(bytes)
+}

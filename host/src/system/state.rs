@@ -1,0 +1,73 @@
+//! The state folder: keys, the ledger and compiled code.
+
+use std::{
+    env, fs, io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use super::file;
+use crate::{Error, Result, error::SystemContext};
+
+#[derive(Clone, Debug)]
+pub(crate) struct State {
+    /// With no link in it, so that it can be told from any path that a probe asks for.
+    folder: PathBuf,
+}
+
+impl State {
+    /// `$DONEGATE_HOME`, or the platform's place for state.
+    pub fn default_folder() -> Result<PathBuf> {
+        let folder =
+            file::from_env("DONEGATE_HOME").or_else(|| Some(platform_folder()?.join("donegate")));
+        folder.ok_or_else(|| {
+            Error::Usage("there is no home folder to keep state in; set DONEGATE_HOME".into())
+        })
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let folder = make_private(folder).system_context(format_args!(
+            "use {} for state (DONEGATE_HOME moves it)",
+            folder.display()
+        ))?;
+        Ok(Self { folder })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn keys(&self) -> PathBuf {
+        self.folder.join("keys")
+    }
+
+    pub fn ledger(&self) -> PathBuf {
+        self.folder.join("ledger.db")
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.folder.join("cache")
+    }
+}
+
+fn platform_folder() -> Option<PathBuf> {
+    let below_home = if cfg!(target_os = "macos") {
+        "Library/Application Support"
+    } else {
+        ".local/state"
+    };
+    file::from_env("XDG_STATE_HOME")
+        .filter(|folder| folder.is_absolute())
+        .or_else(|| Some(env::home_dir()?.join(below_home)))
+}
+
+/// Gives the folder's canonical path.
+fn make_private(folder: &Path) -> io::Result<PathBuf> {
+    file::create_private(folder)?;
+    let mode = fs::metadata(folder)?.permissions().mode();
+    // A sticky folder, such as /tmp, is everyone's, and not ours to close.
+    if mode & 0o077 != 0 && mode & 0o1000 == 0 {
+        fs::set_permissions(folder, fs::Permissions::from_mode(mode & 0o700))?;
+    }
+    folder.canonicalize()
+}

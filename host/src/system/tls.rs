@@ -1,0 +1,41 @@
+//! Which servers' certificates we believe.
+
+use std::sync::{Arc, LazyLock};
+
+use rustls::{
+    ClientConfig, RootCertStore,
+    pki_types::{CertificateDer, pem::PemObject},
+};
+
+use crate::text;
+
+/// Loading them takes milliseconds, so it waits until TLS can come up.
+static SYSTEM_ROOTS: LazyLock<Vec<CertificateDer<'static>>> =
+    LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
+
+/// TLS that trusts the system's roots, if asked to, and those in a PEM file.
+pub(crate) fn config(
+    system_roots: bool,
+    extra_roots: Option<&[u8]>,
+) -> Result<ClientConfig, String> {
+    let mut roots = RootCertStore::empty();
+    if system_roots {
+        roots.add_parsable_certificates(SYSTEM_ROOTS.iter().cloned());
+    }
+    if let Some(pem) = extra_roots {
+        let pem = text::decode(pem).unwrap_or_default();
+        let certificates = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten();
+        let (added, _ignored) = roots.add_parsable_certificates(certificates);
+        if added == 0 {
+            return Err("`ca_file` holds no certificate in PEM".into());
+        }
+    }
+    #[allow(deprecated)]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let config = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(|error| error.to_string())?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    Ok(config)
+}
