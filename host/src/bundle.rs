@@ -1,47 +1,22 @@
 //! Bundles: a tick with all that it rests on, and replaying one.
 
-use std::{
-    collections::BTreeMap,
-    io::Read,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     CheckResult, Contract, Error, Gate, PublicKey, Result, Status, Tick, Verifier,
     capability::{Broker, Source, Tape},
-    digest::Digest,
     error::{SystemContext, require},
-    evidence::{Contents, Evidence},
-    ledger::gzip,
-    limits::Limits,
-    outcome::Outcome,
+    record::{Bundle, Contents, Digest, Evidence, Limits, Outcome},
     sandbox::{Code, Job, MAX_COMPONENT, Probe, is_released},
     text,
     tick::{Observer, Plan, Probes, seed},
 };
 
-const FORMAT: u64 = 1;
 /// A replay waits on nothing, so this is ample. It bounds what a bundle can ask for.
 const MAX_TIME_MS: u64 = 300_000;
 const MAX_MEMORY: u64 = 4 << 30;
-
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Bundle {
-    donegate_bundle: u64,
-    /// One DSSE envelope each.
-    receipt: Vec<String>,
-    contract: Bytes,
-    /// Gzipped components. The built-ins are here too, since a later release has others.
-    probes: BTreeMap<Digest, Bytes>,
-    /// Each check's evidence, and every answer in it.
-    contents: BTreeMap<Digest, Bytes>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Bytes(#[serde(with = "text::base64")] Vec<u8>);
 
 /// A tick whose findings were all confirmed.
 pub(crate) struct Replayed {
@@ -51,70 +26,28 @@ pub(crate) struct Replayed {
 }
 
 impl Bundle {
-    pub fn new(tick: &Tick, plan: &Plan, contents: Contents) -> Result<Self> {
-        let pack = |code: &Code| code.bytes().map(|bytes| (code.digest, Bytes(gzip(&bytes))));
-        Ok(Self {
-            donegate_bundle: FORMAT,
-            receipt: tick.receipt().lines().map(Into::into).collect(),
-            contract: Bytes(plan.contract.source().bytes.clone()),
-            probes: plan
-                .probes
-                .0
-                .values()
-                .map(pack)
-                .collect::<std::result::Result<_, _>>()
-                .system_context("write the bundle")?,
-            contents: contents
-                .into_iter()
-                .map(|(digest, bytes)| (digest, Bytes(bytes)))
-                .collect(),
-        })
-    }
-
-    pub fn parse(json: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            donegate_bundle: u64,
+    pub fn of(tick: &Tick, plan: &Plan, contents: Contents) -> Result<Self> {
+        let mut bundle = Self::new(&tick.receipt(), &plan.contract.source().bytes, contents);
+        for code in plan.probes.0.values() {
+            bundle.add_probe(
+                code.digest,
+                &code.bytes().system_context("write the bundle")?,
+            );
         }
-        let malformed = |error: serde_json::Error| {
-            Error::Refused(format!(
-                "it is not a whole bundle ({}); `donegate check --bundle` writes one",
-                text::clean(&error.to_string(), 200)
-            ))
-        };
-        let format = serde_json::from_str::<Header>(json)
-            .map_err(malformed)?
-            .donegate_bundle;
-        require!(
-            format == FORMAT,
-            "the bundle has format {format}, and this release reads format {FORMAT}; upgrade donegate"
-        );
-        serde_json::from_str(json).map_err(malformed)
+        Ok(bundle)
     }
 
     /// Nothing in a bundle is parsed or compiled until a trusted signature covers its digest.
     pub async fn replay(
-        self,
+        mut self,
         gate: &Gate,
         trusted: Vec<PublicKey>,
         observer: &Observer,
     ) -> Result<Replayed> {
-        let tick = Verifier::new(trusted).open(&self.receipt.join("\n"))?;
+        let tick = Verifier::new(trusted).open(&self.receipt())?;
         let record = &tick.record;
-        require!(
-            Digest::of(&self.contract.0) == record.contract.sha256,
-            "the contract in the bundle is not the one that the tick ran"
-        );
-        if let Some((digest, _)) = self
-            .contents
-            .iter()
-            .find(|(digest, bytes)| Digest::of(&bytes.0) != **digest)
-        {
-            return Err(Error::Refused(format!(
-                "the evidence {} was changed",
-                digest.short()
-            )));
-        }
+        let bytes = self.contract(record.contract.fingerprint)?.to_vec();
+        let contents = Arc::new(self.take_contents()?);
 
         let in_bundle = |error| {
             if let Error::Contract(_) | Error::Usage(_) = error {
@@ -123,8 +56,8 @@ impl Bundle {
                 error
             }
         };
-        let contract = Contract::from_bytes(self.contract.0, record.contract.path.clone())
-            .map_err(in_bundle)?;
+        let contract =
+            Contract::from_bytes(bytes, record.contract.path.clone()).map_err(in_bundle)?;
         let listed = contract
             .checks()
             .iter()
@@ -142,12 +75,7 @@ impl Bundle {
                 .iter()
                 .find(|result| result.name == check.name)
                 .ok_or("it has no result")?;
-            unpack(
-                &self.probes,
-                &check.probe,
-                !check.is_custom(),
-                result.probe.sha256,
-            )
+            unpack(&self, &check.probe, !check.is_custom(), result.probe.sha256)
         });
         let plan = Plan::new(
             gate,
@@ -159,12 +87,6 @@ impl Bundle {
         .await
         .map_err(in_bundle)?;
 
-        let contents: Arc<Contents> = Arc::new(
-            self.contents
-                .into_iter()
-                .map(|(digest, bytes)| (digest, bytes.0))
-                .collect(),
-        );
         let mut confirmed = Vec::new();
         for (result, step) in tick.checks.iter().zip(&plan.steps) {
             let confirm = async {
@@ -204,7 +126,7 @@ impl Bundle {
 }
 
 fn unpack(
-    probes: &BTreeMap<Digest, Bytes>,
+    bundle: &Bundle,
     name: &str,
     builtin: bool,
     digest: Digest,
@@ -214,17 +136,12 @@ fn unpack(
             "its {name} is not that built-in of this or any earlier release; if the bundle is newer, upgrade donegate"
         ));
     }
-    let packed = probes
-        .get(&digest)
-        .ok_or("the probe is not in the bundle")?;
-    let mut bytes = Vec::new();
-    let unpacked = flate2::read::GzDecoder::new(packed.0.as_slice())
-        .take(MAX_COMPONENT)
-        .read_to_end(&mut bytes);
-    match unpacked.is_ok() && Digest::of(&bytes) == digest {
-        true => Ok(Code::held(name, builtin, digest, bytes.into())),
-        false => Err("the probe in the bundle was changed".into()),
-    }
+    Ok(Code::held(
+        name,
+        builtin,
+        digest,
+        bundle.probe(digest, MAX_COMPONENT)?.into(),
+    ))
 }
 
 async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> {

@@ -12,9 +12,9 @@ use crate::{
     Capability, Contract, PublicKey, Result, TickBuilder,
     capability::{Clients, User, World},
     error::SystemContext,
-    key::{Key, own_keys},
+    keys::{Key, Keyring},
     ledger::Ledger,
-    name::Identity,
+    record::Identity,
     sandbox::Sandbox,
     system::{
         State,
@@ -33,12 +33,12 @@ pub struct Gate(pub(crate) Arc<Shared>);
 /// Each part is opened when it is first needed, so that no command pays for another's.
 pub(crate) struct Shared {
     pub state: State,
-    pub identity: Identity,
+
     pub denied: Vec<Capability>,
     pub run_as: Option<User>,
     pub permits: Semaphore,
     concurrency: usize,
-    key: Mutex<Option<Arc<Key>>>,
+    signer: crate::keys::Signer,
     sandbox: Mutex<Option<Arc<Sandbox>>>,
     ledger: Mutex<Option<Ledger>>,
     clients: Arc<Clients>,
@@ -95,14 +95,15 @@ impl GateBuilder {
             .concurrency
             .unwrap_or(DEFAULT_CONCURRENCY)
             .clamp(1, 256);
+        let state = State::open(&self.home.map_or_else(State::default_folder, Ok)?)?;
         Ok(Gate(Arc::new(Shared {
-            state: State::open(&self.home.map_or_else(State::default_folder, Ok)?)?,
-            identity,
+            signer: crate::keys::Signer::new(Keyring::new(&state), identity),
+            state,
             denied: self.denied,
             run_as: self.run_as,
             permits: Semaphore::new(concurrency),
             concurrency,
-            key: Mutex::default(),
+
             sandbox: Mutex::default(),
             ledger: Mutex::default(),
             clients: Arc::default(),
@@ -137,11 +138,8 @@ impl Gate {
         Ok(self.key()?.public.clone())
     }
 
-    pub(crate) fn key(&self) -> Result<Arc<Key>> {
-        opened(&mut lock(&self.0.key), || {
-            Key::open(&self.0.state, &self.0.identity).map(Arc::new)
-        })
-        .cloned()
+    pub(crate) fn key(&self) -> Result<&Key> {
+        self.0.signer.key()
     }
 
     pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>> {
@@ -160,9 +158,9 @@ impl Gate {
     /// Reads the ledger, trusting this machine's own keys.
     pub(crate) fn read_ledger<T>(
         &self,
-        read: impl FnOnce(&Ledger, &[PublicKey]) -> Result<T>,
+        read: impl FnOnce(&Ledger, &crate::keys::Trust) -> Result<T>,
     ) -> Result<T> {
-        let trusted = own_keys(&self.0.state)?;
+        let trusted = Keyring::new(&self.0.state).trust()?;
         self.with_ledger(|ledger| read(ledger, &trusted))
     }
 
@@ -203,7 +201,7 @@ impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Gate")
             .field("home", &self.0.state.folder())
-            .field("identity", &self.0.identity)
+            .field("identity", &self.0.signer.identity)
             .finish_non_exhaustive()
     }
 }

@@ -5,57 +5,16 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::{
     Contract, Error, Gate, Result, Tick, TickBuilder, TickId,
     contract::Vars,
-    digest::Digest,
-    key::Signer,
     ledger::Attachments,
-    pins::Pins,
-    receipt::{ContractId, Link, Predicate},
+    record::{ItemRecord, Pins, SignerId, Step},
     text,
     tick::{Observer, Plan, Probes},
 };
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct ItemRecord {
-    pub item: String,
-    #[serde(flatten)]
-    pub step: Step,
-    #[serde(flatten)]
-    pub link: Link,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(tag = "step", rename_all = "kebab-case")]
-pub(crate) enum Step {
-    Open {
-        title: String,
-        contract: ContractId,
-        pins: Pins,
-    },
-    Resolve {
-        root_cause: Option<String>,
-    },
-    Close {
-        proof: Option<TickId>,
-    },
-    Refuse {
-        attempt: String,
-        why: String,
-        proof: Option<TickId>,
-    },
-}
-
-impl Predicate for ItemRecord {
-    const TYPE: &str = "urn:donegate:item:v1";
-
-    fn subject(&self) -> (&str, Digest) {
-        (&self.item, Digest::of(&self.item))
-    }
-}
 
 /// An item, as its steps add up.
 #[derive(Serialize)]
@@ -64,9 +23,9 @@ pub(crate) struct Item {
     pub title: String,
     pub state: &'static str,
     pub contract: String,
-    pub fixer: Option<Signer>,
+    pub fixer: Option<SignerId>,
     pub root_cause: Option<String>,
-    pub verifier: Option<Signer>,
+    pub verifier: Option<SignerId>,
     pub tick: Option<TickId>,
     pub evidence: Vec<Proof>,
     pub refused: usize,
@@ -106,7 +65,7 @@ impl Gate {
             id,
             Step::Open {
                 title: text::one_line(title),
-                contract: contract.into(),
+                contract: contract.id(),
                 pins,
             },
         )
@@ -133,7 +92,7 @@ impl Gate {
             .iter()
             .filter(|(record, _)| !matches!(record.step, Step::Refuse { .. }))
             .collect();
-        let me = self.key()?.signer();
+        let me = self.key()?.id();
         // Where the ledger is bound to refuse, spare the tick.
         let tick = match (taken.first().map(|(record, _)| &record.step), taken.last()) {
             (
@@ -229,8 +188,11 @@ impl Gate {
                     places.insert(record.item.clone(), items.len());
                     let (fixer, root_cause, verifier, tick, evidence, refused, steps) =
                         Default::default();
-                    let (id, title, contract) =
-                        (record.item.clone(), title.clone(), contract.path.clone());
+                    let (id, title, contract) = (
+                        record.item.clone(),
+                        title.clone(),
+                        contract.path.to_string(),
+                    );
                     items.push(Item {
                         id,
                         title,

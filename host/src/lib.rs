@@ -47,42 +47,36 @@ mod capability;
 #[doc(hidden)]
 pub mod cli;
 mod contract;
-mod digest;
 mod error;
-mod evidence;
 mod gate;
-mod grants;
 #[cfg(feature = "cli")]
 mod harness;
 mod item;
-mod key;
+mod keys;
 mod ledger;
-mod limits;
-mod name;
-mod outcome;
+mod record;
 
 mod pins;
 mod receipt;
+#[cfg(feature = "cli")]
 mod report;
-mod request;
+
 mod sandbox;
 mod status;
 mod system;
 mod text;
 mod tick;
-mod verdict;
 
 pub use crate::{
     contract::{Check, Contract, ContractBuilder},
     error::{ContractError, Error, Result},
     gate::{Gate, GateBuilder},
-    grants::Capability,
-    key::PublicKey,
-    name::TickId,
-    outcome::{Finding, Location, Reason, Status},
-    receipt::{CheckResult, Tick, Verifier},
+    keys::PublicKey,
+    receipt::{Tick, Verifier},
+    record::{
+        Capability, CheckResult, ContractPath, Finding, Location, Reason, Status, TickId, Verdict,
+    },
     sandbox::compile_if_asked,
     system::task::block_on,
     tick::{Cancel, Progress, TickBuilder},
-    verdict::Verdict,
 };

@@ -2,30 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Contract, Error, Result,
     capability::{Root, freshness::compare},
     contract::{TURN_ANSWER, TURN_LOG, Vars},
-    digest::Digest,
     error::require,
-    request::Manifest,
+    record::{Digest, Pins, request::Manifest},
     text::{suggest, summarise},
     tick::{Plan, Probes},
 };
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Pins {
-    pub contract: Digest,
-    /// Defaults, and values that were given then. Any other variable is open.
-    pub vars: BTreeMap<String, String>,
-    /// Custom probes. Built-ins go by name, so that an upgrade needs no new approval.
-    pub probes: BTreeMap<String, Digest>,
-    /// The files under `protect`.
-    pub protected: Manifest,
-}
 
 impl Pins {
     pub fn take(plan: &Plan, root: &Root) -> Result<Self> {
@@ -48,7 +35,7 @@ impl Pins {
         }
         let protected = manifest(root, &contract.0.protect)?;
         Ok(Self {
-            contract: contract.source().digest,
+            contract: contract.fingerprint(),
             vars: plan.vars.clone(),
             probes: custom(&plan.probes),
             protected,
@@ -58,7 +45,7 @@ impl Pins {
     /// The contract's probes, if it, they and the protected files are as pinned.
     pub fn hold(&self, contract: &Contract, root: &Root) -> Result<Probes> {
         require!(
-            contract.source().digest == self.contract,
+            contract.fingerprint() == self.contract,
             "{} has changed since it was pinned; restore it",
             contract.source().path
         );

@@ -8,9 +8,11 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     Contract, Gate, Result, Status, Tick, Verdict,
     capability::freshness::{Review, When},
-    evidence::{Contents, Evidence},
     ledger::Filter,
-    request::{GitQuery, Request},
+    record::{
+        Contents, Evidence,
+        request::{GitQuery, Request},
+    },
     system::task::off_runtime,
     text::url::{origin, parse_url},
     tick::Probes,
@@ -125,7 +127,7 @@ impl Gate {
 }
 
 fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Tick) -> Vec<String> {
-    if contract.source().digest != tick.record.contract.sha256 {
+    if contract.fingerprint() != tick.record.contract.fingerprint {
         return vec!["the contract changed".into()];
     }
     let other_values = vars

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path};
 use serde::Deserialize;
 use toml::{Spanned, Table, toml};
 
-use crate::{Error, Reason, Result, Status, outcome::Outcome, system::file, text};
+use crate::{Error, Reason, Result, Status, record::Outcome, system::file, text};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -8,7 +8,7 @@ use crate::{
     Cancel, Check, Contract, Error, Gate, Result,
     capability::{Broker, Source},
     contract::Vars,
-    limits::Limits,
+    record::Limits,
     sandbox::{BUILTINS, Code, Job, LoadError, Probe, Run, builtin},
     system::random,
     text,

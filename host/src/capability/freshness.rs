@@ -10,11 +10,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Broker, Files, Source, World};
 use crate::{
-    digest::Digest,
-    evidence::{Answer, Contents, Evidence, Exchange},
-    grants::Grants,
-    limits::Limits,
-    request::{Manifest, Request},
+    record::{
+        Answer, Contents, Digest, Evidence, Exchange, Grants, Limits,
+        request::{Manifest, Request},
+    },
     text::{self, pattern::normalise, summarise},
 };
 

@@ -3,10 +3,10 @@
 use std::{collections::HashMap, error::Error, sync::Mutex, time::Duration};
 
 use crate::{
-    digest::Digest,
-    evidence::Payload,
-    grants::Grants,
-    request::{Fault, HttpRequest, HttpResponse},
+    record::{
+        Digest, Grants, Payload,
+        request::{Fault, HttpRequest, HttpResponse},
+    },
     system::{task::lock, tls},
     text::{
         units::show_size,

@@ -24,10 +24,10 @@ pub(crate) use self::{
 };
 use crate::{
     Capability,
-    evidence::{Answer, Contents, Evidence, Exchange, Payload},
-    grants::Grants,
-    limits::Limits,
-    request::{Fault, Request},
+    record::{
+        Answer, Contents, Evidence, Exchange, Grants, Limits, Payload,
+        request::{Fault, Request},
+    },
     system::task::lock,
     text::{
         self,
@@ -201,7 +201,7 @@ impl Broker {
                 }
                 let git = Request::Git {
                     repo: ".".into(),
-                    query: crate::request::GitQuery::Changes { ignore: Vec::new() },
+                    query: crate::record::request::GitQuery::Changes { ignore: Vec::new() },
                 };
                 return checkout
                     .as_ref()

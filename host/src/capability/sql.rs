@@ -19,8 +19,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Root, too_large};
 use crate::{
-    evidence::Payload,
-    request::{Fault, SqlValue, Table},
+    record::{
+        Payload,
+        request::{Fault, SqlValue, Table},
+    },
     text::{self, pattern::normalise},
 };
 

@@ -6,8 +6,10 @@ use std::{
 };
 
 use crate::{
-    evidence::{Answer, Contents, Evidence, Exchange, Payload},
-    request::{Fault, Request},
+    record::{
+        Answer, Contents, Evidence, Exchange, Payload,
+        request::{Fault, Request},
+    },
     text,
 };
 

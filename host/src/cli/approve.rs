@@ -106,7 +106,7 @@ fn grants_json(plan: &Plan) -> Value {
         let resolved = &step.resolved;
         json!({ "name": check.name, "probe": check.probe, "sha256": step.id.sha256, "required": check.required, "options": resolved.options, "grants": resolved.grants, "limits": resolved.limits })
     });
-    json!({ "contract": plan.contract.name(), "sha256": plan.contract.source().digest, "checks": checks.collect::<Vec<_>>() })
+    json!({ "contract": plan.contract.name(), "sha256": plan.contract.fingerprint(), "checks": checks.collect::<Vec<_>>() })
 }
 
 /// Pin a contract, so that `hook`, `mcp` and `serve` will run it

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::{
-    Cancel, Capability, Contract, Gate, GateBuilder, PublicKey, harness, key::own_keys,
-    system::file,
+    Cancel, Capability, Contract, ContractPath, Gate, GateBuilder, PublicKey, harness,
+    keys::Keyring, system::file,
 };
 
 #[derive(Args)]
@@ -28,7 +28,7 @@ impl ContractArg {
     }
 
     /// The path alone, which may be that of an approved contract that is gone.
-    pub fn locate(&self, gate: &Gate) -> Result<String> {
+    pub fn locate(&self, gate: &Gate) -> Result<ContractPath> {
         match &self.contract {
             Some(path) => Ok(Contract::locate(path)?),
             None => {
@@ -36,7 +36,11 @@ impl ContractArg {
                 ensure!(
                     paths.len() < 2,
                     "several contracts are approved here; name one of {}",
-                    paths.join(", ")
+                    paths
+                        .iter()
+                        .map(|path| &**path)
+                        .collect::<Vec<_>>()
+                        .join(", ")
                 );
                 paths
                     .into_iter()
@@ -117,7 +121,7 @@ pub(super) struct Keys {
 impl Keys {
     pub fn trusted(&self) -> Result<Vec<PublicKey>> {
         match self.keys.as_slice() {
-            [] => Ok(own_keys(&Gate::open()?.0.state)?),
+            [] => Ok(Keyring::new(&Gate::open()?.0.state).trust()?.keys),
             paths => paths.iter().map(|path| read_key(path)).collect(),
         }
     }

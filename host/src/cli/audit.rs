@@ -17,8 +17,9 @@ use super::{
 };
 use crate::{
     Contract, Error, Gate, Tick, Verifier,
-    bundle::{Bundle, Replayed},
-    key::own_keys,
+    bundle::Replayed,
+    keys::Keyring,
+    record::Bundle,
     report::terminal::{DIM, GOOD, paint, status_style, verdict_style},
     system::file,
     text::{
@@ -164,13 +165,13 @@ impl Ledger {
         let Self::Verify { anchor, keys } = self;
         let gate = Gate::open().map_err(yes_or_no)?;
         let trusted = if keys.keys.is_empty() {
-            own_keys(&gate.0.state).map_err(yes_or_no)?
+            Keyring::new(&gate.0.state).trust().map_err(yes_or_no)?
         } else {
-            keys.trusted()?
+            crate::keys::Trust::new(keys.trusted()?)
         };
         let anchors = anchor
             .iter()
-            .map(|path| Verifier::new(trusted.clone()).open(&read_record(path)?))
+            .map(|path| Verifier::new(trusted.keys.clone()).open(&read_record(path)?))
             .collect::<crate::Result<Vec<_>>>()?;
         let count = gate
             .with_ledger(|ledger| ledger.audit(&trusted, &anchors))

@@ -15,7 +15,7 @@ use super::{
     progress::Live,
 };
 use crate::{
-    Contract, Gate, Tick, TickBuilder, error::SystemContext, evidence::Evidence, report,
+    Contract, Gate, Tick, TickBuilder, error::SystemContext, record::Evidence, report,
     status::Standing, system::file, text,
 };
 

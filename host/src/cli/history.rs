@@ -8,8 +8,8 @@ use clap::Args;
 use super::{Exit, args::TextOrJson, check::Format, output};
 use crate::{
     Contract, Gate, Verdict,
-    evidence::Evidence,
     ledger::Filter,
+    record::Evidence,
     report,
     text::{self, units::parse_duration},
 };

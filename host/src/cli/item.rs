@@ -14,9 +14,8 @@ use super::{
     progress::Live,
 };
 use crate::{
-    Gate,
-    item::{self, ItemRecord, Step},
-    key::Signer,
+    Gate, item,
+    record::{ItemRecord, SignerId, Step},
     report::terminal::{self, GOOD, paint},
     text,
 };
@@ -153,7 +152,7 @@ fn list(items: &[item::Item], format: &TextOrJson) {
 }
 
 fn summary(item: &item::Item) -> String {
-    let by = |what, signer: &Option<Signer>| {
+    let by = |what, signer: &Option<SignerId>| {
         signer
             .as_ref()
             .map(|signer| format!("{what} by {}", signer.name))

@@ -49,7 +49,7 @@ impl Source {
     pub(super) fn error_in(&self, span: Option<Range<usize>>, message: &str) -> ContractError {
         let message = crate::text::clean(message, 4000);
         ContractError(Box::new(Diagnostic {
-            path: self.path.clone(),
+            path: self.path.to_string(),
             text: self.text.clone(),
             span,
             message,

@@ -21,12 +21,13 @@ use serde_json::Value;
 
 pub use self::builder::{Check, ContractBuilder};
 pub(crate) use self::{
-    resolve::Resolved,
     schema::OptionSchema,
     vars::{TURN_ANSWER, TURN_LOG, Vars},
 };
 use crate::{
-    ContractError, Error, Result, digest::Digest, limits::Overrides, name::CheckName, text,
+    ContractError, ContractPath, Error, Result,
+    record::{CheckName, ContractId, Digest, Fingerprint, Overrides},
+    text,
 };
 
 pub(crate) const FILE_NAME: &str = "done.toml";
@@ -47,11 +48,10 @@ pub(crate) struct Parsed {
 
 #[derive(Debug)]
 pub(crate) struct Source {
-    /// Absolute. Its folder has no link in it, and is the root of every check.
-    pub path: String,
+    pub path: ContractPath,
     pub bytes: Vec<u8>,
     pub text: String,
-    pub digest: Digest,
+    fingerprint: Fingerprint,
 }
 
 /// A check as it is written, with its variables still in it.
@@ -130,11 +130,28 @@ impl Contract {
         self.0.source.root()
     }
 
-    pub(crate) fn from_bytes(bytes: Vec<u8>, path: String) -> Result<Self> {
+    /// Where the contract is. One that was built in code has a made-up name in its root.
+    pub fn path(&self) -> &ContractPath {
+        &self.0.source.path
+    }
+
+    pub(crate) fn fingerprint(&self) -> Fingerprint {
+        self.0.source.fingerprint
+    }
+
+    pub(crate) fn id(&self) -> ContractId {
+        ContractId {
+            name: self.name().into(),
+            path: self.path().clone(),
+            fingerprint: self.fingerprint(),
+        }
+    }
+
+    pub(crate) fn from_bytes(bytes: Vec<u8>, path: ContractPath) -> Result<Self> {
         let text = text::decode(&bytes).map_err(|why| ContractError::in_file(&path, why))?;
         Ok(Self(Arc::new(parse::parse(Source {
             path,
-            digest: Digest::of(&bytes),
+            fingerprint: Fingerprint::of(&bytes),
             bytes,
             text,
         })?)))
@@ -150,7 +167,7 @@ impl Contract {
 
     /// The absolute path of a contract. A link in its last part is not followed:
     /// a contract judges the folder that it stands in.
-    pub(crate) fn locate(path: &Path) -> Result<String> {
+    pub(crate) fn locate(path: &Path) -> Result<ContractPath> {
         let file = if path.is_dir() {
             path.join(FILE_NAME)
         } else {
@@ -166,7 +183,7 @@ impl Contract {
         let path = folder
             .join(file.file_name().unwrap_or_default())
             .into_os_string();
-        path.into_string().map_err(|path| {
+        path.into_string().map(ContractPath::new).map_err(|path| {
             Error::Usage(format!("the path {path:?} is not UTF-8; rename the folder"))
         })
     }
@@ -182,7 +199,7 @@ impl Contract {
 
 impl Source {
     pub fn root(&self) -> &Path {
-        Path::new(&self.path).parent().unwrap_or(Path::new("/"))
+        self.path.folder()
     }
 }
 

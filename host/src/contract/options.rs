@@ -13,7 +13,7 @@ use super::{
     vars,
 };
 use crate::{
-    grants::Grants,
+    record::Grants,
     text::{
         pattern::{escape, normalise},
         url::{origin, parse_url},

@@ -10,8 +10,7 @@ use toml::{Table, Value};
 
 use super::{ContractError, Criterion, Parsed, Retry, Source, error::Misfit, vars};
 use crate::{
-    limits::Overrides,
-    name::CheckName,
+    record::{CheckName, Overrides},
     text::{
         self, suggest,
         units::{parse_duration, parse_size},

@@ -2,27 +2,16 @@
 
 use std::sync::LazyLock;
 
-use serde::{Deserialize, Serialize};
+use crate::{
+    record::{Grants, Limits, ResolvedCheck},
+    text::{self, url::parse_url},
+};
 use serde_json::{Value, json};
 
 use super::{
     Contract, ContractError, Criterion, OptionSchema, Vars, error::Misfit, options::Walk,
     parse::HOST_KEYS, schema::Shape,
 };
-use crate::{
-    grants::Grants,
-    limits::Limits,
-    text::{self, url::parse_url},
-};
-
-/// Everything that decides a run, besides the probe and the world.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Resolved {
-    pub description: Option<String>,
-    pub options: Value,
-    pub grants: Grants,
-    pub limits: Limits,
-}
 
 /// `allow` is read as options are, so its variables stay text in the same way.
 static ALLOW: LazyLock<OptionSchema> = LazyLock::new(|| {
@@ -59,7 +48,7 @@ impl Contract {
         check: &Criterion,
         schema: Option<&OptionSchema>,
         vars: &Vars,
-    ) -> Result<Resolved, ContractError> {
+    ) -> Result<ResolvedCheck, ContractError> {
         self.try_resolve(check, schema, vars).map_err(|misfit| {
             let misfit = misfit.under(&check.name).under("check");
             self.source().error_at(&misfit.keys, &misfit.message)
@@ -71,7 +60,7 @@ impl Contract {
         check: &Criterion,
         schema: Option<&OptionSchema>,
         vars: &Vars,
-    ) -> Result<Resolved, Misfit> {
+    ) -> Result<ResolvedCheck, Misfit> {
         let mut walk = Walk {
             vars,
             root: self.root(),
@@ -110,7 +99,7 @@ impl Contract {
             .as_ref()
             .map(|template| walk.string(template, "", None))
             .transpose();
-        Ok(Resolved {
+        Ok(ResolvedCheck {
             description: description
                 .map_err(|misfit| misfit.under("description"))?
                 .map(|text| text::one_line(&text)),

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{limits::Overrides, text::units::parse_duration};
+use crate::{record::Overrides, text::units::parse_duration};
 
 /// Keywords whose schemas apply to the value itself.
 const IN_PLACE: [&str; 8] = [

@@ -2,37 +2,16 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Contract, Error, Gate, Result, TickBuilder,
+    Contract, ContractPath, Error, Gate, Result, TickBuilder,
     contract::Vars,
-    digest::Digest,
     error::require,
     ledger::Attachments,
-    pins::Pins,
-    receipt::{ContractId, Link, Predicate},
+    record::{ApprovalRecord, ContractId, Pins},
     tick::{Observer, Plan, Probes},
 };
-
-#[derive(Serialize, Deserialize)]
-struct ApprovalRecord {
-    root: String,
-    contract: ContractId,
-    /// `None` takes an earlier approval back.
-    pins: Option<Pins>,
-    #[serde(flatten)]
-    link: Link,
-}
-
-impl Predicate for ApprovalRecord {
-    const TYPE: &str = "urn:donegate:approval:v1";
-
-    fn subject(&self) -> (&str, Digest) {
-        (&self.contract.name, self.contract.sha256)
-    }
-}
 
 /// A contract whose text is the approved one. Its probes and protected files are
 /// held to their pins by each tick.
@@ -65,10 +44,10 @@ impl Gate {
     }
 
     pub(crate) fn approve(&self, contract: &Contract, pins: Pins) -> Result<()> {
-        self.record_approval(contract.into(), Some(pins))
+        self.record_approval(contract.id(), Some(pins))
     }
 
-    pub(crate) fn revoke(&self, path: &str) -> Result<()> {
+    pub(crate) fn revoke(&self, path: &ContractPath) -> Result<()> {
         let approval = self
             .approval(path)?
             .ok_or_else(|| Error::Usage(format!("{path} is not approved")))?;
@@ -103,17 +82,17 @@ impl Gate {
         Ok(approvals)
     }
 
-    fn approval(&self, path: &str) -> Result<Option<ApprovalRecord>> {
+    fn approval(&self, path: &ContractPath) -> Result<Option<ApprovalRecord>> {
         Ok(self
             .approvals(folder_of(path))?
             .into_iter()
-            .find(|approval| approval.contract.path == path))
+            .find(|approval| approval.contract.path == *path))
     }
 
     /// The paths of the contracts that govern a folder: the approved ones that are
     /// nearest, even if they are gone, or else the nearest that is there. A nearer
     /// one that is not approved counts only if another work tree holds it.
-    pub(crate) fn governing(&self, folder: &Path) -> Result<Vec<String>> {
+    pub(crate) fn governing(&self, folder: &Path) -> Result<Vec<ContractPath>> {
         let existing = folder
             .ancestors()
             .find_map(|folder| folder.canonicalize().ok())
@@ -126,7 +105,7 @@ impl Gate {
             .take_while(|folder| !folder.exists())
             .chain(existing.ancestors())
         {
-            let approved: Vec<String> = self
+            let approved: Vec<ContractPath> = self
                 .approvals(folder)?
                 .into_iter()
                 .map(|approval| approval.contract.path)
@@ -137,7 +116,7 @@ impl Gate {
             if folder.join(".git").exists()
                 && nearest
                     .as_ref()
-                    .is_some_and(|path| Path::new(path).starts_with(folder))
+                    .is_some_and(|path| Path::new(&**path).starts_with(folder))
             {
                 break;
             }
@@ -145,24 +124,24 @@ impl Gate {
         Ok(Vec::from_iter(nearest))
     }
 
-    pub(crate) fn is_approved(&self, path: &str) -> bool {
+    pub(crate) fn is_approved(&self, path: &ContractPath) -> bool {
         self.approval(path).is_ok_and(|approval| approval.is_some())
     }
 
     /// An agent reads these refusals, so they do not tell it how to approve.
-    pub(crate) fn approved(&self, path: &str) -> Result<Approved> {
+    pub(crate) fn approved(&self, path: &ContractPath) -> Result<Approved> {
         let Some(pins) = self.approval(path)?.and_then(|approval| approval.pins) else {
             return Err(Error::Refused(format!(
                 "{path} is not approved; only the user can approve it"
             )));
         };
         require!(
-            Path::new(path).exists(),
+            Path::new(&**path).exists(),
             "{path} was approved and is gone; restore it"
         );
         let contract = Contract::load(path)?;
         require!(
-            contract.source().path == path && contract.source().digest == pins.contract,
+            contract.source().path == *path && contract.fingerprint() == pins.contract,
             "{path} has changed since it was approved; restore it, or ask the user to approve the change"
         );
         Ok(Approved { contract, pins })
@@ -205,6 +184,6 @@ impl Approved {
     }
 }
 
-fn folder_of(path: &str) -> &Path {
-    Path::new(path).parent().unwrap_or(Path::new("/"))
+fn folder_of(path: &ContractPath) -> &Path {
+    Path::new(&**path).parent().unwrap_or(Path::new("/"))
 }

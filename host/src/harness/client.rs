@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 
 use crate::{
     Contract, Error, PublicKey, Result, Tick, Verifier,
-    digest::Digest,
     error::{SystemContext, require},
     system::{random, tls},
     text::{
@@ -31,7 +30,7 @@ pub(crate) struct Server {
 #[derive(Deserialize)]
 struct Registered {
     name: String,
-    sha256: Digest,
+    sha256: crate::record::Fingerprint,
     open_vars: Vec<String>,
 }
 
@@ -55,11 +54,11 @@ impl Server {
             })?,
         };
         let local = local.filter(|_| self.name.is_none());
-        if let Some(source) = local.map(Contract::source) {
+        if let Some(local) = local {
             require!(
-                source.digest == contract.sha256,
+                local.fingerprint() == contract.sha256,
                 "{} is not the contract that the server has approved as `{}`; restore it",
-                source.path,
+                local.path(),
                 contract.name
             );
         }
@@ -86,7 +85,7 @@ impl Server {
                 Error::Refused(format!("the server's answer does not verify: {error}"))
             })?;
         require!(
-            tick.contract() == contract.name && tick.record.contract.sha256 == contract.sha256,
+            tick.contract() == contract.name && tick.record.contract.fingerprint == contract.sha256,
             "the server answered for another contract"
         );
         Ok(tick)

@@ -134,7 +134,7 @@ pub(crate) async fn examine(
     Ok(notes)
 }
 
-fn examine_contract(gate: &Gate, path: &str, hooks: &[&Installed]) -> Result<Note> {
+fn examine_contract(gate: &Gate, path: &crate::ContractPath, hooks: &[&Installed]) -> Result<Note> {
     if !gate.is_approved(path) {
         return Ok(Note::Bad(format!(
             "{path} is not approved, so every stop is blocked; run `donegate approve`"

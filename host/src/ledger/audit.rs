@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use super::{Ledger, query::Row};
 use crate::{
-    Error, PublicKey, Result, Tick,
-    digest::Digest,
+    Error, Result, Tick,
     error::require,
-    evidence::Evidence,
-    receipt::{Link, Predicate, VerdictRecord},
+    keys::Trust,
+    record::{Digest, Evidence, Predicate, VerdictRecord},
 };
 
 /// Entries are read this many at a time, so that a long ledger takes little memory.
@@ -17,7 +16,7 @@ const PAGE: i64 = 1000;
 impl Ledger {
     /// Counts the entries, or names the first that is edited, removed or out of
     /// place. A chain cannot show that its own end was cut off; an `anchor` can.
-    pub fn audit(&self, trusted: &[PublicKey], anchors: &[Tick]) -> Result<i64> {
+    pub fn audit(&self, trusted: &Trust, anchors: &[Tick]) -> Result<i64> {
         // One snapshot, however many ticks are written meanwhile.
         let _snapshot = self.reading(self.connection.unchecked_transaction())?;
         let (mut count, mut previous, mut evidence) = (0, None, HashSet::new());
@@ -92,10 +91,10 @@ impl Ledger {
         row: Row,
         place: i64,
         previous: Option<Digest>,
-        trusted: &[PublicKey],
+        trusted: &Trust,
         seen: &mut HashSet<Digest>,
     ) -> Result<()> {
-        let (kind, link) = Link::open(&row.signed, trusted)?;
+        let (kind, link) = trusted.open_link(&row.signed)?;
         require!(
             link.sequence == place && row.sequence == place,
             "it was signed as entry {}: rows were removed or reordered",

@@ -4,12 +4,11 @@ mod audit;
 mod query;
 
 use std::{
-    io::{self, Read, Write},
+    io::{self},
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use jiff::Timestamp;
 use rusqlite::{
     Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, TransactionBehavior, ffi,
@@ -19,11 +18,9 @@ use rusqlite::{
 pub(crate) use self::query::Filter;
 use crate::{
     Error, Result,
-    digest::Digest,
     error::{SystemContext, require},
-    evidence::Contents,
-    key::Key,
-    receipt::{Link, Predicate, Signed},
+    keys::Key,
+    record::{Contents, Digest, Link, Predicate, Signed, gzip},
     system::{State, file},
 };
 
@@ -102,9 +99,9 @@ impl Ledger {
                 sequence,
                 previous,
                 time: Timestamp::now(),
-                signer: key.signer(),
+                signer: key.id(),
             });
-            let signed = record.sign(key);
+            let signed = key.sign(&record);
             attach(&transaction, sequence, attachments)?;
             transaction
                 .prepare_cached("INSERT INTO entries (sequence, digest, signature, statement) VALUES (?, ?, ?, ?)")?
@@ -131,12 +128,8 @@ impl Ledger {
                 .optional()
         };
         let mut body: Vec<u8> = self.reading(read())?.unwrap_or_default();
-        if body.starts_with(&[0x1F, 0x8B]) {
-            let mut inflated = Vec::new();
-            let _ = GzDecoder::new(body.as_slice())
-                .take(1 << 30)
-                .read_to_end(&mut inflated);
-            body = inflated;
+        if body.starts_with(&gzip::MAGIC) {
+            body = gzip::unpack(&body, 1 << 30).unwrap_or_default();
         }
         require!(
             Digest::of(&body) == digest,
@@ -208,19 +201,11 @@ fn attach(
     for (digest, body) in attachments.evidence.into_iter().flatten() {
         let digest = digest.to_string();
         if !known.exists([&digest])? {
-            let packed = (body.len() > COMPRESS_FROM).then(|| gzip(body));
+            let packed = (body.len() > COMPRESS_FROM).then(|| gzip::pack(body));
             transaction
                 .prepare_cached("INSERT INTO evidence VALUES (?, ?)")?
                 .execute(params![digest, packed.as_ref().unwrap_or(body)])?;
         }
     }
     Ok(())
-}
-
-pub(crate) fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder
-        .write_all(bytes)
-        .and_then(|()| encoder.finish())
-        .expect("a vector takes every write")
 }

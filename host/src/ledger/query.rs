@@ -5,8 +5,9 @@ use rusqlite::{Params, named_params};
 
 use super::Ledger;
 use crate::{
-    Error, PublicKey, Result, Tick, Verdict,
-    receipt::{Predicate, Signed},
+    Error, Result, Tick, Verdict,
+    keys::Trust,
+    record::{Predicate, Signed},
     text,
 };
 
@@ -15,7 +16,7 @@ use crate::{
 pub(crate) struct Filter {
     /// A contract's name.
     pub contract: Option<String>,
-    pub path: Option<String>,
+    pub path: Option<crate::ContractPath>,
     pub verdict: Option<Verdict>,
     pub since: Option<Timestamp>,
     /// A check that did not pass.
@@ -73,7 +74,7 @@ impl Ledger {
         self.rows("results WHERE sequence = ? ORDER BY position", [sequence])
     }
 
-    pub(super) fn assemble(entry: Row, results: Vec<Row>, trusted: &[PublicKey]) -> Result<Tick> {
+    pub(super) fn assemble(entry: Row, results: Vec<Row>, trusted: &Trust) -> Result<Tick> {
         let key = entry.signed.key;
         Tick::open(
             results
@@ -85,7 +86,7 @@ impl Ledger {
         )
     }
 
-    fn ticks_of(&self, entries: Vec<Row>, trusted: &[PublicKey]) -> Result<Vec<Tick>> {
+    fn ticks_of(&self, entries: Vec<Row>, trusted: &Trust) -> Result<Vec<Tick>> {
         let tick = |entry: Row| {
             let sequence = entry.sequence;
             Self::assemble(entry, self.results(sequence)?, trusted).map_err(damaged(sequence))
@@ -94,7 +95,7 @@ impl Ledger {
     }
 
     /// The newest first.
-    pub fn ticks(&self, filter: &Filter, trusted: &[PublicKey]) -> Result<Vec<Tick>> {
+    pub fn ticks(&self, filter: &Filter, trusted: &Trust) -> Result<Vec<Tick>> {
         // Spelled apart, since SQLite uses no index for a condition behind an OR.
         let (index, path) = if filter.path.is_some() {
             ("INDEXED BY ticks_by_path", "path = :path")
@@ -109,14 +110,14 @@ impl Ledger {
              ORDER BY sequence DESC LIMIT :limit"
         );
         let params = named_params! {
-            ":path": filter.path, ":contract": filter.contract, ":signer": filter.signer, ":unmet": filter.unmet, ":limit": filter.limit,
+            ":path": filter.path.as_deref(), ":contract": filter.contract, ":signer": filter.signer, ":unmet": filter.unmet, ":limit": filter.limit,
             ":verdict": filter.verdict.map(|verdict| verdict.to_string()), ":since": filter.since.map(|since| since.to_string()),
         };
         self.ticks_of(self.rows(&source, params)?, trusted)
     }
 
     /// The one tick whose id starts like this.
-    pub fn tick(&self, start: &str, trusted: &[PublicKey]) -> Result<Tick> {
+    pub fn tick(&self, start: &str, trusted: &Trust) -> Result<Tick> {
         let entries = self.rows(
             "entries WHERE tick >= ?1 AND tick < ?1 || 'g' LIMIT 2",
             [start.to_ascii_lowercase()],
@@ -135,7 +136,7 @@ impl Ledger {
     }
 
     /// The approvals of contracts in a folder, the newest first.
-    pub fn approvals<P: Predicate>(&self, root: &str, trusted: &[PublicKey]) -> Result<Vec<P>> {
+    pub fn approvals<P: Predicate>(&self, root: &str, trusted: &Trust) -> Result<Vec<P>> {
         let source = "entries WHERE kind = 'urn:donegate:approval:v1' AND root = ?
                       AND sequence IN (SELECT max(sequence) FROM entries WHERE kind = 'urn:donegate:approval:v1' AND root = ?1 GROUP BY path)
                       ORDER BY sequence DESC";
@@ -149,7 +150,7 @@ impl Ledger {
     pub fn item_steps<P: Predicate>(
         &self,
         item: Option<&str>,
-        trusted: &[PublicKey],
+        trusted: &Trust,
     ) -> Result<Vec<(P, Signed)>> {
         let rows = self.rows(
             "entries INDEXED BY steps_by_item WHERE item IS NOT NULL AND (?1 IS NULL OR item = ?1) ORDER BY sequence",
@@ -161,8 +162,9 @@ impl Ledger {
     }
 }
 
-fn open<P: Predicate>(row: &Row, trusted: &[PublicKey]) -> Result<P> {
-    P::open(&row.signed, trusted)
+fn open<P: Predicate>(row: &Row, trusted: &Trust) -> Result<P> {
+    trusted
+        .open(&row.signed)
         .map(|(record, _)| record)
         .map_err(damaged(row.sequence))
 }

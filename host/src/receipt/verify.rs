@@ -5,9 +5,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{CheckResult, Predicate, Signed, Tick, VerdictRecord};
+use super::{Tick, tick::in_envelope};
 use crate::{
-    Contract, Error, PublicKey, Result, Verdict, error::require, text::units::show_duration,
+    Contract, PublicKey, Result, error::require, keys::Trust, record::Signed,
+    text::units::show_duration,
 };
 
 /// How far a signer's clock may be ahead of ours.
@@ -28,7 +29,7 @@ const CLOCK_SKEW: Duration = Duration::from_secs(60);
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Verifier {
-    keys: Vec<PublicKey>,
+    trust: Trust,
     contract: Option<Contract>,
     nonce: Option<String>,
     max_age: Option<Duration>,
@@ -39,7 +40,7 @@ impl Verifier {
     /// Trusts these keys, and never one that a receipt names.
     pub fn new(keys: impl IntoIterator<Item = PublicKey>) -> Self {
         Self {
-            keys: keys.into_iter().collect(),
+            trust: Trust::new(keys),
             contract: None,
             nonce: None,
             max_age: None,
@@ -97,9 +98,9 @@ impl Verifier {
             .filter(|line| !line.trim().is_empty());
         let statements = lines
             .enumerate()
-            .map(|(index, line)| Signed::from_envelope(line).map_err(at(index)))
+            .map(|(index, line)| Signed::from_envelope(line).map_err(in_envelope(index)))
             .collect::<Result<_>>()?;
-        let tick = Tick::open(statements, &self.keys)?;
+        let tick = Tick::open(statements, &self.trust)?;
         self.expect(&tick)?;
         Ok(tick)
     }
@@ -108,11 +109,10 @@ impl Verifier {
         let record = &tick.record;
         let mut vars = BTreeMap::new();
         if let Some(contract) = &self.contract {
-            let source = contract.source();
             require!(
-                record.contract.sha256 == source.digest,
+                record.contract.fingerprint == contract.fingerprint(),
                 "the receipt is for another contract than {}, or another version of it",
-                source.path
+                contract.path()
             );
             vars.extend(&contract.0.defaults);
         }
@@ -147,67 +147,6 @@ impl Verifier {
         }
         Ok(())
     }
-}
-
-impl Tick {
-    /// Holds each statement to its signature and to the others, and works the verdict out again.
-    pub(crate) fn open(statements: Vec<Signed>, trusted: &[PublicKey]) -> Result<Self> {
-        let Some((verdict, results)) = statements.split_last() else {
-            return Err(Error::Refused("the receipt is empty".into()));
-        };
-        let (record, key) = VerdictRecord::open(verdict, trusted).map_err(at(results.len()))?;
-        require!(
-            record.link.signer.key == key.id(),
-            "the verdict names another signer than the one who signed it"
-        );
-        require!(
-            results.len() == record.checks.len(),
-            "the verdict covers {} results, and there are {}",
-            record.checks.len(),
-            results.len()
-        );
-
-        let open = |(signed, listed): (&Signed, &super::ResultId)| {
-            let (result, _) = CheckResult::open(signed, std::slice::from_ref(key))?;
-            require!(result.tick == record.tick, "it is a result of another tick");
-            require!(
-                signed.digest() == listed.result,
-                "it is not the result that the verdict has for `{}`",
-                listed.name
-            );
-            require!(
-                (&result.name, result.required) == (&listed.name, listed.required),
-                "the verdict has it as another check"
-            );
-            Ok(result)
-        };
-        let checks = results
-            .iter()
-            .zip(&record.checks)
-            .enumerate()
-            .map(|(index, pair)| open(pair).map_err(at(index)));
-        let checks: Vec<CheckResult> = checks.collect::<Result<_>>()?;
-        let verdict = Verdict::fold(
-            checks
-                .iter()
-                .filter(|check| check.required)
-                .map(CheckResult::status),
-        );
-        require!(
-            verdict == record.verdict,
-            "the verdict says {}, but its results make it {verdict}",
-            record.verdict
-        );
-        Ok(Self {
-            record,
-            checks,
-            statements,
-        })
-    }
-}
-
-fn at(index: usize) -> impl Fn(Error) -> Error {
-    move |error| Error::Refused(format!("envelope {}: {error}", index + 1))
 }
 
 fn shown(value: Option<&String>) -> String {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    CheckResult, Finding, Reason, Status, Tick, TickId, Verdict, evidence::Evidence, status,
+    CheckResult, Finding, Reason, Status, Tick, TickId, Verdict, record::Evidence, status,
 };
 
 #[derive(Serialize)]
@@ -34,7 +34,7 @@ struct CheckJson<'a> {
     duration_ms: f64,
     runs: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
-    evidence: Option<&'a [crate::evidence::Exchange]>,
+    evidence: Option<&'a [crate::record::Exchange]>,
 }
 
 /// `evidence` has an entry for each check, or none at all.

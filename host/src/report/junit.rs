@@ -36,11 +36,11 @@ pub(crate) fn tick(tick: &Tick) -> String {
                     .description()
                     .map(Into::into)
                     .into_iter()
-                    .chain(check.problems())
+                    .chain(check.outcome.problems())
                     .collect();
                 let message = escape(&format!(
                     "{}: {}",
-                    check.standing(),
+                    check.outcome.label(),
                     check.outcome.headline()
                 ));
                 format!(

@@ -16,7 +16,7 @@ pub(crate) fn tick(tick: &Tick) -> String {
             .description()
             .map(Into::into)
             .into_iter()
-            .chain(check.problems())
+            .chain(check.outcome.problems())
             .map(|line| escape(&line))
             .collect();
         let optional = if check.required { "" } else { " (optional)" };
@@ -24,7 +24,7 @@ pub(crate) fn tick(tick: &Tick) -> String {
             "| {}{optional} | {} | {} | {} |\n",
             escape(check.name()),
             escape(check.probe()),
-            check.standing(),
+            check.outcome.label(),
             details.join("<br>")
         );
     }

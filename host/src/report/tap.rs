@@ -29,6 +29,7 @@ pub(crate) fn tick(tick: &Tick) -> String {
         tap += "  problems:\n";
         tap.extend(
             check
+                .outcome
                 .problems()
                 .iter()
                 .map(|problem| format!("    - {}\n", text::json(problem))),

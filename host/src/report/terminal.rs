@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::{
     CheckResult, Finding, Status, Tick, Verdict,
-    evidence::Evidence,
+    record::Evidence,
     status::{self, Standing},
     text::{self, summarise, units::show_duration},
 };
@@ -85,7 +85,7 @@ fn heading(check: &CheckResult, width: usize) -> String {
     )
 }
 
-pub(crate) fn details(outcome: &crate::outcome::Outcome, evidence: Option<&Evidence>) -> String {
+pub(crate) fn details(outcome: &crate::record::Outcome, evidence: Option<&Evidence>) -> String {
     let reason = outcome
         .reason
         .map(|reason| format!("{reason}: "))

@@ -1,7 +1,7 @@
 //! The built-in probes, as `cargo xtask probes` built them.
 
 use super::Code;
-use crate::digest::Digest;
+use crate::record::Digest;
 
 const MANIFEST: &str = include_str!("../../builtin/manifest.toml");
 const RELEASED: &str = include_str!("../../builtin/released.toml");

@@ -14,8 +14,8 @@ use wasmtime::{Engine, component::Component};
 use super::{image::Image, probe::Description};
 use crate::{
     Result,
-    digest::Digest,
     error::SystemContext,
+    record::Digest,
     system::{State, file, random},
     text,
 };

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::MAX_COMPONENT;
-use crate::{digest::Digest, text::units::show_size};
+use crate::{record::Digest, text::units::show_size};
 
 #[derive(Clone)]
 pub(crate) struct Code {

@@ -15,7 +15,7 @@ use tokio::io::AsyncWriteExt;
 use wasmtime::Engine;
 
 use super::{LoadError, engine};
-use crate::{Reason, outcome::Outcome, system::task::joined, text::units::show_duration};
+use crate::{Reason, record::Outcome, system::task::joined, text::units::show_duration};
 
 /// A Python component is 18 MB, and one with NumPy about twice that.
 pub(crate) const MAX_COMPONENT: u64 = 128 << 20;

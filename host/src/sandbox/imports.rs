@@ -11,7 +11,7 @@ use super::{
     },
     run::Guest,
 };
-use crate::request::{self as data, Fault, FileState, GitQuery, Request, SqlValue};
+use crate::record::request::{self as data, Fault, FileState, GitQuery, Request, SqlValue};
 
 type Answered<T> = wasmtime::Result<Result<T, types::Error>>;
 

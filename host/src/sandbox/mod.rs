@@ -28,7 +28,7 @@ pub(crate) use self::{
     run::{Job, Run},
 };
 use self::{cache::Cache, run::Guest};
-use crate::{Result, digest::Digest, error::SystemContext, system::State};
+use crate::{Result, error::SystemContext, record::Digest, system::State};
 
 mod bindings {
     wasmtime::component::bindgen!({

@@ -9,8 +9,7 @@ use wasmtime::component::Component;
 use super::{Code, Sandbox, bindings::ProbePre, compile::compile, image::Image, run::Guest, wasi};
 use crate::{
     contract::OptionSchema,
-    limits::Limits,
-    outcome::Outcome,
+    record::{Limits, Outcome},
     system::task::{joined, lock},
     text,
 };

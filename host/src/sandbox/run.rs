@@ -18,9 +18,7 @@ use super::{
 use crate::{
     Finding, Location, Reason,
     capability::{Broker, Flood, Record, Source},
-    grants::Grants,
-    limits::Limits,
-    outcome::Outcome,
+    record::{Grants, Limits, Outcome},
     system::task::joined,
     text::{
         self,

@@ -24,7 +24,7 @@ use wasmtime_wasi_http::{
 use super::run::{Guest, MAX_HANDLES};
 use crate::{
     capability::{Broker, Clock},
-    request::{Fault, HttpRequest, HttpResponse, Request},
+    record::request::{Fault, HttpRequest, HttpResponse, Request},
     system::task::lock,
     text,
 };

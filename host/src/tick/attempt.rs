@@ -9,8 +9,7 @@ use super::{Progress, Running};
 use crate::{
     Capability, Reason, Status, TickId,
     capability::{Broker, Record, Source},
-    digest::Digest,
-    outcome::Outcome,
+    record::{Digest, Outcome},
     sandbox::{Job, Probe, Run},
     text::{self, units::show_duration},
 };

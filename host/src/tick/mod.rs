@@ -17,8 +17,11 @@ pub(crate) use self::{
     progress::Observer,
 };
 use crate::{
-    Contract, Error, Gate, Result, Tick, TickId, bundle::Bundle, capability::World, contract::Vars,
-    pins::Pins, text::suggest,
+    Contract, Error, Gate, Result, Tick, TickId,
+    capability::World,
+    contract::Vars,
+    record::{Bundle, Pins},
+    text::suggest,
 };
 
 /// Sets up one tick. See [`Gate::tick`].
@@ -118,11 +121,11 @@ impl TickBuilder {
     pub(crate) async fn run_bundled(mut self) -> Result<(Tick, Bundle)> {
         self.keep_contents = true;
         let (tick, contents, running) = self.run_and_keep().await?;
-        let bundle = Bundle::new(&tick, &running.plan, contents)?;
+        let bundle = Bundle::of(&tick, &running.plan, contents)?;
         Ok((tick, bundle))
     }
 
-    async fn run_and_keep(self) -> Result<(Tick, crate::evidence::Contents, Arc<Running>)> {
+    async fn run_and_keep(self) -> Result<(Tick, crate::record::Contents, Arc<Running>)> {
         let selected = self.selected()?;
         let Self {
             gate,
@@ -164,7 +167,7 @@ impl TickBuilder {
             .ok_or(Error::Cancelled)??;
 
         let running = Arc::new(Running {
-            id: TickId::random()?,
+            id: TickId::new(crate::system::random()?),
             gate,
             plan,
             world,

@@ -7,10 +7,8 @@ use futures_util::{StreamExt, stream};
 use super::{Observer, Progress};
 use crate::{
     Contract, Gate, Result,
-    contract::{Criterion, Resolved, Vars},
-    limits::Limits,
-    outcome::Outcome,
-    receipt::ProbeId,
+    contract::{Criterion, Vars},
+    record::{Limits, Outcome, ProbeId, ResolvedCheck},
     sandbox::{BUILTINS, Code, LoadError, Probe, builtin},
     text::suggest,
 };
@@ -75,7 +73,7 @@ pub(crate) struct Step {
     pub id: ProbeId,
     /// Or the outcome of a probe that could not even describe itself.
     pub probe: std::result::Result<Arc<Probe>, Outcome>,
-    pub resolved: Resolved,
+    pub resolved: ResolvedCheck,
 }
 
 impl Plan {

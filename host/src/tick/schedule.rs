@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::task::JoinSet;
 
 use super::{Running, attempt::Attempt};
-use crate::{Status, outcome::Outcome, system::task::joined};
+use crate::{Status, record::Outcome, system::task::joined};
 
 /// An attempt for every check, in contract order.
 pub(super) async fn run(running: &Arc<Running>, selected: &[bool]) -> Vec<Attempt> {

@@ -9,13 +9,9 @@ use super::{Running, attempt::Attempt};
 use crate::{
     CheckResult, Error, Reason, Result, Status, Tick, Verdict,
     capability::freshness::{Review, When},
-    digest::Digest,
     error::SystemContext,
-    evidence::Contents,
     ledger::Attachments,
-    outcome::Outcome,
-    pins::Pins,
-    receipt::{Predicate, ResultId, Signed, VerdictRecord},
+    record::{Contents, Digest, Outcome, Pins, ResultId, Signed, VerdictRecord},
     text::{self, summarise},
 };
 
@@ -62,8 +58,8 @@ pub(super) async fn seal(
 
     let key = gate.key()?;
     let mut statements: Vec<Signed> = match checks.len() < SIGN_IN_PARALLEL_FROM {
-        true => checks.iter().map(|check| check.sign(&key)).collect(),
-        false => checks.par_iter().map(|check| check.sign(&key)).collect(),
+        true => checks.iter().map(|check| key.sign(check)).collect(),
+        false => checks.par_iter().map(|check| key.sign(check)).collect(),
     };
     let listed = checks
         .iter()
@@ -75,15 +71,10 @@ pub(super) async fn seal(
         });
     let verdict = |link| VerdictRecord {
         tick: running.id.clone(),
-        verdict: Verdict::fold(
-            checks
-                .iter()
-                .filter(|check| check.required)
-                .map(CheckResult::status),
-        ),
+        verdict: Verdict::of(&checks),
         nonce,
         root: plan.contract.root().to_string_lossy().into(),
-        contract: (&plan.contract).into(),
+        contract: plan.contract.id(),
         vars: plan.vars.clone(),
         link,
         checks: listed.collect(),
@@ -131,7 +122,7 @@ async fn review(running: &Running, attempts: &mut [Attempt], pins: Option<Pins>)
             step.resolved
                 .limits
                 .time()
-                .max(crate::limits::Limits::default().time()),
+                .max(crate::record::Limits::default().time()),
             looking,
         );
         match running

@@ -17,10 +17,10 @@ pub(super) use self::{
 };
 use super::too_large;
 use crate::{
-    digest::Digest,
-    evidence::Payload,
-    grants::Grants,
-    request::{Fault, Filter, Manifest, Metadata},
+    record::{
+        Digest, Grants, Payload,
+        request::{Fault, Filter, Manifest, Metadata},
+    },
     text::{
         pattern::{Pattern, is_outside, normalise},
         units::show_size,

@@ -16,7 +16,7 @@ use cap_std::{
     fs::{Dir, OpenOptions},
 };
 
-use crate::{request::Fault, text::pattern::is_outside};
+use crate::{record::request::Fault, text::pattern::is_outside};
 
 /// The contract's folder.
 pub(crate) struct Root {

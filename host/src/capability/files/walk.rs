@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Root;
 use crate::{
-    request::{Fault, Filter},
+    record::request::{Fault, Filter},
     text::pattern::{Pattern, normalise},
 };
 

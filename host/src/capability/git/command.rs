@@ -8,7 +8,7 @@ use tokio::{
     process::Command,
 };
 
-use crate::request::Fault;
+use crate::record::request::Fault;
 
 const MAX_OUTPUT: u64 = 256 << 20;
 

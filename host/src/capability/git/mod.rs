@@ -13,8 +13,10 @@ mod scratch;
 pub(super) use self::{repository::Repository, scratch::Scratch};
 use super::Root;
 use crate::{
-    evidence::Payload,
-    request::{Fault, FileState, GitQuery},
+    record::{
+        Payload,
+        request::{Fault, FileState, GitQuery},
+    },
     text::{self, pattern::normalise},
 };
 

@@ -7,7 +7,7 @@ use super::{
     repository::{Repository, Setting},
     scratch,
 };
-use crate::request::Fault;
+use crate::record::request::Fault;
 
 pub(super) struct Remote<'a> {
     repository: &'a Repository,

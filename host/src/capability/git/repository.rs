@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Scratch, command::Git};
 use crate::{
     capability::{Root, files::excluder},
-    request::{Fault, FileState, Revision},
+    record::request::{Fault, FileState, Revision},
     text::pattern::{Pattern, escape, is_outside, normalise},
 };
 

@@ -12,7 +12,7 @@ use super::{
     command::Git,
     repository::{Repository, Setting},
 };
-use crate::request::{Fault, FileState};
+use crate::record::request::{Fault, FileState};
 
 /// The settings that say how files on disk relate to committed ones, and name no program.
 const WORK_TREE_SETTINGS: [&str; 9] = [

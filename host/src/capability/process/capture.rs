@@ -7,7 +7,7 @@ use tokio::{
     process::{Child, ChildStderr, ChildStdout},
 };
 
-use crate::request::{Exit, Output};
+use crate::record::request::{Exit, Output};
 
 /// Kept from the start of a stream, and again from its end, where a summary is.
 const KEPT: usize = 8 << 20;

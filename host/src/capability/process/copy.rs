@@ -15,7 +15,7 @@ use crate::{
         files::Entry,
         git::{Repository, Scratch},
     },
-    request::{Checkout, Fault},
+    record::request::{Checkout, Fault},
     text::pattern::{Pattern, is_outside},
 };
 

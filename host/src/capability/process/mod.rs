@@ -13,8 +13,10 @@ pub(crate) use self::user::User;
 use self::{capture::Capture, reaper::Reaper};
 use super::{Root, World, files::Walk, git::Repository};
 use crate::{
-    evidence::Payload,
-    request::{Checkout, Command, Exit, Fault, Filter, Output},
+    record::{
+        Payload,
+        request::{Checkout, Command, Exit, Fault, Filter, Output},
+    },
     text::{
         self,
         pattern::{Pattern, normalise},

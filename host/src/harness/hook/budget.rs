@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Settings, Stop};
 use crate::{
-    digest::Digest,
+    record::Digest,
     system::{State, file},
     text,
 };

@@ -216,7 +216,11 @@ async fn tick(settings: &Settings, stop: &Stop, cancel: &Cancel) -> Result<Optio
     Ok(last)
 }
 
-fn contracts(gate: &Gate, settings: &Settings, stop: &Stop) -> Result<BTreeSet<String>> {
+fn contracts(
+    gate: &Gate,
+    settings: &Settings,
+    stop: &Stop,
+) -> Result<BTreeSet<crate::ContractPath>> {
     if let Some(path) = &settings.contract {
         return Ok([Contract::locate(path)?].into());
     }

@@ -12,15 +12,15 @@ pub(crate) use self::listen::Listener;
 use self::metrics::Metrics;
 use crate::{
     Cancel, Error, Gate, Result,
-    digest::Digest,
     error::SystemContext,
+    record::Digest,
     system::{file, random},
     tick::Observer,
 };
 
 pub(crate) struct Settings {
     /// The path of each contract to serve.
-    pub contracts: Vec<String>,
+    pub contracts: Vec<crate::ContractPath>,
     pub token: Option<String>,
     pub max_running: usize,
     pub max_waiting: usize,
@@ -29,7 +29,7 @@ pub(crate) struct Settings {
 pub(crate) struct App {
     gate: Gate,
     /// From name to path.
-    contracts: BTreeMap<String, String>,
+    contracts: BTreeMap<String, crate::ContractPath>,
     token: Option<Digest>,
     /// A tick takes a place while it waits or runs. With none left, it is shed.
     places: Arc<Semaphore>,

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::App;
-use crate::{Error, Tick, digest::Digest, ledger::Filter, report, system::task::joined, text};
+use crate::{Error, Tick, ledger::Filter, record::Digest, report, system::task::joined, text};
 
 const MAX_BODY: usize = 256 << 10;
 const BODY_WAIT: Duration = Duration::from_secs(10);
@@ -230,7 +230,7 @@ async fn receipt(State(app): State<Arc<App>>, Path(id): Path<String>) -> Answer<
 }
 
 async fn contracts(State(app): State<Arc<App>>) -> Answer<Json<Value>> {
-    let paths: Vec<String> = app.contracts.values().cloned().collect();
+    let paths: Vec<_> = app.contracts.values().cloned().collect();
     let (usable, broken): (Vec<_>, Vec<_>) = app
         .gate
         .blocking(move |gate| {

@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, system::random};
+use crate::{Error, Result, text::one_line};
 
 macro_rules! name {
     ($($(#[$doc:meta])* $visibility:vis $name:ident)*) => {$(
@@ -47,15 +47,15 @@ name! {
 }
 
 impl TickId {
-    pub(crate) fn random() -> Result<Self> {
-        Ok(Self(hex::encode(random::<16>()?)))
+    pub(crate) fn new(random: [u8; 16]) -> Self {
+        Self(hex::encode(random))
     }
 
     fn parse(text: &str) -> Result<Self> {
-        match text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            true => Ok(Self(text.into())),
-            false => Err(Error::Usage("a tick's id is 32 hex digits".into())),
+        if text.len() != 32 || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(Error::Usage("a tick's id is 32 hex digits".into()));
         }
+        Ok(Self(text.into()))
     }
 
     /// The start of the id, which is enough to find the tick again.
@@ -66,27 +66,29 @@ impl TickId {
 
 impl CheckName {
     pub fn parse(text: &str) -> Result<Self> {
-        match !text.trim().is_empty() && text.len() <= 200 && crate::text::one_line(text) == text {
-            true => Ok(Self(text.into())),
-            false => Err(Error::Usage(
+        if text.trim().is_empty() || text.len() > 200 || one_line(text) != text {
+            return Err(Error::Usage(
                 "a check's name is one line of 1 to 200 bytes".into(),
-            )),
+            ));
         }
+        Ok(Self(text.into()))
     }
 }
 
 impl Identity {
     pub fn parse(text: &str) -> Result<Self> {
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "._-@".contains(c);
-        match text.len() <= 64
+        let is_valid = text.len() <= 64
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && text.chars().all(allowed)
-        {
-            true => Ok(Self(text.to_ascii_lowercase())),
-            false => Err(Error::Usage(format!(
-                "{text:?} is no identity; use up to 64 ASCII letters, digits and `._-@`, starting with a letter or digit"
-            ))),
+            && text
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-@".contains(c));
+        if !is_valid {
+            return Err(Error::Usage(format!(
+                "{text:?} is no identity; use up to 64 ASCII letters, digits and `._-@`, \
+                 starting with a letter or digit"
+            )));
         }
+        Ok(Self(text.to_ascii_lowercase()))
     }
 }
 

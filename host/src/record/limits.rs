@@ -60,15 +60,16 @@ pub(crate) struct Overrides {
 
 impl Overrides {
     pub fn over(self, base: Limits) -> Limits {
-        let millis = |time: Option<Duration>| {
-            time.map(|time| u64::try_from(time.as_millis()).unwrap_or(u64::MAX).max(1))
-        };
         Limits {
             fuel: self.fuel.unwrap_or(base.fuel),
-            time_ms: millis(self.time).unwrap_or(base.time_ms),
+            time_ms: self.time.map_or(base.time_ms, millis),
             memory: self.memory.unwrap_or(base.memory),
             read: self.read.unwrap_or(base.read),
-            compile_ms: millis(self.compile).unwrap_or(base.compile_ms),
+            compile_ms: self.compile.map_or(base.compile_ms, millis),
         }
     }
+}
+
+fn millis(time: Duration) -> u64 {
+    u64::try_from(time.as_millis()).unwrap_or(u64::MAX).max(1)
 }

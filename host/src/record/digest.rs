@@ -16,7 +16,8 @@ impl Digest {
     }
 
     pub fn of_reader(mut reader: impl std::io::Read) -> std::io::Result<Self> {
-        let (mut hash, mut buffer) = (Sha256::new(), [0; 32 << 10]);
+        let mut hash = Sha256::new();
+        let mut buffer = [0; 32 << 10];
         loop {
             match reader.read(&mut buffer)? {
                 0 => return Ok(Self(hash.finalize().into())),

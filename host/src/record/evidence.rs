@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    digest::Digest,
+use super::{
+    Digest,
     request::{Fault, Request},
 };
+use crate::{Error, Result, text};
 
 /// The bytes of answers, by digest. The evidence itself holds only digests, so
 /// that it can go to the ledger without a copy of every file.
@@ -52,14 +53,20 @@ pub(crate) struct Payload {
 impl Payload {
     pub fn json(value: &impl Serialize, summary: impl Into<String>) -> Self {
         Self {
-            bytes: crate::text::json(value).into_bytes(),
+            bytes: text::json(value).into_bytes(),
             summary: summary.into(),
         }
     }
 }
 
+impl Exchange {
+    fn is_watch(&self) -> bool {
+        matches!(self.request, Request::Watch { .. })
+    }
+}
+
 impl Answer {
-    pub fn of(result: &Result<Payload, Fault>) -> Self {
+    pub fn of(result: &std::result::Result<Payload, Fault>) -> Self {
         match result {
             Ok(Payload { bytes, summary }) => Self::Answer {
                 sha256: Digest::of(bytes),
@@ -77,6 +84,13 @@ impl Answer {
         }
     }
 
+    pub fn denial(&self) -> Option<&str> {
+        match self {
+            Self::Fault(Fault::Denied(why)) => Some(why),
+            _ => None,
+        }
+    }
+
     pub fn summary(&self) -> String {
         match self {
             Self::Answer { summary, .. } => summary.clone(),
@@ -86,41 +100,37 @@ impl Answer {
 }
 
 impl Evidence {
-    pub fn parse(json: &[u8]) -> crate::Result<Self> {
+    pub fn parse(json: &[u8]) -> Result<Self> {
         serde_json::from_slice(json)
-            .map_err(|error| crate::Error::Refused(format!("the evidence is malformed: {error}")))
+            .map_err(|error| Error::Refused(format!("the evidence is malformed: {error}")))
     }
 
     /// Whether the probe saw anything. That a thing is absent counts; a request
     /// that got no answer does not, and nor does a watch, which shows nothing.
     pub fn observed_anything(&self) -> bool {
-        let observed = |exchange: &Exchange| {
-            matches!(
-                exchange.answer,
-                Answer::Answer { .. } | Answer::Fault(Fault::NotFound(_))
-            )
-        };
-        self.exchanges.iter().any(|exchange| {
-            observed(exchange) && !matches!(exchange.request, Request::Watch { .. })
-        })
+        self.exchanges
+            .iter()
+            .filter(|exchange| !exchange.is_watch())
+            .any(|exchange| {
+                matches!(
+                    exchange.answer,
+                    Answer::Answer { .. } | Answer::Fault(Fault::NotFound(_))
+                )
+            })
     }
 
     pub fn denial(&self) -> Option<&str> {
         self.exchanges
             .iter()
-            .find_map(|exchange| match &exchange.answer {
-                Answer::Fault(Fault::Denied(why)) => Some(why.as_str()),
-                _ => None,
-            })
+            .find_map(|exchange| exchange.answer.denial())
     }
 
     /// The digests of the manifests that it refers to, which `status` needs whole.
     pub fn manifests(&self) -> impl Iterator<Item = Digest> {
-        let watches = self
-            .exchanges
+        self.exchanges
             .iter()
             .chain(&self.settled)
-            .filter(|exchange| matches!(exchange.request, Request::Watch { .. }));
-        watches.filter_map(|exchange| exchange.answer.digest())
+            .filter(|exchange| exchange.is_watch())
+            .filter_map(|exchange| exchange.answer.digest())
     }
 }

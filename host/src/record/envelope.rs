@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Digest;
 use crate::{
-    Error, PublicKey, Result,
-    digest::Digest,
+    Error, Result,
     error::require,
-    key::Key,
     text::{self, base64},
 };
 
@@ -37,23 +36,15 @@ struct Signature {
     sig: Vec<u8>,
 }
 
-/// The bytes that are signed: DSSE's pre-authentication encoding.
-fn message(payload: &str) -> Vec<u8> {
-    format!(
-        "DSSEv1 {} {PAYLOAD_TYPE} {} {payload}",
-        PAYLOAD_TYPE.len(),
-        payload.len()
-    )
-    .into_bytes()
-}
-
 impl Signed {
-    pub fn new(payload: String, key: &Key) -> Self {
-        Self {
-            signature: key.sign(&message(&payload)),
-            key: Some(key.public.id()),
-            payload,
-        }
+    /// The bytes that a signature covers: DSSE's pre-authentication encoding.
+    pub fn message(payload: &str) -> Vec<u8> {
+        format!(
+            "DSSEv1 {} {PAYLOAD_TYPE} {} {payload}",
+            PAYLOAD_TYPE.len(),
+            payload.len()
+        )
+        .into_bytes()
     }
 
     pub fn from_envelope(line: &str) -> Result<Self> {
@@ -61,23 +52,18 @@ impl Signed {
             !line.starts_with("{\"donegate_bundle\""),
             "it is a bundle, not a receipt; use `donegate replay`"
         );
-        let malformed = |error: &dyn std::fmt::Display| {
-            Error::Refused(format!(
-                "it is not a DSSE envelope: {}",
-                text::clean(&error.to_string(), 200)
-            ))
-        };
+
         let Envelope {
             payload_type,
             payload,
             signatures: [signature],
-        } = serde_json::from_str(line).map_err(|error| malformed(&error))?;
+        } = serde_json::from_str(line).map_err(malformed)?;
         require!(
             payload_type == PAYLOAD_TYPE,
             "its payload type is not {PAYLOAD_TYPE}"
         );
         Ok(Self {
-            payload: String::from_utf8(payload).map_err(|error| malformed(&error))?,
+            payload: String::from_utf8(payload).map_err(malformed)?,
             key: signature.keyid.parse().ok(),
             signature: signature.sig,
         })
@@ -98,19 +84,11 @@ impl Signed {
     pub fn digest(&self) -> Digest {
         Digest::of(&self.payload)
     }
+}
 
-    /// The trusted key that signed this.
-    pub fn signer<'k>(&self, trusted: &'k [PublicKey]) -> Result<&'k PublicKey> {
-        let message = message(&self.payload);
-        let hinted = trusted.iter().find(|key| Some(key.id()) == self.key);
-        match hinted {
-            Some(key) if key.signed(&message, &self.signature) => Ok(key),
-            Some(_) => Err(Error::Refused("its signature does not match: it was edited after it was signed".into())),
-            None => trusted.iter().find(|key| key.signed(&message, &self.signature)).ok_or_else(|| {
-                Error::Refused(
-                    "no trusted key signed it; --key must be what `donegate key show` prints for its signer".into(),
-                )
-            }),
-        }
-    }
+fn malformed(error: impl ToString) -> Error {
+    Error::Refused(format!(
+        "it is not a DSSE envelope: {}",
+        text::clean(&error.to_string(), 200)
+    ))
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Capability,
-    digest::Digest,
+    record::Digest,
     text::{base64, show_argv},
 };
 

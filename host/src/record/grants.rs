@@ -27,15 +27,12 @@ pub enum Capability {
     Run,
 }
 
-impl Capability {
-    pub(crate) const ALL: [Self; 5] = [Self::Read, Self::Http, Self::Git, Self::Sql, Self::Run];
-}
-
 impl FromStr for Capability {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let found = Self::ALL.into_iter().find(|kind| kind.to_string() == name);
+        let all = [Self::Read, Self::Http, Self::Git, Self::Sql, Self::Run];
+        let found = all.into_iter().find(|kind| kind.to_string() == name);
         found.ok_or_else(|| {
             Error::Usage(format!(
                 "`{name}` is no capability; the choices are read, http, git, sql and run"
@@ -91,32 +88,33 @@ impl Grants {
 
     /// Each grant with its kind, for a person to read.
     pub fn describe(&self) -> Vec<(Capability, String)> {
-        let plain = [
+        let mut described = Vec::new();
+        for (kind, grants) in [
             (Capability::Read, &self.read),
             (Capability::Http, &self.http),
             (Capability::Git, &self.git),
             (Capability::Sql, &self.sql),
-        ];
-        let plain = plain
-            .into_iter()
-            .flat_map(|(kind, grants)| grants.iter().map(move |grant| (kind, grant.clone())));
-        let secrets = self
-            .secret_headers
-            .iter()
-            .map(|(header, variable)| (Capability::Http, format!("sends ${variable} as {header}")));
-        let commands = self.run.iter().map(|argv| {
-            let env: String = self
-                .run_env
-                .iter()
-                .map(|(name, value)| format!("{name}={} ", show_argv(std::slice::from_ref(value))))
-                .collect();
-            let dir = self
-                .run_dir
-                .as_ref()
-                .map(|dir| format!("  (in {dir})"))
-                .unwrap_or_default();
-            (Capability::Run, format!("{env}{}{dir}", show_argv(argv)))
-        });
-        plain.chain(secrets).chain(commands).collect()
+        ] {
+            described.extend(grants.iter().map(|grant| (kind, grant.clone())));
+        }
+        for (header, variable) in &self.secret_headers {
+            described.push((Capability::Http, format!("sends ${variable} as {header}")));
+        }
+        for argv in &self.run {
+            described.push((Capability::Run, self.describe_command(argv)));
+        }
+        described
+    }
+
+    fn describe_command(&self, argv: &[String]) -> String {
+        let mut command = String::new();
+        for (name, value) in &self.run_env {
+            command += &format!("{name}={} ", show_argv(std::slice::from_ref(value)));
+        }
+        command += &show_argv(argv);
+        if let Some(dir) = &self.run_dir {
+            command += &format!("  (in {dir})");
+        }
+        command
     }
 }

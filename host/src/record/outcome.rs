@@ -82,10 +82,11 @@ pub struct Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.path)?;
-        [self.line, self.line.and(self.column)]
-            .into_iter()
-            .flatten()
-            .try_for_each(|number| write!(f, ":{number}"))
+        match (self.line, self.column) {
+            (Some(line), Some(column)) => write!(f, ":{line}:{column}"),
+            (Some(line), None) => write!(f, ":{line}"),
+            (None, _) => Ok(()),
+        }
     }
 }
 
@@ -106,46 +107,23 @@ pub(crate) struct Outcome {
 impl Outcome {
     /// The only way to a pass.
     pub fn from_findings(mut findings: Vec<Finding>, has_evidence: bool) -> Self {
-        let status = match findings.iter().all(|finding| finding.passed) {
-            false => Status::Fail,
-            true if findings.is_empty() => {
-                return Self::blocked(
-                    Reason::NoEvidence,
-                    "the probe reported no finding; it must say what it compared",
-                );
-            }
-            true if !has_evidence => {
-                return Self::blocked(
-                    Reason::NoEvidence,
-                    "the probe passed without looking at anything; it must read, ask or run something through the host",
-                );
-            }
-            true => Status::Pass,
-        };
-        if findings.len() > MAX_FINDINGS {
-            findings.sort_by_key(|finding| finding.passed);
-            let rest = findings.split_off(MAX_FINDINGS);
-            let failed = rest.iter().filter(|finding| !finding.passed).count();
-            let observed = format!(
-                "{} more are not listed, of which {failed} failed",
-                rest.len()
+        if findings.is_empty() {
+            return Self::blocked(
+                Reason::NoEvidence,
+                "the probe reported no finding; it must say what it compared",
             );
-            findings.push(Finding {
-                name: "findings".into(),
-                passed: failed == 0,
-                expected: "all pass".into(),
-                observed,
-                location: None,
-            });
         }
-        for finding in &mut findings {
-            finding.name = text::one_line(&text::clean(&finding.name, 200));
-            finding.expected = text::clean(&finding.expected, MAX_TEXT);
-            finding.observed = text::clean(&finding.observed, MAX_TEXT);
-            if let Some(location) = &mut finding.location {
-                location.path = text::one_line(&text::clean(&location.path, MAX_TEXT));
-            }
+        let passed = findings.iter().all(|finding| finding.passed);
+        if passed && !has_evidence {
+            return Self::blocked(
+                Reason::NoEvidence,
+                "the probe passed without looking at anything; \
+                 it must read, ask or run something through the host",
+            );
         }
+        cap(&mut findings);
+        let findings = findings.into_iter().map(Finding::cleaned).collect();
+        let status = if passed { Status::Pass } else { Status::Fail };
         Self {
             status,
             reason: None,
@@ -182,19 +160,94 @@ impl Outcome {
 
     /// The first thing that is wrong, on one line.
     pub fn headline(&self) -> String {
-        let failure = self.findings.iter().find(|finding| !finding.passed);
-        let failure = failure.map(|finding| {
-            format!(
-                "{}: expected {}, observed {}",
-                finding.name, finding.expected, finding.observed
-            )
-        });
-        text::one_line(
-            &self
-                .message
-                .clone()
-                .or(failure)
-                .unwrap_or_else(|| self.status.to_string()),
+        let headline = match (&self.message, self.failures().next()) {
+            (Some(message), _) => message.clone(),
+            (
+                None,
+                Some(Finding {
+                    name,
+                    expected,
+                    observed,
+                    ..
+                }),
+            ) => {
+                format!("{name}: expected {expected}, observed {observed}")
+            }
+            (None, None) => self.status.to_string(),
+        };
+        text::one_line(&headline)
+    }
+
+    /// Such as `fail`, or `blocked (time)`.
+    pub fn label(&self) -> String {
+        match self.reason {
+            Some(reason) => format!("{} ({reason})", self.status),
+            None => self.status.to_string(),
+        }
+    }
+
+    /// What is wrong, as plain text: the message, then each failed finding.
+    pub fn problems(&self) -> Vec<String> {
+        self.message
+            .iter()
+            .cloned()
+            .chain(self.failures().map(Finding::problem))
+            .collect()
+    }
+
+    fn failures(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| !finding.passed)
+    }
+}
+
+/// Keeps the failures first, and counts in one last finding those that do not fit.
+fn cap(findings: &mut Vec<Finding>) {
+    if findings.len() <= MAX_FINDINGS {
+        return;
+    }
+    findings.sort_by_key(|finding| finding.passed);
+    let rest = findings.split_off(MAX_FINDINGS);
+    let failed = rest.iter().filter(|finding| !finding.passed).count();
+    findings.push(Finding {
+        name: "findings".into(),
+        passed: failed == 0,
+        expected: "all pass".into(),
+        observed: format!(
+            "{} more are not listed, of which {failed} failed",
+            rest.len()
+        ),
+        location: None,
+    });
+}
+
+impl Finding {
+    /// Its name, and where it was seen.
+    pub(crate) fn title(&self) -> String {
+        match &self.location {
+            Some(location) => format!("{} at {location}", self.name),
+            None => self.name.clone(),
+        }
+    }
+
+    fn problem(&self) -> String {
+        format!(
+            "{}: expected {}, observed {}",
+            self.title(),
+            self.expected,
+            self.observed
         )
+    }
+
+    fn cleaned(self) -> Self {
+        Self {
+            name: text::one_line(&text::clean(&self.name, 200)),
+            passed: self.passed,
+            expected: text::clean(&self.expected, MAX_TEXT),
+            observed: text::clean(&self.observed, MAX_TEXT),
+            location: self.location.map(|location| Location {
+                path: text::one_line(&text::clean(&location.path, MAX_TEXT)),
+                ..location
+            }),
+        }
     }
 }

@@ -1,0 +1,163 @@
+//! A finished tick, and how its statements must fit together.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
+};
+
+use crate::{
+    CheckResult, Error, Result, Status, TickId, Verdict,
+    error::require,
+    keys::Trust,
+    record::{ResultId, Signed, VerdictRecord},
+    text,
+};
+
+/// A finished tick: its verdict, its results, and the receipt that proves them.
+///
+/// One comes only from running a tick, or from verifying a receipt.
+#[derive(Clone, Debug)]
+pub struct Tick {
+    pub(crate) record: VerdictRecord,
+    pub(crate) checks: Vec<CheckResult>,
+    /// The results in contract order, and the verdict last.
+    pub(crate) statements: Vec<Signed>,
+}
+
+impl Tick {
+    /// The id that `donegate show` takes.
+    pub fn id(&self) -> &TickId {
+        &self.record.tick
+    }
+
+    /// The verdict on the whole contract.
+    pub fn verdict(&self) -> Verdict {
+        self.record.verdict
+    }
+
+    /// Whether the verdict is [`Verdict::Done`].
+    pub fn is_done(&self) -> bool {
+        self.verdict() == Verdict::Done
+    }
+
+    /// The contract's name.
+    pub fn contract(&self) -> &str {
+        &self.record.contract.name
+    }
+
+    /// The value that each variable had.
+    pub fn vars(&self) -> &BTreeMap<String, String> {
+        &self.record.vars
+    }
+
+    /// When the verdict was signed.
+    pub fn time(&self) -> SystemTime {
+        self.record
+            .link
+            .time
+            .try_into()
+            .unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    /// A result for every check, in contract order.
+    pub fn checks(&self) -> &[CheckResult] {
+        &self.checks
+    }
+
+    /// The receipt: JSON Lines of DSSE envelopes, the verdict last.
+    pub fn receipt(&self) -> String {
+        self.statements
+            .iter()
+            .map(|statement| statement.envelope() + "\n")
+            .collect()
+    }
+
+    /// What is left to do, in a few lines that an agent can act on. Text that a
+    /// probe wrote is quoted, and marked as data.
+    pub fn feedback(&self) -> String {
+        super::feedback::write(self)
+    }
+
+    pub(crate) fn age(&self) -> Duration {
+        self.time().elapsed().unwrap_or_default()
+    }
+
+    /// The required checks that did not pass.
+    pub(crate) fn unmet(&self) -> impl Iterator<Item = &CheckResult> {
+        self.checks
+            .iter()
+            .filter(|check| check.required && check.status() != Status::Pass)
+    }
+
+    /// Such as `3 of 5 required checks passed`.
+    pub(crate) fn tally(&self) -> String {
+        let required = self.checks.iter().filter(|check| check.required).count();
+        let passed = required - self.unmet().count();
+        format!(
+            "{passed} of {} passed",
+            text::count(required, "required check")
+        )
+    }
+
+    /// Checks each statement's signature and its place among the others, and works
+    /// the verdict out again.
+    pub(crate) fn open(statements: Vec<Signed>, trust: &Trust) -> Result<Self> {
+        let Some((verdict, results)) = statements.split_last() else {
+            return Err(Error::Refused("the receipt is empty".into()));
+        };
+        let (record, key): (VerdictRecord, _) =
+            trust.open(verdict).map_err(in_envelope(results.len()))?;
+        require!(
+            record.link.signer.key == key.id(),
+            "the verdict names another signer than the one who signed it"
+        );
+        require!(
+            results.len() == record.checks.len(),
+            "the verdict covers {} results, and there are {}",
+            record.checks.len(),
+            results.len()
+        );
+
+        let same_key = Trust::new([key.clone()]);
+        let mut checks = Vec::new();
+        for (index, (signed, listed)) in results.iter().zip(&record.checks).enumerate() {
+            let result = open_result(signed, listed, &record.tick, &same_key);
+            checks.push(result.map_err(in_envelope(index))?);
+        }
+        let verdict = Verdict::of(&checks);
+        require!(
+            verdict == record.verdict,
+            "the verdict says {}, but its results make it {verdict}",
+            record.verdict
+        );
+        Ok(Self {
+            record,
+            checks,
+            statements,
+        })
+    }
+}
+
+fn open_result(
+    signed: &Signed,
+    listed: &ResultId,
+    tick: &TickId,
+    trust: &Trust,
+) -> Result<CheckResult> {
+    let (result, _): (CheckResult, _) = trust.open(signed)?;
+    require!(result.tick == *tick, "it is a result of another tick");
+    require!(
+        signed.digest() == listed.result,
+        "it is not the result that the verdict has for `{}`",
+        listed.name
+    );
+    require!(
+        result.name == listed.name && result.required == listed.required,
+        "the verdict has it as another check"
+    );
+    Ok(result)
+}
+
+pub(super) fn in_envelope(index: usize) -> impl Fn(Error) -> Error {
+    move |error| Error::Refused(format!("envelope {}: {error}", index + 1))
+}

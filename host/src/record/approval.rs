@@ -1,0 +1,37 @@
+//! Approvals, and the pins that they and items carry.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ContractId, Digest, Fingerprint, Link, Predicate, request::Manifest};
+
+/// What a contract was, when someone vouched for it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Pins {
+    pub contract: Fingerprint,
+    /// Defaults, and values that were given then. Any other variable is open.
+    pub vars: BTreeMap<String, String>,
+    /// Custom probes. Built-ins go by name, so that an upgrade needs no new approval.
+    pub probes: BTreeMap<String, Digest>,
+    /// The files under `protect`.
+    pub protected: Manifest,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ApprovalRecord {
+    pub root: String,
+    pub contract: ContractId,
+    /// `None` takes an earlier approval back.
+    pub pins: Option<Pins>,
+    #[serde(flatten)]
+    pub link: Link,
+}
+
+impl Predicate for ApprovalRecord {
+    const TYPE: &str = "urn:donegate:approval:v1";
+
+    fn subject(&self) -> (&str, Digest) {
+        (&self.contract.name, self.contract.fingerprint.digest())
+    }
+}

@@ -1,0 +1,106 @@
+//! Bundles: a tick with all that it rests on.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Contents, Digest, Fingerprint, gzip};
+use crate::{Error, Result, error::require, text};
+
+const FORMAT: u64 = 1;
+
+/// Each part comes out only against a digest, which the caller takes from the verified receipt.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Bundle {
+    donegate_bundle: u64,
+    /// One DSSE envelope each.
+    receipt: Vec<String>,
+    contract: Bytes,
+    /// Gzipped components. The built-ins are here too, since a later release has others.
+    probes: BTreeMap<Digest, Bytes>,
+    /// Each check's evidence, and every answer in it.
+    contents: BTreeMap<Digest, Bytes>,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    donegate_bundle: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Bytes(#[serde(with = "text::base64")] Vec<u8>);
+
+impl Bundle {
+    pub fn new(receipt: &str, contract: &[u8], contents: Contents) -> Self {
+        Self {
+            donegate_bundle: FORMAT,
+            receipt: receipt.lines().map(Into::into).collect(),
+            contract: Bytes(contract.into()),
+            probes: BTreeMap::new(),
+            contents: contents
+                .into_iter()
+                .map(|(digest, bytes)| (digest, Bytes(bytes)))
+                .collect(),
+        }
+    }
+
+    pub fn add_probe(&mut self, digest: Digest, component: &[u8]) {
+        self.probes.insert(digest, Bytes(gzip::pack(component)));
+    }
+
+    pub fn parse(json: &str) -> Result<Self> {
+        let Header {
+            donegate_bundle: format,
+        } = serde_json::from_str(json).map_err(malformed)?;
+        require!(
+            format == FORMAT,
+            "the bundle has format {format}, and this release reads format {FORMAT}; \
+             upgrade donegate"
+        );
+        serde_json::from_str(json).map_err(malformed)
+    }
+
+    pub fn receipt(&self) -> String {
+        self.receipt.join("\n")
+    }
+
+    pub fn contract(&self, signed: Fingerprint) -> Result<&[u8]> {
+        require!(
+            Fingerprint::of(&self.contract.0) == signed,
+            "the contract in the bundle is not the one that the tick ran"
+        );
+        Ok(&self.contract.0)
+    }
+
+    pub fn probe(&self, signed: Digest, max_size: u64) -> std::result::Result<Vec<u8>, String> {
+        let packed = self
+            .probes
+            .get(&signed)
+            .ok_or("the probe is not in the bundle")?;
+        match gzip::unpack(&packed.0, max_size) {
+            Ok(component) if Digest::of(&component) == signed => Ok(component),
+            _ => Err("the probe in the bundle was changed".into()),
+        }
+    }
+
+    /// Moves the contents out, if each has the digest that it is filed under.
+    pub fn take_contents(&mut self) -> Result<Contents> {
+        let mut contents = Contents::new();
+        for (digest, Bytes(bytes)) in std::mem::take(&mut self.contents) {
+            require!(
+                Digest::of(&bytes) == digest,
+                "the evidence {} was changed",
+                digest.short()
+            );
+            contents.insert(digest, bytes);
+        }
+        Ok(contents)
+    }
+}
+
+fn malformed(error: serde_json::Error) -> Error {
+    Error::Refused(format!(
+        "it is not a whole bundle ({}); `donegate check --bundle` writes one",
+        text::clean(&error.to_string(), 200)
+    ))
+}

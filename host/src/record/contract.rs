@@ -1,0 +1,69 @@
+//! How a record names a contract: by where it is, and by what it says.
+
+use std::{fmt, ops::Deref, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use super::Digest;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ContractId {
+    pub name: String,
+    pub path: ContractPath,
+    #[serde(rename = "sha256")]
+    pub fingerprint: Fingerprint,
+}
+
+/// Stands for all that a contract says. Two contracts are the same one only if
+/// these are equal: approvals, items, receipts, bundles and `status` compare nothing else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Fingerprint(Digest);
+
+impl Fingerprint {
+    /// For a contract that is one file, this is the file's SHA-256.
+    pub fn of(file: &[u8]) -> Self {
+        Self(Digest::of(file))
+    }
+
+    pub fn digest(self) -> Digest {
+        self.0
+    }
+}
+
+/// Where a contract is, or was: the name that the ledger knows it by.
+///
+/// It is absolute, and its folder had no link in it when it was
+/// [located](crate::Contract::locate).
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ContractPath(String);
+
+impl ContractPath {
+    pub(crate) fn new(located: String) -> Self {
+        Self(located)
+    }
+
+    /// The folder that the contract judges.
+    pub(crate) fn folder(&self) -> &Path {
+        Path::new(&self.0).parent().unwrap_or(Path::new("/"))
+    }
+}
+
+impl Deref for ContractPath {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl AsRef<Path> for ContractPath {
+    fn as_ref(&self) -> &Path {
+        Path::new(&self.0)
+    }
+}
+
+impl fmt::Display for ContractPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

@@ -1,0 +1,46 @@
+//! Every format that is signed or stored, as plain data. Nothing here does I/O.
+//!
+//! Ledgers, receipts and bundles that a release wrote must open in every later
+//! one, so these types only ever gain optional fields.
+
+mod approval;
+mod bundle;
+mod contract;
+mod digest;
+mod envelope;
+mod evidence;
+mod grants;
+pub(crate) mod gzip;
+mod item;
+mod limits;
+mod name;
+mod outcome;
+pub(crate) mod request;
+mod result;
+pub(crate) mod statement;
+mod verdict;
+
+pub(crate) use self::{
+    approval::{ApprovalRecord, Pins},
+    bundle::Bundle,
+    contract::{ContractId, Fingerprint},
+    digest::Digest,
+    envelope::Signed,
+    evidence::{Answer, Contents, Evidence, Exchange, Payload},
+    grants::Grants,
+    item::{ItemRecord, Step},
+    limits::{Limits, Overrides},
+    name::{CheckName, Identity},
+    outcome::Outcome,
+    result::{ProbeId, ResolvedCheck},
+    statement::{Link, Predicate, SignerId},
+    verdict::{ResultId, VerdictRecord},
+};
+pub use self::{
+    contract::ContractPath,
+    grants::Capability,
+    name::TickId,
+    outcome::{Finding, Location, Reason, Status},
+    result::CheckResult,
+    verdict::Verdict,
+};

@@ -1,0 +1,115 @@
+//! The record of one check in one tick.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    CheckName, Digest, Finding, Grants, Limits, Outcome, Predicate, Reason, Status, TickId,
+};
+
+/// A check with its variables filled in: all that decides a run, besides the probe and the world.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ResolvedCheck {
+    pub description: Option<String>,
+    pub options: Value,
+    pub grants: Grants,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct ProbeId {
+    pub name: String,
+    pub builtin: bool,
+    pub sha256: Digest,
+}
+
+/// How one check came out in one tick.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub(crate) tick: TickId,
+    pub(crate) name: CheckName,
+    pub(crate) required: bool,
+    pub(crate) probe: ProbeId,
+    #[serde(flatten)]
+    pub(crate) outcome: Outcome,
+    #[serde(flatten)]
+    pub(crate) resolved: ResolvedCheck,
+    /// Of the last run, as the evidence is.
+    pub(crate) fuel: u64,
+    /// Of all runs, and the waits between them.
+    pub(crate) duration_us: u64,
+    pub(crate) runs: u64,
+    pub(crate) evidence: Digest,
+}
+
+impl Predicate for CheckResult {
+    const TYPE: &str = "urn:donegate:result:v1";
+
+    fn subject(&self) -> (&str, Digest) {
+        (&self.name, self.evidence)
+    }
+}
+
+impl CheckResult {
+    /// The check's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The built-in's name, or the path of the custom probe.
+    pub fn probe(&self) -> &str {
+        &self.probe.name
+    }
+
+    /// The criterion in words, if the contract has them.
+    pub fn description(&self) -> Option<&str> {
+        self.resolved.description.as_deref()
+    }
+
+    /// Whether the check counts toward the verdict.
+    pub fn is_required(&self) -> bool {
+        self.required
+    }
+
+    /// How it came out.
+    pub fn status(&self) -> Status {
+        self.outcome.status
+    }
+
+    /// Why it is blocked, if it is.
+    pub fn reason(&self) -> Option<Reason> {
+        self.outcome.reason
+    }
+
+    /// For a check that is blocked or not run: what happened, and what to do.
+    pub fn message(&self) -> Option<&str> {
+        self.outcome.message.as_deref()
+    }
+
+    /// What the probe compared.
+    pub fn findings(&self) -> &[Finding] {
+        &self.outcome.findings
+    }
+
+    /// The fuel that the last run used.
+    pub fn fuel(&self) -> u64 {
+        self.fuel
+    }
+
+    /// The time from the first run's start to the last run's end.
+    pub fn duration(&self) -> Duration {
+        Duration::from_micros(self.duration_us)
+    }
+
+    /// The kind of evidence that this is for closing an item, if any.
+    pub(crate) fn closure_kind(&self) -> Option<&'static str> {
+        let kind = match self.probe.name.as_str() {
+            "command" => "TEST",
+            "red-green" => "REPRO",
+            _ => return None,
+        };
+        (self.probe.builtin && self.required && self.status() == Status::Pass).then_some(kind)
+    }
+}

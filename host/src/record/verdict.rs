@@ -1,0 +1,80 @@
+//! Folding results into one verdict, and the record of it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CheckName, CheckResult, ContractId, Digest, Link, Predicate, Status, TickId};
+
+/// What a tick says of the whole contract.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Every required check passed in this tick.
+    Done,
+    /// A required check failed, or did not run.
+    NotDone,
+    /// No required check failed, but one could not look.
+    Blocked,
+}
+
+impl Verdict {
+    /// The only way to a `done`: it takes a result for every check of the contract.
+    pub(crate) fn of(results: &[CheckResult]) -> Self {
+        Self::fold(
+            results
+                .iter()
+                .filter(|result| result.required)
+                .map(CheckResult::status),
+        )
+    }
+
+    /// The worst status decides.
+    pub(crate) fn fold(required: impl IntoIterator<Item = Status>) -> Self {
+        match required.into_iter().max_by_key(weight) {
+            Some(Status::Pass) => Self::Done,
+            Some(Status::Blocked) => Self::Blocked,
+            Some(Status::Fail | Status::NotRun) | None => Self::NotDone,
+        }
+    }
+}
+
+fn weight(status: &Status) -> u8 {
+    match status {
+        Status::Pass => 0,
+        Status::NotRun => 1,
+        Status::Blocked => 2,
+        Status::Fail => 3,
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ResultId {
+    pub name: CheckName,
+    pub required: bool,
+    /// The digest of the result's statement.
+    pub result: Digest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct VerdictRecord {
+    pub tick: TickId,
+    pub verdict: Verdict,
+    pub nonce: Option<String>,
+    pub root: String,
+    pub contract: ContractId,
+    pub vars: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub link: Link,
+    pub checks: Vec<ResultId>,
+}
+
+impl Predicate for VerdictRecord {
+    const TYPE: &str = "urn:donegate:verdict:v1";
+
+    fn subject(&self) -> (&str, Digest) {
+        (&self.contract.name, self.contract.fingerprint.digest())
+    }
+}
