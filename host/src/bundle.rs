@@ -8,8 +8,9 @@ use crate::{
     CheckResult, Contract, Error, Gate, PublicKey, Result, Status, Tick, Verifier,
     capability::{Broker, Source, Tape},
     error::{SystemContext, require},
+    probe::{Code, MAX_COMPONENT, builtin},
     record::{Bundle, Contents, Digest, Evidence, Limits, Outcome},
-    sandbox::{Code, Job, MAX_COMPONENT, Probe, is_released},
+    sandbox::{Job, Probe},
     text,
     tick::{Observer, Plan, Probes, seed},
 };
@@ -28,7 +29,7 @@ pub(crate) struct Replayed {
 impl Bundle {
     pub fn of(tick: &Tick, plan: &Plan, contents: Contents) -> Result<Self> {
         let mut bundle = Self::new(&tick.receipt(), &plan.contract.source().bytes, contents);
-        for code in plan.probes.0.values() {
+        for code in plan.probes.iter() {
             bundle.add_probe(
                 code.digest,
                 &code.bytes().system_context("write the bundle")?,
@@ -75,7 +76,7 @@ impl Bundle {
                 .iter()
                 .find(|result| result.name == check.name)
                 .ok_or("it has no result")?;
-            unpack(&self, &check.probe, !check.is_custom(), result.probe.sha256)
+            unpack(&self, &check.probe, result.probe.sha256)
         });
         let plan = Plan::new(
             gate,
@@ -127,18 +128,17 @@ impl Bundle {
 
 fn unpack(
     bundle: &Bundle,
-    name: &str,
-    builtin: bool,
+    probe: &crate::probe::ProbeRef,
     digest: Digest,
 ) -> std::result::Result<Code, String> {
-    if builtin && !is_released(name, digest) {
+    let name = probe.name();
+    if probe.is_builtin() && !builtin::is_released(name, digest) {
         return Err(format!(
             "its {name} is not that built-in of this or any earlier release; if the bundle is newer, upgrade donegate"
         ));
     }
-    Ok(Code::held(
-        name,
-        builtin,
+    Ok(Code::in_memory(
+        probe,
         digest,
         bundle.probe(digest, MAX_COMPONENT)?.into(),
     ))

@@ -57,6 +57,7 @@ mod ledger;
 mod record;
 
 mod pins;
+mod probe;
 mod receipt;
 #[cfg(feature = "cli")]
 mod report;

@@ -103,10 +103,9 @@ impl Pins {
 
 fn custom(probes: &Probes) -> BTreeMap<String, Digest> {
     probes
-        .0
         .iter()
-        .filter(|(_, code)| !code.builtin)
-        .map(|(name, code)| (name.clone(), code.digest))
+        .filter(|code| !code.probe.is_builtin())
+        .map(|code| (code.probe.to_string(), code.digest))
         .collect()
 }
 

@@ -138,12 +138,10 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
         .collect();
     match Probes::read(contract) {
         Ok(probes) => {
-            let changed = tick.checks.iter().filter(|check| {
-                probes
-                    .0
-                    .get(check.probe())
-                    .is_none_or(|code| code.digest != check.probe.sha256)
-            });
+            let changed = tick
+                .checks
+                .iter()
+                .filter(|check| !probes.iter().any(|code| code.id() == check.probe));
             changes.extend(changed.map(|check| format!("the probe {} changed", check.probe())));
         }
         Err(error) => changes.push(format!("a probe changed: {error}")),

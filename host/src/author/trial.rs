@@ -8,8 +8,9 @@ use crate::{
     Cancel, Check, Contract, Error, Gate, Result,
     capability::{Broker, Source},
     contract::Vars,
+    probe::{Code, builtin},
     record::Limits,
-    sandbox::{BUILTINS, Code, Job, LoadError, Probe, Run, builtin},
+    sandbox::{Job, LoadError, Probe, Run},
     system::random,
     text,
     tick::{Observer, Plan, Probes, Progress},
@@ -18,7 +19,7 @@ use crate::{
 /// A built-in's name, or the absolute path of a component or of the one in a project.
 pub(crate) fn locate(probe: &str) -> Result<String> {
     let path = Path::new(probe);
-    if builtin(probe).is_some() {
+    if builtin::names().any(|name| name == probe) {
         return Ok(probe.into());
     }
     let path = if path.is_dir() {
@@ -30,7 +31,9 @@ pub(crate) fn locate(probe: &str) -> Result<String> {
         .map(|path| path.to_string_lossy().into())
         .map_err(|error| {
             Error::Usage(
-                match probe.contains(['/', '.']) || Path::new(probe).exists() {
+                match !crate::probe::ProbeRef::parse(probe).is_builtin()
+                    || Path::new(probe).exists()
+                {
                     true => format!(
                         "cannot read {}: {error}; `donegate probe build` builds it",
                         path.display()
@@ -38,7 +41,7 @@ pub(crate) fn locate(probe: &str) -> Result<String> {
                     false => {
                         format!(
                             "there is no probe `{probe}`; {}",
-                            text::suggest(probe, BUILTINS.iter().map(|(name, _)| *name))
+                            text::suggest(probe, builtin::names())
                         )
                     }
                 },
@@ -52,9 +55,8 @@ pub(crate) async fn load(
     probe: &str,
     observer: &Observer,
 ) -> Result<(Code, Arc<Probe>)> {
-    let code = builtin(probe)
-        .map_or_else(|| Code::read(probe, probe.as_ref()), Ok)
-        .map_err(Error::Usage)?;
+    let code =
+        Code::read(&crate::probe::ProbeRef::parse(probe), Path::new("/")).map_err(Error::Usage)?;
     let loaded = gate
         .sandbox()?
         .load(&code, Limits::default(), || {

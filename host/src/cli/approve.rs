@@ -104,7 +104,7 @@ fn grants(plan: &Plan) -> String {
 fn grants_json(plan: &Plan) -> Value {
     let checks = plan.contract.checks().iter().zip(&plan.steps).map(|(check, step)| {
         let resolved = &step.resolved;
-        json!({ "name": check.name, "probe": check.probe, "sha256": step.id.sha256, "required": check.required, "options": resolved.options, "grants": resolved.grants, "limits": resolved.limits })
+        json!({ "name": check.name, "probe": check.probe.name(), "sha256": step.id.sha256, "required": check.required, "options": resolved.options, "grants": resolved.grants, "limits": resolved.limits })
     });
     json!({ "contract": plan.contract.name(), "sha256": plan.contract.fingerprint(), "checks": checks.collect::<Vec<_>>() })
 }

@@ -72,9 +72,10 @@ impl Probe {
         match self {
             Self::List(format) => {
                 let probes = load_builtins(&Gate::open()?).await?;
-                let line = |(code, probe): &(sandbox::Code, std::sync::Arc<sandbox::Probe>)| {
-                    format!("{:12} {}\n", code.name, probe.description.summary)
-                };
+                let line =
+                    |(code, probe): &(crate::probe::Code, std::sync::Arc<sandbox::Probe>)| {
+                        format!("{:12} {}\n", code.probe, probe.description.summary)
+                    };
                 format.print(
                     || probes.iter().map(line).collect(),
                     || {
@@ -113,7 +114,7 @@ impl Probe {
                 output::line(format_args!(
                     "{} {}, {}\nsha256 = \"{}\"",
                     paint(GOOD, "built"),
-                    code.name,
+                    code.probe,
                     show_size(code.size),
                     code.digest
                 ));
@@ -145,7 +146,7 @@ fn capabilities(probe: &sandbox::Probe) -> Vec<String> {
     kinds
 }
 
-fn inspection(code: &sandbox::Code, probe: &sandbox::Probe) -> Value {
+fn inspection(code: &crate::probe::Code, probe: &sandbox::Probe) -> Value {
     let about = &probe.description;
     json!({
         "name": about.name, "version": about.version, "summary": about.summary, "sha256": code.digest, "size": code.size,
@@ -153,7 +154,7 @@ fn inspection(code: &sandbox::Code, probe: &sandbox::Probe) -> Value {
     })
 }
 
-fn inspect(code: &sandbox::Code, probe: &sandbox::Probe) -> String {
+fn inspect(code: &crate::probe::Code, probe: &sandbox::Probe) -> String {
     let (about, schema, kinds) = (&probe.description, &probe.schema.json, capabilities(probe));
     let imports = if kinds.is_empty() {
         "no capability".into()

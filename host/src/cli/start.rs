@@ -11,8 +11,9 @@ use crate::{
     Contract, Gate,
     author::{init, schema, trial},
     contract::FILE_NAME,
+    probe::{Code, builtin},
     report::terminal::{GOOD, paint},
-    sandbox::{BUILTINS, Code, Probe},
+    sandbox::Probe,
     text,
 };
 
@@ -73,8 +74,8 @@ impl Warm {
                 .await?
                 .0
                 .probes
-                .0
-                .len();
+                .iter()
+                .count();
         }
         output::line(format_args!(
             "{}: {} in {}",
@@ -89,12 +90,7 @@ impl Warm {
 pub(super) async fn load_builtins(gate: &Gate) -> crate::Result<Vec<(Code, Arc<Probe>)>> {
     let live = Live::start();
     let observer = live.observer();
-    try_join_all(
-        BUILTINS
-            .iter()
-            .map(|(name, _)| trial::load(gate, name, &observer)),
-    )
-    .await
+    try_join_all(builtin::names().map(|name| trial::load(gate, name, &observer))).await
 }
 
 /// Print the JSON Schema of a contract, for completion in an editor
@@ -111,7 +107,7 @@ impl Schema {
             .iter()
             .map(|(code, probe)| {
                 (
-                    code.name.as_str(),
+                    code.probe.name(),
                     probe.description.summary.as_str(),
                     &probe.schema,
                 )

@@ -58,8 +58,7 @@ pub(crate) struct Source {
 #[derive(Debug)]
 pub(crate) struct Criterion {
     pub name: CheckName,
-    /// A built-in's name, or the path of a component.
-    pub probe: String,
+    pub probe: crate::probe::ProbeRef,
     pub pin: Option<Digest>,
     pub description: Option<String>,
     pub required: bool,
@@ -200,12 +199,5 @@ impl Contract {
 impl Source {
     pub fn root(&self) -> &Path {
         self.path.folder()
-    }
-}
-
-impl Criterion {
-    /// Whether `probe` is a path. Built-ins have plain names.
-    pub fn is_custom(&self) -> bool {
-        self.probe.contains(['/', '.'])
     }
 }

@@ -299,7 +299,7 @@ fn check(name: &str, mut fields: Fields, indices: &HashMap<String, usize>) -> Re
     };
     Ok(Criterion {
         name: CheckName::parse(name).map_err(|error| error.to_string())?,
-        probe,
+        probe: crate::probe::ProbeRef::parse(&probe),
         pin: fields.take("sha256", |value| string(value)?.parse().or_else(refuse))?,
         description: fields.take("description", string)?,
         required: !fields.take("optional", boolean)?.unwrap_or_default(),

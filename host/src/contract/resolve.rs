@@ -74,7 +74,7 @@ impl Contract {
         schema.map_or(Ok(()), |schema| schema.check(&options, &HOST_KEYS))?;
 
         // A custom probe writes its own schema, so that grants it nothing.
-        let trusted = schema.filter(|_| !check.is_custom());
+        let trusted = schema.filter(|_| check.probe.is_builtin());
         if trusted.is_none() {
             walk.grants = Grants::default();
         }

@@ -172,7 +172,7 @@ impl Approved {
                 .iter()
                 .map(|&need| &*checks[need].name)
                 .collect();
-            json!({ "name": check.name, "probe": check.probe, "description": check.description, "required": check.required, "needs": needs, "options": check.options })
+            json!({ "name": check.name, "probe": check.probe.name(), "description": check.description, "required": check.required, "needs": needs, "options": check.options })
         };
         json!({
             "name": self.contract.name(),

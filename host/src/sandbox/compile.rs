@@ -17,8 +17,6 @@ use wasmtime::Engine;
 use super::{LoadError, engine};
 use crate::{Reason, record::Outcome, system::task::joined, text::units::show_duration};
 
-/// A Python component is 18 MB, and one with NumPy about twice that.
-pub(crate) const MAX_COMPONENT: u64 = 128 << 20;
 const MAX_COMPILER_MEMORY: u64 = 4 << 30;
 const ARGUMENT: &str = "--donegate-compile-probe";
 /// The child's exit code for bytes that do not compile.

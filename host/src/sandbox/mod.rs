@@ -1,8 +1,6 @@
 //! The sandbox: the only module that knows wasmtime.
 
-mod builtin;
 mod cache;
-mod code;
 mod compile;
 mod engine;
 mod image;
@@ -20,14 +18,11 @@ use std::{
 use wasmtime::{Engine, component::Linker};
 
 pub use self::compile::compile_if_asked;
+use self::{cache::Cache, run::Guest};
 pub(crate) use self::{
-    builtin::{BUILTINS, builtin, is_released},
-    code::Code,
-    compile::MAX_COMPONENT,
     probe::{LoadError, Probe},
     run::{Job, Run},
 };
-use self::{cache::Cache, run::Guest};
 use crate::{Result, error::SystemContext, record::Digest, system::State};
 
 mod bindings {

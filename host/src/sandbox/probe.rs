@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use wasmtime::component::Component;
 
-use super::{Code, Sandbox, bindings::ProbePre, compile::compile, image::Image, run::Guest, wasi};
+use super::{Sandbox, bindings::ProbePre, compile::compile, image::Image, run::Guest, wasi};
 use crate::{
     contract::OptionSchema,
+    probe::Code,
     record::{Limits, Outcome},
     system::task::{joined, lock},
     text,
@@ -79,8 +80,9 @@ impl Sandbox {
                 .and_then(|bytes| check_header(&bytes).map(|()| bytes))
                 .map_err(LoadError::Unusable)?;
             compiling();
-            tracing::debug!(probe = code.name, "compiling");
-            let deadline = (!code.builtin).then(|| Duration::from_millis(limits.compile_ms));
+            tracing::debug!(probe = code.probe.name(), size = code.size, "compiling");
+            let deadline =
+                (!code.probe.is_builtin()).then(|| Duration::from_millis(limits.compile_ms));
             self.finish(code, compile(&self.engine, bytes, deadline).await?, limits)
                 .await
         };
@@ -106,7 +108,7 @@ impl Sandbox {
         let component =
             unsafe { image.into_component(&self.engine, native.len()) }.map_err(too_big)?;
         let (linked, imports) = self.link(&component)?;
-        let limits = if code.builtin {
+        let limits = if code.probe.is_builtin() {
             Limits::default()
         } else {
             limits

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod plan;
+mod probes;
 mod progress;
 mod schedule;
 mod seal;
@@ -11,11 +12,7 @@ use std::{fmt, sync::Arc};
 use tokio_util::sync::CancellationToken;
 
 pub use self::progress::{Cancel, Progress};
-pub(crate) use self::{
-    attempt::seed,
-    plan::{Plan, Probes},
-    progress::Observer,
-};
+pub(crate) use self::{attempt::seed, plan::Plan, probes::Probes, progress::Observer};
 use crate::{
     Contract, Error, Gate, Result, Tick, TickId,
     capability::World,
@@ -143,7 +140,10 @@ impl TickBuilder {
             gate.blocking(|gate| gate.key().and_then(|_| gate.with_ledger(|_| Ok(()))));
         let world = gate.world(&contract)?;
         let prepare = async {
-            let probes = match contract.checks().iter().any(|check| check.is_custom())
+            let probes = match contract
+                .checks()
+                .iter()
+                .any(|check| !check.probe.is_builtin())
                 || pins.is_some()
             {
                 false => Probes::read(&contract)?,

@@ -9,57 +9,13 @@ use crate::{
     Contract, Gate, Result,
     contract::{Criterion, Vars},
     record::{Limits, Outcome, ProbeId, ResolvedCheck},
-    sandbox::{BUILTINS, Code, LoadError, Probe, builtin},
-    text::suggest,
+    sandbox::{LoadError, Probe},
 };
 
 /// Each load can be a compiler with all cores and gigabytes of its own.
 const LOADS_AT_ONCE: usize = 6;
 
-/// A contract's probes, by the names that it has for them. From here on they go
-/// by digest, so what is pinned is what runs.
-pub(crate) struct Probes(pub BTreeMap<String, Code>);
-
-impl Probes {
-    pub fn read(contract: &Contract) -> Result<Self> {
-        Self::collect(contract, |check| match check.is_custom() {
-            true => Code::read(&check.probe, &contract.root().join(&check.probe)),
-            false => builtin(&check.probe).ok_or_else(|| {
-                let hint = suggest(&check.probe, BUILTINS.iter().map(|(name, _)| *name));
-                format!(
-                    "`{}` is neither a built-in probe nor a path such as \"./probe.wasm\"; {hint}",
-                    check.probe
-                )
-            }),
-        })
-    }
-
-    pub fn collect(
-        contract: &Contract,
-        mut find: impl FnMut(&Criterion) -> std::result::Result<Code, String>,
-    ) -> Result<Self> {
-        let mut probes = BTreeMap::new();
-        for check in contract.checks() {
-            let error =
-                |key, message: String| contract.source().error_in_check(check, key, &message);
-            if !probes.contains_key(&check.probe) {
-                probes.insert(
-                    check.probe.clone(),
-                    find(check).map_err(|why| error("probe", why))?,
-                );
-            }
-            let digest = probes[&check.probe].digest;
-            if check.pin.is_some_and(|pin| pin != digest) {
-                let message = format!(
-                    "{} has the sha256 {digest}, not the pinned one; if you trust these bytes, update the pin",
-                    check.probe
-                );
-                return Err(error("sha256", message).into());
-            }
-        }
-        Ok(Self(probes))
-    }
-}
+use super::Probes;
 
 pub(crate) struct Plan {
     pub contract: Contract,
@@ -87,7 +43,8 @@ impl Plan {
         let vars = contract.complete(vars)?;
         let sandbox = gate.sandbox()?;
         let mut loads = Vec::new();
-        for (name, code) in &probes.0 {
+        for code in probes.iter() {
+            let name = &code.probe;
             let sandbox = &sandbox;
             // A probe is described once, so that may take what any of its checks may.
             let users = contract
@@ -102,11 +59,11 @@ impl Plan {
                 let mut compiled = false;
                 let compiling = || {
                     compiled = true;
-                    observer.tell(Progress::Compiling { probe: name });
+                    observer.tell(Progress::Compiling { probe: name.name() });
                 };
                 let probe = sandbox.load(code, limits, compiling).await;
                 if compiled {
-                    observer.tell(Progress::Compiled { probe: name });
+                    observer.tell(Progress::Compiled { probe: name.name() });
                 }
                 (name, probe)
             });
@@ -130,18 +87,9 @@ impl Plan {
             };
             let resolved =
                 contract.resolve(check, probe.as_ref().ok().map(|probe| &probe.schema), &vars)?;
-            let Code {
-                name,
-                builtin,
-                digest,
-                ..
-            } = &probes.0[&check.probe];
+
             Ok(Step {
-                id: ProbeId {
-                    name: name.clone(),
-                    builtin: *builtin,
-                    sha256: *digest,
-                },
+                id: probes.of(check).id(),
                 probe,
                 resolved,
             })

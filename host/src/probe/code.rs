@@ -1,0 +1,108 @@
+//! A component's bytes, before they are compiled.
+
+use std::{
+    borrow::Cow,
+    fs::File,
+    io::{self, Read, Take},
+    path::{Path, PathBuf},
+};
+
+use super::{ProbeRef, builtin};
+use crate::{
+    record::{Digest, ProbeId},
+    text::{suggest, units::show_size},
+};
+
+/// A Python component is 18 MB, and one with NumPy about twice that.
+pub(crate) const MAX_COMPONENT: u64 = 128 << 20;
+
+#[derive(Clone)]
+pub(crate) struct Code {
+    pub probe: ProbeRef,
+    pub digest: Digest,
+    pub size: u64,
+    bytes: Bytes,
+}
+
+#[derive(Clone)]
+enum Bytes {
+    InMemory(Cow<'static, [u8]>),
+    /// With its compiled code in the cache, a tick needs only the digest.
+    InFile(PathBuf),
+}
+
+impl Code {
+    /// A file's path starts at `root`.
+    pub fn read(probe: &ProbeRef, root: &Path) -> Result<Self, String> {
+        match probe {
+            ProbeRef::Builtin(name) => match builtin::find(name) {
+                Some((digest, component)) => Ok(Self::in_memory(probe, digest, component.into())),
+                None => Err(format!(
+                    "`{name}` is neither a built-in probe nor a path such as \"./probe.wasm\"; {}",
+                    suggest(name, builtin::names())
+                )),
+            },
+            ProbeRef::File(path) => Self::in_file(probe, root.join(path)).map_err(|error| {
+                format!("cannot read the probe {path}: {error}; `donegate probe build` builds one")
+            }),
+        }
+    }
+
+    pub fn in_memory(probe: &ProbeRef, digest: Digest, bytes: Cow<'static, [u8]>) -> Self {
+        Self {
+            probe: probe.clone(),
+            digest,
+            size: bytes.len() as u64,
+            bytes: Bytes::InMemory(bytes),
+        }
+    }
+
+    fn in_file(probe: &ProbeRef, path: PathBuf) -> io::Result<Self> {
+        let (file, size) = open(&path)?;
+        let digest = Digest::of_reader(file)?;
+        Ok(Self {
+            probe: probe.clone(),
+            digest,
+            size,
+            bytes: Bytes::InFile(path),
+        })
+    }
+
+    pub fn id(&self) -> ProbeId {
+        ProbeId {
+            name: self.probe.name().into(),
+            builtin: self.probe.is_builtin(),
+            sha256: self.digest,
+        }
+    }
+
+    /// The bytes that have the digest, or an error if the file no longer holds them.
+    pub fn bytes(&self) -> Result<Cow<'static, [u8]>, String> {
+        let path = match &self.bytes {
+            Bytes::InMemory(bytes) => return Ok(bytes.clone()),
+            Bytes::InFile(path) => path,
+        };
+        let mut bytes = Vec::new();
+        match open(path).and_then(|(mut file, _)| file.read_to_end(&mut bytes)) {
+            Ok(_) if Digest::of(&bytes) == self.digest => Ok(bytes.into()),
+            _ => Err(format!(
+                "the probe {} changed while it was in use; try again",
+                self.probe
+            )),
+        }
+    }
+}
+
+fn open(path: &Path) -> io::Result<(Take<File>, u64)> {
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > MAX_COMPONENT {
+        return Err(io::Error::other(format!(
+            "it is over {}",
+            show_size(MAX_COMPONENT)
+        )));
+    }
+    Ok((File::open(path)?.take(MAX_COMPONENT), metadata.len()))
+}
