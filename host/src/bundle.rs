@@ -28,7 +28,7 @@ pub(crate) struct Replayed {
 
 impl Bundle {
     pub fn of(tick: &Tick, plan: &Plan, contents: Contents) -> Result<Self> {
-        let mut bundle = Self::new(&tick.receipt(), &plan.contract.source().bytes, contents);
+        let mut bundle = Self::new(&tick.receipt(), &plan.contract.file().bytes, contents);
         for code in plan.probes.iter() {
             bundle.add_probe(
                 code.digest,
@@ -57,8 +57,9 @@ impl Bundle {
                 error
             }
         };
-        let contract =
-            Contract::from_bytes(bytes, record.contract.path.clone()).map_err(in_bundle)?;
+        let contract = crate::contract::ContractFile::new(record.contract.path.clone(), bytes)
+            .and_then(Contract::parse)
+            .map_err(in_bundle)?;
         let listed = contract
             .checks()
             .iter()

@@ -18,22 +18,21 @@ impl Pins {
     pub fn take(plan: &Plan, root: &Root) -> Result<Self> {
         let contract = &plan.contract;
         for pattern in contract
-            .0
-            .protect
+            .protect()
             .iter()
             .filter(|pattern| !pattern.starts_with('!'))
         {
             if manifest(root, std::slice::from_ref(pattern))?.is_empty() {
                 return Err(contract
-                    .source()
+                    .file()
                     .error_at(
-                        &["protect"],
-                        &format!("{pattern} matches no file, so it protects nothing"),
+                        crate::contract::keys::TopKey::Protect,
+                        format!("{pattern} matches no file, so it protects nothing"),
                     )
                     .into());
             }
         }
-        let protected = manifest(root, &contract.0.protect)?;
+        let protected = manifest(root, &contract.protect())?;
         Ok(Self {
             contract: contract.fingerprint(),
             vars: plan.vars.clone(),
@@ -47,7 +46,7 @@ impl Pins {
         require!(
             contract.fingerprint() == self.contract,
             "{} has changed since it was pinned; restore it",
-            contract.source().path
+            contract.path()
         );
         let probes = Probes::read(contract)?;
         if let Some((name, _)) = custom(&probes)
@@ -62,7 +61,7 @@ impl Pins {
     }
 
     pub fn hold_protected(&self, contract: &Contract, root: &Root) -> Result<()> {
-        let (mut changes, added) = compare(&self.protected, &manifest(root, &contract.0.protect)?);
+        let (mut changes, added) = compare(&self.protected, &manifest(root, &contract.protect())?);
         changes.extend(added);
         require!(
             changes.is_empty(),

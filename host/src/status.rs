@@ -57,7 +57,7 @@ impl Gate {
         vars: &BTreeMap<String, String>,
     ) -> Result<Report> {
         let filter = Filter {
-            path: Some(contract.source().path.clone()),
+            path: Some(contract.path().clone()),
             limit: 1,
             ..Filter::default()
         };

@@ -1,72 +1,151 @@
 //! One JSON Schema for a whole contract, for editors.
 
+use std::fmt::Display;
+
 use serde_json::{Map, Value, json};
+use strum::{EnumMessage, VariantArray, VariantNames};
 
-use crate::contract::OptionSchema;
+use crate::{
+    contract::{
+        OptionSchema,
+        keys::{CheckKey, LimitKey, RetryKey, TopKey},
+    },
+    probe::ProbeRef,
+};
 
-/// `probes` has each built-in's name, summary and schema.
-pub(crate) fn contract(probes: &[(&str, &str, &OptionSchema)]) -> Value {
-    let duration = json!({ "type": "string", "examples": ["500ms", "30s", "5m"] });
-    let size = json!({ "type": ["string", "integer"], "examples": ["64MiB"] });
-    let names = json!({ "type": ["string", "array"], "items": { "type": "string" } });
-    let table = |properties: Value| json!({ "type": "object", "properties": properties, "additionalProperties": false });
-    let described = |mut schema: Value, description: &str| {
-        schema["description"] = description.into();
-        schema
-    };
-    let limits = table(
-        json!({ "fuel": { "type": "integer", "minimum": 1 }, "time": duration, "memory": size, "read": size, "compile": duration }),
-    );
-    let builtins = probes
-        .iter()
-        .map(|(name, summary, _)| json!({ "const": name, "description": summary }));
-    let custom =
-        json!({ "type": "string", "pattern": "[/.]", "description": "The path of a component." });
-    let host_keys = json!({
-        "probe": { "anyOf": builtins.chain([custom]).collect::<Vec<_>>() },
-        "sha256": { "type": "string", "pattern": "^[0-9a-fA-F]{64}$", "description": "The digest that the probe must have." },
-        "description": { "type": "string", "description": "The criterion in words, shown with a failure." },
-        "optional": { "type": "boolean", "description": "It is reported, and leaves the verdict alone." },
-        "needs": described(names.clone(), "Checks that must pass before this one runs."),
-        "retry": described(table(json!({ "for": duration, "every": duration, "then": { "enum": ["fail", "blocked"] } })), "Repeats a fail or an unavailable."),
-        "stable": { "type": "integer", "minimum": 1, "description": "Runs this many times. Differing answers are blocked." },
-        "limits": described(limits.clone(), "What one run may spend."),
-        "allow": described(OptionSchema::of_allow().json.clone(), "Grants, beyond those that a built-in's options imply."),
-        "secret_headers": { "type": "object", "additionalProperties": { "type": "string" }, "description": "From header name to environment variable." },
-    });
+/// A built-in, as it describes itself.
+pub(crate) struct Builtin<'a> {
+    pub name: &'a str,
+    pub summary: &'a str,
+    pub options: &'a Value,
+}
 
-    let mut definitions = Map::new();
-    let mut options_of = |(name, _, schema): &(&str, &str, &OptionSchema)| {
-        let mut options = schema.json.clone();
-        definitions.append(
-            options["$defs"]
-                .take()
-                .as_object_mut()
-                .unwrap_or(&mut Map::new()),
-        );
-        options
-            .as_object_mut()
-            .map(|options| options.remove("$defs"));
-        for key in host_keys.as_object().into_iter().flat_map(Map::keys) {
-            options["properties"][key] = true.into();
-        }
-        json!({ "if": { "properties": { "probe": { "const": name } }, "required": ["probe"] }, "then": options })
-    };
-    let check = json!({ "type": "object", "required": ["probe"], "properties": host_keys, "allOf": probes.iter().map(&mut options_of).collect::<Vec<_>>() });
-
-    let mut schema = table(json!({
-        "name": { "type": "string", "description": "Default: the folder's name." },
-        "description": { "type": "string" },
-        "vars": { "type": "object", "additionalProperties": { "type": ["string", "integer", "boolean"] }, "description": "Defaults for variables." },
-        "limits": described(limits, "Defaults for every check."),
-        "protect": described(names, "Globs of further files that an approval pins."),
-        "check": { "type": "object", "minProperties": 1, "additionalProperties": check },
-    }));
+pub(crate) fn contract(builtins: &[Builtin<'_>]) -> Value {
+    let mut schema = table(|key| top_key(key, builtins));
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
-    (schema["title"], schema["required"], schema["$defs"]) = (
-        "donegate contract".into(),
-        json!(["check"]),
-        definitions.into(),
-    );
+    schema["title"] = "donegate contract".into();
+    schema["required"] = json!([TopKey::Check.to_string()]);
+    // A built-in's references point at the top of its schema, which is now ours.
+    let definitions = builtins
+        .iter()
+        .filter_map(|builtin| builtin.options["$defs"].as_object());
+    schema["$defs"] = definitions.flat_map(Map::clone).collect();
     schema
+}
+
+fn top_key(key: TopKey, builtins: &[Builtin<'_>]) -> Value {
+    match key {
+        TopKey::Name | TopKey::Description => json!({ "type": "string" }),
+        TopKey::Vars => map_of(json!({ "type": ["string", "integer", "boolean"] })),
+        TopKey::Limits => table(limit_key),
+        TopKey::Protect => strings(),
+        TopKey::Check => {
+            let check = json!({
+                "type": "object",
+                "required": [CheckKey::Probe.to_string()],
+                "properties": properties(|key| check_key(key, builtins)),
+                "allOf": builtins.iter().map(options_of).collect::<Value>(),
+            });
+            json!({ "type": "object", "minProperties": 1, "additionalProperties": check })
+        }
+    }
+}
+
+fn check_key(key: CheckKey, builtins: &[Builtin<'_>]) -> Value {
+    match key {
+        CheckKey::Probe => probe(builtins),
+        CheckKey::Sha256 => json!({ "type": "string", "pattern": "^[0-9a-fA-F]{64}$" }),
+        CheckKey::Description => json!({ "type": "string" }),
+        CheckKey::Optional => json!({ "type": "boolean" }),
+        CheckKey::Needs => strings(),
+        CheckKey::Retry => table(retry_key),
+        CheckKey::Stable => positive(),
+        CheckKey::Limits => table(limit_key),
+        CheckKey::Allow => OptionSchema::of_allow().json.clone(),
+        CheckKey::SecretHeaders => map_of(json!({ "type": "string" })),
+    }
+}
+
+fn retry_key(key: RetryKey) -> Value {
+    match key {
+        RetryKey::For | RetryKey::Every => duration(),
+        RetryKey::Then => json!({ "enum": ["fail", "blocked"] }),
+    }
+}
+
+fn limit_key(key: LimitKey) -> Value {
+    match key {
+        LimitKey::Fuel => positive(),
+        LimitKey::Time | LimitKey::Compile => duration(),
+        LimitKey::Memory | LimitKey::Read => {
+            json!({ "type": ["string", "integer"], "examples": ["64MiB"] })
+        }
+    }
+}
+
+fn probe(builtins: &[Builtin<'_>]) -> Value {
+    let mut choices: Vec<Value> = builtins
+        .iter()
+        .map(|builtin| json!({ "const": builtin.name, "description": builtin.summary }))
+        .collect();
+    choices.push(json!({
+        "type": "string",
+        "pattern": format!("[{}]", String::from_iter(ProbeRef::PATH_MARKS)),
+        "description": "The path of a component.",
+    }));
+    json!({ "anyOf": choices })
+}
+
+/// A check that names this built-in takes its options, beside the host's keys.
+fn options_of(builtin: &Builtin<'_>) -> Value {
+    let mut options = builtin.options.clone();
+    if let Some(table) = options.as_object_mut() {
+        table.remove("$defs");
+    }
+    for key in <CheckKey as VariantNames>::VARIANTS {
+        options["properties"][key] = true.into();
+    }
+    let probe = CheckKey::Probe.to_string();
+    json!({
+        "if": { "properties": { &probe: { "const": builtin.name } }, "required": [probe] },
+        "then": options,
+    })
+}
+
+/// A table that has the keys of `K`, and no other.
+fn table<K: Copy + Display + EnumMessage + VariantArray>(schema_of: impl Fn(K) -> Value) -> Value {
+    json!({ "type": "object", "properties": properties(schema_of), "additionalProperties": false })
+}
+
+fn properties<K: Copy + Display + EnumMessage + VariantArray>(
+    schema_of: impl Fn(K) -> Value,
+) -> Map<String, Value> {
+    let mut properties = Map::new();
+    for &key in K::VARIANTS {
+        let mut schema = schema_of(key);
+        let lines: Vec<&str> = key
+            .get_documentation()
+            .unwrap_or_default()
+            .lines()
+            .collect();
+        schema["description"] = lines.join(" ").into();
+        properties.insert(key.to_string(), schema);
+    }
+    properties
+}
+
+fn map_of(values: Value) -> Value {
+    json!({ "type": "object", "additionalProperties": values })
+}
+
+fn strings() -> Value {
+    json!({ "type": ["string", "array"], "items": { "type": "string" } })
+}
+
+fn positive() -> Value {
+    json!({ "type": "integer", "minimum": 1 })
+}
+
+fn duration() -> Value {
+    json!({ "type": "string", "examples": ["500ms", "30s", "5m"] })
 }

@@ -170,16 +170,14 @@ impl Approve {
             Vec::from_iter((!pins.protected.is_empty()).then(|| {
                 format!(
                     "{} ({})",
-                    contract.0.protect.join(", "),
+                    contract.protect().join(", "),
                     text::count(pins.protected.len(), "file")
                 )
             })),
         );
-        self.confirm(
-            &format!("Approve {}?", contract.source().path),
-            "approved",
-            || gate.approve(&contract, pins),
-        )
+        self.confirm(&format!("Approve {}?", contract.path()), "approved", || {
+            gate.approve(&contract, pins)
+        })
     }
 
     fn confirm(

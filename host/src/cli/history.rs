@@ -56,7 +56,7 @@ impl Log {
                 .contract
                 .as_ref()
                 .filter(|text| is_path(text))
-                .map(|path| Contract::locate(path.as_ref()))
+                .map(|path| Contract::locate(path))
                 .transpose()?,
             contract: self.contract.filter(|text| !is_path(text)),
             verdict: self.verdict,

@@ -105,12 +105,10 @@ impl Schema {
         let probes = load_builtins(&Gate::open()?).await?;
         let probes: Vec<_> = probes
             .iter()
-            .map(|(code, probe)| {
-                (
-                    code.probe.name(),
-                    probe.description.summary.as_str(),
-                    &probe.schema,
-                )
+            .map(|(code, probe)| schema::Builtin {
+                name: code.probe.name(),
+                summary: &probe.description.summary,
+                options: &probe.schema.json,
             })
             .collect();
         output::line(format_args!("{:#}", schema::contract(&probes)));

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use serde::Serialize;
 use toml::{Table, Value};
 
-use super::Contract;
+use super::{
+    Contract, ContractFile,
+    keys::{CheckKey, TopKey},
+};
 use crate::{Error, Result};
 
 /// Builds a [`Contract`]. See [`Contract::builder`].
@@ -34,7 +37,7 @@ impl Check {
             name: name.into(),
             keys: Ok(Table::new()),
         }
-        .with("probe", probe.into())
+        .with(&CheckKey::Probe.to_string(), probe.into())
     }
 
     /// Sets any key that a `[check.NAME]` table takes: an option of the probe,
@@ -43,11 +46,9 @@ impl Check {
     /// Strings are templates, as in a file. Pass text from outside as a variable.
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.keys = self.keys.and_then(|mut keys| {
-            keys.insert(
-                key.into(),
-                Value::try_from(value)
-                    .map_err(|error| format!("`{key}` has no TOML form: {error}"))?,
-            );
+            let value = Value::try_from(value)
+                .map_err(|error| format!("`{key}` has no TOML form: {error}"))?;
+            keys.insert(key.into(), value);
             Ok(keys)
         });
         self
@@ -91,12 +92,12 @@ impl ContractBuilder {
             }
         }
         // No file is there. The name keeps its history apart from a done.toml's.
-        let path = Contract::locate(&self.root.join(format!("<{}>", self.name.replace('/', "-"))))?;
+        let path = Contract::locate(self.root.join(format!("<{}>", self.name.replace('/', "-"))))?;
         let table = Table::from_iter([
-            ("name".into(), self.name.into()),
-            ("vars".into(), self.vars.into()),
-            ("check".into(), checks.into()),
+            (TopKey::Name.to_string(), self.name.into()),
+            (TopKey::Vars.to_string(), self.vars.into()),
+            (TopKey::Check.to_string(), checks.into()),
         ]);
-        Contract::from_bytes(table.to_string().into_bytes(), path)
+        Contract::parse(ContractFile::new(path, table.to_string().into_bytes())?)
     }
 }

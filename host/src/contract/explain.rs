@@ -1,17 +1,21 @@
 //! Saying why options do not meet their schema, in a contract's own terms.
 
-use jsonschema::{ValidationError, error::ValidationErrorKind as Kind};
+use jsonschema::{
+    JsonType, ValidationError,
+    error::{TypeKind, ValidationErrorKind as Kind},
+};
 use serde_json::Value;
 
 use super::{
-    error::Misfit,
-    schema::{OptionSchema, Shape},
+    fields::KeyError,
+    schema::{OptionSchema, one_or_many},
+    shape::Shape,
 };
 use crate::text::{clean, suggest};
 
 impl OptionSchema {
     /// `siblings` are the other keys that are valid beside the options.
-    pub(super) fn check(&self, options: &Value, siblings: &[&str]) -> Result<(), Misfit> {
+    pub(super) fn check(&self, options: &Value, siblings: &[&str]) -> Result<(), KeyError> {
         if self.validator.is_valid(options) {
             return Ok(());
         }
@@ -25,54 +29,55 @@ impl OptionSchema {
             .skip(1)
             .map(|key| key.replace("~1", "/").replace("~0", "~"))
             .collect();
-        let subject = keys
-            .iter()
-            .rev()
-            .find(|key| key.parse::<usize>().is_err())
-            .map_or_else(|| "this check".into(), |key| format!("`{key}`"));
-        let found = clean(&error.instance().to_string(), 60);
+        let Kind::AdditionalProperties { unexpected } = error.kind() else {
+            return Err(KeyError {
+                message: self.explain(error, &keys),
+                keys,
+            });
+        };
+        let key = unexpected.first().cloned().unwrap_or_default();
+        let shape = self.shape_at(options, &keys);
+        let mut known: Vec<&str> = shape.properties().map(|(name, _)| name.as_str()).collect();
+        if keys.is_empty() {
+            known.extend(siblings);
+        }
+        let message = format!("unknown key `{key}`; {}", suggest(&key, known));
+        keys.push(key);
+        Err(KeyError { keys, message })
+    }
 
-        let message = match error.kind() {
-            Kind::AdditionalProperties { unexpected } => {
-                let key = unexpected.first().cloned().unwrap_or_default();
-                let shape = self.shape_at(options, &keys);
-                let known = shape
-                    .properties()
-                    .map(|(name, _)| name.as_str())
-                    .chain(siblings.iter().copied().filter(|_| keys.is_empty()));
-                let message = format!("unknown key `{key}`; {}", suggest(&key, known));
-                keys.push(key);
-                message
+    fn explain(&self, error: &ValidationError<'_>, keys: &[String]) -> String {
+        let subject = match keys.iter().rfind(|key| key.parse::<usize>().is_err()) {
+            Some(key) => format!("`{key}`"),
+            None => "this check".into(),
+        };
+        let found = clean(&error.instance().to_string(), 60);
+        match error.kind() {
+            Kind::Required { property } => {
+                format!(
+                    "{subject} needs `{}`",
+                    property.as_str().unwrap_or_default()
+                )
             }
-            Kind::Required { property } => format!(
-                "{subject} needs `{}`",
-                property.as_str().unwrap_or_default()
-            ),
             Kind::Enum { options } => {
                 let choices = options
                     .as_array()
                     .into_iter()
                     .flatten()
                     .filter_map(Value::as_str);
-                format!(
-                    "{subject} cannot be {found}; {}",
-                    suggest(error.instance().as_str().unwrap_or_default(), choices)
-                )
+                let hint = suggest(error.instance().as_str().unwrap_or_default(), choices);
+                format!("{subject} cannot be {found}; {hint}")
             }
             Kind::AnyOf { context } | Kind::OneOfNotValid { context } => {
                 let needed: Vec<String> = context.iter().flatten().filter_map(required).collect();
-                match needed.len() == context.len() {
-                    true => format!("{subject} needs one of {}", needed.join(", ")),
-                    false => format!(
-                        "{subject} cannot be {found}; it takes {}",
-                        context
-                            .iter()
-                            .flatten()
-                            .filter_map(wanted)
-                            .collect::<Vec<_>>()
-                            .join(" or ")
-                    ),
+                if needed.len() == context.len() {
+                    return format!("{subject} needs one of {}", needed.join(", "));
                 }
+                let taken: Vec<String> = context.iter().flatten().filter_map(wanted).collect();
+                format!(
+                    "{subject} cannot be {found}; it takes {}",
+                    taken.join(" or ")
+                )
             }
             Kind::OneOfMultipleValid { .. } if keys.is_empty() => {
                 format!(
@@ -90,21 +95,21 @@ impl OptionSchema {
                 Some(wanted) => format!("{subject} takes {wanted}, not {found}"),
                 None => format!("in {subject}: {}", error.masked_with(found)),
             },
-        };
-        Err(Misfit { keys, message })
+        }
     }
 
-    fn shape_at<'a>(&'a self, options: &Value, keys: &[String]) -> Shape<'a> {
-        let descend =
-            |(shape, value): (Shape<'a>, &Value), key: &String| match (key.parse::<usize>(), value)
-            {
-                (Ok(index), Value::Array(_)) => (shape.item(&value[index]), value[index].clone()),
-                _ => (shape.property(key, &value[key]), value[key].clone()),
-            };
-        let start = (Shape::root(&self.json, options), options.clone());
-        keys.iter()
-            .fold(start, |(shape, value), key| descend((shape, &value), key))
-            .0
+    fn shape_at<'a>(&'a self, mut value: &Value, keys: &[String]) -> Shape<'a> {
+        let mut shape = Shape::root(&self.json, value);
+        for key in keys {
+            if let (Ok(index), Value::Array(_)) = (key.parse::<usize>(), value) {
+                value = &value[index];
+                shape = shape.item(value);
+            } else {
+                value = &value[key];
+                shape = shape.property(key, value);
+            }
+        }
+        shape
     }
 }
 
@@ -117,16 +122,19 @@ fn most_telling<'a, 'e>(errors: &'a [ValidationError<'e>]) -> Option<&'a Validat
     let (Kind::AnyOf { context } | Kind::OneOfNotValid { context }) = error.kind() else {
         return Some(error);
     };
-    let is_other_type = |inner: &ValidationError<'_>| {
-        matches!(inner.kind(), Kind::Type { .. }) && inner.instance_path() == error.instance_path()
-    };
+
     let mut meant = context
         .iter()
-        .filter(|branch| !branch.iter().any(is_other_type));
+        .filter(|branch| !branch.iter().any(|inner| is_other_type(inner, error)));
     match (meant.next(), meant.next()) {
         (Some(branch), None) => most_telling(branch),
         _ => Some(error),
     }
+}
+
+/// Whether an alternative failed on the type of the value itself.
+fn is_other_type(inner: &ValidationError<'_>, outer: &ValidationError<'_>) -> bool {
+    matches!(inner.kind(), Kind::Type { .. }) && inner.instance_path() == outer.instance_path()
 }
 
 fn required(error: &ValidationError<'_>) -> Option<String> {
@@ -137,26 +145,16 @@ fn required(error: &ValidationError<'_>) -> Option<String> {
 }
 
 fn wanted(error: &ValidationError<'_>) -> Option<String> {
-    use jsonschema::{JsonType, error::TypeKind};
-    let name = |kind| match kind {
-        JsonType::Array => Some("a list"),
-        JsonType::Boolean => Some("true or false"),
-        JsonType::Integer => Some("a whole number"),
-        JsonType::Number => Some("a number"),
-        JsonType::Object => Some("a table"),
-        JsonType::String => Some("a string"),
-        JsonType::Null => None,
-    };
     match error.kind() {
         Kind::Type {
             kind: TypeKind::Single(kind),
-        } => name(*kind).map(Into::into),
+        } => type_name(*kind).map(Into::into),
         Kind::Type {
             kind: TypeKind::Multiple(kinds),
         } => Some(
             kinds
                 .iter()
-                .filter_map(name)
+                .filter_map(type_name)
                 .collect::<Vec<_>>()
                 .join(" or "),
         ),
@@ -168,12 +166,21 @@ fn wanted(error: &ValidationError<'_>) -> Option<String> {
     }
 }
 
+fn type_name(kind: JsonType) -> Option<&'static str> {
+    match kind {
+        JsonType::Array => Some("a list"),
+        JsonType::Boolean => Some("true or false"),
+        JsonType::Integer => Some("a whole number"),
+        JsonType::Number => Some("a number"),
+        JsonType::Object => Some("a table"),
+        JsonType::String => Some("a string"),
+        JsonType::Null => None,
+    }
+}
+
 /// The keys that a schema, or each in a list, requires.
 fn names(schemas: &Value) -> Vec<String> {
-    let schemas = schemas
-        .as_array()
-        .map_or(std::slice::from_ref(schemas), Vec::as_slice);
-    let keys = schemas
+    let keys = one_or_many(schemas)
         .iter()
         .filter_map(|schema| schema["required"].as_array())
         .flatten();

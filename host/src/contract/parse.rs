@@ -2,346 +2,266 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    sync::Arc,
     time::Duration,
 };
 
-use serde_json::Value as Json;
-use toml::{Table, Value};
+use toml::Value;
 
-use super::{ContractError, Criterion, Parsed, Retry, Source, error::Misfit, vars};
-use crate::{
-    record::{CheckName, Overrides},
-    text::{
-        self, suggest,
-        units::{parse_duration, parse_size},
+use super::{
+    ContractFile, Parsed, ParsedCheck, Retry,
+    check::find_cycle,
+    fields::{
+        Fields, KeyError, Result, boolean, duration, json, mistyped, positive, size, string,
+        strings,
     },
+    keys::{CheckKey, LimitKey, RESERVED, RetryKey, TopKey},
+    template,
+};
+use crate::{
+    ContractError,
+    probe::ProbeRef,
+    record::{CheckName, Digest, Overrides},
+    text::{one_line, suggest},
 };
 
-pub(super) const HOST_KEYS: [&str; 10] = [
-    "probe",
-    "sha256",
-    "description",
-    "optional",
-    "needs",
-    "retry",
-    "stable",
-    "limits",
-    "allow",
-    "secret_headers",
-];
-const RESERVED_KEYS: [&str; 4] = ["each", "when", "tags", "capture"];
+/// From each check's name to its place in the contract.
+type Indices = HashMap<String, usize>;
 
-type Result<T> = std::result::Result<T, Misfit>;
+pub(super) fn contract(file: Arc<ContractFile>) -> std::result::Result<Parsed, ContractError> {
+    let table = file
+        .text
+        .parse()
+        .map_err(|error| syntax_error(&file, &error))?;
+    top_level(Fields(table), file.clone()).map_err(|error| file.point_at(error))
+}
 
-pub(super) fn parse(source: Source) -> std::result::Result<Parsed, ContractError> {
-    let table: Table = source.text.parse().map_err(|error: toml::de::Error| {
-        let hint = if error.message().contains("escaped value") {
-            "; for a backslash, as in a regex, use 'single quotes'"
-        } else {
-            ""
-        };
-        source.error_in(error.span(), &format!("{}{hint}", error.message()))
-    })?;
-    let read = |mut top: Fields| {
-        top.only(&["name", "description", "vars", "limits", "protect", "check"])?;
-        top.take("description", string)?;
-        let checks = top.take("check", checks)?.unwrap_or_default();
-        if !checks.iter().any(|check| check.required) {
-            let message = "the contract has no required check, so it could never be done; add a [check.NAME] table that is not optional";
-            return Err(Misfit::from(message.to_owned()).under("check"));
-        }
-        Ok((
-            top.take("name", string)?,
-            top.take("vars", defaults)?,
-            top.take("protect", strings)?,
-            top.take("limits", limits)?,
-            checks,
-        ))
-    };
-    let (name, defaults, protect, limits, checks) =
-        read(Fields(table)).map_err(|misfit| source.error_at(&misfit.keys, &misfit.message))?;
-    let name = name
-        .or_else(|| Some(source.root().file_name()?.to_str()?.into()))
-        .unwrap_or_else(|| "contract".into());
+fn syntax_error(file: &ContractFile, error: &toml::de::Error) -> ContractError {
+    let before = error.span().and_then(|span| file.text.get(..span.start));
+    let mut message = error.message().to_owned();
+    if before.is_some_and(|before| before.ends_with('\\')) {
+        message += "; for a backslash, as in a regex, use 'single quotes'";
+    }
+    file.error_in(error.span(), &message)
+}
+
+fn top_level(mut fields: Fields, file: Arc<ContractFile>) -> Result<Parsed> {
+    fields.only::<TopKey>()?;
+    fields.take(TopKey::Description, string)?;
+    let checks = fields.take(TopKey::Check, checks)?.unwrap_or_default();
+    if !checks.iter().any(|check| check.required) {
+        let message = "the contract has no required check, so it could never be done; \
+                       add a [check.NAME] table that is not optional";
+        return Err(KeyError::from(message).under(TopKey::Check));
+    }
+    let name = fields.take(TopKey::Name, string)?;
+    let folder = file
+        .path
+        .folder()
+        .file_name()
+        .and_then(|name| name.to_str());
     Ok(Parsed {
-        name: text::one_line(&name),
-        defaults: defaults.unwrap_or_default(),
-        protect: protect.unwrap_or_default(),
-        limits: limits.unwrap_or_default(),
+        name: one_line(name.as_deref().or(folder).unwrap_or("contract")),
+        defaults: fields.take(TopKey::Vars, defaults)?.unwrap_or_default(),
+        protect: fields.take(TopKey::Protect, strings)?.unwrap_or_default(),
+        limits: fields.take(TopKey::Limits, limits)?.unwrap_or_default(),
         checks,
-        source,
+        file,
     })
-}
-
-/// A table whose keys are taken one by one.
-struct Fields(Table);
-
-impl Fields {
-    fn new(value: Value) -> Result<Self> {
-        match value {
-            Value::Table(table) => Ok(Self(table)),
-            other => mistyped("a table", &other),
-        }
-    }
-
-    fn only(&self, known: &[&str]) -> Result<()> {
-        match self.0.keys().find(|key| !known.contains(&key.as_str())) {
-            Some(key) => Err(Misfit::from(format!(
-                "unknown key `{key}`; {}",
-                suggest(key, known.iter().copied())
-            ))
-            .under(key)),
-            None => Ok(()),
-        }
-    }
-
-    fn take<T>(&mut self, key: &str, read: impl FnOnce(Value) -> Result<T>) -> Result<Option<T>> {
-        self.0
-            .remove(key)
-            .map(read)
-            .transpose()
-            .map_err(|misfit| misfit.under(key))
-    }
-
-    fn each<T, C: FromIterator<T>>(
-        self,
-        mut read: impl FnMut(&str, Value) -> Result<T>,
-    ) -> Result<C> {
-        self.0
-            .into_iter()
-            .map(|(key, value)| read(&key, value).map_err(|misfit| misfit.under(key)))
-            .collect()
-    }
-}
-
-fn refuse<T>(message: impl Into<String>) -> Result<T> {
-    Err(message.into().into())
-}
-
-fn mistyped<T>(wanted: &str, found: &Value) -> Result<T> {
-    refuse(format!(
-        "expected {wanted}, found {} {}",
-        found.type_str(),
-        text::clean(&found.to_string(), 60)
-    ))
-}
-
-fn string(value: Value) -> Result<String> {
-    match value {
-        Value::String(text) if !text.trim().is_empty() => Ok(text),
-        other => mistyped("a string that is not empty", &other),
-    }
-}
-
-fn strings(value: Value) -> Result<Vec<String>> {
-    match value {
-        Value::Array(items) => items.into_iter().map(string).collect(),
-        one => Ok(vec![string(one)?]),
-    }
-}
-
-fn boolean(value: Value) -> Result<bool> {
-    value
-        .as_bool()
-        .map_or_else(|| mistyped("true or false", &value), Ok)
-}
-
-fn positive(value: Value) -> Result<u64> {
-    let number = value
-        .as_integer()
-        .and_then(|number| u64::try_from(number).ok())
-        .filter(|&number| number > 0);
-    number.map_or_else(|| mistyped("a whole number above 0", &value), Ok)
-}
-
-fn duration(value: Value) -> Result<Duration> {
-    match value.as_str().map(parse_duration).transpose()? {
-        Some(duration) if !duration.is_zero() => Ok(duration),
-        _ => mistyped("a duration above 0, such as \"30s\"", &value),
-    }
-}
-
-fn size(value: Value) -> Result<u64> {
-    match value {
-        Value::String(text) => Ok(parse_size(&text)?),
-        other => positive(other),
-    }
 }
 
 fn defaults(value: Value) -> Result<BTreeMap<String, String>> {
-    Fields::new(value)?.each(|name, value| match value {
-        _ if !vars::is_name(name) => refuse(vars::NAME_RULE),
-        Value::String(text) if text.contains("${") => {
-            refuse("a variable's value is plain text, and cannot use another variable")
-        }
-        Value::String(text) => Ok((name.into(), text)),
-        Value::Integer(_) | Value::Boolean(_) | Value::Datetime(_) => {
-            Ok((name.into(), value.to_string()))
-        }
-        other => mistyped("a string", &other),
+    Fields::new(value)?.take_each(|name, value| {
+        template::check_name(name)?;
+        Ok((name.into(), default(value)?))
     })
+}
+
+fn default(value: Value) -> Result<String> {
+    match value {
+        Value::String(text) if text.contains("${") => {
+            Err("a variable's value is plain text, and cannot use another variable".into())
+        }
+        Value::String(text) => Ok(text),
+        Value::Integer(_) | Value::Boolean(_) | Value::Datetime(_) => Ok(value.to_string()),
+        other => Err(mistyped("a string", &other)),
+    }
 }
 
 fn limits(value: Value) -> Result<Overrides> {
     let mut fields = Fields::new(value)?;
-    fields.only(&["fuel", "time", "memory", "read", "compile"])?;
+    fields.only::<LimitKey>()?;
     Ok(Overrides {
-        fuel: fields.take("fuel", positive)?,
-        time: fields.take("time", duration)?,
-        memory: fields.take("memory", size)?,
-        read: fields.take("read", size)?,
-        compile: fields.take("compile", duration)?,
+        fuel: fields.take(LimitKey::Fuel, positive)?,
+        time: fields.take(LimitKey::Time, duration)?,
+        memory: fields.take(LimitKey::Memory, size)?,
+        read: fields.take(LimitKey::Read, size)?,
+        compile: fields.take(LimitKey::Compile, duration)?,
     })
 }
 
-fn retry(value: Value) -> Result<Retry> {
-    let mut fields = Fields::new(value).unwrap_or(Fields(Table::new()));
-    fields.only(&["for", "every", "then"])?;
-    let then = |value: Value| match value.as_str() {
-        Some("blocked") => Ok(true),
-        Some("fail") => Ok(false),
-        _ => mistyped("\"fail\" or \"blocked\"", &value),
-    };
-    let Some(total) = fields.take("for", duration)? else {
-        return refuse("`retry` needs `for`, such as retry = { for = \"3m\", every = \"5s\" }");
-    };
-    let every = fields
-        .take("every", duration)?
-        .unwrap_or(Duration::from_secs(1));
-    Ok(Retry {
-        duration: total,
-        every,
-        then_blocked: fields.take("then", then)?.unwrap_or_default(),
-    })
-}
-
-fn secret_headers(value: Value) -> Result<BTreeMap<String, String>> {
-    Fields::new(value)?.each(|header, value| match string(value)? {
-        _ if http::HeaderName::try_from(header).is_err() => refuse(format!("`{header}` is not a header's name")),
-        variable if !variable.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') => {
-            refuse("write the name of the environment variable that holds the whole value, such as \"API_TOKEN\"")
-        }
-        variable => Ok((header.to_ascii_lowercase(), variable)),
-    })
-}
-
-fn json(value: Value) -> Result<Json> {
-    Ok(match value {
-        Value::String(text) => text.into(),
-        Value::Integer(number) => number.into(),
-        Value::Float(number) if number.is_finite() => number.into(),
-        Value::Float(_) => return mistyped("a finite number", &value),
-        Value::Boolean(flag) => flag.into(),
-        Value::Datetime(time) => time.to_string().into(),
-        Value::Array(items) => items.into_iter().map(json).collect::<Result<_>>()?,
-        Value::Table(table) => {
-            Fields(table).each(|key, value| Ok((key.to_owned(), json(value)?)))?
-        }
-    })
-}
-
-fn checks(value: Value) -> Result<Vec<Criterion>> {
+fn checks(value: Value) -> Result<Vec<Arc<ParsedCheck>>> {
     if value.is_array() {
-        return refuse("name each check in its header, as in [check.tests]");
+        return Err("name each check in its header, as in [check.tests]".into());
     }
     let fields = Fields::new(value)?;
-    let indices: HashMap<String, usize> = fields.0.keys().cloned().zip(0..).collect();
-    let checks: Vec<Criterion> =
-        fields.each(|name, value| check(name, Fields::new(value)?, &indices))?;
-    match cycle(&checks) {
-        None => Ok(checks),
-        Some(cycle) => {
-            let names: Vec<&str> = cycle
-                .iter()
-                .chain(cycle.first())
-                .map(|&index| &*checks[index].name)
-                .collect();
-            let message = format!(
-                "`needs` goes round in a cycle: {}; remove one of these",
-                names.join(" → ")
-            );
-            Err(Misfit::from(message).under("needs").under(names[0]))
-        }
+    let indices: Indices = fields.keys().map(String::from).zip(0..).collect();
+    let checks: Vec<_> =
+        fields.take_each(|name, value| check(name, Fields::new(value)?, &indices).map(Arc::new))?;
+    if let Some(cycle) = find_cycle(&checks) {
+        let round = cycle.iter().chain(cycle.first());
+        let names: Vec<&str> = round.map(|&index| &*checks[index].name).collect();
+        let message = format!(
+            "`needs` goes round in a cycle: {}; remove one of these",
+            names.join(" → ")
+        );
+        return Err(KeyError::from(message)
+            .under(CheckKey::Needs)
+            .under(names[0]));
     }
+    Ok(checks)
 }
 
-fn check(name: &str, mut fields: Fields, indices: &HashMap<String, usize>) -> Result<Criterion> {
-    if let Some(key) = RESERVED_KEYS
-        .iter()
-        .find(|key| fields.0.contains_key(**key))
-    {
-        return Err(Misfit::from(format!(
-            "`{key}` is reserved for a later release; remove it"
-        ))
-        .under(key));
+fn check(name: &str, mut fields: Fields, indices: &Indices) -> Result<ParsedCheck> {
+    if let Some(key) = RESERVED.into_iter().find(|key| fields.0.contains_key(*key)) {
+        let message = format!("`{key}` is reserved for a later release; remove it");
+        return Err(KeyError::from(message).under(key));
     }
-    let Some(probe) = fields.take("probe", string)? else {
-        let slip = fields
-            .0
-            .keys()
-            .find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), "probe") <= 2);
-        return Err(match slip {
-            Some(key) => {
-                Misfit::from(format!("unknown key `{key}`; did you mean `probe`?")).under(key)
-            }
-            None => format!(
-                "check `{name}` has no `probe`; `donegate probe list` names the built-in ones"
-            )
-            .into(),
-        });
+    let Some(probe) = fields.take(CheckKey::Probe, string)? else {
+        return Err(no_probe(name, &fields));
     };
-    let index = |need: String| match indices.get(&need) {
-        Some(index) => Ok(*index),
-        None => refuse(format!(
-            "there is no check `{need}`; {}",
-            suggest(&need, indices.keys().map(String::as_str))
-        )),
-    };
-    Ok(Criterion {
+    Ok(ParsedCheck {
         name: CheckName::parse(name).map_err(|error| error.to_string())?,
-        probe: crate::probe::ProbeRef::parse(&probe),
-        pin: fields.take("sha256", |value| string(value)?.parse().or_else(refuse))?,
-        description: fields.take("description", string)?,
-        required: !fields.take("optional", boolean)?.unwrap_or_default(),
-        needs: fields
-            .take("needs", |value| {
-                strings(value)?.into_iter().map(index).collect()
-            })?
+        probe: ProbeRef::parse(&probe),
+        sha256: fields.take(CheckKey::Sha256, digest)?,
+        description: fields.take(CheckKey::Description, string)?,
+        required: !fields
+            .take(CheckKey::Optional, boolean)?
             .unwrap_or_default(),
-        retry: fields.take("retry", retry)?,
-        stable: fields.take("stable", positive)?.unwrap_or(1),
-        limits: fields.take("limits", limits)?.unwrap_or_default(),
-        allow: fields.take("allow", json)?.unwrap_or_default(),
+        needs: fields
+            .take(CheckKey::Needs, |value| needs(value, indices))?
+            .unwrap_or_default(),
+        retry: fields.take(CheckKey::Retry, retry)?,
+        stable: fields.take(CheckKey::Stable, positive)?.unwrap_or(1),
+        limits: fields.take(CheckKey::Limits, limits)?.unwrap_or_default(),
+        allow: fields.take(CheckKey::Allow, json)?.unwrap_or_default(),
         secret_headers: fields
-            .take("secret_headers", secret_headers)?
+            .take(CheckKey::SecretHeaders, secret_headers)?
             .unwrap_or_default(),
         options: json(Value::Table(fields.0))?,
     })
 }
 
-/// The checks in one cycle of `needs`, if there is any.
-fn cycle(checks: &[Criterion]) -> Option<Vec<usize>> {
-    let (mut finished, mut on_path) = (vec![false; checks.len()], vec![false; checks.len()]);
-    for start in 0..checks.len() {
-        let mut path = vec![(start, checks[start].needs.iter())];
-        while let Some((index, needs)) = path.last_mut() {
-            on_path[*index] = true;
-            match needs.find(|&&need| !finished[need]) {
-                Some(&need) if on_path[need] => {
-                    return Some(
-                        path.iter()
-                            .map(|step| step.0)
-                            .skip_while(|&step| step != need)
-                            .collect(),
-                    );
-                }
-                Some(&need) => path.push((need, checks[need].needs.iter())),
-                None => {
-                    (finished[*index], on_path[*index]) = (true, false);
-                    path.pop();
-                }
+fn no_probe(check: &str, fields: &Fields) -> KeyError {
+    let slip = fields
+        .keys()
+        .find(|key| strsim::damerau_levenshtein(&key.to_lowercase(), "probe") <= 2);
+    match slip {
+        Some(key) => {
+            KeyError::from(format!("unknown key `{key}`; did you mean `probe`?")).under(key)
+        }
+        None => KeyError::from(format!(
+            "check `{check}` has no `probe`; `donegate probe list` names the built-in ones"
+        )),
+    }
+}
+
+fn digest(value: Value) -> Result<Digest> {
+    Ok(string(value)?.parse()?)
+}
+
+fn needs(value: Value, indices: &Indices) -> Result<Vec<usize>> {
+    let mut needs = Vec::new();
+    for need in strings(value)? {
+        let Some(&index) = indices.get(&need) else {
+            let hint = suggest(&need, indices.keys().map(String::as_str));
+            return Err(format!("there is no check `{need}`; {hint}").into());
+        };
+        needs.push(index);
+    }
+    Ok(needs)
+}
+
+fn retry(value: Value) -> Result<Retry> {
+    // `retry = 3` is best answered with the example below.
+    let mut fields = Fields::new(value).unwrap_or_default();
+    fields.only::<RetryKey>()?;
+    Ok(Retry {
+        duration: fields
+            .take(RetryKey::For, duration)?
+            .ok_or(r#"`retry` needs `for`, such as retry = { for = "3m", every = "5s" }"#)?,
+        every: fields
+            .take(RetryKey::Every, duration)?
+            .unwrap_or(Duration::from_secs(1)),
+        then_blocked: fields
+            .take(RetryKey::Then, then_blocked)?
+            .unwrap_or_default(),
+    })
+}
+
+fn then_blocked(value: Value) -> Result<bool> {
+    match value.as_str() {
+        Some("blocked") => Ok(true),
+        Some("fail") => Ok(false),
+        _ => Err(mistyped(r#""fail" or "blocked""#, &value)),
+    }
+}
+
+fn secret_headers(value: Value) -> Result<BTreeMap<String, String>> {
+    Fields::new(value)?.take_each(secret_header)
+}
+
+fn secret_header(header: &str, value: Value) -> Result<(String, String)> {
+    let variable = string(value)?;
+    if http::HeaderName::try_from(header).is_err() {
+        return Err(format!("`{header}` is not a header's name").into());
+    }
+    if !variable
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || c == '_')
+    {
+        return Err(
+            "write the name of the environment variable that holds the whole value, \
+                    such as \"API_TOKEN\""
+                .into(),
+        );
+    }
+    Ok((header.to_ascii_lowercase(), variable))
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantNames;
+
+    use super::*;
+    use crate::ContractPath;
+
+    /// No key takes `nan`, so an error at the key shows that the reader looked at it.
+    fn assert_each_is_read<K: VariantNames>(table: &str) {
+        for key in K::VARIANTS {
+            let mut contract = toml::toml! {
+                limits = {}
+                check.a = { probe = "command", retry = { "for" = "1s" } }
+            };
+            let mut inner = &mut contract;
+            for step in table.split_terminator('.') {
+                inner = inner[step].as_table_mut().unwrap();
             }
+            inner.insert((*key).into(), f64::NAN.into());
+
+            let file = ContractFile::new(ContractPath::new("/done.toml".into()), Vec::new());
+            let error = top_level(Fields(contract), Arc::new(file.unwrap())).unwrap_err();
+            assert_eq!(error.keys.join("."), format!("{table}{key}"));
+            let is_option = error.message.contains("finite") && *key != "allow";
+            assert!(!is_option, "`{key}` was left to the probe");
         }
     }
-    None
+
+    #[test]
+    fn every_listed_key_is_read() {
+        assert_each_is_read::<TopKey>("");
+        assert_each_is_read::<LimitKey>("limits.");
+        assert_each_is_read::<CheckKey>("check.a.");
+        assert_each_is_read::<RetryKey>("check.a.retry.");
+    }
 }

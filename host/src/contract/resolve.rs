@@ -1,142 +1,168 @@
-//! A check with its variables filled in, its options validated and its grants drawn up.
+//! Resolving a check: its variables filled in, its options validated and its grants drawn up.
 
 use std::sync::LazyLock;
 
-use crate::{
-    record::{Grants, Limits, ResolvedCheck},
-    text::{self, url::parse_url},
-};
 use serde_json::{Value, json};
+use strum::VariantNames;
 
 use super::{
-    Contract, ContractError, Criterion, OptionSchema, Vars, error::Misfit, options::Walk,
-    parse::HOST_KEYS, schema::Shape,
+    Contract, OptionSchema, ParsedCheck, Vars,
+    fields::{KeyError, Result},
+    format::Format,
+    keys::{CheckKey, TopKey},
+    options::Filler,
+    schema::one_or_many,
+    shape::Shape,
+};
+use crate::{
+    ContractError,
+    record::{Grants, Limits, ResolvedCheck},
+    text::{
+        one_line,
+        url::{origin, parse_url},
+    },
 };
 
-/// `allow` is read as options are, so its variables stay text in the same way.
-static ALLOW: LazyLock<OptionSchema> = LazyLock::new(|| {
-    let list = |format, grant| {
-        let one = json!({ "type": "string", "minLength": 1, "format": format, "x-grant": grant });
-        json!({ "anyOf": [one, { "type": "array", "items": one }] })
-    };
-    let argv = json!({ "type": "array", "items": { "type": "string" }, "minItems": 1, "format": "argv", "x-grant": "run" });
-    let schema = json!({ "type": "object", "properties": {
-        "read": list("glob", "read"),
-        "http": list("url", "origin"),
-        "git": list("path", "git"),
-        "sql": list("path", "sql"),
-        "run": { "type": "array", "items": argv },
-    }});
-    OptionSchema::new(&schema.to_string()).expect("the schema of `allow` is valid")
-});
-
 impl OptionSchema {
+    /// `allow` is read as options are, so its variables stay text in the same way.
     pub fn of_allow() -> &'static Self {
+        static ALLOW: LazyLock<OptionSchema> = LazyLock::new(|| {
+            OptionSchema::builtin(&allow_schema().to_string())
+                .expect("the schema of `allow` is valid")
+        });
         &ALLOW
     }
 }
 
+fn allow_schema() -> Value {
+    let argv = json!({
+        "type": "array",
+        "items": { "type": "string" },
+        "minItems": 1,
+        "format": "argv",
+        "x-grant": "run",
+    });
+    json!({
+        "type": "object",
+        "properties": {
+            "read": grant_list("glob", "read"),
+            "http": grant_list("url", "origin"),
+            "git": grant_list("path", "git"),
+            "sql": grant_list("path", "sql"),
+            "run": { "type": "array", "items": argv },
+        },
+    })
+}
+
+fn grant_list(format: &str, grant: &str) -> Value {
+    let one = json!({ "type": "string", "minLength": 1, "format": format, "x-grant": grant });
+    json!({ "anyOf": [one, { "type": "array", "items": one }] })
+}
+
 impl Contract {
-    /// The limits of a check, before its probe has a say.
-    pub(crate) fn limits(&self, check: &Criterion, base: Limits) -> Limits {
+    /// The limits of a check: `base`, under the contract's, under its own.
+    pub(crate) fn limits(&self, check: &ParsedCheck, base: Limits) -> Limits {
         check.limits.over(self.0.limits.over(base))
     }
 
     /// `schema` is `None` for a probe that did not load, and so will not run.
     pub(crate) fn resolve(
         &self,
-        check: &Criterion,
+        check: &ParsedCheck,
         schema: Option<&OptionSchema>,
         vars: &Vars,
-    ) -> Result<ResolvedCheck, ContractError> {
-        self.try_resolve(check, schema, vars).map_err(|misfit| {
-            let misfit = misfit.under(&check.name).under("check");
-            self.source().error_at(&misfit.keys, &misfit.message)
+    ) -> std::result::Result<ResolvedCheck, ContractError> {
+        self.try_resolve(check, schema, vars).map_err(|error| {
+            self.file()
+                .point_at(error.under(&check.name).under(TopKey::Check))
         })
     }
 
     fn try_resolve(
         &self,
-        check: &Criterion,
+        check: &ParsedCheck,
         schema: Option<&OptionSchema>,
         vars: &Vars,
-    ) -> Result<ResolvedCheck, Misfit> {
-        let mut walk = Walk {
+    ) -> Result<ResolvedCheck> {
+        let has_secrets = !check.secret_headers.is_empty();
+        let mut filler = Filler {
             vars,
             root: self.root(),
-            has_secrets: !check.secret_headers.is_empty(),
+            has_secrets,
             grants: Grants::default(),
         };
-        let shape = schema
-            .map(|schema| Shape::root(&schema.json, &check.options))
-            .unwrap_or_default();
-        let options = walk.value(&shape, &check.options)?;
-        schema.map_or(Ok(()), |schema| schema.check(&options, &HOST_KEYS))?;
+        let options = match schema {
+            Some(schema) => {
+                fill_and_check(&mut filler, schema, &check.options, CheckKey::VARIANTS)?
+            }
+            None => filler.value(&Shape::default(), &check.options)?,
+        };
 
         // A custom probe writes its own schema, so that grants it nothing.
         let trusted = schema.filter(|_| check.probe.is_builtin());
         if trusted.is_none() {
-            walk.grants = Grants::default();
+            filler.grants = Grants::default();
         }
         if !check.allow.is_null() {
-            allow(&mut walk, &check.allow).map_err(|misfit| misfit.under("allow"))?;
+            allow(&mut filler, &check.allow).map_err(|error| error.under(CheckKey::Allow))?;
         }
-        if walk.has_secrets
-            && walk
-                .grants
-                .http
-                .first()
-                .is_none_or(|first| first.contains('*'))
-            && schema.is_some()
-        {
+        let has_exact_origin = filler
+            .grants
+            .http
+            .first()
+            .is_some_and(|first| !first.contains('*'));
+        if has_secrets && !has_exact_origin && schema.is_some() {
             let message =
-                "`secret_headers` go to the check's first origin, and it has no exact one"
-                    .to_owned();
-            return Err(Misfit::from(message).under("secret_headers"));
+                "`secret_headers` go to the check's first origin, and it has no exact one";
+            return Err(KeyError::from(message).under(CheckKey::SecretHeaders));
         }
-        let description = check
-            .description
-            .as_ref()
-            .map(|template| walk.string(template, "", None))
-            .transpose();
+        let asked_for = trusted.map(OptionSchema::limits).unwrap_or_default();
         Ok(ResolvedCheck {
-            description: description
-                .map_err(|misfit| misfit.under("description"))?
-                .map(|text| text::one_line(&text)),
+            description: description(&filler, check)?,
             options,
             grants: Grants {
                 follow_links: trusted.is_some(),
                 secret_headers: check.secret_headers.clone(),
-                ..walk.grants
+                ..filler.grants
             },
-            limits: self.limits(
-                check,
-                trusted
-                    .map(OptionSchema::limits)
-                    .unwrap_or_default()
-                    .over(Limits::default()),
-            ),
+            limits: self.limits(check, asked_for.over(Limits::default())),
         })
     }
 }
 
-fn allow(walk: &mut Walk<'_>, allow: &Value) -> Result<(), Misfit> {
-    let filled = walk.value(&Shape::root(&ALLOW.json, allow), allow)?;
-    ALLOW.check(&filled, &[])?;
-    // A path would look like a limit, and be none.
-    let origins = filled["http"]
-        .as_array()
-        .map_or(std::slice::from_ref(&filled["http"]), Vec::as_slice);
-    match origins
+/// `siblings` are the other keys that are valid beside the options.
+fn fill_and_check(
+    filler: &mut Filler<'_>,
+    schema: &OptionSchema,
+    options: &Value,
+    siblings: &[&str],
+) -> Result<Value> {
+    let filled = filler.value(&Shape::root(&schema.json, options), options)?;
+    schema.check(&filled, siblings)?;
+    Ok(filled)
+}
+
+fn allow(filler: &mut Filler<'_>, allow: &Value) -> Result<()> {
+    let filled = fill_and_check(filler, OptionSchema::of_allow(), allow, &[])?;
+    let origins = one_or_many(&filled["http"])
         .iter()
-        .filter_map(|origin| parse_url(origin.as_str()?).ok())
-        .find(|url| url.path() != "/" || url.query().is_some())
-    {
-        Some(url) => Err(Misfit::from(format!(
-            "`http` grants whole origins; write \"{}\"",
-            crate::text::url::origin(&url)
-        ))
-        .under("http")),
-        None => Ok(()),
+        .filter_map(Value::as_str);
+    for url in origins.filter_map(|origin| parse_url(origin).ok()) {
+        // A path would look like a limit, and be none.
+        if url.path() != "/" || url.query().is_some() {
+            let message = format!("`http` grants whole origins; write \"{}\"", origin(&url));
+            return Err(KeyError::from(message).under("http"));
+        }
+    }
+    Ok(())
+}
+
+fn description(filler: &Filler<'_>, check: &ParsedCheck) -> Result<Option<String>> {
+    let Some(template) = &check.description else {
+        return Ok(None);
+    };
+    match filler.string(template, Format::Text) {
+        Ok(text) => Ok(Some(one_line(&text))),
+        Err(error) => Err(error.under(CheckKey::Description)),
     }
 }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::{format::Format, grant::GrantKind, shape::target};
+
 use crate::{record::Overrides, text::units::parse_duration};
 
 /// Keywords whose schemas apply to the value itself.
@@ -62,6 +64,14 @@ impl OptionSchema {
         Ok(Self { json, validator })
     }
 
+    /// Like [`new`](Self::new), for one of ours. Its annotations are security rules,
+    /// so one that we do not know is an error.
+    pub fn builtin(text: &str) -> Result<Self, String> {
+        let schema = Self::new(text)?;
+        check_annotations(&schema.json)?;
+        Ok(schema)
+    }
+
     /// The limits that the probe asks for in place of the defaults.
     pub fn limits(&self) -> Overrides {
         Overrides {
@@ -73,95 +83,35 @@ impl OptionSchema {
     }
 }
 
-/// The schemas that describe one value, with references and alternatives laid flat.
-#[derive(Clone, Default)]
-pub(super) struct Shape<'a> {
-    root: Option<&'a Value>,
-    schemas: Vec<&'a Value>,
-}
-
-impl<'a> Shape<'a> {
-    pub fn root(schema: &'a Value, value: &Value) -> Self {
-        Self::flatten(Some(schema), vec![schema], value)
+/// Refuses an annotation that we would otherwise pass over, and so leave a string unguarded.
+fn check_annotations(schema: &Value) -> Result<(), String> {
+    if let Some(kind) = schema["x-grant"].as_str()
+        && kind.parse::<GrantKind>().is_err()
+    {
+        return Err(format!("there is no x-grant {kind:?}"));
     }
-
-    fn flatten(root: Option<&'a Value>, mut pending: Vec<&'a Value>, value: &Value) -> Self {
-        let mut schemas: Vec<&Value> = Vec::new();
-        while let Some(schema) = pending.pop() {
-            if admits(schema, value) && !schemas.iter().any(|&seen| std::ptr::eq(seen, schema)) {
-                pending.extend(root.and_then(|root| target(root, schema)));
-                pending.extend(
-                    ["allOf", "anyOf", "oneOf"]
-                        .iter()
-                        .filter_map(|keyword| schema[keyword].as_array())
-                        .flatten(),
-                );
-                schemas.push(schema);
-            }
-        }
-        Self { root, schemas }
+    // A number's `format` is its width.
+    let is_number = one_or_many(&schema["type"])
+        .iter()
+        .any(|kind| kind == "integer" || kind == "number");
+    if let Some(format) = schema["format"].as_str()
+        && !is_number
+        && format.parse::<Format>().is_err()
+    {
+        return Err(format!("there is no format {format:?}"));
     }
-
-    pub fn property(&self, key: &str, value: &Value) -> Self {
-        let found = self.schemas.iter().filter_map(|schema| {
-            schema["properties"]
-                .get(key)
-                .or(schema.get("additionalProperties"))
-        });
-        Self::flatten(self.root, found.collect(), value)
-    }
-
-    pub fn item(&self, value: &Value) -> Self {
-        self.under("items", value)
-    }
-
-    pub fn keys(&self) -> Self {
-        self.under("propertyNames", &"".into())
-    }
-
-    fn under(&self, keyword: &str, value: &Value) -> Self {
-        Self::flatten(
-            self.root,
-            self.schemas
-                .iter()
-                .filter_map(|schema| schema.get(keyword))
-                .collect(),
-            value,
-        )
-    }
-
-    /// The value of `format` or `x-grant`, or an empty string.
-    pub fn annotation(&self, keyword: &str) -> &'a str {
-        self.schemas
-            .iter()
-            .find_map(|schema| schema[keyword].as_str())
-            .unwrap_or_default()
-    }
-
-    pub fn properties(&self) -> impl Iterator<Item = (&'a String, &'a Value)> {
-        self.schemas
-            .iter()
-            .filter_map(|schema| schema["properties"].as_object())
-            .flatten()
+    match schema {
+        Value::Array(items) => items.iter().try_for_each(check_annotations),
+        Value::Object(table) => table.values().try_for_each(check_annotations),
+        _ => Ok(()),
     }
 }
 
-/// Only containers and strings are told apart: nothing else holds a variable.
-fn admits(schema: &Value, value: &Value) -> bool {
-    let kind = match value {
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-        _ => return true,
-    };
-    match &schema["type"] {
-        Value::Array(kinds) => kinds.iter().any(|allowed| allowed == kind),
-        allowed => allowed.is_null() || allowed == kind,
-    }
-}
-
-fn target<'a>(root: &'a Value, schema: &Value) -> Option<&'a Value> {
-    root.pointer(schema["$ref"].as_str()?.strip_prefix('#')?)
+/// The items of a list, or a value that stands for a list of one.
+pub(super) fn one_or_many(value: &Value) -> &[Value] {
+    value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
 /// A custom probe's schema runs in the host, outside every limit. This walks it
@@ -199,9 +149,9 @@ fn bound(
             }
             _ => continue,
         };
-        parts
-            .into_iter()
-            .try_for_each(|part| bound(root, part, levels, stack - 1, budget))?;
+        for part in parts {
+            bound(root, part, levels, stack - 1, budget)?;
+        }
     }
     Ok(())
 }
@@ -218,5 +168,23 @@ fn subschemas<'a>(keyword: &str, value: &'a Value) -> Vec<&'a Value> {
             named.values().collect()
         }
         schema => vec![schema],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::OptionSchema;
+
+    #[test]
+    fn a_slip_in_an_annotation_is_an_error_in_a_built_in_alone() {
+        for (keyword, slip) in [("format", "pth"), ("x-grant", "reed")] {
+            let schema =
+                json!({ "properties": { "a": { "items": { keyword: slip } } } }).to_string();
+            assert!(OptionSchema::new(&schema).is_ok());
+            let why = OptionSchema::builtin(&schema).err();
+            assert_eq!(why, Some(format!("there is no {keyword} {slip:?}")));
+        }
     }
 }

@@ -141,7 +141,7 @@ impl Gate {
         );
         let contract = Contract::load(path)?;
         require!(
-            contract.source().path == *path && contract.fingerprint() == pins.contract,
+            contract.path() == path && contract.fingerprint() == pins.contract,
             "{path} has changed since it was approved; restore it, or ask the user to approve the change"
         );
         Ok(Approved { contract, pins })
@@ -166,7 +166,7 @@ impl Approved {
     /// The criteria, for a caller to read before it starts.
     pub fn describe(&self) -> Value {
         let checks = self.contract.checks();
-        let check = |check: &crate::contract::Criterion| {
+        let check = |check: &std::sync::Arc<crate::contract::ParsedCheck>| {
             let needs: Vec<&str> = check
                 .needs
                 .iter()

@@ -114,7 +114,7 @@ impl Verifier {
                 "the receipt is for another contract than {}, or another version of it",
                 contract.path()
             );
-            vars.extend(&contract.0.defaults);
+            vars.extend(contract.defaults());
         }
         vars.extend(&self.vars);
         for (name, value) in vars {

@@ -63,15 +63,14 @@ impl Sandbox {
             loaded.entry(code.digest).or_default().clone()
         };
         let load = async || {
-            let (sandbox, digest) = (self.clone(), code.digest);
-            let cached = tokio::task::spawn_blocking(move || {
-                let (component, description) = sandbox.cache.load(&sandbox.engine, digest)?;
-                Some(
-                    sandbox
-                        .link(&component)
-                        .and_then(|(linked, imports)| Probe::new(description, imports, linked)),
-                )
-            });
+            let (sandbox, digest, name) = (self.clone(), code.digest, code.probe.clone());
+            let cached =
+                tokio::task::spawn_blocking(move || {
+                    let (component, description) = sandbox.cache.load(&sandbox.engine, digest)?;
+                    Some(sandbox.link(&component).and_then(|(linked, imports)| {
+                        Probe::new(&name, description, imports, linked)
+                    }))
+                });
             if let Some(probe) = joined(cached.await).await {
                 return probe;
             }
@@ -114,7 +113,7 @@ impl Sandbox {
             limits
         };
         let description = linked.describe(limits).await.map_err(LoadError::Blocked)?;
-        let probe = Probe::new(description, imports, linked)?;
+        let probe = Probe::new(&code.probe, description, imports, linked)?;
         self.cache.store(code.digest, native, &probe.description);
         Ok(probe)
     }
@@ -159,6 +158,7 @@ impl Sandbox {
 
 impl Probe {
     fn new(
+        name: &crate::probe::ProbeRef,
         mut description: Description,
         imports: Vec<String>,
         linked: Linked,
@@ -172,6 +172,8 @@ impl Probe {
         }
         let schema = if description.schema.len() > MAX_SCHEMA {
             Err("it is too long".into())
+        } else if name.is_builtin() {
+            OptionSchema::builtin(&description.schema)
         } else {
             OptionSchema::new(&description.schema)
         };

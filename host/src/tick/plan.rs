@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use super::{Observer, Progress};
 use crate::{
     Contract, Gate, Result,
-    contract::{Criterion, Vars},
+    contract::{ParsedCheck, Vars},
     record::{Limits, Outcome, ProbeId, ResolvedCheck},
     sandbox::{LoadError, Probe},
 };
@@ -73,15 +73,15 @@ impl Plan {
             .collect()
             .await;
 
-        let step = |check: &Criterion| {
+        let step = |check: &Arc<ParsedCheck>| {
             let probe = match &loaded[&check.probe] {
                 Ok(probe) => Ok(probe.clone()),
                 Err(LoadError::Blocked(outcome)) => Err(outcome.clone()),
                 Err(LoadError::Unusable(why)) => {
-                    return Err(contract.source().error_in_check(
+                    return Err(contract.file().error_in_check(
                         check,
-                        "probe",
-                        &format!("{}: {why}", check.probe),
+                        crate::contract::keys::CheckKey::Probe,
+                        format!("{}: {why}", check.probe),
                     ));
                 }
             };

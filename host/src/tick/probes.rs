@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, btree_map::Entry};
 
 use crate::{
     Contract, Result,
-    contract::Criterion,
+    contract::ParsedCheck,
+    contract::keys::CheckKey,
     probe::{Code, ProbeRef},
 };
 
@@ -19,25 +20,25 @@ impl Probes {
     /// Asks `find` once for each probe, and compares its digest with each check's `sha256`.
     pub fn collect(
         contract: &Contract,
-        mut find: impl FnMut(&Criterion) -> std::result::Result<Code, String>,
+        mut find: impl FnMut(&ParsedCheck) -> std::result::Result<Code, String>,
     ) -> Result<Self> {
         let mut probes = BTreeMap::new();
         for check in contract.checks() {
             if let Entry::Vacant(entry) = probes.entry(check.probe.clone()) {
                 let code = find(check)
-                    .map_err(|why| contract.source().error_in_check(check, "probe", &why))?;
+                    .map_err(|why| contract.file().error_in_check(check, CheckKey::Probe, why))?;
                 entry.insert(code);
             }
             let digest = probes[&check.probe].digest;
-            if check.pin.is_some_and(|pinned| pinned != digest) {
+            if check.sha256.is_some_and(|pinned| pinned != digest) {
                 let message = format!(
                     "{} has the sha256 {digest}, not the pinned one; \
                      if you trust these bytes, update the pin",
                     check.probe
                 );
                 return Err(contract
-                    .source()
-                    .error_in_check(check, "sha256", &message)
+                    .file()
+                    .error_in_check(check, CheckKey::Sha256, message)
                     .into());
             }
         }
@@ -45,7 +46,7 @@ impl Probes {
     }
 
     /// The code that one of the contract's checks runs.
-    pub fn of(&self, check: &Criterion) -> &Code {
+    pub fn of(&self, check: &ParsedCheck) -> &Code {
         &self.0[&check.probe]
     }
 

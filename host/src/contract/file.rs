@@ -1,0 +1,147 @@
+//! A contract's file: finding it, reading it, and pointing at a place in it.
+
+use std::{fs, io, ops::Range, path::Path};
+
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue},
+};
+
+use super::{
+    ParsedCheck,
+    fields::KeyError,
+    keys::{CheckKey, TopKey},
+};
+use crate::{
+    ContractError, ContractPath, Error, Result, error::Diagnostic, record::Fingerprint, text,
+};
+
+pub(crate) const FILE_NAME: &str = "done.toml";
+
+#[derive(Debug)]
+pub(crate) struct ContractFile {
+    pub path: ContractPath,
+    pub bytes: Vec<u8>,
+    pub(super) text: String,
+    pub(super) fingerprint: Fingerprint,
+}
+
+impl ContractFile {
+    pub fn new(path: ContractPath, bytes: Vec<u8>) -> Result<Self> {
+        match text::decode(&bytes) {
+            Ok(text) => Ok(Self {
+                fingerprint: Fingerprint::of(&bytes),
+                path,
+                bytes,
+                text,
+            }),
+            Err(message) => {
+                let path = path.to_string();
+                let diagnostic = Diagnostic {
+                    path,
+                    text: String::new(),
+                    span: None,
+                    message,
+                };
+                Err(ContractError(Box::new(diagnostic)).into())
+            }
+        }
+    }
+
+    pub(super) fn read(path: ContractPath) -> Result<Self> {
+        let bytes = read_regular(path.as_ref()).map_err(|error| {
+            Error::Usage(format!(
+                "cannot read {path}: {error}; `donegate init` writes a contract"
+            ))
+        })?;
+        Self::new(path, bytes)
+    }
+
+    pub fn error_at(&self, key: TopKey, message: String) -> ContractError {
+        self.point_at(KeyError::from(message).under(key))
+    }
+
+    pub fn error_in_check(
+        &self,
+        check: &ParsedCheck,
+        key: CheckKey,
+        message: String,
+    ) -> ContractError {
+        self.point_at(
+            KeyError::from(message)
+                .under(key)
+                .under(&check.name)
+                .under(TopKey::Check),
+        )
+    }
+
+    /// Points at the last of the error's keys that is in the file. It parses the
+    /// text again, so that a contract without mistakes keeps no spans.
+    pub(super) fn point_at(&self, error: KeyError) -> ContractError {
+        let table = DeTable::parse(&self.text)
+            .map(Spanned::into_inner)
+            .unwrap_or_default();
+        let mut value = &DeValue::Table(table);
+        let mut span = None;
+        for key in &error.keys {
+            let Some((place, inner)) = descend(value, key) else {
+                break;
+            };
+            span = Some(place);
+            value = inner;
+        }
+        self.error_in(span, &error.message)
+    }
+
+    pub(super) fn error_in(&self, span: Option<Range<usize>>, message: &str) -> ContractError {
+        ContractError(Box::new(Diagnostic {
+            path: self.path.to_string(),
+            text: self.text.clone(),
+            span,
+            message: text::clean(message, 4000),
+        }))
+    }
+}
+
+/// Where a key or an index stands, and its value.
+fn descend<'a, 'i>(value: &'a DeValue<'i>, key: &str) -> Option<(Range<usize>, &'a DeValue<'i>)> {
+    match value {
+        DeValue::Table(table) => {
+            let (key, value) = table.get_key_value(key)?;
+            Some((key.span(), value.get_ref()))
+        }
+        DeValue::Array(items) => {
+            let item = items.get(key.parse::<usize>().ok()?)?;
+            Some((item.span(), item.get_ref()))
+        }
+        _ => None,
+    }
+}
+
+/// Reading a FIFO would wait for ever.
+fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
+    if !fs::metadata(path)?.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    fs::read(path)
+}
+
+pub(super) fn locate(path: &Path) -> Result<ContractPath> {
+    let file = if path.is_dir() {
+        path.join(FILE_NAME)
+    } else {
+        path.into()
+    };
+    let folder = file
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
+        .canonicalize()
+        .map_err(|error| Error::Usage(format!("cannot read {}: {error}", file.display())))?;
+    let path = folder
+        .join(file.file_name().unwrap_or_default())
+        .into_os_string();
+    path.into_string()
+        .map(ContractPath::new)
+        .map_err(|path| Error::Usage(format!("the path {path:?} is not UTF-8; rename the folder")))
+}

@@ -1,0 +1,111 @@
+//! An option's `format`: the language that its string is in, which decides how a
+//! variable may enter it.
+
+use crate::text::{
+    pattern,
+    url::{origin, parse_url},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Format {
+    /// The schema gives no format.
+    #[strum(serialize = "")]
+    Text,
+    Path,
+    Glob,
+    Url,
+    UrlGlob,
+    Header,
+    Regex,
+    #[strum(serialize = "jsonpath")]
+    JsonPath,
+    GitName,
+    Sql,
+    Shell,
+    /// Of a list: a program and its arguments.
+    Argv,
+    /// One that is not ours, such as `email`. It is text to us, and no built-in may have one.
+    #[strum(disabled)]
+    Foreign,
+}
+
+impl Format {
+    pub fn is_path(self) -> bool {
+        matches!(self, Self::Path | Self::Glob)
+    }
+
+    pub fn is_url(self) -> bool {
+        matches!(self, Self::Url | Self::UrlGlob)
+    }
+
+    /// Why no value at all would be safe in this language.
+    pub fn refusal(self) -> Option<&'static str> {
+        match self {
+            Self::Sql => Some(SQL_REFUSAL),
+            Self::Shell => Some(SHELL_REFUSAL),
+            _ => None,
+        }
+    }
+
+    /// Finds now, with a line to point at, what the probe would trip over later.
+    pub fn check_syntax(self, text: &str) -> Result<(), String> {
+        match self {
+            Self::Regex => check_regex(text),
+            Self::JsonPath => check_json_path(text),
+            Self::Glob if text.contains('{') => pattern::parse(text)
+                .map(drop)
+                .map_err(|error| error.to_string()),
+            Self::Url => parse_url(text).map(drop),
+            Self::UrlGlob if !text.starts_with(['/', '*']) && glob_origin(text).is_none() => {
+                Err(format!(
+                    "{text:?} must be a path or a whole URL, \
+                     with `*` in its host only as in https://*.example.com"
+                ))
+            }
+            Self::Header if text.contains(char::is_control) => {
+                Err("a header's value is one line".into())
+            }
+            Self::GitName if text.starts_with('-') => {
+                Err("a git name cannot start with `-`".into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) const SQL_REFUSAL: &str =
+    "would become SQL here; write `?` in its place, and pass it in `params`";
+pub(super) const SHELL_REFUSAL: &str = "would become shell code here; make `run` an argv list, \
+    or pass it in `env`. For the shell's own variables write `$NAME`";
+
+fn check_regex(text: &str) -> Result<(), String> {
+    let Err(error) = regex::Regex::new(text) else {
+        return Ok(());
+    };
+    // The lines before the last draw the pattern.
+    let drawn = error.to_string();
+    let cause = drawn
+        .lines()
+        .last()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
+    Err(format!("this is no regex: {cause}"))
+}
+
+fn check_json_path(text: &str) -> Result<(), String> {
+    let Err(error) = serde_json_path::JsonPath::parse(text) else {
+        return Ok(());
+    };
+    Err(format!(
+        "{text:?} is no JSONPath ({error}); write one such as \"$.title\" or \"$['a-b'][0]\""
+    ))
+}
+
+/// The origin of a URL in which `*` may stand for subdomains, or for the path.
+pub(super) fn glob_origin(text: &str) -> Option<String> {
+    let (scheme, rest) = text.split_once("://")?;
+    let authority = rest.split(['/', '?', '#']).next()?.trim_end_matches('*');
+    let origin = origin(&parse_url(&format!("{scheme}://{authority}")).ok()?);
+    (!origin.replacen("://*.", "", 1).contains('*')).then_some(origin)
+}

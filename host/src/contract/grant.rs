@@ -1,0 +1,90 @@
+//! An option's `x-grant`: what naming a thing there lets a built-in do with it.
+
+use serde_json::Value;
+
+use super::format::{Format, glob_origin};
+use crate::{
+    record::Grants,
+    text::pattern::{escape, normalise},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum GrantKind {
+    /// The file, or the files of the glob.
+    Read,
+    /// The same, and all that lies under it.
+    ReadTree,
+    /// A log that may grow during the tick, and the files in its folder.
+    ReadLog,
+    /// The URL's origin, as the first one, and the same host over HTTPS, where a redirect may lead.
+    Http,
+    /// The URL's origin alone.
+    #[strum(serialize = "http-also", serialize = "origin")]
+    Origin,
+    Git,
+    Sql,
+    /// The argv list, or the string under `sh -c`.
+    Run,
+    RunDir,
+    RunEnv,
+}
+
+impl GrantKind {
+    /// In a `preview`, a URL that still has a variable in it stands for its origin.
+    pub fn add_to(self, grants: &mut Grants, value: &Value, format: Format, preview: bool) {
+        let text = value.as_str().unwrap_or(".");
+        match self {
+            Self::Read => grants.read.push(as_glob(text, format)),
+            Self::ReadTree => grants.read.extend(with_glob(as_glob(text, format), "**")),
+            Self::ReadLog => {
+                grants
+                    .read
+                    .extend(with_glob(as_glob(text, format), "../**"));
+                grants.logs.push(normalise(text));
+            }
+            Self::Http => {
+                if let Some(origin) = origin(text, preview) {
+                    let secure = origin.replacen("http:", "https:", 1);
+                    grants.http.splice(0..0, [origin, secure]);
+                }
+                grants.http.dedup();
+            }
+            Self::Origin => grants.http.extend(origin(text, preview)),
+            Self::Git => grants.git.push(normalise(text)),
+            Self::Sql => grants.sql.push(normalise(text)),
+            Self::Run => grants.run.extend(argv(value)),
+            Self::RunDir => grants.run_dir = value.as_str().map(normalise),
+            Self::RunEnv => {
+                grants.run_env = serde_json::from_value(value.clone()).unwrap_or_default();
+            }
+        }
+    }
+}
+
+fn as_glob(text: &str, format: Format) -> String {
+    let path = normalise(text);
+    if format == Format::Glob {
+        path
+    } else {
+        escape(&path)
+    }
+}
+
+/// A glob, and another that starts from it.
+fn with_glob(glob: String, relative: &str) -> [String; 2] {
+    let other = normalise(&format!("{glob}/{relative}"));
+    [glob, other]
+}
+
+fn origin(url: &str, preview: bool) -> Option<String> {
+    glob_origin(url).or_else(|| (preview && url.contains("${")).then(|| url.into()))
+}
+
+/// `None` for a value of the wrong type, which its schema is about to refuse.
+fn argv(value: &Value) -> Option<Vec<String>> {
+    match value {
+        Value::String(script) => Some(vec!["sh".into(), "-c".into(), script.clone()]),
+        list => serde_json::from_value(list.clone()).ok(),
+    }
+}

@@ -1,0 +1,79 @@
+//! The keys that the host reads in a contract. Any other key of a check is its probe's option.
+//!
+//! These enums are the one list. The reader takes keys by them, `donegate schema`
+//! describes each with its doc comment, and a test compares `docs/contracts.md` with that.
+
+use strum::{Display, EnumMessage, VariantArray, VariantNames};
+
+/// Refused in a check, so that no probe takes them for options.
+pub(super) const RESERVED: [&str; 4] = ["each", "when", "tags", "capture"];
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum TopKey {
+    /// The contract's name in reports. Default: its folder's.
+    Name,
+    /// A note for readers.
+    Description,
+    /// Defaults for variables.
+    Vars,
+    /// Defaults for every check's limits.
+    Limits,
+    /// Files, folders or globs that an approval or an item pins. `!` excludes.
+    Protect,
+    /// A table for each check, as in `[check.tests]`.
+    Check,
+}
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum CheckKey {
+    /// A built-in's name, or the path of a component.
+    Probe,
+    /// The digest that the probe must have, checked before it is compiled.
+    Sha256,
+    /// The criterion in words, shown with a failure.
+    Description,
+    /// The check is reported, and leaves the verdict alone.
+    Optional,
+    /// It runs after these checks have passed, and is otherwise `not-run`.
+    Needs,
+    /// Runs it again after a fail, an `unavailable` or a silent server.
+    Retry,
+    /// Runs this many times. It is blocked if the statuses differ, or the findings of
+    /// passing runs do.
+    Stable,
+    /// What one run may spend.
+    Limits,
+    /// Grants, beyond those that a built-in's options imply.
+    Allow,
+    /// From header name to environment variable. The host adds it for the check's first
+    /// origin alone, and hides the variable from commands.
+    SecretHeaders,
+}
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum RetryKey {
+    /// How long to go on trying.
+    For,
+    /// The wait between runs. Default: 1s.
+    Every,
+    /// `"blocked"` reports a fail that outlasts the retries as blocked. Default: `"fail"`.
+    Then,
+}
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum LimitKey {
+    /// Wasm instructions, roughly. Default: 100,000,000,000.
+    Fuel,
+    /// One run, with all its requests. Default: 60s, and 10m for `command` and `red-green`.
+    Time,
+    /// All of the probe's memories and tables, and any one answer. Default: 2GiB.
+    Memory,
+    /// The bytes of all answers. Default: 4GiB.
+    Read,
+    /// Compiling a custom probe that is not in the cache. Default: 2m.
+    Compile,
+}

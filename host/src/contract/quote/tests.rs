@@ -1,0 +1,163 @@
+//! Each case fills `${v}` with a value, and gives the string or words of the refusal.
+
+use std::path::Path;
+
+use super::{Format, Place, fill};
+use crate::contract::{Vars, template::Template};
+
+fn place(format: Format) -> Place<'static> {
+    Place {
+        format,
+        root: Path::new("/work"),
+        argv: None,
+        has_secrets: false,
+    }
+}
+
+fn vars(name: &str, value: &str) -> Vars {
+    Vars {
+        values: [(name.into(), value.into())].into(),
+        ..Vars::default()
+    }
+}
+
+fn filled(template: &str, vars: &Vars, place: &Place<'_>) -> Result<String, String> {
+    fill(&vars.pieces(&Template::parse(template)?)?, place)
+}
+
+#[track_caller]
+fn assert_cases(place: &Place<'_>, cases: &[(&str, &str, Result<&str, &str>)]) {
+    for (template, value, expected) in cases {
+        let got = filled(template, &vars("v", value), place);
+        let holds = match expected {
+            Ok(text) => got.as_deref() == Ok(text),
+            Err(words) => got.as_ref().is_err_and(|why| why.contains(words)),
+        };
+        assert!(
+            holds,
+            "{template} with {value:?} gives {got:?}, not {expected:?}"
+        );
+    }
+}
+
+#[test]
+fn a_path_stays_in_its_folder() {
+    let cases = [
+        ("posts/${v}.md", "2024/a b", Ok("posts/2024/a b.md")),
+        ("${v}", "/work/a.md", Ok("./a.md")),
+        ("../${v}", "a..b", Ok("../a..b")),
+        ("${v}", "/etc/passwd", Err("step out")),
+        ("${v}", "/work/../etc", Err("step out")),
+        ("${v}", "/workshop/a", Err("step out")),
+        ("posts/${v}", "../a", Err("step out")),
+        ("posts/.${v}/a", ".", Err("step out")),
+        ("posts/..${v}", "/a", Err("step out")),
+        ("${v}", "a\0", Err("NUL")),
+    ];
+    assert_cases(&place(Format::Path), &cases);
+    assert_cases(&place(Format::Glob), &cases);
+}
+
+#[test]
+fn only_the_harness_names_a_log_outside_the_folder() {
+    let (mut vars, place) = (vars("turn.log", "/logs/a.jsonl"), place(Format::Path));
+    assert_eq!(
+        filled("${turn.log}", &vars, &place).unwrap(),
+        "/logs/a.jsonl"
+    );
+    assert!(filled("${turn.log}.old", &vars, &place).is_err());
+    vars.from_caller.insert("turn.log".into());
+    assert!(filled("${turn.log}", &vars, &place).is_err());
+}
+
+#[test]
+fn a_url_keeps_its_origin() {
+    let cases = [
+        (
+            "https://a.test/${v}",
+            "x y/é?#",
+            Ok("https://a.test/x%20y/%C3%A9%3F%23"),
+        ),
+        (
+            "https://a.test/?q=${v}",
+            "../a&b",
+            Ok("https://a.test/?q=..%2Fa%26b"),
+        ),
+        ("https://a.test${v}", "/x", Ok("https://a.test/x")),
+        ("${v}/blog", "https://a.test/", Ok("https://a.test/blog")),
+        ("${v}", "https://a.test/?q", Ok("https://a.test/?q")),
+        ("${v}/blog", "https://a.test/?q", Err("swallow")),
+        ("${v}/blog", "https://a.test@b.test", Err("no user name")),
+        ("https://a.test${v}", ".b.test", Err("origin")),
+        ("https://${v}/x", "b.test", Err("origin")),
+        ("https://${v}", "/b.test", Err("origin")),
+        ("https://a.test/blog/${v}", "../admin", Err("step out")),
+    ];
+    assert_cases(&place(Format::Url), &cases);
+    assert_cases(&place(Format::UrlGlob), &cases);
+}
+
+#[test]
+fn a_caller_never_chooses_who_gets_a_secret() {
+    let place = Place {
+        has_secrets: true,
+        ..place(Format::Url)
+    };
+    let mut vars = vars("v", "https://a.test");
+    assert!(filled("${v}/x", &vars, &place).is_ok());
+    vars.from_caller.insert("v".into());
+    assert!(
+        filled("${v}/x", &vars, &place)
+            .unwrap_err()
+            .contains("secret_headers")
+    );
+}
+
+#[test]
+fn a_value_is_never_syntax() {
+    let cases = [
+        (Format::Glob, "${v}/*", "a*[b]", Ok(r"a\*\[b\]/*")),
+        (
+            Format::UrlGlob,
+            "${v}/*",
+            "https://a.test/*",
+            Ok("https://a.test/%2A/*"),
+        ),
+        (Format::UrlGlob, "${v}", "/a*", Ok("/a%2A")),
+        (Format::Regex, "^${v}$", "1.2+", Ok(r"^1\.2\+$")),
+        (Format::Header, "${v}", "a\r\nb: c", Err("another header")),
+        (Format::JsonPath, "$['${v}']", "a b", Ok("$['a b']")),
+        (Format::JsonPath, "$['${v}']", "a','b", Err("JSONPath")),
+        (Format::GitName, "${v}", "HEAD~1", Ok("HEAD~1")),
+        (Format::GitName, "v${v}", "1~1", Err("git's own syntax")),
+        (Format::GitName, "${v}", "--all", Err("git option")),
+        (Format::Sql, "SELECT ${v}", "1", Err("`params`")),
+        (Format::Shell, "echo ${v}", "a", Err("shell code")),
+    ];
+    for (format, template, value, expected) in cases {
+        assert_cases(&place(format), &[(template, value, expected)]);
+    }
+}
+
+#[test]
+fn an_argument_is_never_a_program_a_script_or_an_option() {
+    let cases = [
+        ("", "a", Err("choose the program")),
+        ("env A=1 timeout 5", "a", Err("choose the program")),
+        ("sh -c", "a", Err("become code")),
+        ("env /usr/bin/python3.12 -W error", "a", Err("become code")),
+        ("bash -eo pipefail -c", "a", Err("become code")),
+        ("ssh host echo", "a", Err("become code")),
+        ("python3 -W error check.py", "a; b", Ok("a; b")),
+        ("grep x", "-r", Err("become an option")),
+        ("grep x --", "-r", Ok("-r")),
+    ];
+    for (earlier, value, expected) in cases {
+        let earlier: Vec<String> = earlier.split_whitespace().map(Into::into).collect();
+        let place = Place {
+            argv: Some(&earlier),
+            ..place(Format::Text)
+        };
+        assert_cases(&place, &[("${v}", value, expected)]);
+    }
+}
