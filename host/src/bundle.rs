@@ -156,7 +156,6 @@ async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> 
         Source::Replay(Mutex::new(tape)),
         &result.resolved.grants,
         limits,
-        false,
         CancellationToken::new(),
     ));
     let job = Job {
@@ -165,9 +164,11 @@ async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> 
         broker: broker.clone(),
         seed: seed(&result.tick, &result.name),
     };
-    let outcome = probe.check(job).await.outcome;
-    match broker
-        .difference()
+    let crate::sandbox::Run {
+        outcome, record, ..
+    } = probe.check(job).await;
+    match record
+        .strayed
         .or_else(|| difference(&result.outcome, &outcome))
     {
         Some(how) => Err(Error::Refused(text::one_line(&how))),

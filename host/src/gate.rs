@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 
 use crate::{
     Capability, Contract, PublicKey, Result, TickBuilder,
-    capability::{Clients, User, World},
+    capability::{Access, User, World},
     error::SystemContext,
     keys::{Key, Keyring},
     ledger::Ledger,
@@ -34,14 +34,12 @@ pub struct Gate(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub state: State,
 
-    pub denied: Vec<Capability>,
-    pub run_as: Option<User>,
+    access: Arc<Access>,
     pub permits: Semaphore,
     concurrency: usize,
     signer: crate::keys::Signer,
     sandbox: Mutex<Option<Arc<Sandbox>>>,
     ledger: Mutex<Option<Ledger>>,
-    clients: Arc<Clients>,
 }
 
 /// Sets up a [`Gate`].
@@ -98,15 +96,13 @@ impl GateBuilder {
         let state = State::open(&self.home.map_or_else(State::default_folder, Ok)?)?;
         Ok(Gate(Arc::new(Shared {
             signer: crate::keys::Signer::new(Keyring::new(&state), identity),
+            access: Arc::new(Access::new(state.clone(), self.denied, self.run_as)),
             state,
-            denied: self.denied,
-            run_as: self.run_as,
             permits: Semaphore::new(concurrency),
             concurrency,
 
             sandbox: Mutex::default(),
             ledger: Mutex::default(),
-            clients: Arc::default(),
         })))
     }
 }
@@ -175,20 +171,7 @@ impl Gate {
     }
 
     pub(crate) fn world(&self, contract: &Contract) -> Result<Arc<World>> {
-        let root = contract.root();
-        let world = World::new(root, self.0.state.folder().into(), self.0.clients.clone())
-            .system_context(format_args!("open {}", root.display()))?;
-        let secret_variables = contract
-            .checks()
-            .iter()
-            .flat_map(|check| check.secret_headers.values().cloned())
-            .collect();
-        Ok(Arc::new(World {
-            denied: self.0.denied.clone(),
-            run_as: self.0.run_as.clone(),
-            secret_variables,
-            ..world
-        }))
+        self.0.access.world(contract)
     }
 }
 

@@ -6,7 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Contract, Error, Result,
-    capability::{Root, freshness::compare},
+    capability::Root,
     contract::{TURN_ANSWER, TURN_LOG, Vars},
     error::require,
     record::{Digest, Pins, request::Manifest},
@@ -61,8 +61,11 @@ impl Pins {
     }
 
     pub fn hold_protected(&self, contract: &Contract, root: &Root) -> Result<()> {
-        let (mut changes, added) = compare(&self.protected, &manifest(root, &contract.protect())?);
-        changes.extend(added);
+        let changes = crate::capability::freshness::Difference::between(
+            &self.protected,
+            &manifest(root, contract.protect())?,
+        )
+        .all();
         require!(
             changes.is_empty(),
             "protected files are not as they were pinned: {}; restore them",

@@ -121,10 +121,12 @@ pub(crate) async fn run(
     };
     let resolved = &step.resolved;
     let broker = Arc::new(Broker::new(
-        Source::Live(world),
+        Source::Live {
+            world,
+            keep_contents: false,
+        },
         &resolved.grants,
         resolved.limits,
-        false,
         cancel.0.child_token(),
     ));
     let run = probe

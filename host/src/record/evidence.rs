@@ -84,6 +84,14 @@ impl Answer {
         }
     }
 
+    /// Whether the probe would be told the same. A summary is only for readers.
+    pub fn says_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Answer { sha256: one, .. }, Self::Answer { sha256: other, .. }) => one == other,
+            _ => self == other,
+        }
+    }
+
     pub fn denial(&self) -> Option<&str> {
         match self {
             Self::Fault(Fault::Denied(why)) => Some(why),
@@ -123,6 +131,14 @@ impl Evidence {
         self.exchanges
             .iter()
             .find_map(|exchange| exchange.answer.denial())
+    }
+
+    /// An exchange as the tick left it.
+    pub fn as_settled<'a>(&'a self, exchange: &'a Exchange) -> &'a Exchange {
+        self.settled
+            .iter()
+            .find(|later| later.request == exchange.request)
+            .unwrap_or(exchange)
     }
 
     /// The digests of the manifests that it refers to, which `status` needs whole.

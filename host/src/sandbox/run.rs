@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Finding, Location, Reason,
-    capability::{Broker, Flood, Record, Source},
+    capability::{Broker, Flood, Recording, Source},
     record::{Grants, Limits, Outcome},
     system::task::joined,
     text::{
@@ -52,7 +52,7 @@ pub(crate) struct Job {
 
 pub(crate) struct Run {
     pub outcome: Outcome,
-    pub record: Record,
+    pub record: Recording,
     pub usage: Usage,
 }
 
@@ -78,7 +78,7 @@ impl Probe {
                 Box::pin(instance.call_check(store, options))
             })
             .await;
-        let record = broker.take_record();
+        let record = broker.take_recording();
         let findings = match result {
             Ok(Ok(findings)) => Ok(findings.into_iter().map(Into::into).collect()),
             Ok(Err(error)) => obstacle(error),
@@ -111,7 +111,6 @@ impl Linked {
             Source::Nothing,
             &Grants::default(),
             limits,
-            false,
             CancellationToken::new(),
         ));
         let job = Job {
@@ -125,7 +124,7 @@ impl Linked {
                 Box::pin(instance.call_describe(store))
             })
             .await;
-        let record = broker.take_record();
+        let record = broker.take_recording();
         let description = result.map_err(|error| classify(&error, limits, &record, &usage))?;
         let types::Description {
             name,
@@ -292,7 +291,7 @@ fn obstacle(error: types::Error) -> Result<Vec<Finding>, Outcome> {
     }
 }
 
-fn classify(error: &wasmtime::Error, limits: Limits, record: &Record, usage: &Usage) -> Outcome {
+fn classify(error: &wasmtime::Error, limits: Limits, record: &Recording, usage: &Usage) -> Outcome {
     let cause = error.root_cause().to_string();
     let trap = error.downcast_ref::<Trap>();
     // These caps have no public error type. Their words only choose between two reasons to be blocked.

@@ -8,7 +8,7 @@ use std::{
 use super::{Progress, Running};
 use crate::{
     Capability, Reason, Status, TickId,
-    capability::{Broker, Record, Source},
+    capability::{Broker, Recording, Source},
     record::{Digest, Outcome},
     sandbox::{Job, Probe, Run},
     text::{self, units::show_duration},
@@ -17,7 +17,7 @@ use crate::{
 /// All the runs of one check. The outcome and the record are the last run's.
 pub(super) struct Attempt {
     pub outcome: Outcome,
-    pub record: Record,
+    pub record: Recording,
     pub fuel: u64,
     pub duration: Duration,
     pub runs: u64,
@@ -28,7 +28,7 @@ impl From<Outcome> for Attempt {
     fn from(outcome: Outcome) -> Self {
         Self {
             outcome,
-            record: Record::default(),
+            record: Recording::default(),
             fuel: 0,
             duration: Duration::ZERO,
             runs: 0,
@@ -128,12 +128,14 @@ impl Running {
 
     async fn run_once(&self, index: usize, probe: &Probe) -> Run {
         let resolved = &self.plan.steps[index].resolved;
-        let source = Source::Live(self.world.clone());
+        let source = Source::Live {
+            world: self.world.clone(),
+            keep_contents: self.keep_contents,
+        };
         let broker = Arc::new(Broker::new(
             source,
             &resolved.grants,
             resolved.limits,
-            self.keep_contents,
             self.cancel.child_token(),
         ));
         let seed = seed(&self.id, &self.plan.contract.checks()[index].name);

@@ -48,37 +48,34 @@ impl Repository {
     }
 
     pub async fn resolve(&self, revision: &str) -> Result<Revision, Fault> {
-        let unknown = || match revision {
-            "HEAD" => Fault::NotFound("the repository has no commit yet".into()),
-            _ => Fault::NotFound(format!("the repository has no commit {revision:?}")),
-        };
         if revision.starts_with(['-', '^']) || revision.contains("..") {
-            return Err(unknown());
+            return Err(no_such_commit(revision));
         }
+        // With `--revs-only`, git leaves out a name that is no commit, and fails only if it cannot look.
+        let commit = format!("{revision}^{{commit}}");
         let found = self
             .git()
             .run(&[
                 "rev-parse",
-                &format!("{revision}^{{commit}}"),
+                "--revs-only",
+                &commit,
                 "--symbolic-full-name",
                 "HEAD",
-                "--",
             ])
             .await?;
-        match (
-            found.code,
-            found.stdout.lines().collect::<Vec<_>>().as_slice(),
-        ) {
-            (Some(0), [commit, head, "--"]) => Ok(Revision {
-                commit: super::object_id(commit)?.into(),
-                current_branch: head.strip_prefix("refs/heads/").map(Into::into),
-            }),
-            _ if found.stderr.contains("revision") || found.code == Some(0) => Err(unknown()),
-            _ => Err(Fault::Unavailable(format!(
-                "git cannot read the repository: {}",
-                found.stderr.trim()
-            ))),
+        if found.code != Some(0) {
+            let why = found.stderr.trim();
+            return Err(Fault::Unavailable(format!(
+                "git cannot read the repository: {why}"
+            )));
         }
+        let [commit, head] = found.stdout.lines().collect::<Vec<_>>()[..] else {
+            return Err(no_such_commit(revision));
+        };
+        Ok(Revision {
+            commit: super::object_id(commit)?.into(),
+            current_branch: head.strip_prefix("refs/heads/").map(Into::into),
+        })
     }
 
     pub(super) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
@@ -249,4 +246,11 @@ impl Repository {
             .filter(|(path, _)| pattern.covers(path))
             .collect())
     }
+}
+
+fn no_such_commit(revision: &str) -> Fault {
+    Fault::NotFound(match revision {
+        "HEAD" => "the repository has no commit yet".into(),
+        _ => format!("the repository has no commit {revision:?}"),
+    })
 }

@@ -89,7 +89,7 @@ pub(super) async fn make(
         if stop.is_cancelled() {
             return Err(Fault::Unavailable("stopped".into()));
         }
-        copy_file(&top, path, &copy, world.run_as.is_some()).map_err(failed)?;
+        copy_file(&top, path, &copy, world.access.run_as.is_some()).map_err(failed)?;
     }
     for (Pattern { literal: path, .. }, name) in link.iter().zip(&checkout.link) {
         if is_outside(path) || !top.path().join(path).exists() {
@@ -99,7 +99,7 @@ pub(super) async fn make(
         }
         symlink(top.path().join(path), place(&copy, path).map_err(failed)?).map_err(failed)?;
     }
-    if let Some(user) = &world.run_as {
+    if let Some(user) = &world.access.run_as {
         hand_over(scratch, user).map_err(failed)?;
     }
     Ok(folder)

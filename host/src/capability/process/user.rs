@@ -1,66 +1,60 @@
 //! Running commands as someone other than the key's owner.
 
-use std::process::Command;
-
-use crate::{Error, Result, error::SystemContext};
+use std::path::PathBuf;
 
 #[derive(Clone, Debug)]
 pub(crate) struct User {
     name: String,
     pub(super) uid: u32,
     pub(super) gid: u32,
-    home: String,
+    home: PathBuf,
 }
 
 impl User {
-    pub fn find(name: &str) -> Result<Self> {
-        let output = Command::new("getent")
-            .args(["passwd", "--", name])
-            .output()
-            .system_context("look up a user with getent")?;
-        let entry = String::from_utf8_lossy(&output.stdout);
-        let user = match entry.trim().split(':').collect::<Vec<_>>()[..] {
-            [name, _, uid, gid, _, home, _] => {
-                uid.parse()
-                    .ok()
-                    .zip(gid.parse().ok())
-                    .map(|(uid, gid)| Self {
-                        name: name.into(),
-                        uid,
-                        gid,
-                        home: home.into(),
-                    })
-            }
-            _ => None,
+    /// Takes a name or a user id.
+    #[cfg(feature = "cli")]
+    pub fn find(name: &str) -> crate::Result<Self> {
+        use nix::unistd::{self, Uid};
+
+        use crate::{Error, error::SystemContext};
+
+        let found = match name.parse() {
+            Ok(uid) => unistd::User::from_uid(Uid::from_raw(uid)),
+            Err(_) => unistd::User::from_name(name),
         };
-        let ours = rustix::process::geteuid();
-        match user {
-            None => Err(Error::Usage(format!("there is no user `{name}`"))),
-            Some(user) if user.uid == 0 || user.uid == ours.as_raw() => Err(Error::Usage(format!(
+        let Some(user) = found.system_context(format_args!("look up the user `{name}`"))? else {
+            return Err(Error::Usage(format!("there is no user `{name}`")));
+        };
+        if user.uid.is_root() || user.uid == Uid::effective() {
+            return Err(Error::Usage(format!(
                 "`{name}` could read the key; name another user"
-            ))),
-            // A capability to change user would pass to the command, and let it change back.
-            Some(_) if !ours.is_root() => Err(Error::Usage(
-                "only root can run commands as another user".into(),
-            )),
-            Some(user) => Ok(user),
+            )));
         }
+        // A capability to change user would pass to the command, and let it change back.
+        if !Uid::effective().is_root() {
+            return Err(Error::Usage(
+                "only root can run commands as another user".into(),
+            ));
+        }
+        Ok(Self {
+            name: user.name,
+            uid: user.uid.as_raw(),
+            gid: user.gid.as_raw(),
+            home: user.dir,
+        })
     }
 
     /// The server's environment is not the command's to see. Its groups are dropped too.
     pub(super) fn assume(&self, command: &mut tokio::process::Command) {
-        let kept = ["PATH", "LANG", "TZ"]
-            .into_iter()
-            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        command.uid(self.uid).gid(self.gid).env_clear();
+        for name in ["PATH", "LANG", "TZ"] {
+            if let Some(value) = std::env::var_os(name) {
+                command.env(name, value);
+            }
+        }
         command
-            .uid(self.uid)
-            .gid(self.gid)
-            .env_clear()
-            .envs(kept)
-            .envs([
-                ("HOME", &self.home),
-                ("USER", &self.name),
-                ("LOGNAME", &self.name),
-            ]);
+            .env("HOME", &self.home)
+            .env("USER", &self.name)
+            .env("LOGNAME", &self.name);
     }
 }

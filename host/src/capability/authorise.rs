@@ -1,0 +1,128 @@
+//! Whether a check may make a request. Performing one takes an [`Authorised`],
+//! which only this module can make.
+
+use super::{World, files::ReadGrants};
+use crate::{
+    record::{
+        Grants,
+        request::{Command, GitQuery, Request},
+    },
+    text::{
+        pattern::normalise,
+        show_argv,
+        url::{origin, parse_url},
+    },
+};
+
+/// One check's grants, ready to be asked.
+pub(super) struct Permissions {
+    pub grants: Grants,
+    pub files: ReadGrants,
+}
+
+/// A request that both the operator and the contract allow.
+pub(super) struct Authorised<'a> {
+    request: &'a Request,
+    world: &'a World,
+    permissions: &'a Permissions,
+}
+
+impl<'a> Authorised<'a> {
+    pub fn request(&self) -> &'a Request {
+        self.request
+    }
+
+    pub fn world(&self) -> &'a World {
+        self.world
+    }
+
+    pub fn permissions(&self) -> &'a Permissions {
+        self.permissions
+    }
+}
+
+impl Permissions {
+    pub fn new(grants: &Grants) -> Self {
+        Self {
+            files: ReadGrants::new(grants),
+            grants: grants.clone(),
+        }
+    }
+
+    /// A path meets its grants again as it is opened, when its links are known.
+    pub fn authorise<'a>(
+        &'a self,
+        world: &'a World,
+        request: &'a Request,
+    ) -> Result<Authorised<'a>, String> {
+        let kind = request.capability();
+        if world.access.denied.contains(&kind) {
+            return Err(format!(
+                "the check needs `{kind}`, which this host denies; \
+                 its operator can lift --deny, or for commands under `serve` set --run-as"
+            ));
+        }
+        if let Some(grant) = self.missing_grant(request)? {
+            return Err(format!(
+                "the check may not {request}; if it should, add {grant} to `allow.{kind}`"
+            ));
+        }
+        if let Request::Run { command, checkout } = request {
+            self.check_surroundings(command)?;
+            // A copy of the work tree is made with git.
+            if checkout.is_some() {
+                let query = GitQuery::Changes { ignore: Vec::new() };
+                self.authorise(
+                    world,
+                    &Request::Git {
+                        repo: ".".into(),
+                        query,
+                    },
+                )?;
+            }
+        }
+        Ok(Authorised {
+            request,
+            world,
+            permissions: self,
+        })
+    }
+
+    /// What the contract would have to add, as it would write it.
+    fn missing_grant(&self, request: &Request) -> Result<Option<String>, String> {
+        let grants = &self.grants;
+        Ok(match request {
+            Request::Read { path } | Request::ReadRange { path, .. } | Request::Stat { path } => {
+                unless(self.files.allow(&normalise(path)), path)
+            }
+            Request::Glob { pattern, .. } => unless(self.files.allow_listing(pattern), pattern),
+            Request::Http(request) => {
+                let url = parse_url(&request.url)?;
+                unless(grants.allows_origin(&url), &origin(&url))
+            }
+            Request::Git { repo, .. } => unless(grants.git.contains(&normalise(repo)), repo),
+            Request::Sql { database, .. } => {
+                unless(grants.sql.contains(&normalise(database)), database)
+            }
+            Request::Run { command, .. } => {
+                unless(grants.run.contains(&command.argv), &command.argv)
+            }
+            Request::Watch { .. } => grants.run.is_empty().then(|| "a command".into()),
+        })
+    }
+
+    fn check_surroundings(&self, command: &Command) -> Result<(), String> {
+        let folder = self.grants.run_dir.as_deref().unwrap_or(".");
+        if normalise(&command.dir) != folder || command.env != self.grants.run_env {
+            let command = show_argv(&command.argv);
+            return Err(format!(
+                "{command} is granted, but not in another folder or environment"
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn unless(is_granted: bool, grant: &impl std::fmt::Debug) -> Option<String> {
+    (!is_granted).then(|| format!("{grant:?}"))
+}

@@ -1,0 +1,183 @@
+//! The broker: it takes every request of one run, and keeps the recording of them.
+
+use std::sync::{Arc, Mutex};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Tape, World, authorise::Permissions, perform::Allowance};
+use crate::{
+    record::{
+        Answer, Contents, Evidence, Exchange, Grants, Limits, Payload,
+        request::{Fault, Request},
+    },
+    system::task::lock,
+    text::{self, url::parse_url},
+};
+
+/// What the recording of one run may hold. It fits a listing and a read for each
+/// of 250,000 files.
+const MAX_RECORDING: usize = 96 << 20;
+/// What an exchange takes up, besides the text of its request.
+const EXCHANGE_SIZE: usize = 256;
+/// Compiling a glob recurses on its braces, on the guest's stack, and cannot be interrupted.
+const MAX_BRACES: usize = 64;
+const MAX_GLOB: usize = 4096;
+const MAX_GLOBS: usize = 256;
+/// Past this, a clock steps on by itself and the recording stops growing.
+const MAX_CLOCK_READINGS: usize = 10_000;
+
+/// Where a run's answers come from.
+pub(crate) enum Source {
+    Live {
+        world: Arc<World>,
+        /// Keep every answer whole, for a bundle.
+        keep_contents: bool,
+    },
+    Replay(Mutex<Tape>),
+    /// For `describe`, which has no grants.
+    Nothing,
+}
+
+/// The probe made more requests than the host will record.
+#[derive(Debug, thiserror::Error)]
+#[error("the probe made too many requests, or too large ones; split the check")]
+pub(crate) struct Flood;
+
+pub(crate) struct Broker {
+    source: Source,
+    permissions: Permissions,
+    pub limits: Limits,
+    /// Ends blocking work when the run is over.
+    pub stop: CancellationToken,
+    recording: Mutex<Recording>,
+}
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    pub evidence: Evidence,
+    pub contents: Contents,
+    /// The request that is under way, to name when time runs out.
+    pub pending: Option<Request>,
+    /// After a replay: how the run strayed from its tape, if it did.
+    pub strayed: Option<String>,
+    size: usize,
+    bytes_read: u64,
+    last_clock: [u64; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Clock {
+    Wall,
+    Monotonic,
+}
+
+impl Broker {
+    pub fn new(source: Source, grants: &Grants, limits: Limits, stop: CancellationToken) -> Self {
+        Self {
+            source,
+            permissions: Permissions::new(grants),
+            limits,
+            stop,
+            recording: Mutex::default(),
+        }
+    }
+
+    /// A denial is a value that the probe receives. A flood is a trap.
+    pub async fn call(&self, request: Request) -> Result<Result<Vec<u8>, Fault>, Flood> {
+        let allowance = self.meter(&request)?;
+        let result = self.answer(&request, allowance).await;
+        self.record(request, &result);
+        Ok(result.map(|payload| payload.bytes))
+    }
+
+    fn meter(&self, request: &Request) -> Result<Allowance<'_>, Flood> {
+        let mut recording = lock(&self.recording);
+        recording.size += EXCHANGE_SIZE + text::json(request).len();
+        if recording.size > MAX_RECORDING || has_costly_globs(request) {
+            return Err(Flood);
+        }
+        recording.pending = Some(request.clone());
+        let unread = self.limits.read.saturating_sub(recording.bytes_read);
+        Ok(Allowance {
+            // An answer that cannot fit in the probe is not worth holding in the host.
+            bytes: unread.min(self.limits.memory),
+            time: self.limits.time(),
+            stop: &self.stop,
+        })
+    }
+
+    async fn answer(&self, request: &Request, allowance: Allowance<'_>) -> Result<Payload, Fault> {
+        match &self.source {
+            Source::Live { world, .. } => {
+                let authorised = self
+                    .permissions
+                    .authorise(world, request)
+                    .map_err(Fault::Denied)?;
+                authorised.perform(allowance).await
+            }
+            Source::Replay(tape) => lock(tape).play(request),
+            Source::Nothing => Err(Fault::Denied("`describe` may ask for nothing".into())),
+        }
+    }
+
+    fn record(&self, request: Request, result: &Result<Payload, Fault>) {
+        let answer = Answer::of(result);
+        let mut recording = lock(&self.recording);
+        // A request that was cut short is still what the run was waiting on.
+        if !self.stop.is_cancelled() {
+            recording.pending = None;
+        }
+        recording.size += answer.summary().len();
+        if let (Ok(payload), Some(digest)) = (result, answer.digest()) {
+            recording.bytes_read += payload.bytes.len() as u64;
+            let keeps_all = matches!(
+                self.source,
+                Source::Live {
+                    keep_contents: true,
+                    ..
+                }
+            );
+            if keeps_all || matches!(request, Request::Watch { .. }) {
+                recording.contents.insert(digest, payload.bytes.clone());
+            }
+        }
+        recording
+            .evidence
+            .exchanges
+            .push(Exchange { request, answer });
+    }
+
+    pub fn allows_url(&self, url: &str) -> bool {
+        parse_url(url).is_ok_and(|url| self.permissions.grants.allows_origin(&url))
+    }
+
+    /// Reads a clock, in nanoseconds, so that a replay reads the same.
+    pub fn clock(&self, clock: Clock, live: impl FnOnce() -> u64) -> u64 {
+        let mut recording = lock(&self.recording);
+        let reading = match &self.source {
+            _ if recording.evidence.clocks.len() == MAX_CLOCK_READINGS => None,
+            Source::Replay(tape) => lock(tape).clock(),
+            Source::Live { .. } | Source::Nothing => Some(live()),
+        };
+        recording.evidence.clocks.extend(reading);
+        let last = &mut recording.last_clock[clock as usize];
+        *last = reading.unwrap_or(last.saturating_add(1_000_000));
+        *last
+    }
+
+    pub fn take_recording(&self) -> Recording {
+        let mut recording = std::mem::take(&mut *lock(&self.recording));
+        if let Source::Replay(tape) = &self.source {
+            recording.strayed = lock(tape).difference();
+        }
+        recording
+    }
+}
+
+fn has_costly_globs(request: &Request) -> bool {
+    let globs = request.globs();
+    globs.len() > MAX_GLOBS
+        || globs
+            .iter()
+            .any(|glob| glob.len() > MAX_GLOB || glob.matches('{').count() > MAX_BRACES)
+}

@@ -1,0 +1,166 @@
+//! The http capability: one hop, with the check's secrets added and then scrubbed.
+
+mod client;
+mod secrets;
+
+use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
+use reqwest::Response;
+use url::Url;
+
+pub(super) use self::client::Clients;
+use self::{client::explain, secrets::Secrets};
+use super::{files::Files, too_large};
+use crate::{
+    record::{
+        Grants, Payload,
+        request::{Fault, HttpRequest, HttpResponse},
+    },
+    text::{
+        units::show_size,
+        url::{origin, parse_url},
+    },
+};
+
+/// A body, after decompression. A gzip bomb ends here.
+const MAX_BODY: u64 = 128 << 20;
+const MAX_CA_FILE: u64 = 16 << 20;
+
+pub(super) async fn send(
+    clients: &Clients,
+    request: &HttpRequest,
+    grants: &Grants,
+    files: &Files<'_>,
+    allowance: u64,
+) -> Result<Payload, Fault> {
+    let url = parse_url(&request.url).map_err(Fault::Denied)?;
+    let method = method(&request.method)?;
+    let secrets = Secrets::from_env(&grants.secret_headers)?;
+    let mut headers = headers(&request.headers)?;
+    if grants.http.first() == Some(&origin(&url)) {
+        for (name, value) in secrets.headers() {
+            let (name, mut value) = header(name, value)?;
+            value.set_sensitive(true);
+            headers.insert(name, value);
+        }
+    }
+    let roots = request
+        .ca_file
+        .as_deref()
+        .map(|path| ca_file(files, path))
+        .transpose()?;
+
+    let mut builder = clients
+        .get(&url, roots.as_deref())?
+        .request(method, url.clone())
+        .headers(headers);
+    if !request.body.is_empty() {
+        builder = builder.body(request.body.clone());
+    }
+    let mut response = builder
+        .send()
+        .await
+        .map_err(|error| explain(&url, &error))?;
+    let body = read_body(&mut response, &url, request.keep_body, allowance).await?;
+    Ok(answer(&response, body, &secrets))
+}
+
+fn method(name: &str) -> Result<Method, Fault> {
+    match Method::try_from(name) {
+        Ok(method) if method != Method::CONNECT => Ok(method),
+        _ => Err(Fault::Invalid(format!(
+            "{name:?} is not a usable HTTP method"
+        ))),
+    }
+}
+
+fn headers(given: &[(String, String)]) -> Result<HeaderMap, Fault> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in given {
+        let (name, value) = header(name, value)?;
+        headers
+            .try_append(name, value)
+            .map_err(|_| Fault::TooLarge("the request has too many headers".into()))?;
+    }
+    Ok(headers)
+}
+
+fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Fault> {
+    // These would let a probe write a second request of its own into the first one's body.
+    let framing = [header::CONTENT_LENGTH, header::TRANSFER_ENCODING];
+    match (
+        HeaderName::try_from(name),
+        HeaderValue::from_bytes(value.as_bytes()),
+    ) {
+        (Ok(name), Ok(value)) if !framing.contains(&name) => Ok((name, value)),
+        _ => Err(Fault::Invalid(format!(
+            "the header {name:?} cannot be sent with that name and value"
+        ))),
+    }
+}
+
+fn ca_file(files: &Files<'_>, path: &str) -> Result<Vec<u8>, Fault> {
+    match files.read(path, 0, u64::MAX, MAX_CA_FILE) {
+        Ok(payload) => Ok(payload.bytes),
+        Err(Fault::NotFound(why)) => Err(Fault::Unavailable(format!("`ca_file`: {why}"))),
+        Err(other) => Err(other),
+    }
+}
+
+/// A body that is not kept is still read, so that one which is cut short shows.
+async fn read_body(
+    response: &mut Response,
+    url: &Url,
+    keep: bool,
+    allowance: u64,
+) -> Result<Vec<u8>, Fault> {
+    let mut body = Vec::new();
+    let mut size = 0;
+    while let Some(chunk) = response
+        .chunk()
+        .await
+        .map_err(|error| explain(url, &error))?
+    {
+        size += chunk.len() as u64;
+        if !keep {
+            if size > MAX_BODY {
+                break;
+            }
+        } else if size > MAX_BODY {
+            let limit = show_size(MAX_BODY);
+            return Err(Fault::TooLarge(format!(
+                "the body of {url} is over {limit}"
+            )));
+        } else if size > allowance {
+            return Err(too_large(url.as_str(), allowance));
+        } else {
+            body.extend_from_slice(&chunk);
+        }
+    }
+    Ok(body)
+}
+
+fn answer(response: &Response, body: Vec<u8>, secrets: &Secrets) -> Payload {
+    let status = response.status().as_u16();
+    let headers: Vec<(String, String)> = response
+        .headers()
+        .iter()
+        .map(|(name, value)| {
+            (
+                secrets.scrub_text(name.as_ref()),
+                secrets.scrub_text(value.as_bytes()),
+            )
+        })
+        .collect();
+    let summary = match headers.iter().find(|(name, _)| name == "location") {
+        Some((_, to)) => format!("{status} to {to}"),
+        None => status.to_string(),
+    };
+    Payload::json(
+        &HttpResponse {
+            status,
+            headers,
+            body: secrets.scrub(body),
+        },
+        summary,
+    )
+}

@@ -1,0 +1,87 @@
+//! Handing an authorised request to its capability.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{authorise::Authorised, files::Files, git, http, process, sql, too_large};
+use crate::{
+    record::{
+        Digest, Payload,
+        request::{Fault, Request},
+    },
+    text,
+};
+
+/// What one request may spend.
+pub(super) struct Allowance<'a> {
+    /// For its answer.
+    pub bytes: u64,
+    /// Of the whole run that it is part of.
+    pub time: Duration,
+    pub stop: &'a CancellationToken,
+}
+
+impl Authorised<'_> {
+    pub async fn perform(self, allowance: Allowance<'_>) -> Result<Payload, Fault> {
+        let Allowance { bytes, time, stop } = allowance;
+        let (world, files) = (self.world(), self.files(stop));
+        let payload = match self.request() {
+            Request::Read { path } => files.read(path, 0, u64::MAX, bytes)?,
+            Request::ReadRange {
+                path,
+                offset,
+                length,
+            } => files.read(path, *offset, *length, bytes)?,
+            Request::Stat { path } => files.stat(path)?,
+            Request::Glob { pattern, filter } => {
+                let paths = files.glob(pattern, filter)?;
+                Payload::json(&paths, text::count(paths.len(), "file"))
+            }
+            Request::Http(request) => {
+                let grants = &self.permissions().grants;
+                http::send(&world.access.clients, request, grants, &files, bytes).await?
+            }
+            Request::Git { repo, query } => git::ask(&world.root, repo, query).await?,
+            Request::Sql {
+                database,
+                statement,
+                parameters,
+            } => {
+                let query = sql::Query {
+                    statement,
+                    parameters,
+                    patience: time / 2,
+                    allowance: bytes,
+                };
+                query.run(&world.root, database, stop)?
+            }
+            Request::Run { command, checkout } => {
+                process::run(world, command, checkout.as_ref(), stop).await?
+            }
+            Request::Watch { patterns } => process::watch(&world.root, patterns, stop).await?,
+        };
+        if payload.bytes.len() as u64 > bytes {
+            return Err(too_large(&self.request().to_string(), bytes));
+        }
+        Ok(payload)
+    }
+
+    /// For a read: the digest of the whole file, without holding the file.
+    pub fn file_digest(&self, stop: &CancellationToken) -> Option<Digest> {
+        match self.request() {
+            Request::Read { path } | Request::ReadRange { path, .. } => {
+                self.files(stop).digest(path)
+            }
+            _ => None,
+        }
+    }
+
+    fn files<'a>(&'a self, stop: &'a CancellationToken) -> Files<'a> {
+        Files {
+            root: &self.world().root,
+            grants: &self.permissions().files,
+            stop,
+        }
+    }
+}

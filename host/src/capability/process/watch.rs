@@ -1,0 +1,86 @@
+//! The files that a command's result rests on.
+
+use std::path::Path;
+
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    capability::{Root, files::Walk, git::Repository},
+    record::{
+        Payload,
+        request::{Fault, Filter},
+    },
+    text::{self, pattern::Pattern},
+};
+
+/// With no patterns, it watches the work tree.
+pub(crate) async fn watch(
+    root: &Root,
+    patterns: &[String],
+    stop: &CancellationToken,
+) -> Result<Payload, Fault> {
+    let manifest = match patterns {
+        [] => root.digests(work_tree(root, stop).await?, stop)?,
+        patterns => root.manifest(patterns, stop)?,
+    };
+    if manifest.is_empty() && !patterns.is_empty() {
+        return Err(Fault::NotFound(format!(
+            "`watch` matches no file: {}",
+            patterns.join(", ")
+        )));
+    }
+    Ok(Payload::json(
+        &manifest,
+        text::count(manifest.len(), "file"),
+    ))
+}
+
+/// The files of the git work tree, or else of the contract's folder, as paths from that folder.
+async fn work_tree(root: &Root, stop: &CancellationToken) -> Result<Vec<String>, Fault> {
+    let mut paths = match Repository::find(root.path()) {
+        Some(repository) => repository_files(&repository, root.path()).await?,
+        None => Vec::new(),
+    };
+    // The folder is in no repository, or in one that ignores it.
+    if paths.iter().all(|path| path.starts_with("../")) {
+        let filter = Filter {
+            skip_ignored: paths.is_empty(),
+            ..Filter::default()
+        };
+        paths = Walk {
+            filter: &filter,
+            git_only: true,
+            stop,
+        }
+        .list(root, &Pattern::new("**"))?;
+    }
+    Ok(without_caches(paths))
+}
+
+async fn repository_files(repository: &Repository, from: &Path) -> Result<Vec<String>, Fault> {
+    let below = from.strip_prefix(&repository.top).unwrap_or(from);
+    let up = "../".repeat(below.components().count());
+    let files = repository.files().await?;
+    let paths = files
+        .iter()
+        .map(|path| match Path::new(path).strip_prefix(below) {
+            Ok(inside) => inside.to_string_lossy().into(),
+            Err(_) => format!("{up}{path}"),
+        });
+    Ok(paths.collect())
+}
+
+/// Tools rewrite their caches on every run, and mark them so.
+fn without_caches(mut paths: Vec<String>) -> Vec<String> {
+    let caches: Vec<String> = paths
+        .iter()
+        .filter_map(|path| path.strip_suffix("CACHEDIR.TAG"))
+        .filter(|folder| folder.ends_with('/'))
+        .map(Into::into)
+        .collect();
+    paths.retain(|path| {
+        !path.split('/').any(|part| part == "__pycache__")
+            && !caches.iter().any(|cache| path.starts_with(cache))
+    });
+    paths
+}
