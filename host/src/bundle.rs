@@ -141,7 +141,7 @@ fn unpack(
     Ok(Code::in_memory(
         probe,
         digest,
-        bundle.probe(digest, MAX_COMPONENT)?.into(),
+        bundle.probe(digest, MAX_COMPONENT)?,
     ))
 }
 
@@ -152,20 +152,21 @@ async fn confirm(result: &CheckResult, probe: &Probe, tape: Tape) -> Result<()> 
         memory: recorded.memory.min(MAX_MEMORY),
         ..recorded
     };
-    let broker = Arc::new(Broker::new(
+    let broker = Broker::new(
         Source::Replay(Mutex::new(tape)),
         &result.resolved.grants,
         limits,
         CancellationToken::new(),
-    ));
-    let job = Job {
-        options: text::json(&result.resolved.options),
-        limits,
-        broker: broker.clone(),
-        seed: seed(&result.tick, &result.name),
-    };
+    );
+    let job = Job::new(
+        &result.resolved.options,
+        broker,
+        seed(&result.tick, &result.name),
+    );
     let crate::sandbox::Run {
-        outcome, record, ..
+        outcome,
+        recording: record,
+        ..
     } = probe.check(job).await;
     match record
         .strayed

@@ -6,8 +6,6 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use tokio::sync::Semaphore;
-
 use crate::{
     Capability, Contract, PublicKey, Result, TickBuilder,
     capability::{Access, User, World},
@@ -35,10 +33,9 @@ pub(crate) struct Shared {
     pub state: State,
 
     access: Arc<Access>,
-    pub permits: Semaphore,
-    concurrency: usize,
+
     signer: crate::keys::Signer,
-    sandbox: Mutex<Option<Arc<Sandbox>>>,
+    pub sandbox: Sandbox,
     ledger: Mutex<Option<Ledger>>,
 }
 
@@ -97,11 +94,8 @@ impl GateBuilder {
         Ok(Gate(Arc::new(Shared {
             signer: crate::keys::Signer::new(Keyring::new(&state), identity),
             access: Arc::new(Access::new(state.clone(), self.denied, self.run_as)),
+            sandbox: Sandbox::new(state.clone(), concurrency as u32),
             state,
-            permits: Semaphore::new(concurrency),
-            concurrency,
-
-            sandbox: Mutex::default(),
             ledger: Mutex::default(),
         })))
     }
@@ -138,11 +132,8 @@ impl Gate {
         self.0.signer.key()
     }
 
-    pub(crate) fn sandbox(&self) -> Result<Arc<Sandbox>> {
-        opened(&mut lock(&self.0.sandbox), || {
-            Sandbox::new(&self.0.state, self.0.concurrency as u32).map(Arc::new)
-        })
-        .cloned()
+    pub(crate) fn sandbox(&self) -> Result<Arc<crate::sandbox::Loader>> {
+        self.0.sandbox.loader().cloned()
     }
 
     pub(crate) fn with_ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {

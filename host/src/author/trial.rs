@@ -112,15 +112,11 @@ pub(crate) async fn run(
     let probe = match &step.probe {
         Ok(probe) => probe,
         Err(blocked) => {
-            return Ok(Run {
-                outcome: blocked.clone(),
-                record: Default::default(),
-                usage: Default::default(),
-            });
+            return Ok(blocked.clone().into());
         }
     };
     let resolved = &step.resolved;
-    let broker = Arc::new(Broker::new(
+    let broker = Broker::new(
         Source::Live {
             world,
             keep_contents: false,
@@ -128,14 +124,9 @@ pub(crate) async fn run(
         &resolved.grants,
         resolved.limits,
         cancel.0.child_token(),
-    ));
+    );
     let run = probe
-        .check(Job {
-            options: text::json(&resolved.options),
-            limits: resolved.limits,
-            broker,
-            seed: random()?,
-        })
+        .check(Job::new(&resolved.options, broker, random()?))
         .await;
     if cancel.0.is_cancelled() {
         Err(Error::Cancelled)

@@ -137,7 +137,7 @@ fn capabilities(probe: &sandbox::Probe) -> Vec<String> {
     ];
     let imported = interfaces.into_iter().filter(|(interface, _)| {
         probe
-            .imports
+            .imports()
             .iter()
             .any(|import| import.starts_with(interface))
     });
@@ -150,7 +150,7 @@ fn inspection(code: &crate::probe::Code, probe: &sandbox::Probe) -> Value {
     let about = &probe.description;
     json!({
         "name": about.name, "version": about.version, "summary": about.summary, "sha256": code.digest, "size": code.size,
-        "capabilities": capabilities(probe), "imports": probe.imports, "options": probe.schema.json,
+        "capabilities": capabilities(probe), "imports": probe.imports(), "options": probe.schema.json,
     })
 }
 
@@ -162,7 +162,7 @@ fn inspect(code: &crate::probe::Code, probe: &sandbox::Probe) -> String {
         kinds.join(", ")
     };
     let wasi = if probe
-        .imports
+        .imports()
         .iter()
         .any(|import| import.starts_with("wasi:"))
     {
@@ -277,7 +277,7 @@ impl Run {
         let (gate, probe) = (Gate::open()?, trial::locate(&self.probe)?);
         let sandbox::Run {
             outcome,
-            record,
+            recording: record,
             usage,
         } = trial::run(
             &gate,
@@ -345,7 +345,8 @@ async fn test(project: &Path) -> Result<Exit> {
             None => output::line(format_args!("{}   {name}", paint(GOOD, "ok    "))),
             Some(how) => {
                 failed += 1;
-                let evidence = (run.outcome.status == Status::Pass).then_some(&run.record.evidence);
+                let evidence =
+                    (run.outcome.status == Status::Pass).then_some(&run.recording.evidence);
                 output::print(format!(
                     "{}   {name}: {how}\n{}",
                     paint(BAD, "FAILED"),

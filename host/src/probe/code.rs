@@ -5,6 +5,7 @@ use std::{
     fs::File,
     io::{self, Read, Take},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{ProbeRef, builtin};
@@ -26,7 +27,8 @@ pub(crate) struct Code {
 
 #[derive(Clone)]
 enum Bytes {
-    InMemory(Cow<'static, [u8]>),
+    Embedded(&'static [u8]),
+    InMemory(Arc<[u8]>),
     /// With its compiled code in the cache, a tick needs only the digest.
     InFile(PathBuf),
 }
@@ -36,7 +38,12 @@ impl Code {
     pub fn read(probe: &ProbeRef, root: &Path) -> Result<Self, String> {
         match probe {
             ProbeRef::Builtin(name) => match builtin::find(name) {
-                Some((digest, component)) => Ok(Self::in_memory(probe, digest, component.into())),
+                Some((digest, component)) => Ok(Self::new(
+                    probe,
+                    digest,
+                    component.len() as u64,
+                    Bytes::Embedded(component),
+                )),
                 None => Err(format!(
                     "`{name}` is neither a built-in probe nor a path such as \"./probe.wasm\"; {}",
                     suggest(name, builtin::names())
@@ -48,24 +55,28 @@ impl Code {
         }
     }
 
-    pub fn in_memory(probe: &ProbeRef, digest: Digest, bytes: Cow<'static, [u8]>) -> Self {
-        Self {
-            probe: probe.clone(),
+    pub fn in_memory(probe: &ProbeRef, digest: Digest, bytes: Vec<u8>) -> Self {
+        Self::new(
+            probe,
             digest,
-            size: bytes.len() as u64,
-            bytes: Bytes::InMemory(bytes),
-        }
+            bytes.len() as u64,
+            Bytes::InMemory(bytes.into()),
+        )
     }
 
     fn in_file(probe: &ProbeRef, path: PathBuf) -> io::Result<Self> {
         let (file, size) = open(&path)?;
         let digest = Digest::of_reader(file)?;
-        Ok(Self {
+        Ok(Self::new(probe, digest, size, Bytes::InFile(path)))
+    }
+
+    fn new(probe: &ProbeRef, digest: Digest, size: u64, bytes: Bytes) -> Self {
+        Self {
             probe: probe.clone(),
             digest,
             size,
-            bytes: Bytes::InFile(path),
-        })
+            bytes,
+        }
     }
 
     pub fn id(&self) -> ProbeId {
@@ -79,7 +90,8 @@ impl Code {
     /// The bytes that have the digest, or an error if the file no longer holds them.
     pub fn bytes(&self) -> Result<Cow<'static, [u8]>, String> {
         let path = match &self.bytes {
-            Bytes::InMemory(bytes) => return Ok(bytes.clone()),
+            Bytes::Embedded(bytes) => return Ok(Cow::Borrowed(bytes)),
+            Bytes::InMemory(bytes) => return Ok(bytes.to_vec().into()),
             Bytes::InFile(path) => path,
         };
         let mut bytes = Vec::new();

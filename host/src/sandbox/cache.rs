@@ -6,7 +6,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, Read, Write},
     path::PathBuf,
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 use wasmtime::{Engine, component::Component};
@@ -69,11 +69,11 @@ impl Cache {
         let key = blake3::keyed_hash(&self.key, self.name(digest).as_bytes());
         let mut hasher = blake3::Hasher::new_keyed(key.as_bytes());
         if body.len() > HASH_IN_PARALLEL_FROM {
-            hasher.update_rayon(body)
+            hasher.update_rayon(body);
         } else {
-            hasher.update(body)
+            hasher.update(body);
         }
-        .finalize()
+        hasher.finalize()
     }
 
     /// An entry is its code, its description, the description's length and the MAC.
@@ -111,14 +111,7 @@ impl Cache {
         code.extend(description.as_bytes());
         code.extend((description.len() as u32).to_le_bytes());
         code.extend(self.mac(digest, &code).as_bytes());
-        let write = || {
-            file::create_private(&self.folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-            draft.write_all(&code)?;
-            draft.persist(self.folder.join(self.name(digest)))?;
-            self.prune()
-        };
-        if let Err(error) = write() {
+        if let Err(error) = self.write(digest, &code) {
             tracing::warn!(
                 "cannot keep compiled code in {}: {error}",
                 self.folder.display()
@@ -126,21 +119,24 @@ impl Cache {
         }
     }
 
+    fn write(&self, digest: Digest, entry: &[u8]) -> io::Result<()> {
+        file::create_private(&self.folder)?;
+        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
+        draft.write_all(entry)?;
+        draft.persist(self.folder.join(self.name(digest)))?;
+        self.prune()
+    }
+
     fn prune(&self) -> io::Result<()> {
-        let described = |entry: fs::DirEntry| {
-            let metadata = entry.metadata().ok()?;
-            Some((
-                SystemTime::now()
-                    .duration_since(metadata.modified().ok()?)
-                    .unwrap_or_default(),
-                metadata.len(),
-                entry,
-            ))
-        };
-        let mut entries: Vec<_> = fs::read_dir(&self.folder)?
-            .flatten()
-            .filter_map(described)
-            .collect();
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(&self.folder)?.flatten() {
+            // Another process may have pruned it since.
+            let Ok(metadata) = entry.metadata() else {
+                continue;
+            };
+            let age = metadata.modified()?.elapsed().unwrap_or_default();
+            entries.push((age, metadata.len(), entry));
+        }
         entries.sort_by_key(|(age, ..)| *age);
         let mut total = 0;
         for (age, size, entry) in entries {

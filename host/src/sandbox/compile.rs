@@ -4,8 +4,8 @@
 use std::{
     borrow::Cow,
     io::{self, Read, Write},
-    path::PathBuf,
-    process::Stdio,
+    path::{Path, PathBuf},
+    process::{Output, Stdio},
     sync::OnceLock,
     time::Duration,
 };
@@ -15,7 +15,7 @@ use tokio::io::AsyncWriteExt;
 use wasmtime::Engine;
 
 use super::{LoadError, engine};
-use crate::{Reason, record::Outcome, system::task::joined, text::units::show_duration};
+use crate::{Reason, system::task::blocking, text::units::show_duration};
 
 const MAX_COMPILER_MEMORY: u64 = 4 << 30;
 const ARGUMENT: &str = "--donegate-compile-probe";
@@ -35,44 +35,53 @@ static COMPILER: OnceLock<PathBuf> = OnceLock::new();
 pub fn compile_if_asked() {
     if std::env::args_os()
         .nth(1)
-        .is_none_or(|argument| argument != ARGUMENT)
+        .is_some_and(|argument| argument == ARGUMENT)
     {
-        // This name still works after an upgrade has replaced the file.
-        let own = Some(PathBuf::from("/proc/self/exe"))
-            .filter(|path| path.exists())
-            .or_else(|| std::env::current_exe().ok());
-        own.map(|path| COMPILER.set(path));
-        return;
-    }
-    let compile = || -> wasmtime::Result<()> {
-        let limit = getrlimit(Resource::Data);
-        setrlimit(
-            Resource::Data,
-            Rlimit {
-                current: Some(limit.current.unwrap_or(u64::MAX).min(MAX_COMPILER_MEMORY)),
-                ..limit
-            },
-        )?;
-        let (mut length, mut bytes) = ([0; 8], Vec::new());
-        io::stdin().read_exact(&mut length)?;
-        io::stdin()
-            .take(u64::from_le_bytes(length))
-            .read_to_end(&mut bytes)?;
-        // The parent holds our input open for as long as it wants the result.
-        std::thread::spawn(|| {
-            let _ = io::stdin().read(&mut [0]);
-            std::process::exit(1);
-        });
-        io::stdout().write_all(&engine::new(0)?.precompile_component(&bytes)?)?;
-        Ok(io::stdout().flush()?)
-    };
-    std::process::exit(compile().map_or_else(
-        |error| {
+        if let Err(error) = compile_stdin() {
             eprint!("{error:#}");
-            REFUSED
+            std::process::exit(REFUSED);
+        }
+        std::process::exit(0);
+    }
+    if let Some(program) = this_program() {
+        COMPILER.get_or_init(|| program);
+    }
+}
+
+fn this_program() -> Option<PathBuf> {
+    // This name still works after an upgrade has replaced the file.
+    let link = PathBuf::from("/proc/self/exe");
+    if link.exists() {
+        Some(link)
+    } else {
+        std::env::current_exe().ok()
+    }
+}
+
+/// The child's side: a length and a component come in, and native code goes out.
+fn compile_stdin() -> wasmtime::Result<()> {
+    let limit = getrlimit(Resource::Data);
+    let memory = limit.current.unwrap_or(u64::MAX).min(MAX_COMPILER_MEMORY);
+    setrlimit(
+        Resource::Data,
+        Rlimit {
+            current: Some(memory),
+            ..limit
         },
-        |()| 0,
-    ));
+    )?;
+    let mut length = [0; 8];
+    io::stdin().read_exact(&mut length)?;
+    let mut bytes = Vec::new();
+    io::stdin()
+        .take(u64::from_le_bytes(length))
+        .read_to_end(&mut bytes)?;
+    // The parent holds our input open for as long as it wants the result.
+    std::thread::spawn(|| {
+        let _ = io::stdin().read(&mut [0]);
+        std::process::exit(1);
+    });
+    io::stdout().write_all(&engine::new(0)?.precompile_component(&bytes)?)?;
+    Ok(io::stdout().flush()?)
 }
 
 /// Native code for this engine. Only our own components go without a deadline.
@@ -81,62 +90,59 @@ pub(super) async fn compile(
     bytes: Cow<'static, [u8]>,
     deadline: Option<Duration>,
 ) -> Result<Vec<u8>, LoadError> {
-    let on_thread = async |bytes: Cow<'static, [u8]>| {
-        let engine = engine.clone();
-        let compiled =
-            joined(tokio::task::spawn_blocking(move || engine.precompile_component(&bytes)).await)
-                .await;
-        compiled.map_err(|error| refused(&format!("{error:#}")))
-    };
     let Some(deadline) = deadline else {
-        return on_thread(bytes).await;
+        return on_thread(engine.clone(), bytes).await;
     };
     let compiled = match COMPILER.get() {
         Some(program) => tokio::time::timeout(deadline, in_child(program, &bytes)).await,
-        None => tokio::time::timeout(deadline, on_thread(bytes)).await,
+        None => tokio::time::timeout(deadline, on_thread(engine.clone(), bytes)).await,
     };
     compiled.unwrap_or_else(|_| {
         let message = format!(
             "the probe did not compile within {}; if you trust it, raise `limits.compile`",
             show_duration(deadline)
         );
-        Err(LoadError::Blocked(Outcome::blocked(Reason::Time, &message)))
+        Err(LoadError::blocked(Reason::Time, &message))
     })
 }
 
-async fn in_child(program: &PathBuf, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
-    let blocked = |reason, message: String| LoadError::Blocked(Outcome::blocked(reason, &message));
-    let run = async {
-        let mut command = tokio::process::Command::new(program);
-        let mut child = command
-            .arg(ARGUMENT)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()?;
-        let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
-        input.write_u64_le(bytes.len() as u64).await?;
-        input.write_all(bytes).await?;
-        child.wait_with_output().await
-    };
-    let output = run.await.map_err(|error: io::Error| {
-        blocked(
+async fn on_thread(engine: Engine, bytes: Cow<'static, [u8]>) -> Result<Vec<u8>, LoadError> {
+    let compiled = blocking(move || engine.precompile_component(&bytes)).await;
+    compiled.map_err(|error| refused(&format!("{error:#}")))
+}
+
+async fn in_child(program: &Path, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
+    let output = run_child(program, bytes).await.map_err(|error| {
+        LoadError::blocked(
             Reason::Unavailable,
-            format!("cannot start the compiler: {error}"),
+            &format!("cannot start the compiler: {error}"),
         )
     })?;
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         Some(REFUSED) => Err(refused(&String::from_utf8_lossy(&output.stderr))),
-        _ => Err(blocked(
-            Reason::Memory,
-            format!(
+        _ => {
+            let message = format!(
                 "the compiler died ({}), most likely out of memory; make the probe smaller",
                 output.status
-            ),
-        )),
+            );
+            Err(LoadError::blocked(Reason::Memory, &message))
+        }
     }
+}
+
+async fn run_child(program: &Path, bytes: &[u8]) -> io::Result<Output> {
+    let mut child = tokio::process::Command::new(program)
+        .arg(ARGUMENT)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()?;
+    let mut input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+    input.write_u64_le(bytes.len() as u64).await?;
+    input.write_all(bytes).await?;
+    child.wait_with_output().await
 }
 
 fn refused(why: &str) -> LoadError {

@@ -2,28 +2,29 @@
 
 mod cache;
 mod compile;
+mod console;
 mod engine;
+mod failure;
 mod image;
 mod imports;
 mod limiter;
+mod loader;
 mod probe;
 mod run;
 mod wasi;
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, OnceLock},
-};
+use std::sync::Arc;
 
-use wasmtime::{Engine, component::Linker};
+use once_cell::sync::OnceCell;
+use tokio::sync::Semaphore;
 
 pub use self::compile::compile_if_asked;
-use self::{cache::Cache, run::Guest};
 pub(crate) use self::{
-    probe::{LoadError, Probe},
-    run::{Job, Run},
+    loader::{LoadError, Loader},
+    probe::{Probe, Run},
+    run::Job,
 };
-use crate::{Result, error::SystemContext, record::Digest, system::State};
+use crate::{Result, system::State};
 
 mod bindings {
     wasmtime::component::bindgen!({
@@ -35,26 +36,26 @@ mod bindings {
 }
 
 pub(crate) struct Sandbox {
-    engine: Engine,
-    /// Our own imports, which are all that a built-in has.
-    own_linker: Linker<Guest>,
-    /// With WASI too. Defining that takes a millisecond, so it waits for a probe that needs it.
-    wasi_linker: OnceLock<wasmtime::Result<Linker<Guest>>>,
-    cache: Cache,
-    loaded: Mutex<HashMap<Digest, Arc<tokio::sync::OnceCell<Arc<Probe>>>>>,
+    /// A run holds one. The engine has room for this many and a few to spare.
+    pub permits: Semaphore,
+    concurrency: u32,
+    state: State,
+    loader: OnceCell<Arc<Loader>>,
 }
 
 impl Sandbox {
-    pub fn new(state: &State, concurrency: u32) -> Result<Self> {
-        let engine = engine::new(concurrency).system_context("start the WebAssembly engine")?;
-        let mut own_linker = Linker::new(&engine);
-        imports::link(&mut own_linker).system_context("define the probe interface")?;
-        Ok(Self {
-            cache: Cache::open(state, &engine)?,
-            engine,
-            own_linker,
-            wasi_linker: OnceLock::new(),
-            loaded: Mutex::default(),
-        })
+    pub fn new(state: State, concurrency: u32) -> Self {
+        Self {
+            permits: Semaphore::new(concurrency as usize),
+            concurrency,
+            state,
+            loader: OnceCell::new(),
+        }
+    }
+
+    /// The engine starts here, so that a command which runs no probe does not pay for it.
+    pub fn loader(&self) -> Result<&Arc<Loader>> {
+        self.loader
+            .get_or_try_init(|| Loader::new(&self.state, self.concurrency).map(Arc::new))
     }
 }

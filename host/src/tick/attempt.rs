@@ -1,9 +1,6 @@
 //! Running one check, with its `retry` and `stable`.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::{Progress, Running};
 use crate::{
@@ -11,7 +8,7 @@ use crate::{
     capability::{Broker, Recording, Source},
     record::{Digest, Outcome},
     sandbox::{Job, Probe, Run},
-    text::{self, units::show_duration},
+    text::units::show_duration,
 };
 
 /// All the runs of one check. The outcome and the record are the last run's.
@@ -97,7 +94,7 @@ impl Running {
         // Held for the runs and not for the waits between retries, which cost nothing.
         let Some(_permit) = self
             .cancel
-            .run_until_cancelled(self.gate.0.permits.acquire())
+            .run_until_cancelled(self.gate.0.sandbox.permits.acquire())
             .await
         else {
             return;
@@ -109,7 +106,7 @@ impl Running {
         for round in 1..=check.stable {
             let Run {
                 outcome,
-                record,
+                recording: record,
                 usage,
             } = self.run_once(index, probe).await;
             let earlier = std::mem::replace(&mut attempt.outcome, outcome);
@@ -132,21 +129,14 @@ impl Running {
             world: self.world.clone(),
             keep_contents: self.keep_contents,
         };
-        let broker = Arc::new(Broker::new(
+        let broker = Broker::new(
             source,
             &resolved.grants,
             resolved.limits,
             self.cancel.child_token(),
-        ));
+        );
         let seed = seed(&self.id, &self.plan.contract.checks()[index].name);
-        probe
-            .check(Job {
-                options: text::json(&resolved.options),
-                limits: resolved.limits,
-                broker,
-                seed,
-            })
-            .await
+        probe.check(Job::new(&resolved.options, broker, seed)).await
     }
 }
 

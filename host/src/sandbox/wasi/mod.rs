@@ -1,0 +1,129 @@
+//! Just enough WASI for a language's runtime to start: no folders, sockets,
+//! environment or arguments. Its clocks are recorded, its random numbers are
+//! seeded, and its HTTP goes through the broker like our own.
+
+mod fetch;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use rand_chacha::{ChaCha12Rng, rand_core::SeedableRng};
+use wasmtime::component::{Linker, ResourceTable};
+use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use self::fetch::Fetch;
+use super::{
+    console::Console,
+    run::{Guest, MAX_HANDLES},
+};
+use crate::capability::{Broker, Clock};
+
+const MAX_RANDOM: u64 = 1 << 20;
+
+pub(super) fn link(mut linker: Linker<Guest>) -> wasmtime::Result<Linker<Guest>> {
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    Ok(linker)
+}
+
+pub(super) struct Wasi {
+    context: WasiCtx,
+    http: WasiHttpCtx,
+    fetch: Fetch,
+    table: ResourceTable,
+}
+
+impl Wasi {
+    fn new(broker: &Arc<Broker>, console: &Console, seed: [u8; 32]) -> Self {
+        let short_seed = u128::from_be_bytes(std::array::from_fn(|index| seed[index]));
+        let clocks = Clocks {
+            broker: broker.clone(),
+            started: Instant::now(),
+        };
+        let context = WasiCtx::builder()
+            .stdout(console.clone())
+            .stderr(console.clone())
+            .secure_random(ChaCha12Rng::from_seed(seed))
+            .insecure_random(ChaCha12Rng::from_seed(seed.map(|byte| !byte)))
+            .insecure_random_seed(short_seed)
+            .max_random_size(MAX_RANDOM)
+            .wall_clock(clocks.clone())
+            .monotonic_clock(clocks)
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false)
+            .build();
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HANDLES);
+        Self {
+            context,
+            http: WasiHttpCtx::new(),
+            fetch: Fetch::new(broker.clone()),
+            table,
+        }
+    }
+}
+
+impl Guest {
+    fn wasi(&mut self) -> &mut Wasi {
+        self.wasi
+            .get_or_insert_with(|| Box::new(Wasi::new(&self.broker, &self.console, self.seed)))
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        let wasi = self.wasi();
+        WasiCtxView {
+            ctx: &mut wasi.context,
+            table: &mut wasi.table,
+        }
+    }
+}
+
+impl WasiHttpView for Guest {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        let wasi = self.wasi();
+        WasiHttpCtxView {
+            ctx: &mut wasi.http,
+            table: &mut wasi.table,
+            hooks: &mut wasi.fetch,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Clocks {
+    broker: Arc<Broker>,
+    started: Instant,
+}
+
+impl HostWallClock for Clocks {
+    fn resolution(&self) -> Duration {
+        Duration::from_nanos(1)
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_nanos(self.broker.clock(Clock::Wall, || {
+            SystemTime::UNIX_EPOCH
+                .elapsed()
+                .unwrap_or_default()
+                .as_nanos() as u64
+        }))
+    }
+}
+
+impl HostMonotonicClock for Clocks {
+    fn resolution(&self) -> u64 {
+        1
+    }
+
+    fn now(&self) -> u64 {
+        self.broker.clock(Clock::Monotonic, || {
+            self.started.elapsed().as_nanos() as u64
+        })
+    }
+}
