@@ -1,10 +1,6 @@
 //! The host: a state folder, a key and a sandbox, shared by any number of ticks.
 
-use std::{
-    fmt,
-    path::PathBuf,
-    sync::{Arc, Mutex},
-};
+use std::{fmt, path::PathBuf, sync::Arc};
 
 use crate::{
     Capability, Contract, PublicKey, Result, TickBuilder,
@@ -14,10 +10,7 @@ use crate::{
     ledger::Ledger,
     record::Identity,
     sandbox::Sandbox,
-    system::{
-        State,
-        task::{joined, lock},
-    },
+    system::{State, task::joined},
 };
 
 /// Most checks wait on a server or a program, so this is well above the number of cores.
@@ -36,7 +29,7 @@ pub(crate) struct Shared {
 
     signer: crate::keys::Signer,
     pub sandbox: Sandbox,
-    ledger: Mutex<Option<Ledger>>,
+    pub ledger: Ledger,
 }
 
 /// Sets up a [`Gate`].
@@ -95,8 +88,8 @@ impl GateBuilder {
             signer: crate::keys::Signer::new(Keyring::new(&state), identity),
             access: Arc::new(Access::new(state.clone(), self.denied, self.run_as)),
             sandbox: Sandbox::new(state.clone(), concurrency as u32),
+            ledger: Ledger::new(&state),
             state,
-            ledger: Mutex::default(),
         })))
     }
 }
@@ -136,21 +129,6 @@ impl Gate {
         self.0.sandbox.loader().cloned()
     }
 
-    pub(crate) fn with_ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        work(opened(&mut lock(&self.0.ledger), || {
-            Ledger::open(&self.0.state)
-        })?)
-    }
-
-    /// Reads the ledger, trusting this machine's own keys.
-    pub(crate) fn read_ledger<T>(
-        &self,
-        read: impl FnOnce(&Ledger, &crate::keys::Trust) -> Result<T>,
-    ) -> Result<T> {
-        let trusted = Keyring::new(&self.0.state).trust()?;
-        self.with_ledger(|ledger| read(ledger, &trusted))
-    }
-
     /// Does blocking work on a thread.
     pub(crate) fn blocking<T: Send + 'static, F: FnOnce(&Self) -> T + Send + 'static>(
         &self,
@@ -164,11 +142,6 @@ impl Gate {
     pub(crate) fn world(&self, contract: &Contract) -> Result<Arc<World>> {
         self.0.access.world(contract)
     }
-}
-
-fn opened<T>(slot: &mut Option<T>, open: impl FnOnce() -> Result<T>) -> Result<&mut T> {
-    let value = slot.take().map_or_else(open, Ok)?;
-    Ok(slot.insert(value))
 }
 
 impl fmt::Debug for Gate {

@@ -10,7 +10,6 @@ use serde::Serialize;
 use crate::{
     Contract, Error, Gate, Result, Tick, TickBuilder, TickId,
     contract::Vars,
-    ledger::Attachments,
     record::{ItemRecord, Pins, SignerId, Step},
     text,
     tick::{Observer, Plan, Probes},
@@ -86,8 +85,13 @@ impl Gate {
         id: &str,
         prepare: impl FnOnce(TickBuilder) -> TickBuilder,
     ) -> Result<(Option<Tick>, Result<()>)> {
-        let steps =
-            self.read_ledger(|ledger, trusted| ledger.item_steps::<ItemRecord>(Some(id), trusted))?;
+        let steps = self
+            .0
+            .ledger
+            .item_entries(Some(id))?
+            .into_iter()
+            .map(|entry| (entry.record, entry.digest))
+            .collect::<Vec<_>>();
         let taken: Vec<_> = steps
             .iter()
             .filter(|(record, _)| !matches!(record.step, Step::Refuse { .. }))
@@ -108,7 +112,7 @@ impl Gate {
             ) if link.signer != me => {
                 let run = async {
                     let mut tick = prepare(self.tick(&Contract::load(&contract.path)?))
-                        .nonce(resolve.digest().to_string());
+                        .nonce(resolve.to_string());
                     (tick.vars, tick.pins) = (pins.vars.clone().into(), Some(pins.clone()));
                     tick.run().await
                 };
@@ -164,75 +168,65 @@ impl Gate {
     }
 
     fn append_step(&self, id: &str, step: Step) -> Result<()> {
-        let key = self.key()?;
-        self.with_ledger(|ledger| {
-            ledger
-                .append(&key, &Attachments::default(), |link| ItemRecord {
-                    item: id.into(),
-                    step,
-                    link,
-                })
-                .map(drop)
-        })
+        self.0.ledger.append_step(self.key()?, id, step)
     }
 
     /// One item or all, in the order that they were opened.
     pub(crate) fn items(&self, id: Option<&str>) -> Result<Vec<Item>> {
-        self.read_ledger(|ledger, trusted| {
-            let (mut items, mut places) = (Vec::<Item>::new(), BTreeMap::new());
-            for (record, _) in ledger.item_steps::<ItemRecord>(id, trusted)? {
-                if let Step::Open {
-                    title, contract, ..
-                } = &record.step
-                {
-                    places.insert(record.item.clone(), items.len());
-                    let (fixer, root_cause, verifier, tick, evidence, refused, steps) =
-                        Default::default();
-                    let (id, title, contract) = (
-                        record.item.clone(),
-                        title.clone(),
-                        contract.path.to_string(),
-                    );
-                    items.push(Item {
-                        id,
-                        title,
-                        state: "open",
-                        contract,
-                        fixer,
-                        root_cause,
-                        verifier,
-                        tick,
-                        evidence,
-                        refused,
-                        steps,
-                    });
-                }
-                let Some(item) = places.get(&record.item).map(|&place| &mut items[place]) else {
-                    continue;
-                };
-                let signer = Some(record.link.signer.clone());
-                match &record.step {
-                    Step::Open { .. } => {}
-                    Step::Refuse { .. } => item.refused += 1,
-                    Step::Resolve { root_cause } => {
-                        (item.state, item.fixer, item.root_cause) =
-                            ("resolved", signer, root_cause.clone())
-                    }
-                    Step::Close { proof } => {
-                        let tick = ledger.tick(proof.as_deref().unwrap_or("none"), trusted)?;
-                        let proofs = tick.checks.iter().filter_map(|check| {
-                            Some(Proof {
-                                kind: check.closure_kind()?,
-                                check: check.name().into(),
-                            })
-                        });
-                        (item.state, item.verifier, item.tick, item.evidence) =
-                            ("closed", signer, proof.clone(), proofs.collect());
-                    }
-                }
-                item.steps.push(record);
+        let ledger = &self.0.ledger;
+        let (mut items, mut places) = (Vec::<Item>::new(), BTreeMap::new());
+        for crate::ledger::ItemEntry { record, .. } in ledger.item_entries(id)? {
+            if let Step::Open {
+                title, contract, ..
+            } = &record.step
+            {
+                places.insert(record.item.clone(), items.len());
+                let (fixer, root_cause, verifier, tick, evidence, refused, steps) =
+                    Default::default();
+                let (id, title, contract) = (
+                    record.item.clone(),
+                    title.clone(),
+                    contract.path.to_string(),
+                );
+                items.push(Item {
+                    id,
+                    title,
+                    state: "open",
+                    contract,
+                    fixer,
+                    root_cause,
+                    verifier,
+                    tick,
+                    evidence,
+                    refused,
+                    steps,
+                });
             }
-            Ok(items)
-        })
+            let Some(item) = places.get(&record.item).map(|&place| &mut items[place]) else {
+                continue;
+            };
+            let signer = Some(record.link.signer.clone());
+            match &record.step {
+                Step::Open { .. } => {}
+                Step::Refuse { .. } => item.refused += 1,
+                Step::Resolve { root_cause } => {
+                    (item.state, item.fixer, item.root_cause) =
+                        ("resolved", signer, root_cause.clone())
+                }
+                Step::Close { proof } => {
+                    let tick = ledger.tick(proof.as_deref().unwrap_or("none"))?;
+                    let proofs = tick.checks.iter().filter_map(|check| {
+                        Some(Proof {
+                            kind: check.closure_kind()?,
+                            check: check.name().into(),
+                        })
+                    });
+                    (item.state, item.verifier, item.tick, item.evidence) =
+                        ("closed", signer, proof.clone(), proofs.collect());
+                }
+            }
+            item.steps.push(record);
+        }
+        Ok(items)
     }
 }

@@ -73,6 +73,7 @@ pub use crate::{
     error::{ContractError, Error, Result},
     gate::{Gate, GateBuilder},
     keys::PublicKey,
+    ledger::TickFilter,
     receipt::{Tick, Verifier},
     record::{
         Capability, CheckResult, ContractPath, Finding, Location, Reason, Status, TickId, Verdict,

@@ -6,13 +6,9 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Contract, Gate, Result, Status, Tick, Verdict,
+    Contract, Gate, Result, Status, Tick, TickFilter, Verdict,
     capability::freshness::{Review, When},
-    ledger::Filter,
-    record::{
-        Contents, Evidence,
-        request::{GitQuery, Request},
-    },
+    record::request::{GitQuery, Request},
     system::task::off_runtime,
     text::url::{origin, parse_url},
     tick::Probes,
@@ -56,11 +52,7 @@ impl Gate {
         contract: &Contract,
         vars: &BTreeMap<String, String>,
     ) -> Result<Report> {
-        let filter = Filter {
-            path: Some(contract.path().clone()),
-            limit: 1,
-            ..Filter::default()
-        };
+        let filter = TickFilter::new().path(contract.path()).limit(1);
         let mut report = Report {
             contract: contract.name().into(),
             standing: Standing::NeverRun,
@@ -68,10 +60,7 @@ impl Gate {
             changed: Vec::new(),
             unseen: Vec::new(),
         };
-        let Some(tick) = self
-            .read_ledger(|ledger, trusted| ledger.ticks(&filter, trusted))?
-            .pop()
-        else {
+        let Some(tick) = self.0.ledger.ticks(&filter)?.pop() else {
             return Ok(report);
         };
         report.changed = setup_changes(contract, vars, &tick);
@@ -86,14 +75,8 @@ impl Gate {
             .iter()
             .filter(|check| check.required && check.status() != Status::NotRun)
         {
-            let (mut evidence, mut manifests) = self.with_ledger(|ledger| {
-                let evidence = Evidence::parse(&ledger.evidence(check.evidence)?)?;
-                let manifests = evidence
-                    .manifests()
-                    .map(|digest| Ok((digest, ledger.evidence(digest)?)))
-                    .collect::<Result<Contents>>()?;
-                Ok((evidence, manifests))
-            })?;
+            let mut evidence = self.0.ledger.evidence(check.evidence)?;
+            let mut manifests = self.0.ledger.manifests(&evidence)?;
             report.unseen.extend(
                 evidence
                     .exchanges

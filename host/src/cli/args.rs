@@ -203,6 +203,9 @@ enum Plain {
 }
 
 impl TextOrJson {
+    pub fn is_json(&self) -> bool {
+        self.format == Plain::Json
+    }
     pub fn print<T: serde::Serialize>(
         &self,
         text: impl FnOnce() -> String,

@@ -173,9 +173,7 @@ impl Ledger {
             .iter()
             .map(|path| Verifier::new(trusted.keys.clone()).open(&read_record(path)?))
             .collect::<crate::Result<Vec<_>>>()?;
-        let count = gate
-            .with_ledger(|ledger| ledger.audit(&trusted, &anchors))
-            .map_err(yes_or_no)?;
+        let count = gate.0.ledger.audit(&trusted, &anchors).map_err(yes_or_no)?;
         let end = if anchors.is_empty() {
             "; only --anchor can show a tail that was cut off"
         } else {

@@ -7,8 +7,7 @@ use clap::Args;
 
 use super::{Exit, args::TextOrJson, check::Format, output};
 use crate::{
-    Contract, Gate, Verdict,
-    ledger::Filter,
+    Contract, Gate, TickFilter, Verdict,
     record::Evidence,
     report,
     text::{self, units::parse_duration},
@@ -34,7 +33,7 @@ pub(super) struct Log {
     #[arg(long, value_name = "NAME")]
     signer: Option<String>,
     /// How many to show
-    #[arg(long, short = 'n', default_value_t = 20)]
+    #[arg(long, short = 'n', default_value_t = TickFilter::DEFAULT_LIMIT)]
     limit: u32,
     /// Show a strip of results for each check, in place of the list
     #[arg(long, conflicts_with = "format")]
@@ -49,35 +48,48 @@ fn verdict(word: &str) -> std::result::Result<Verdict, &'static str> {
 
 impl Log {
     pub fn run(self) -> Result<Exit> {
-        let is_path =
-            |text: &String| text.contains('/') || text == "." || Path::new(text).is_file();
-        let filter = Filter {
-            path: self
-                .contract
-                .as_ref()
-                .filter(|text| is_path(text))
-                .map(|path| Contract::locate(path))
-                .transpose()?,
-            contract: self.contract.filter(|text| !is_path(text)),
-            verdict: self.verdict,
-            since: self.since.map(|age| jiff::Timestamp::now() - age),
-            unmet: self.unmet,
-            signer: self.signer.map(|name| name.to_lowercase()),
-            limit: self.limit,
-        };
-        let ticks = Gate::open()?.read_ledger(|ledger, trusted| ledger.ticks(&filter, trusted))?;
-        let text = || match self.checks {
-            _ if ticks.is_empty() => "no ticks\n".into(),
-            true => report::history::strips(&ticks),
-            false => report::history::list(&ticks),
-        };
-        self.format.print(text, || {
-            ticks
+        let filter = self.filter()?;
+        let ticks = Gate::open()?.0.ledger.ticks(&filter)?;
+        if self.format.is_json() {
+            let ticks: Vec<_> = ticks
                 .iter()
                 .map(|tick| report::json::tick(tick, &[]))
-                .collect::<Vec<_>>()
-        });
+                .collect();
+            output::json(&ticks);
+        } else if ticks.is_empty() {
+            output::line("no ticks");
+        } else if self.checks {
+            output::print(report::history::strips(&ticks));
+        } else {
+            output::print(report::history::list(&ticks));
+        }
         Ok(Exit::Done)
+    }
+
+    fn filter(&self) -> Result<TickFilter> {
+        let mut filter = TickFilter::new().limit(self.limit);
+        if let Some(contract) = &self.contract {
+            let is_path =
+                contract.contains('/') || contract == "." || Path::new(contract).is_file();
+            filter = if is_path {
+                filter.path(&Contract::locate(contract)?)
+            } else {
+                filter.contract(contract)
+            };
+        }
+        if let Some(verdict) = self.verdict {
+            filter = filter.verdict(verdict);
+        }
+        if let Some(age) = self.since {
+            filter = filter.max_age(age);
+        }
+        if let Some(check) = &self.unmet {
+            filter = filter.unmet(check);
+        }
+        if let Some(signer) = &self.signer {
+            filter = filter.signer(signer);
+        }
+        Ok(filter)
     }
 }
 
@@ -98,29 +110,24 @@ pub(super) struct Show {
 impl Show {
     pub fn run(self) -> Result<Exit> {
         let gate = Gate::open()?;
-        let tick = gate.read_ledger(|ledger, trusted| match &self.tick {
-            Some(start) => ledger.tick(start, trusted).map(Some),
-            None => Ok(ledger
-                .ticks(
-                    &Filter {
-                        limit: 1,
-                        ..Filter::default()
-                    },
-                    trusted,
-                )?
-                .pop()),
-        });
-        let tick = tick?.context("there is no tick yet; `donegate check` runs one")?;
+        let tick = match &self.tick {
+            Some(start) => gate.0.ledger.tick(start)?,
+            None => gate
+                .0
+                .ledger
+                .ticks(&TickFilter::new().limit(1))?
+                .pop()
+                .context("there is no tick yet; `donegate check` runs one")?,
+        };
         if self.receipt {
             output::print(tick.receipt());
             return Ok(Exit::Done);
         }
-        let evidence: Vec<Evidence> = gate.with_ledger(|ledger| {
-            tick.checks()
-                .iter()
-                .map(|check| Evidence::parse(&ledger.evidence(check.evidence)?))
-                .collect()
-        })?;
+        let evidence: Vec<Evidence> = tick
+            .checks()
+            .iter()
+            .map(|check| gate.0.ledger.evidence(check.evidence))
+            .collect::<crate::Result<_>>()?;
         if let Format::Text = self.format {
             let record = &tick.record;
             output::line(format_args!(

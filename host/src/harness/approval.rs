@@ -8,7 +8,6 @@ use crate::{
     Contract, ContractPath, Error, Gate, Result, TickBuilder,
     contract::Vars,
     error::require,
-    ledger::Attachments,
     record::{ApprovalRecord, ContractId, Pins},
     tick::{Observer, Plan, Probes},
 };
@@ -59,25 +58,17 @@ impl Gate {
             self.key()?,
             folder_of(&contract.path).to_string_lossy().into_owned(),
         );
-        self.with_ledger(|ledger| {
-            ledger
-                .append(&key, &Attachments::default(), |link| ApprovalRecord {
-                    root,
-                    contract,
-                    pins,
-                    link,
-                })
-                .map(drop)
+        self.0.ledger.append_approval(key, |link| ApprovalRecord {
+            root,
+            contract,
+            pins,
+            link,
         })
     }
 
     /// The approvals in force for contracts in a folder, the newest first.
     fn approvals(&self, folder: &Path) -> Result<Vec<ApprovalRecord>> {
-        if !self.0.state.ledger().exists() {
-            return Ok(Vec::new());
-        }
-        let mut approvals: Vec<ApprovalRecord> = self
-            .read_ledger(|ledger, trusted| ledger.approvals(&folder.to_string_lossy(), trusted))?;
+        let mut approvals = self.0.ledger.approvals(folder)?;
         approvals.retain(|approval| approval.pins.is_some());
         Ok(approvals)
     }

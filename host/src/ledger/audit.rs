@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Ledger, query::Row};
+use super::{Ledger, Row, Tables, query};
 use crate::{
     Error, Result, Tick,
     error::require,
@@ -16,95 +16,91 @@ const PAGE: i64 = 1000;
 impl Ledger {
     /// Counts the entries, or names the first that is edited, removed or out of
     /// place. A chain cannot show that its own end was cut off; an `anchor` can.
-    pub fn audit(&self, trusted: &Trust, anchors: &[Tick]) -> Result<i64> {
-        // One snapshot, however many ticks are written meanwhile.
-        let _snapshot = self.reading(self.connection.unchecked_transaction())?;
-        let (mut count, mut previous, mut evidence) = (0, None, HashSet::new());
-        loop {
-            let page = self.rows(
-                "entries WHERE sequence > ? ORDER BY sequence LIMIT ?",
-                [if count == 0 { i64::MIN } else { count }, PAGE],
-            )?;
-            if page.is_empty() {
-                break;
-            }
+    pub fn audit(&self, trust: &Trust, anchors: &[Tick]) -> Result<u64> {
+        self.with_store(|store| {
+            store.snapshot(|tables| {
+                let audit = Audit {
+                    tables,
+                    trust,
+                    anchors,
+                    count: 0,
+                    previous: None,
+                    seen_evidence: HashSet::new(),
+                };
+                audit.run()
+            })
+        })
+    }
+}
+
+struct Audit<'a> {
+    tables: &'a Tables<'a>,
+    trust: &'a Trust,
+    anchors: &'a [Tick],
+    /// Of the entries so far, and so the sequence that the last one must have.
+    count: i64,
+    previous: Option<Digest>,
+    seen_evidence: HashSet<Digest>,
+}
+
+impl Audit<'_> {
+    fn run(mut self) -> Result<u64> {
+        // A row may have been given a number below 1.
+        let mut page = self.tables.entries_after(i64::MIN, PAGE)?;
+        while !page.is_empty() {
             for row in page {
-                count += 1;
-                require!(
-                    row.sequence <= count,
-                    "entry {count} was removed: the next one is {}",
-                    row.sequence
-                );
-                let digest = row.signed.digest();
-                self.audit_entry(row, count, previous, trusted, &mut evidence)
-                    .map_err(|error| match error {
-                        Error::Refused(why) => Error::Refused(format!("entry {count}: {why}")),
-                        other => other,
-                    })?;
-                if let Some(anchor) = anchors
-                    .iter()
-                    .find(|anchor| anchor.record.link.sequence == count)
-                {
-                    let same = anchor
-                        .statements
-                        .last()
-                        .is_some_and(|verdict| verdict.digest() == digest);
-                    require!(
-                        same,
-                        "entry {count} is not tick {}, as the receipt has it: the ledger was rewritten, or is another one",
-                        anchor.id().short()
-                    );
-                }
-                previous = Some(digest);
+                self.step(row)?;
             }
+            page = self.tables.entries_after(self.count, PAGE)?;
         }
-        if let Some(sequence) = anchors
-            .iter()
-            .map(|anchor| anchor.record.link.sequence)
-            .find(|&sequence| sequence > count)
-        {
-            return Err(Error::Refused(format!(
-                "the ledger ends at entry {count}, and the receipt is of entry {sequence}: its tail was cut off"
-            )));
-        }
-        require!(
-            self.rows("results WHERE sequence > ? LIMIT 1", [count])?
-                .is_empty(),
-            "entry {} was removed: its results are still there",
-            count + 1
-        );
-        // This also holds each worked-out column and index to its statement.
-        let integrity: String = self.reading(self.connection.query_row(
-            "PRAGMA integrity_check(1)",
-            [],
-            |row| row.get(0),
-        ))?;
-        require!(
-            integrity == "ok",
-            "SQLite finds the file damaged: {integrity}"
-        );
-        Ok(count)
+        self.check_end()?;
+        Ok(self.count.unsigned_abs())
     }
 
-    fn audit_entry(
-        &self,
-        row: Row,
-        place: i64,
-        previous: Option<Digest>,
-        trusted: &Trust,
-        seen: &mut HashSet<Digest>,
-    ) -> Result<()> {
-        let (kind, link) = trusted.open_link(&row.signed)?;
+    fn step(&mut self, row: Row) -> Result<()> {
+        self.count += 1;
+        let count = self.count;
         require!(
-            link.sequence == place && row.sequence == place,
+            row.sequence <= count,
+            "entry {count} was removed: the next one is {}",
+            row.sequence
+        );
+        let digest = row.signed.digest();
+        self.check_entry(row).map_err(|error| match error {
+            Error::Refused(why) => Error::Refused(format!("entry {count}: {why}")),
+            other => other,
+        })?;
+        if let Some(anchor) = self
+            .anchors
+            .iter()
+            .find(|anchor| anchor.record.link.sequence == count)
+        {
+            require!(
+                anchor
+                    .statements
+                    .last()
+                    .is_some_and(|verdict| verdict.digest() == digest),
+                "entry {count} is not tick {}, as the receipt has it: \
+                 the ledger was rewritten, or is another one",
+                anchor.id().short()
+            );
+        }
+        self.previous = Some(digest);
+        Ok(())
+    }
+
+    fn check_entry(&mut self, row: Row) -> Result<()> {
+        let (kind, link) = self.trust.open_link(&row.signed)?;
+        require!(
+            link.sequence == self.count && row.sequence == self.count,
             "it was signed as entry {}: rows were removed or reordered",
             link.sequence
         );
         require!(
-            link.previous == previous,
+            link.previous == self.previous,
             "it does not follow the entry before it: one of them was replaced"
         );
-        let results = self.results(place)?;
+        let results = self.tables.results(self.count)?;
         require!(
             results
                 .iter()
@@ -116,15 +112,33 @@ impl Ledger {
             require!(results.is_empty(), "it is no tick, and yet has results");
             return Ok(());
         }
-        for check in Self::assemble(row, results, trusted)?
-            .checks
-            .iter()
-            .filter(|check| seen.insert(check.evidence))
-        {
-            Evidence::parse(&self.evidence(check.evidence)?)?
-                .manifests()
-                .try_for_each(|manifest| self.evidence(manifest).map(drop))?;
+        for check in query::open_tick(row, results, self.trust)?.checks {
+            if self.seen_evidence.insert(check.evidence) {
+                let evidence = Evidence::parse(&query::content(self.tables, check.evidence)?)?;
+                query::manifests(self.tables, &evidence)?;
+            }
         }
         Ok(())
+    }
+
+    fn check_end(&self) -> Result<()> {
+        let count = self.count;
+        for sequence in self
+            .anchors
+            .iter()
+            .map(|anchor| anchor.record.link.sequence)
+        {
+            require!(
+                sequence <= count,
+                "the ledger ends at entry {count}, and the receipt is of entry {sequence}: \
+                 its tail was cut off"
+            );
+        }
+        require!(
+            !self.tables.has_results_after(count)?,
+            "entry {} was removed: its results are still there",
+            count + 1
+        );
+        self.tables.check_integrity()
     }
 }

@@ -28,7 +28,7 @@ pub(crate) use self::{
     envelope::Signed,
     evidence::{Answer, Contents, Evidence, Exchange, Payload},
     grants::Grants,
-    item::{ItemRecord, Step},
+    item::{ItemRecord, Step, StepKind},
     limits::{Limits, Overrides},
     name::{CheckName, Identity},
     outcome::Outcome,

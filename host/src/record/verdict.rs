@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckName, CheckResult, ContractId, Digest, Link, Predicate, Status, TickId};
+use super::{CheckName, CheckResult, ContractId, Digest, Link, Predicate, Signed, Status, TickId};
 
 /// What a tick says of the whole contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
@@ -56,6 +56,16 @@ pub(crate) struct ResultId {
     pub required: bool,
     /// The digest of the result's statement.
     pub result: Digest,
+}
+
+impl ResultId {
+    pub fn new(result: &CheckResult, signed: &Signed) -> Self {
+        Self {
+            name: result.name.clone(),
+            required: result.required,
+            result: signed.digest(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

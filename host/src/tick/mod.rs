@@ -136,8 +136,7 @@ impl TickBuilder {
             ..
         } = self;
         // Both at once, and both before any check: a tick that cannot be recorded is not worth running.
-        let can_record =
-            gate.blocking(|gate| gate.key().and_then(|_| gate.with_ledger(|_| Ok(()))));
+        let can_record = gate.blocking(|gate| gate.key().and_then(|_| gate.0.ledger.open()));
         let world = gate.world(&contract)?;
         let prepare = async {
             let probes = match contract

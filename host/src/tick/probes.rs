@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, btree_map::Entry};
 
 use crate::{
     Contract, Result,
-    contract::ParsedCheck,
-    contract::keys::CheckKey,
+    contract::{ParsedCheck, keys::CheckKey},
     probe::{Code, ProbeRef},
 };
 

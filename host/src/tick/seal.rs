@@ -10,7 +10,6 @@ use crate::{
     CheckResult, Error, Reason, Result, Status, Tick, Verdict,
     capability::freshness::{Review, When},
     error::SystemContext,
-    ledger::Attachments,
     record::{Contents, Digest, Outcome, Pins, ResultId, Signed, VerdictRecord},
     text::{self, summarise},
 };
@@ -79,16 +78,15 @@ pub(super) async fn seal(
         link,
         checks: listed.collect(),
     };
-    let attachments = Attachments {
-        results: &statements,
-        evidence: Some(&evidence),
+    let (record, signed) = match gate
+        .0
+        .ledger
+        .append_tick(key, &statements, &evidence, verdict)
+    {
+        Err(Error::Refused(rule)) => Err(rule)
+            .system_context("record the tick (`donegate ledger verify` looks for damage)")?,
+        other => other?,
     };
-    let (record, signed) =
-        match gate.with_ledger(|ledger| ledger.append(&key, &attachments, verdict)) {
-            Err(Error::Refused(rule)) => Err(rule)
-                .system_context("record the tick (`donegate ledger verify` looks for damage)")?,
-            other => other?,
-        };
     statements.push(signed);
     contents.append(&mut evidence);
     Ok((

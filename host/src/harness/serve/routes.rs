@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::App;
-use crate::{Error, Tick, ledger::Filter, record::Digest, report, system::task::joined, text};
+use crate::{Error, Tick, TickFilter, record::Digest, report, system::task::joined, text};
 
 const MAX_BODY: usize = 256 << 10;
 const BODY_WAIT: Duration = Duration::from_secs(10);
@@ -171,22 +171,19 @@ async fn list_ticks(
         .contracts
         .iter()
         .filter(|(name, _)| contract.as_ref().is_none_or(|wanted| wanted == *name));
-    let filters: Vec<Filter> = served
-        .map(|(_, path)| Filter {
-            path: Some(path.clone()),
-            limit,
-            ..Filter::default()
-        })
+    let filters: Vec<_> = served
+        .map(|(_, path)| TickFilter::new().path(path).limit(limit))
         .collect();
-    let read = move |gate: &crate::Gate| {
-        gate.read_ledger(|ledger, trusted| {
+    let mut ticks = app
+        .gate
+        .blocking(move |gate| {
             filters
                 .iter()
-                .map(|filter| ledger.ticks(filter, trusted))
+                .map(|filter| gate.0.ledger.ticks(filter))
                 .collect::<crate::Result<Vec<_>>>()
         })
-    };
-    let mut ticks = app.gate.blocking(read).await?.concat();
+        .await?
+        .concat();
     ticks.sort_by_key(|tick| -tick.record.link.sequence);
     Ok(Json(
         ticks
@@ -200,11 +197,7 @@ async fn list_ticks(
 /// Only ticks of the registered contracts: the ledger may hold the operator's others.
 async fn find(app: &App, id: String) -> Answer<Tick> {
     let missing = || Refusal(StatusCode::NOT_FOUND, "there is no such tick".into());
-    match app
-        .gate
-        .blocking(move |gate| gate.read_ledger(|ledger, trusted| ledger.tick(&id, trusted)))
-        .await
-    {
+    match app.gate.blocking(move |gate| gate.0.ledger.tick(&id)).await {
         Ok(tick)
             if app
                 .contracts

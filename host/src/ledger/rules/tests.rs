@@ -1,0 +1,265 @@
+//! Every short history of an item, then every next step by every signer, with
+//! every kind of proof: the rules and the triggers must give the same answer.
+
+use std::collections::BTreeSet;
+
+use ed25519_dalek::SigningKey;
+use strum::VariantArray;
+
+use super::{Violation, check_closure, check_order};
+use crate::{
+    CheckResult, ContractPath, Result, Status, TickId, Verdict,
+    keys::{Key, Trust},
+    ledger::{Tables, append, next_link, query, sqlite::Store},
+    record::{
+        CheckName, ContractId, Digest, Fingerprint, Grants, Identity, ItemRecord, Limits, Outcome,
+        Pins, ProbeId, ResolvedCheck, ResultId, Step, StepKind, VerdictRecord,
+    },
+    system::random,
+};
+
+/// The one way in which a closure's tick falls short, if any.
+#[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
+enum Proof {
+    Sound,
+    RedGreen,
+    Absent,
+    NotRecorded,
+    BySomeoneElse,
+    OtherNonce,
+    OtherPath,
+    OtherText,
+    Failed,
+    OnlyOptional,
+    CustomProbe,
+    NoCommand,
+}
+
+fn key(name: &str, secret: u8) -> Key {
+    Key::new(
+        Identity::parse(name).unwrap(),
+        SigningKey::from_bytes(&[secret; 32]),
+    )
+}
+
+fn contract(path: &str, text: &str) -> ContractId {
+    ContractId {
+        name: "c".into(),
+        path: ContractPath::new(path.into()),
+        fingerprint: Fingerprint::of(text.as_bytes()),
+    }
+}
+
+fn result(tick: &TickId, probe: &str, required: bool) -> CheckResult {
+    let digest = Digest::of("");
+    CheckResult {
+        tick: tick.clone(),
+        name: CheckName::parse(probe).unwrap(),
+        required,
+        probe: ProbeId {
+            name: probe.into(),
+            builtin: true,
+            sha256: digest,
+        },
+        outcome: Outcome {
+            status: Status::Pass,
+            ..Outcome::not_run("")
+        },
+        resolved: ResolvedCheck {
+            description: None,
+            options: serde_json::Value::Null,
+            grants: Grants::default(),
+            limits: Limits::default(),
+        },
+        fuel: 0,
+        duration_us: 0,
+        runs: 1,
+        evidence: digest,
+    }
+}
+
+struct Bench<'a> {
+    tables: &'a Tables<'a>,
+    trust: &'a Trust,
+    item: String,
+    last_fix: Option<Digest>,
+}
+
+impl Bench<'_> {
+    fn record_proof(&self, proof: Proof, verifier: &Key) -> Option<TickId> {
+        let id = TickId::new(random().unwrap());
+        let mut results = [
+            result(&id, "file-parse", true),
+            result(&id, "command", true),
+        ];
+        let mut contract = contract("/done.toml", "");
+        let mut nonce = self.last_fix;
+        let (mut signer, stranger) = (verifier, key("stranger", 9));
+        match proof {
+            Proof::Sound => {}
+            Proof::RedGreen => results[1].probe.name = "red-green".into(),
+            Proof::Absent => return None,
+            Proof::NotRecorded => return Some(id),
+            Proof::BySomeoneElse => signer = &stranger,
+            Proof::OtherNonce => nonce = Some(Digest::of("earlier")),
+            Proof::OtherPath => contract = self::contract("/other.toml", ""),
+            Proof::OtherText => contract = self::contract("/done.toml", "edited"),
+            Proof::Failed => results[0].outcome.status = Status::Fail,
+            Proof::OnlyOptional => results[1].required = false,
+            Proof::CustomProbe => results[1].probe.builtin = false,
+            Proof::NoCommand => results[1].probe.name = "quotes".into(),
+        }
+        let signed = results.each_ref().map(|result| signer.sign(result));
+        let link = next_link(self.tables, signer).unwrap();
+        self.tables.insert_results(link.sequence, &signed).unwrap();
+        let listed = results
+            .iter()
+            .zip(&signed)
+            .map(|(result, signed)| ResultId::new(result, signed));
+        append(self.tables, signer, link, |link| VerdictRecord {
+            tick: id.clone(),
+            verdict: Verdict::of(&results),
+            nonce: nonce.map(String::from),
+            root: "/".into(),
+            contract,
+            vars: [].into(),
+            link,
+            checks: listed.collect(),
+        })
+        .unwrap();
+        Some(id)
+    }
+
+    fn step(&self, kind: StepKind, signer: &Key, proof: Proof) -> Step {
+        match kind {
+            StepKind::Open => {
+                let contract = contract("/done.toml", "");
+                let pins = Pins {
+                    contract: contract.fingerprint,
+                    vars: [].into(),
+                    probes: [].into(),
+                    protected: [].into(),
+                };
+                Step::Open {
+                    title: "t".into(),
+                    contract,
+                    pins,
+                }
+            }
+            StepKind::Resolve => Step::Resolve { root_cause: None },
+            StepKind::Close => Step::Close {
+                proof: self.record_proof(proof, signer),
+            },
+            StepKind::Refuse => Step::Refuse {
+                attempt: "close".into(),
+                why: "no".into(),
+                proof: None,
+            },
+        }
+    }
+
+    fn ask_rules(&self, step: &Step, signer: &Key) -> Result<()> {
+        check_order(self.tables.last_step(&self.item)?, step.kind())?;
+        if step.kind() == StepKind::Close {
+            let steps = query::item_entries(self.tables, Some(&self.item), self.trust)?;
+            let proof = step.proof().and_then(|id| {
+                query::ticks_starting(self.tables, id, self.trust)
+                    .unwrap()
+                    .pop()
+            });
+            check_closure(&steps, &signer.id(), proof.as_ref())?;
+        }
+        Ok(())
+    }
+
+    fn ask_triggers(&mut self, step: Step, signer: &Key) -> Result<()> {
+        let link = next_link(self.tables, signer)?;
+        let item = self.item.clone();
+        let (record, signed) = append(self.tables, signer, link, |link| ItemRecord {
+            item,
+            step,
+            link,
+        })?;
+        if record.step.kind() == StepKind::Resolve {
+            self.last_fix = Some(signed.digest());
+        }
+        Ok(())
+    }
+
+    /// The refusal that both give, if any.
+    fn take(&mut self, kind: StepKind, signer: &Key, proof: Proof) -> Option<String> {
+        let step = self.step(kind, signer, proof);
+        let by_rules = self
+            .ask_rules(&step, signer)
+            .err()
+            .map(|error| error.to_string());
+        let by_triggers = self
+            .ask_triggers(step, signer)
+            .err()
+            .map(|error| error.to_string());
+        assert_eq!(by_rules, by_triggers, "{}", self.item);
+        by_rules
+    }
+}
+
+#[test]
+fn the_rules_and_the_triggers_agree() {
+    use StepKind::{Close, Open, Refuse, Resolve};
+
+    let (ada, bob, cy) = (key("ada", 1), key("bob", 2), key("cy", 3));
+    let (same_name, same_key) = (key("ada", 4), key("alias", 1));
+    let signers = [&ada, &bob, &same_name, &same_key];
+    let trust = Trust::new([1, 2, 3, 4, 9].map(|secret| key("any", secret).public));
+    let histories: [&[(StepKind, &Key)]; 9] = [
+        &[],
+        &[(Refuse, &bob)],
+        &[(Open, &bob)],
+        &[(Open, &bob), (Refuse, &bob)],
+        &[(Open, &bob), (Resolve, &ada)],
+        &[(Open, &bob), (Resolve, &ada), (Refuse, &bob)],
+        &[(Open, &bob), (Resolve, &ada), (Resolve, &cy)],
+        &[(Open, &bob), (Resolve, &ada), (Close, &bob)],
+        &[(Open, &bob), (Resolve, &ada), (Close, &bob), (Refuse, &ada)],
+    ];
+    let closures = Proof::VARIANTS.iter().map(|&proof| (Close, proof));
+    let steps: Vec<_> = closures
+        .chain([Open, Resolve, Refuse].map(|kind| (kind, Proof::Absent)))
+        .collect();
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut store = Store::open(&folder.path().join("ledger.db")).unwrap();
+    let mut answers = BTreeSet::new();
+    let tried = store.write(|tables| {
+        for (number, history) in histories.iter().enumerate() {
+            for signer in signers {
+                for &(kind, proof) in &steps {
+                    let item = format!(
+                        "history {number}, then {kind} by {:?}, {proof:?}",
+                        signer.id()
+                    );
+                    let mut bench = Bench {
+                        tables,
+                        trust: &trust,
+                        item,
+                        last_fix: None,
+                    };
+                    for &(kind, signer) in *history {
+                        assert_eq!(bench.take(kind, signer, Proof::Sound), None);
+                    }
+                    answers.insert(bench.take(kind, signer, proof));
+                }
+            }
+        }
+        Ok(())
+    });
+    tried.unwrap();
+
+    let refusals = Violation::VARIANTS
+        .iter()
+        .map(|violation| Some(violation.to_string()));
+    assert_eq!(
+        answers,
+        refusals.chain([None]).collect(),
+        "each rule must have been met"
+    );
+}
