@@ -1,16 +1,30 @@
-//! The host: a state folder, a key and a sandbox, shared by any number of ticks.
+//! The facade: every operation, on one state folder, as one identity.
 
-use std::{fmt, path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    panic::{RefUnwindSafe, UnwindSafe},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use crate::{
-    Capability, Contract, PublicKey, Result, TickBuilder,
-    capability::{Access, User, World},
-    error::SystemContext,
-    keys::{Key, Keyring},
+    Approved, Cancel, Capability, Closing, Contract, ContractPath, Item, Progress, Proposal,
+    PublicKey, Replay, Result, StatusReport, Tick, TickBuilder, TickFilter, Verifier,
+    capability::{Access, User},
+    keys::{Keyring, Signer, Trust},
     ledger::Ledger,
     record::Identity,
     sandbox::Sandbox,
-    system::{State, task::joined},
+    system::State,
+    tick::{Observer, Runner},
+    work::{approval, item, replay, status},
+};
+#[cfg(feature = "cli")]
+use crate::{
+    probe::ProbeRef,
+    record::Evidence,
+    work::{Plan, Run, trial},
 };
 
 /// Most checks wait on a server or a program, so this is well above the number of cores.
@@ -18,18 +32,14 @@ const DEFAULT_CONCURRENCY: usize = 16;
 
 /// Runs ticks, signs them and records them. Clones share compiled probes, the
 /// ledger and the bound on concurrency.
+///
+/// Its async calls need a Tokio runtime, or [`block_on`](crate::block_on). The others block.
+/// Any that reads the ledger gives [`Error::Refused`](crate::Error::Refused) for an entry that
+/// does not verify, and [`Error::System`](crate::Error::System) when the machine fails it.
 #[derive(Clone)]
-pub struct Gate(pub(crate) Arc<Shared>);
-
-/// Each part is opened when it is first needed, so that no command pays for another's.
-pub(crate) struct Shared {
-    pub state: State,
-
-    access: Arc<Access>,
-
-    signer: crate::keys::Signer,
-    pub sandbox: Sandbox,
-    pub ledger: Ledger,
+pub struct Gate {
+    state: State,
+    runner: Runner,
 }
 
 /// Sets up a [`Gate`].
@@ -40,7 +50,7 @@ pub struct GateBuilder {
     identity: Option<String>,
     denied: Vec<Capability>,
     concurrency: Option<usize>,
-    pub(crate) run_as: Option<User>,
+    run_as: Option<User>,
 }
 
 impl GateBuilder {
@@ -68,29 +78,39 @@ impl GateBuilder {
         self
     }
 
+    /// Runs commands as this other user, which needs root.
+    #[cfg(feature = "cli")]
+    pub(crate) fn run_as(mut self, user: &str) -> Result<Self> {
+        self.run_as = Some(User::find(user)?);
+        Ok(self)
+    }
+
     /// Opens the state folder, and makes it if need be.
     ///
     /// # Errors
-    /// [`Error::Usage`](crate::Error::Usage) for a bad identity, and [`Error::System`](crate::Error::System) for an unusable folder.
+    /// [`Error::Usage`](crate::Error::Usage) for a bad identity, and
+    /// [`Error::System`](crate::Error::System) for an unusable folder.
     pub fn open(self) -> Result<Gate> {
-        let identity = self
-            .identity
-            .as_deref()
-            .map(Identity::parse)
-            .transpose()?
-            .unwrap_or_default();
+        let identity = self.identity.as_deref().map(Identity::parse).transpose()?;
         let concurrency = self
             .concurrency
             .unwrap_or(DEFAULT_CONCURRENCY)
             .clamp(1, 256);
-        let state = State::open(&self.home.map_or_else(State::default_folder, Ok)?)?;
-        Ok(Gate(Arc::new(Shared {
-            signer: crate::keys::Signer::new(Keyring::new(&state), identity),
+        let state = match self.home {
+            Some(folder) => State::open(&folder)?,
+            None => State::open(&State::default_folder()?)?,
+        };
+        let runner = Runner {
+            sandbox: Arc::new(Sandbox::new(state.clone(), concurrency as u32)),
+            signer: Arc::new(Signer::new(
+                Keyring::new(&state),
+                identity.unwrap_or_default(),
+            )),
+            ledger: Arc::new(Ledger::new(&state)),
             access: Arc::new(Access::new(state.clone(), self.denied, self.run_as)),
-            sandbox: Sandbox::new(state.clone(), concurrency as u32),
-            ledger: Ledger::new(&state),
-            state,
-        })))
+            observer: Observer::default(),
+        };
+        Ok(Gate { state, runner })
     }
 }
 
@@ -108,9 +128,18 @@ impl Gate {
         GateBuilder::default()
     }
 
+    /// A clone whose every call tells `observe` of its compiles and checks.
+    /// [`TickBuilder::on_progress`] replaces it for one tick.
+    #[must_use]
+    pub fn with_progress(&self, observe: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
+        let mut gate = self.clone();
+        gate.runner.observer = Observer::new(observe);
+        gate
+    }
+
     /// Starts to set up one tick of a contract.
     pub fn tick(&self, contract: &Contract) -> TickBuilder {
-        TickBuilder::new(self.clone(), contract.clone())
+        TickBuilder::new(&self.runner, contract)
     }
 
     /// The key that this gate's receipts verify against.
@@ -118,37 +147,191 @@ impl Gate {
     /// # Errors
     /// [`Error::System`](crate::Error::System) when the key cannot be read or made.
     pub fn public_key(&self) -> Result<PublicKey> {
-        Ok(self.key()?.public.clone())
+        Ok(self.runner.signer.key()?.public.clone())
     }
 
-    pub(crate) fn key(&self) -> Result<&Key> {
-        self.0.signer.key()
+    /// The keys whose entries count in this ledger: one for each identity in the state folder.
+    pub fn trusted_keys(&self) -> Result<Vec<PublicKey>> {
+        Ok(Keyring::new(&self.state).trust()?.keys)
     }
 
-    pub(crate) fn sandbox(&self) -> Result<Arc<crate::sandbox::Loader>> {
-        self.0.sandbox.loader().cloned()
-    }
-
-    /// Does blocking work on a thread.
-    pub(crate) fn blocking<T: Send + 'static, F: FnOnce(&Self) -> T + Send + 'static>(
+    /// Says whether the contract's last verdict still holds, without running a check.
+    /// That tick counts only if it had these values, and the defaults for the rest.
+    pub async fn status(
         &self,
-        work: F,
-    ) -> impl Future<Output = T> + use<T, F> {
-        let gate = self.clone();
-        let thread = tokio::task::spawn_blocking(move || work(&gate));
-        async { joined(thread.await).await }
+        contract: &Contract,
+        vars: BTreeMap<String, String>,
+    ) -> Result<StatusReport> {
+        status::status(&self.runner, contract, vars).await
     }
 
-    pub(crate) fn world(&self, contract: &Contract) -> Result<Arc<World>> {
-        self.0.access.world(contract)
+    /// Works out what approving a contract would allow and pin, for a person to read.
+    /// A variable with no default and no value here stays open.
+    ///
+    /// # Errors
+    /// When the contract cannot run, or was built in code: only a file can be pinned.
+    pub async fn propose(
+        &self,
+        contract: &Contract,
+        vars: BTreeMap<String, String>,
+    ) -> Result<Proposal> {
+        approval::propose(&self.runner, contract, vars).await
+    }
+
+    /// Records that a person has agreed to a proposal. It pins what they were shown,
+    /// even if the files have changed since.
+    pub fn approve(&self, proposal: Proposal) -> Result<()> {
+        approval::approve(&self.runner, proposal)
+    }
+
+    /// Takes an approval back. The contract's file need not be there any more.
+    ///
+    /// # Errors
+    /// [`Error::Usage`](crate::Error::Usage) when it is not approved.
+    pub fn revoke(&self, path: &ContractPath) -> Result<()> {
+        approval::revoke(&self.runner, path)
+    }
+
+    /// Reads the contract at a path, if its text is the approved one.
+    ///
+    /// # Errors
+    /// [`Error::Refused`](crate::Error::Refused) when it is not approved, has changed or is gone.
+    pub fn approved(&self, path: &ContractPath) -> Result<Approved> {
+        approval::approved(&self.runner, path)
+    }
+
+    /// The contracts that govern work in a folder: the approved ones that are nearest,
+    /// even if they are gone, or else the nearest that is there. A nearer one that is
+    /// not approved counts only if another work tree holds it.
+    pub fn governing(&self, folder: impl AsRef<Path>) -> Result<Vec<ContractPath>> {
+        approval::governing(&self.runner.ledger, folder.as_ref())
+    }
+
+    /// Recorded ticks, the newest first.
+    pub fn history(&self, filter: &TickFilter) -> Result<Vec<Tick>> {
+        self.runner.ledger.ticks(filter)
+    }
+
+    /// The recorded tick with this id, or the one whose id starts like this.
+    ///
+    /// # Errors
+    /// [`Error::Usage`](crate::Error::Usage) when there is none, or several.
+    pub fn find_tick(&self, id: &str) -> Result<Tick> {
+        self.runner.ledger.tick(id)
+    }
+
+    /// Walks the whole ledger, trusting these keys, and counts its entries. Each of
+    /// `anchors` must be in it, which is the only way to notice a tail that was cut off.
+    ///
+    /// # Errors
+    /// [`Error::Refused`](crate::Error::Refused), with the first entry that does not hold.
+    pub fn audit(
+        &self,
+        keys: impl IntoIterator<Item = PublicKey>,
+        anchors: &[Tick],
+    ) -> Result<u64> {
+        self.runner.ledger.audit(&Trust::new(keys), anchors)
+    }
+
+    /// Runs the probes of a [bundle](TickBuilder::run_bundled) again on its evidence, offline.
+    /// `verifier` says whose signature to trust, and what to expect of the tick.
+    ///
+    /// # Errors
+    /// [`Error::Refused`](crate::Error::Refused), with the first thing that is not as signed.
+    pub async fn replay(&self, bundle: &str, verifier: &Verifier) -> Result<Replay> {
+        replay::replay(&self.runner, bundle, verifier).await
+    }
+
+    /// Opens an item, and pins the contract that will close it.
+    ///
+    /// # Errors
+    /// As for [`propose`](Self::propose). Like each step of an item, one that breaks a
+    /// rule is recorded, and is [`Error::Refused`](crate::Error::Refused).
+    pub async fn open_item(
+        &self,
+        id: &str,
+        title: &str,
+        contract: &Contract,
+        vars: BTreeMap<String, String>,
+    ) -> Result<()> {
+        item::open(&self.runner, id, title, contract, vars).await
+    }
+
+    /// Records this gate's identity as an item's fixer.
+    pub fn resolve_item(&self, id: &str, root_cause: Option<&str>) -> Result<()> {
+        item::resolve(&self.runner, id, root_cause)
+    }
+
+    /// Runs an item's contract, and closes the item if that is done and this gate's
+    /// identity is none of its fixers. [`Closing::result`] says whether it is closed.
+    pub async fn close_item(&self, id: &str, cancel: &Cancel) -> Result<Closing> {
+        item::close(&self.runner, id, cancel).await
+    }
+
+    /// Every item, in the order that they were opened.
+    pub fn items(&self) -> Result<Vec<Item>> {
+        item::list(&self.runner.ledger, None)
+    }
+
+    /// The item with this id.
+    pub fn item(&self, id: &str) -> Result<Option<Item>> {
+        Ok(item::list(&self.runner.ledger, Some(id))?.pop())
     }
 }
+
+/// What only the binary needs, in types that are no part of the library's promise.
+#[cfg(feature = "cli")]
+impl Gate {
+    pub(crate) fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub(crate) async fn validate(
+        &self,
+        contract: &Contract,
+        vars: BTreeMap<String, String>,
+    ) -> Result<Plan> {
+        Plan::read(&self.runner, contract, vars.into()).await
+    }
+
+    /// Whether the path has an approval, whatever is there now.
+    pub(crate) fn has_approval(&self, path: &ContractPath) -> bool {
+        matches!(approval::find(&self.runner.ledger, path), Ok(Some(_)))
+    }
+
+    /// One for each check.
+    pub(crate) fn evidence(&self, tick: &Tick) -> Result<Vec<Evidence>> {
+        tick.checks()
+            .iter()
+            .map(|check| self.runner.ledger.evidence(check.evidence))
+            .collect()
+    }
+
+    pub(crate) async fn inspect(&self, probe: ProbeRef) -> Result<trial::Inspection> {
+        trial::inspect(&self.runner, probe).await
+    }
+
+    pub(crate) async fn try_probe(&self, contract: &Contract, cancel: &Cancel) -> Result<Run> {
+        trial::run(&self.runner, contract, cancel).await
+    }
+
+    /// For a process that is about to end, which frees compiled code faster than
+    /// unmapping it does.
+    pub(crate) fn skip_teardown(&self) {
+        std::mem::forget(self.runner.sandbox.clone());
+    }
+}
+
+// A panic leaves nothing here half done: each part opens whole or not at all, and
+// the ledger is written in transactions.
+impl UnwindSafe for Gate {}
+impl RefUnwindSafe for Gate {}
 
 impl fmt::Debug for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Gate")
-            .field("home", &self.0.state.folder())
-            .field("identity", &self.0.signer.identity)
+            .field("home", &self.state.folder())
+            .field("identity", &self.runner.signer.identity)
             .finish_non_exhaustive()
     }
 }

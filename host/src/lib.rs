@@ -31,8 +31,6 @@
 //! The default feature, `cli`, is the `donegate` binary. An embedder can turn it off.
 
 #![warn(missing_docs)]
-// The crate's own view of bundles, pins and the ledger is there for the binary.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(not(unix))]
 compile_error!(
@@ -41,7 +39,7 @@ compile_error!(
 
 #[cfg(feature = "cli")]
 mod author;
-mod bundle;
+
 mod capability;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -51,22 +49,22 @@ mod error;
 mod gate;
 #[cfg(feature = "cli")]
 mod harness;
-mod item;
+
 mod keys;
 mod ledger;
 mod record;
 
-mod pins;
 mod probe;
 mod receipt;
 #[cfg(feature = "cli")]
 mod report;
 
 mod sandbox;
-mod status;
+
 mod system;
 mod text;
 mod tick;
+mod work;
 
 pub use crate::{
     contract::{Check, Contract, ContractBuilder},
@@ -81,4 +79,10 @@ pub use crate::{
     sandbox::compile_if_asked,
     system::task::block_on,
     tick::{Cancel, Progress, TickBuilder},
+    work::{
+        approval::{Approved, Proposal},
+        item::{Closing, Item, ItemState},
+        replay::Replay,
+        status::{Standing, StatusReport},
+    },
 };

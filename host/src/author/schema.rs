@@ -11,16 +11,10 @@ use crate::{
         keys::{CheckKey, LimitKey, RetryKey, TopKey},
     },
     probe::ProbeRef,
+    work::trial::Inspection,
 };
 
-/// A built-in, as it describes itself.
-pub(crate) struct Builtin<'a> {
-    pub name: &'a str,
-    pub summary: &'a str,
-    pub options: &'a Value,
-}
-
-pub(crate) fn contract(builtins: &[Builtin<'_>]) -> Value {
+pub(crate) fn contract(builtins: &[Inspection]) -> Value {
     let mut schema = table(|key| top_key(key, builtins));
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     schema["title"] = "donegate contract".into();
@@ -33,7 +27,7 @@ pub(crate) fn contract(builtins: &[Builtin<'_>]) -> Value {
     schema
 }
 
-fn top_key(key: TopKey, builtins: &[Builtin<'_>]) -> Value {
+fn top_key(key: TopKey, builtins: &[Inspection]) -> Value {
     match key {
         TopKey::Name | TopKey::Description => json!({ "type": "string" }),
         TopKey::Vars => map_of(json!({ "type": ["string", "integer", "boolean"] })),
@@ -51,7 +45,7 @@ fn top_key(key: TopKey, builtins: &[Builtin<'_>]) -> Value {
     }
 }
 
-fn check_key(key: CheckKey, builtins: &[Builtin<'_>]) -> Value {
+fn check_key(key: CheckKey, builtins: &[Inspection]) -> Value {
     match key {
         CheckKey::Probe => probe(builtins),
         CheckKey::Sha256 => json!({ "type": "string", "pattern": "^[0-9a-fA-F]{64}$" }),
@@ -83,10 +77,10 @@ fn limit_key(key: LimitKey) -> Value {
     }
 }
 
-fn probe(builtins: &[Builtin<'_>]) -> Value {
+fn probe(builtins: &[Inspection]) -> Value {
     let mut choices: Vec<Value> = builtins
         .iter()
-        .map(|builtin| json!({ "const": builtin.name, "description": builtin.summary }))
+        .map(|builtin| json!({ "const": builtin.probe.name(), "description": builtin.summary }))
         .collect();
     choices.push(json!({
         "type": "string",
@@ -97,7 +91,7 @@ fn probe(builtins: &[Builtin<'_>]) -> Value {
 }
 
 /// A check that names this built-in takes its options, beside the host's keys.
-fn options_of(builtin: &Builtin<'_>) -> Value {
+fn options_of(builtin: &Inspection) -> Value {
     let mut options = builtin.options.clone();
     if let Some(table) = options.as_object_mut() {
         table.remove("$defs");
@@ -107,7 +101,7 @@ fn options_of(builtin: &Builtin<'_>) -> Value {
     }
     let probe = CheckKey::Probe.to_string();
     json!({
-        "if": { "properties": { &probe: { "const": builtin.name } }, "required": [probe] },
+        "if": { "properties": { &probe: { "const": builtin.probe.name() } }, "required": [probe] },
         "then": options,
     })
 }

@@ -4,19 +4,19 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use serde_json::{Value, json};
 
 use super::{
     Exit,
     args::{ContractArg, Identity, TextOrJson, VarArgs},
-    output,
-    progress::Live,
+    output, progress,
 };
 use crate::{
-    Capability, Gate,
-    report::terminal::{DIM, GOOD, WARN, paint},
+    Gate,
+    report::{
+        self,
+        terminal::{GOOD, WARN, paint},
+    },
     text,
-    tick::{Plan, Probes},
 };
 
 /// Check a contract without running it, and print its grants
@@ -34,79 +34,29 @@ pub(super) struct Validate {
 impl Validate {
     pub async fn run(self) -> Result<Exit> {
         let contract = self.contract.load()?;
-        let plan = Plan::new(
-            &Gate::open()?,
-            &contract,
-            self.vars.values().into(),
-            Probes::read(&contract)?,
-            &Live::start().observer(),
-        )
+        let vars = self.vars.values();
+        let plan = progress::shown(&Gate::open()?, async |gate| {
+            gate.validate(&contract, vars).await
+        })
         .await?;
-        let blocked = plan.steps.iter().any(|step| step.probe.is_err());
-        let verdict = if blocked {
-            paint(WARN, "blocked")
+        let blocked = plan.checks.iter().any(|check| check.probe.is_err());
+        if self.format.is_json() {
+            output::json(&report::plan::json(&plan));
         } else {
-            paint(GOOD, "valid")
-        };
-        self.format.print(
-            || {
-                format!(
-                    "{}\n{verdict}: {}, {}\n",
-                    grants(&plan),
-                    contract.name(),
-                    text::count(plan.steps.len(), "check")
-                )
-            },
-            || grants_json(&plan),
-        );
+            output::line(format_args!(
+                "{}\n{}: {}, {}",
+                report::plan::grants(&plan),
+                if blocked {
+                    paint(WARN, "blocked")
+                } else {
+                    paint(GOOD, "valid")
+                },
+                contract.name(),
+                text::count(plan.checks.len(), "check")
+            ));
+        }
         Ok(if blocked { Exit::Blocked } else { Exit::Done })
     }
-}
-
-fn grants(plan: &Plan) -> String {
-    let mut page = String::new();
-    for (check, step) in plan.contract.checks().iter().zip(&plan.steps) {
-        let pin = if step.id.builtin {
-            String::new()
-        } else {
-            format!(", sha256 {}", step.id.sha256)
-        };
-        let optional = if check.required { "" } else { ", optional" };
-        page += &format!(
-            "{}  {}\n",
-            check.name,
-            paint(
-                DIM,
-                text::one_line(&format!("{}{pin}{optional}", check.probe))
-            )
-        );
-        page.extend(
-            step.probe
-                .as_ref()
-                .err()
-                .map(|blocked| format!("  {}\n", paint(WARN, blocked.headline()))),
-        );
-        for (kind, grant) in step.resolved.grants.describe() {
-            let warning = if kind == Capability::Run {
-                paint(WARN, "  (outside the sandbox)")
-            } else {
-                String::new()
-            };
-            page += &format!(
-                "  {kind:4}  {}{warning}\n",
-                text::clean(&grant, usize::MAX).replace('\n', " ")
-            );
-        }
-    }
-    page
-}
-
-fn grants_json(plan: &Plan) -> Value {
-    let checks = plan.contract.checks().iter().zip(&plan.steps).map(|(check, step)| {
-        let resolved = &step.resolved;
-        json!({ "name": check.name, "probe": check.probe.name(), "sha256": step.id.sha256, "required": check.required, "options": resolved.options, "grants": resolved.grants, "limits": resolved.limits })
-    });
-    json!({ "contract": plan.contract.name(), "sha256": plan.contract.fingerprint(), "checks": checks.collect::<Vec<_>>() })
 }
 
 /// Pin a contract, so that `hook`, `mcp` and `serve` will run it
@@ -142,41 +92,12 @@ impl Approve {
             );
         }
         let contract = self.contract.load()?;
-        let (plan, pins) = gate
-            .propose(&contract, self.vars.values(), &Live::start().observer())
-            .await?;
-        output::line(grants(&plan));
-        let list = |label: &str, items: Vec<String>| {
-            items
-                .iter()
-                .for_each(|item| output::line(text::one_line(&format!("{label}  {item}"))))
-        };
-        list(
-            "pinned ",
-            pins.vars
-                .iter()
-                .map(|(name, value)| format!("{name} = {value:?}"))
-                .collect(),
-        );
-        list(
-            "open   ",
-            pins.open_variables(&contract)
-                .into_iter()
-                .map(Into::into)
-                .collect(),
-        );
-        list(
-            "protect",
-            Vec::from_iter((!pins.protected.is_empty()).then(|| {
-                format!(
-                    "{} ({})",
-                    contract.protect().join(", "),
-                    text::count(pins.protected.len(), "file")
-                )
-            })),
-        );
+        let vars = self.vars.values();
+        let proposal =
+            progress::shown(&gate, async |gate| gate.propose(&contract, vars).await).await?;
+        output::print(report::plan::proposal(&proposal));
         self.confirm(&format!("Approve {}?", contract.path()), "approved", || {
-            gate.approve(&contract, pins)
+            gate.approve(proposal)
         })
     }
 

@@ -9,8 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::{
-    Cancel, Capability, Contract, ContractPath, Gate, GateBuilder, PublicKey, harness,
-    keys::Keyring, system::file,
+    Cancel, Capability, Contract, ContractPath, Gate, GateBuilder, PublicKey, harness, system::file,
 };
 
 #[derive(Args)]
@@ -92,9 +91,10 @@ pub(super) struct Identity {
 
 impl Identity {
     pub fn gate(&self) -> GateBuilder {
-        self.identity
-            .iter()
-            .fold(Gate::builder(), GateBuilder::identity)
+        match &self.identity {
+            Some(name) => Gate::builder().identity(name),
+            None => Gate::builder(),
+        }
     }
 }
 
@@ -121,7 +121,7 @@ pub(super) struct Keys {
 impl Keys {
     pub fn trusted(&self) -> Result<Vec<PublicKey>> {
         match self.keys.as_slice() {
-            [] => Ok(Keyring::new(&Gate::open()?.0.state).trust()?.keys),
+            [] => Ok(Gate::open()?.trusted_keys()?),
             paths => paths.iter().map(|path| read_key(path)).collect(),
         }
     }
@@ -138,19 +138,19 @@ fn read_key(path: &Path) -> Result<PublicKey> {
 }
 
 pub(super) fn read_token(file: Option<&Path>) -> Result<Option<String>> {
-    let token = file.map(file::read_text).transpose()?.or_else(|| {
-        std::env::var("DONEGATE_TOKEN")
-            .ok()
-            .filter(|token| !token.is_empty())
-    });
-    let token = token.map(|token| token.trim().to_owned());
+    let token = match file {
+        Some(path) => file::read_text(path)?,
+        None => match std::env::var("DONEGATE_TOKEN") {
+            Ok(token) if !token.is_empty() => token,
+            _ => return Ok(None),
+        },
+    };
+    let token = token.trim();
     ensure!(
-        token.as_ref().is_none_or(
-            |token| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic())
-        ),
+        !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
         "a token is one word of printable ASCII"
     );
-    Ok(token)
+    Ok(Some(token.into()))
 }
 
 #[derive(Args)]
@@ -211,7 +211,7 @@ impl TextOrJson {
         text: impl FnOnce() -> String,
         json: impl FnOnce() -> T,
     ) {
-        if self.format == Plain::Json {
+        if self.is_json() {
             super::output::json(&json())
         } else {
             super::output::print(text())

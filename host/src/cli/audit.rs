@@ -12,20 +12,13 @@ use super::{
     Exit,
     args::{self, Identity, Keys, VarArgs},
     exit::yes_or_no,
-    output,
-    progress::Live,
+    output, progress,
 };
 use crate::{
-    Contract, Error, Gate, Tick, Verifier,
-    bundle::Replayed,
-    keys::Keyring,
-    record::Bundle,
-    report::terminal::{DIM, GOOD, paint, status_style, verdict_style},
+    Contract, Error, Gate, Verifier,
+    report::terminal::{self, GOOD, paint},
     system::file,
-    text::{
-        self,
-        units::{parse_duration, show_duration},
-    },
+    text::units::parse_duration,
 };
 
 /// Check a receipt, offline; succeeds only if it is authentic and says done
@@ -54,26 +47,23 @@ pub(super) struct Verify {
 impl Verify {
     pub fn run(self) -> Result<Exit> {
         let mut verifier = Verifier::new(self.keys.trusted()?);
-        verifier = self
-            .contract
-            .map(Contract::load)
-            .transpose()?
-            .iter()
-            .fold(verifier, Verifier::contract);
-        verifier = self.max_age.into_iter().fold(verifier, Verifier::max_age);
-        verifier = self.nonce.into_iter().fold(verifier, Verifier::nonce);
-        verifier = self
-            .vars
-            .values()
-            .into_iter()
-            .fold(verifier, |verifier, (name, value)| {
-                verifier.var(name, value)
-            });
+        if let Some(path) = &self.contract {
+            verifier = verifier.contract(&Contract::load(path)?);
+        }
+        if let Some(age) = self.max_age {
+            verifier = verifier.max_age(age);
+        }
+        if let Some(nonce) = self.nonce {
+            verifier = verifier.nonce(nonce);
+        }
+        for (name, value) in self.vars.values() {
+            verifier = verifier.var(name, value);
+        }
         let tick = verifier.verify(&read_record(&self.receipt)?)?;
         output::line(format_args!(
             "{}: {}",
             paint(GOOD, "verified"),
-            summary(&tick)
+            terminal::summary(&tick)
         ));
         Ok(Exit::Done)
     }
@@ -89,19 +79,6 @@ fn read_record(path: &Path) -> crate::Result<String> {
     .map_err(|error| Error::Refused(error.to_string()))
 }
 
-fn summary(tick: &Tick) -> String {
-    let (verdict, signer) = (
-        paint(verdict_style(tick.verdict()), tick.verdict()),
-        &tick.record.link.signer.name,
-    );
-    format!(
-        "{} is {verdict} (tick {}, signed by {signer} {} ago)",
-        text::one_line(tick.contract()),
-        tick.id().short(),
-        show_duration(tick.age())
-    )
-}
-
 /// Run a bundle's probes again on its recorded evidence, offline
 #[derive(Args)]
 #[command(after_help = "Example:\n  donegate replay tick.bundle --key gate.pem")]
@@ -114,34 +91,14 @@ pub(super) struct Replay {
 
 impl Replay {
     pub async fn run(self) -> Result<Exit> {
-        let trusted = self.keys.trusted()?;
-        let replay = async {
-            Bundle::parse(&read_record(&self.bundle)?)?
-                .replay(&Gate::open()?, trusted, &Live::start().observer())
-                .await
-        };
-        let Replayed { tick, confirmed } = replay.await.map_err(yes_or_no)?;
-        for (check, confirmed) in tick.checks().iter().zip(confirmed) {
-            let note = if confirmed {
-                format!(
-                    "{} confirmed",
-                    text::count(check.findings().len(), "finding")
-                )
-            } else {
-                "no finding to confirm".into()
-            };
-            output::line(format_args!(
-                "{}  {}  {}",
-                paint(
-                    status_style(check.status()),
-                    format_args!("{:7}", check.status())
-                ),
-                check.name(),
-                paint(DIM, note)
-            ));
-        }
-        output::line(format_args!("\nreplayed: {}", summary(&tick)));
-        Ok(Exit::if_holds(tick.is_done()))
+        let verifier = Verifier::new(self.keys.trusted()?);
+        let bundle = read_record(&self.bundle)?;
+        let gate = Gate::open().map_err(yes_or_no)?;
+        let replay = progress::shown(&gate, async |gate| gate.replay(&bundle, &verifier).await)
+            .await
+            .map_err(yes_or_no)?;
+        output::print(terminal::replay(&replay));
+        Ok(Exit::if_holds(replay.tick().is_done()))
     }
 }
 
@@ -165,15 +122,15 @@ impl Ledger {
         let Self::Verify { anchor, keys } = self;
         let gate = Gate::open().map_err(yes_or_no)?;
         let trusted = if keys.keys.is_empty() {
-            Keyring::new(&gate.0.state).trust().map_err(yes_or_no)?
+            gate.trusted_keys().map_err(yes_or_no)?
         } else {
-            crate::keys::Trust::new(keys.trusted()?)
+            keys.trusted()?
         };
         let anchors = anchor
             .iter()
-            .map(|path| Verifier::new(trusted.keys.clone()).open(&read_record(path)?))
+            .map(|path| Verifier::new(trusted.clone()).open(&read_record(path)?))
             .collect::<crate::Result<Vec<_>>>()?;
-        let count = gate.0.ledger.audit(&trusted, &anchors).map_err(yes_or_no)?;
+        let count = gate.audit(trusted, &anchors).map_err(yes_or_no)?;
         let end = if anchors.is_empty() {
             "; only --anchor can show a tail that was cut off"
         } else {

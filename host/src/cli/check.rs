@@ -1,8 +1,11 @@
 //! `check` and `status`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::{
@@ -11,12 +14,11 @@ use super::{
         self, ContractArg, Deny, Identity, ServerArgs, TextOrJson, VarArgs, cancel_on_interrupt,
     },
     exit::yes_or_no,
-    output,
-    progress::Live,
+    output, progress,
 };
 use crate::{
-    Contract, Gate, Tick, TickBuilder, error::SystemContext, record::Evidence, report,
-    status::Standing, system::file, text,
+    Contract, Gate, Standing, Tick, TickBuilder, error::SystemContext, harness::client::Server,
+    record::Evidence, report, system::file,
 };
 
 /// Run every check once, and record a signed verdict
@@ -83,61 +85,48 @@ impl Check {
             .receipt
             .iter()
             .chain(&self.bundle)
-            .filter(|path| path.is_file())
+            .filter(|path| is_our_record(path))
         {
-            let is_ours = |text: String| {
-                text.starts_with("{\"payloadType\"") || text.starts_with("{\"donegate_bundle\"")
-            };
-            if std::fs::read_to_string(path).is_ok_and(is_ours) {
-                std::fs::remove_file(path)
-                    .system_context(format_args!("replace {}", path.display()))?;
-            }
+            fs::remove_file(path).system_context(format_args!("replace {}", path.display()))?;
         }
-        if let Some(server) = self.server.server()? {
-            anyhow::ensure!(
-                self.deny.deny.is_empty() && self.identity.identity.is_none(),
-                "with --server, --deny and --as are its operator's to set"
-            );
-            let local = self
-                .contract
-                .contract
-                .clone()
-                .or_else(|| Contract::nearest(&args::here()))
-                .map(Contract::load)
-                .transpose()?;
-            return self.finish(
-                &server
-                    .tick(
-                        local.as_ref(),
-                        self.vars.values(),
-                        [].into(),
-                        self.nonce.clone(),
-                    )
-                    .await?,
-                None,
-            );
+        match self.server.server()? {
+            Some(server) => self.ask(&server).await,
+            None => self.run_here().await,
         }
+    }
+
+    async fn ask(&self, server: &Server) -> Result<Exit> {
+        ensure!(
+            self.deny.deny.is_empty() && self.identity.identity.is_none(),
+            "with --server, --deny and --as are its operator's to set"
+        );
+        let path = self
+            .contract
+            .contract
+            .clone()
+            .or_else(|| Contract::nearest(&args::here()));
+        let local = path.map(Contract::load).transpose()?;
+        let tick = server
+            .tick(
+                local.as_ref(),
+                self.vars.values(),
+                [].into(),
+                self.nonce.clone(),
+            )
+            .await?;
+        self.finish(&tick, None)
+    }
+
+    async fn run_here(&self) -> Result<Exit> {
         let contract = self.contract.load()?;
         let gate = self.deny.apply(self.identity.gate()).open()?;
-        let (cancel, live) = (cancel_on_interrupt(), Live::start());
-        let mut request = self
-            .only
-            .iter()
-            .fold(gate.tick(&contract), TickBuilder::only)
-            .cancel_on(&cancel);
-        request = self.nonce.iter().fold(request, TickBuilder::nonce);
-        (request.vars, request.observer) = (self.vars.values().into(), live.observer());
-        let (tick, bundle) = match self.bundle {
-            Some(_) => request
-                .run_bundled()
-                .await
-                .map(|(tick, bundle)| (tick, Some(text::json(&bundle))))?,
-            None => (request.run().await?, None),
-        };
-        drop(live);
+        let cancel = cancel_on_interrupt();
+        let (tick, bundle) = progress::shown(&gate, async |gate| {
+            self.tick(gate.tick(&contract).cancel_on(&cancel)).await
+        })
+        .await?;
         let exit = self.finish(&tick, bundle)?;
-        // The process is about to end, and that frees compiled code faster than unmapping it does.
-        std::mem::forget(gate.sandbox());
+        gate.skip_teardown();
         Ok(if cancel.0.is_cancelled() && exit != Exit::Done {
             Exit::Interrupted
         } else {
@@ -145,25 +134,52 @@ impl Check {
         })
     }
 
+    /// The tick, and its bundle if one is wanted.
+    async fn tick(&self, mut builder: TickBuilder) -> crate::Result<(Tick, Option<String>)> {
+        for check in &self.only {
+            builder = builder.only(check);
+        }
+        for (name, value) in self.vars.values() {
+            builder = builder.var(name, value);
+        }
+        if let Some(nonce) = &self.nonce {
+            builder = builder.nonce(nonce);
+        }
+        if self.bundle.is_none() {
+            return Ok((builder.run().await?, None));
+        }
+        let (tick, bundle) = builder.run_bundled().await?;
+        Ok((tick, Some(bundle)))
+    }
+
     /// The files come first: "done" is not shown to a pipeline that has no receipt for it.
     fn finish(&self, tick: &Tick, bundle: Option<String>) -> Result<Exit> {
-        let write = |path: &Path, text: String| {
-            file::replace(path, text.as_bytes()).system_context(format_args!(
-                "write {} (tick {} is in the ledger)",
-                path.display(),
-                tick.id().short()
-            ))
-        };
-        self.receipt
-            .iter()
-            .try_for_each(|path| write(path, tick.receipt()))?;
-        self.bundle
-            .iter()
-            .zip(bundle)
-            .try_for_each(|(path, bundle)| write(path, bundle))?;
+        if let Some(path) = &self.receipt {
+            write_record(path, &tick.receipt(), tick)?;
+        }
+        if let (Some(path), Some(bundle)) = (&self.bundle, bundle) {
+            write_record(path, &bundle, tick)?;
+        }
         self.format.print(tick, &[]);
         Ok(tick.verdict().into())
     }
+}
+
+/// Whether the file is a receipt or a bundle.
+fn is_our_record(path: &Path) -> bool {
+    path.is_file()
+        && fs::read_to_string(path).is_ok_and(|text| {
+            text.starts_with("{\"payloadType\"") || text.starts_with("{\"donegate_bundle\"")
+        })
+}
+
+fn write_record(path: &Path, text: &str, tick: &Tick) -> crate::Result<()> {
+    let action = format!(
+        "write {} (tick {} is in the ledger)",
+        path.display(),
+        tick.id().short()
+    );
+    file::replace(path, text.as_bytes()).system_context(action)
 }
 
 /// Say whether the last verdict still holds, without running a check
@@ -181,13 +197,15 @@ pub(super) struct Status {
 impl Status {
     pub async fn run(self) -> Result<Exit> {
         let contract = self.contract.load()?;
-        let status = async { Gate::open()?.status(&contract, self.vars.values()).await }
+        let gate = Gate::open().map_err(yes_or_no)?;
+        let status = gate
+            .status(&contract, self.vars.values())
             .await
             .map_err(yes_or_no)?;
         self.format.print(
             || report::terminal::status(&status),
             || report::json::status(&status),
         );
-        Ok(Exit::if_holds(status.standing == Standing::Done))
+        Ok(Exit::if_holds(status.standing() == Standing::Done))
     }
 }

@@ -8,12 +8,10 @@ use clap::{Args, Subcommand};
 use super::{
     Exit,
     args::{ContractArg, Deny, Identity, ServerArgs, VarArgs, here, read_token},
-    output,
-    progress::Live,
+    output, progress,
 };
 use crate::{
     Capability, Contract, Gate,
-    capability::User,
     harness::{
         Harness,
         doctor::{self, Note},
@@ -297,7 +295,7 @@ impl Serve {
     pub async fn run(self) -> Result<Exit> {
         let mut gate = self.deny.apply(self.identity.gate());
         match &self.run_as {
-            Some(name) => gate.run_as = Some(User::find(name)?),
+            Some(name) => gate = gate.run_as(name)?,
             None => gate = gate.deny(Capability::Run),
         }
         let gate = gate.open()?;
@@ -321,7 +319,8 @@ impl Serve {
             max_running: self.max_running.into(),
             max_waiting: self.max_waiting.into(),
         };
-        let app = App::new(gate, settings, &Live::start().observer()).await?;
+        let app = App::new(gate.clone(), settings)?;
+        progress::shown(&gate, async |gate| app.warm(gate).await).await?;
         let listener = match &self.socket {
             Some(path) => Listener::unix(path)?,
             None => Listener::tcp(&self.listen).await?,

@@ -6,12 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 
 use super::{Exit, args::TextOrJson, check::Format, output};
-use crate::{
-    Contract, Gate, TickFilter, Verdict,
-    record::Evidence,
-    report,
-    text::{self, units::parse_duration},
-};
+use crate::{Contract, Gate, TickFilter, Verdict, report, text::units::parse_duration};
 
 /// List recent ticks, the newest first
 #[derive(Args)]
@@ -49,7 +44,7 @@ fn verdict(word: &str) -> std::result::Result<Verdict, &'static str> {
 impl Log {
     pub fn run(self) -> Result<Exit> {
         let filter = self.filter()?;
-        let ticks = Gate::open()?.0.ledger.ticks(&filter)?;
+        let ticks = Gate::open()?.history(&filter)?;
         if self.format.is_json() {
             let ticks: Vec<_> = ticks
                 .iter()
@@ -111,11 +106,9 @@ impl Show {
     pub fn run(self) -> Result<Exit> {
         let gate = Gate::open()?;
         let tick = match &self.tick {
-            Some(start) => gate.0.ledger.tick(start)?,
+            Some(start) => gate.find_tick(start)?,
             None => gate
-                .0
-                .ledger
-                .ticks(&TickFilter::new().limit(1))?
+                .history(&TickFilter::new().limit(1))?
                 .pop()
                 .context("there is no tick yet; `donegate check` runs one")?,
         };
@@ -123,39 +116,9 @@ impl Show {
             output::print(tick.receipt());
             return Ok(Exit::Done);
         }
-        let evidence: Vec<Evidence> = tick
-            .checks()
-            .iter()
-            .map(|check| gate.0.ledger.evidence(check.evidence))
-            .collect::<crate::Result<_>>()?;
+        let evidence = gate.evidence(&tick)?;
         if let Format::Text = self.format {
-            let record = &tick.record;
-            output::line(format_args!(
-                "tick      {}, entry {} of the ledger",
-                record.tick, record.link.sequence
-            ));
-            output::line(format_args!(
-                "signed    {:.0} by {}",
-                record.link.time, record.link.signer.name
-            ));
-            let vars = record
-                .vars
-                .iter()
-                .map(|(name, value)| format!("var       {name} = {value}"));
-            let lines = [format!("contract  {}", record.contract.path)]
-                .into_iter()
-                .chain(
-                    record
-                        .nonce
-                        .iter()
-                        .map(|nonce| format!("nonce     {nonce}")),
-                )
-                .chain(vars);
-            output::line(
-                lines
-                    .map(|line| text::one_line(&line) + "\n")
-                    .collect::<String>(),
-            );
+            output::line(report::terminal::provenance(&tick));
         }
         self.format.print(&tick, &evidence);
         Ok(Exit::Done)

@@ -4,20 +4,19 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serde_json::json;
 
 use super::{
     Exit,
     args::{ContractArg, Identity, TextOrJson, VarArgs, cancel_on_interrupt},
     exit::yes_or_no,
-    output,
-    progress::Live,
+    output, progress,
 };
 use crate::{
-    Gate, item,
-    record::{ItemRecord, SignerId, Step},
-    report::terminal::{self, GOOD, paint},
-    text,
+    Gate,
+    report::{
+        self,
+        terminal::{self, GOOD, paint},
+    },
 };
 
 /// Track a fix that one identity makes and another must verify
@@ -84,7 +83,6 @@ impl StepArgs {
 
 impl Item {
     pub async fn run(self) -> Result<Exit> {
-        let done = |what: &str, id: &str| output::line(format_args!("{}: {id}", paint(GOOD, what)));
         match self {
             Self::Open {
                 id,
@@ -93,123 +91,53 @@ impl Item {
                 vars,
                 identity,
             } => {
-                identity
-                    .gate()
-                    .open()?
-                    .open_item(
-                        &id,
-                        &title,
-                        &ContractArg { contract }.load()?,
-                        vars.values().into(),
-                    )
+                let gate = identity.gate().open()?;
+                let contract = ContractArg { contract }.load()?;
+                gate.open_item(&id, &title, &contract, vars.values())
                     .await?;
-                done("opened", &id);
+                say("opened", &id);
             }
             Self::Resolve { step, root_cause } => {
                 step.gate()?.resolve_item(&step.id, root_cause.as_deref())?;
-                done("resolved", &step.id);
+                say("resolved", &step.id);
             }
             Self::Close(step) => {
-                let (cancel, live) = (cancel_on_interrupt(), Live::start());
-                let prepare = |mut tick: crate::TickBuilder| {
-                    tick.observer = live.observer();
-                    tick.cancel_on(&cancel)
-                };
-                let (tick, answer) = async { step.gate()?.close_item(&step.id, prepare).await }
-                    .await
-                    .map_err(yes_or_no)?;
-                drop(live);
-                tick.iter()
-                    .for_each(|tick| output::print(terminal::tick(tick, &[])));
-                answer.map_err(yes_or_no)?;
-                done("closed", &step.id);
+                close(&step).await.map_err(yes_or_no)?;
+                say("closed", &step.id);
             }
-            Self::List(format) => list(&Gate::open()?.items(None)?, &format),
+            Self::List(format) => {
+                let items = Gate::open()?.items()?;
+                format.print(
+                    || report::item::list(&items),
+                    || report::item::list_json(&items),
+                );
+            }
             Self::Show { id, format } => {
-                let item = Gate::open()?.items(Some(&id))?.pop().with_context(|| {
+                let item = Gate::open()?.item(&id)?.with_context(|| {
                     format!("there is no item `{id}`; `donegate item list` lists them")
                 })?;
-                show(&item, &format);
+                format.print(
+                    || report::item::show(&item),
+                    || report::item::show_json(&item),
+                );
             }
         }
         Ok(Exit::Done)
     }
 }
 
-fn list(items: &[item::Item], format: &TextOrJson) {
-    let [open, resolved, closed] = ["open", "resolved", "closed"]
-        .map(|state| items.iter().filter(|item| item.state == state).count());
-    let refused: usize = items.iter().map(|item| item.refused).sum();
-    let text = || {
-        let lines: String = items.iter().map(summary).collect();
-        format!(
-            "{lines}{}: {open} open, {resolved} resolved, {closed} closed; {}\n",
-            text::count(items.len(), "item"),
-            text::count(refused, "refused attempt")
-        )
-    };
-    format.print(text, || json!({ "items": items, "totals": { "open": open, "resolved": resolved, "closed": closed, "refused": refused } }));
+async fn close(step: &StepArgs) -> crate::Result<()> {
+    let cancel = cancel_on_interrupt();
+    let closing = progress::shown(&step.gate()?, async |gate| {
+        gate.close_item(&step.id, &cancel).await
+    })
+    .await?;
+    if let Some(tick) = &closing.tick {
+        output::print(terminal::tick(tick, &[]));
+    }
+    closing.result
 }
 
-fn summary(item: &item::Item) -> String {
-    let by = |what, signer: &Option<SignerId>| {
-        signer
-            .as_ref()
-            .map(|signer| format!("{what} by {}", signer.name))
-    };
-    let evidence = item
-        .evidence
-        .iter()
-        .map(|proof| format!("{} {}", proof.kind, proof.check));
-    let notes: Vec<String> = by("fixed", &item.fixer)
-        .into_iter()
-        .chain(by("verified", &item.verifier))
-        .chain(evidence)
-        .collect();
-    let notes = if notes.is_empty() {
-        String::new()
-    } else {
-        format!("  ({})", notes.join(", "))
-    };
-    format!("{:8}  {}  {}{notes}\n", item.state, item.id, item.title)
-}
-
-fn show(item: &item::Item, format: &TextOrJson) {
-    let step = |ItemRecord { step, link, .. }: &ItemRecord| {
-        let what = match step {
-            Step::Open { contract, .. } => format!("opened it, and pinned {}", contract.path),
-            Step::Resolve { root_cause } => {
-                format!(
-                    "resolved it{}",
-                    root_cause
-                        .as_ref()
-                        .map(|cause| format!(": {cause}"))
-                        .unwrap_or_default()
-                )
-            }
-            Step::Close { proof } => format!(
-                "closed it with tick {}",
-                proof.as_ref().map_or("", |tick| tick.short())
-            ),
-            Step::Refuse { attempt, why, .. } => {
-                format!("tried to {attempt} it, and was refused: {why}")
-            }
-        };
-        format!(
-            "  {:.0}  {} (key {}) {}\n",
-            link.time,
-            link.signer.name,
-            link.signer.key.short(),
-            text::one_line(&what)
-        )
-    };
-    let json = || {
-        let mut json = json!(item);
-        json["steps"] = json!(item.steps);
-        json
-    };
-    format.print(
-        || summary(item) + &item.steps.iter().map(step).collect::<String>(),
-        json,
-    );
+fn say(what: &str, id: &str) {
+    output::line(format_args!("{}: {id}", paint(GOOD, what)));
 }

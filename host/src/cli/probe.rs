@@ -1,28 +1,31 @@
 //! `probe`: for people who write probes, or are about to trust one.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use serde_json::{Value, json};
-use toml::Table;
+use toml::{Table, Value};
 
 use super::{
     Exit,
     args::{self, TextOrJson, cancel_on_interrupt},
-    output,
-    progress::Live,
+    output, progress,
     start::load_builtins,
 };
 use crate::{
-    Capability, Gate, Status,
+    Gate, Status, Verdict,
     author::{Language, build, cases, scaffold, trial},
-    report::terminal::{BAD, DIM, GOOD, details, paint, status_style},
-    sandbox,
-    text::{
+    contract::keys::LimitKey,
+    probe::ProbeRef,
+    report::{
         self,
-        units::{show_duration, show_size},
+        terminal::{BAD, GOOD, details, paint},
     },
+    text::{show_argv, units::show_size},
+    work::trial::Inspection,
 };
 
 /// Write, build, try and inspect probes
@@ -70,53 +73,35 @@ pub(super) struct Project {
 impl Probe {
     pub async fn run(self) -> Result<Exit> {
         match self {
-            Self::List(format) => {
-                let probes = load_builtins(&Gate::open()?).await?;
-                let line =
-                    |(code, probe): &(crate::probe::Code, std::sync::Arc<sandbox::Probe>)| {
-                        format!("{:12} {}\n", code.probe, probe.description.summary)
-                    };
-                format.print(
-                    || probes.iter().map(line).collect(),
-                    || {
-                        probes
-                            .iter()
-                            .map(|(code, probe)| inspection(code, probe))
-                            .collect::<Vec<_>>()
-                    },
-                );
-            }
+            Self::List(format) => list(&format).await?,
             Self::Inspect { probe, format } => {
-                let (code, probe) = trial::load(
-                    &Gate::open()?,
-                    &trial::locate(&probe)?,
-                    &Live::start().observer(),
-                )
-                .await?;
-                format.print(|| inspect(&code, &probe), || inspection(&code, &probe));
+                let probe = inspect(trial::locate(&probe)?).await?;
+                format.print(
+                    || report::probe::inspection(&probe),
+                    || report::probe::inspection_json(&probe),
+                );
             }
             Self::New { dir, lang } => {
                 scaffold::create(&dir, lang)?;
-                let dir = crate::text::show_argv(&[dir.to_string_lossy().into()]);
+                let dir = show_argv(&[dir.to_string_lossy().into()]);
                 output::line(format_args!(
                     "{} {dir}. Next:\n  donegate probe build {dir}\n  donegate check {dir}",
                     paint(GOOD, "wrote")
                 ));
             }
             Self::Build(Project { dir }) => {
+                let component = ProbeRef::File(build::build(&dir)?.to_string_lossy().into());
                 // Loading it shows now that it is a probe, and warms the cache.
-                let (code, _) = trial::load(
-                    &Gate::open()?,
-                    &build::build(&dir)?.to_string_lossy(),
-                    &Live::start().observer(),
-                )
-                .await?;
+                let Inspection {
+                    probe,
+                    size,
+                    digest,
+                    ..
+                } = inspect(component).await?;
                 output::line(format_args!(
-                    "{} {}, {}\nsha256 = \"{}\"",
+                    "{} {probe}, {}\nsha256 = \"{digest}\"",
                     paint(GOOD, "built"),
-                    code.probe,
-                    show_size(code.size),
-                    code.digest
+                    show_size(size)
                 ));
             }
             Self::Run(run) => return run.run().await,
@@ -126,83 +111,22 @@ impl Probe {
     }
 }
 
-fn capabilities(probe: &sandbox::Probe) -> Vec<String> {
-    let interfaces = [
-        ("donegate:probe/files", Capability::Read),
-        ("donegate:probe/http", Capability::Http),
-        ("wasi:http/outgoing-handler", Capability::Http),
-        ("donegate:probe/git", Capability::Git),
-        ("donegate:probe/sql", Capability::Sql),
-        ("donegate:probe/process", Capability::Run),
-    ];
-    let imported = interfaces.into_iter().filter(|(interface, _)| {
-        probe
-            .imports()
-            .iter()
-            .any(|import| import.starts_with(interface))
-    });
-    let mut kinds: Vec<String> = imported.map(|(_, kind)| kind.to_string()).collect();
-    kinds.dedup();
-    kinds
-}
-
-fn inspection(code: &crate::probe::Code, probe: &sandbox::Probe) -> Value {
-    let about = &probe.description;
-    json!({
-        "name": about.name, "version": about.version, "summary": about.summary, "sha256": code.digest, "size": code.size,
-        "capabilities": capabilities(probe), "imports": probe.imports(), "options": probe.schema.json,
-    })
-}
-
-fn inspect(code: &crate::probe::Code, probe: &sandbox::Probe) -> String {
-    let (about, schema, kinds) = (&probe.description, &probe.schema.json, capabilities(probe));
-    let imports = if kinds.is_empty() {
-        "no capability".into()
+async fn list(format: &TextOrJson) -> Result<()> {
+    let builtins = load_builtins(&Gate::open()?).await?;
+    if format.is_json() {
+        output::json(&Vec::from_iter(
+            builtins.iter().map(report::probe::inspection_json),
+        ));
     } else {
-        kinds.join(", ")
-    };
-    let wasi = if probe
-        .imports()
-        .iter()
-        .any(|import| import.starts_with("wasi:"))
-    {
-        "; and WASI, which reaches nothing"
-    } else {
-        ""
-    };
-    let size = show_size(code.size);
-    let mut page = format!(
-        "{} {}\n{}\n\nsha256   {}\nsize     {size}\nimports  {imports}{wasi}\n\n",
-        about.name, about.version, about.summary, code.digest
-    );
-    let options = schema["properties"].as_object().into_iter().flatten();
-    let width = options
-        .clone()
-        .map(|(name, _)| name.len().min(30))
-        .max()
-        .unwrap_or_default();
-    for (name, option) in options {
-        let is_required = schema["required"]
-            .as_array()
-            .is_some_and(|required| required.iter().any(|key| key == name));
-        let note = if is_required {
-            " Required.".into()
-        } else {
-            option
-                .get("default")
-                .map(|default| format!(" Default: {default}."))
-                .unwrap_or_default()
-        };
-        page += &format!(
-            "{}{}\n",
-            text::one_line(&format!(
-                "{name:width$}  {}",
-                option["description"].as_str().unwrap_or_default()
-            )),
-            paint(DIM, text::one_line(&note))
-        );
+        for builtin in &builtins {
+            output::line(format_args!("{:12} {}", builtin.probe, builtin.summary));
+        }
     }
-    page
+    Ok(())
+}
+
+async fn inspect(probe: ProbeRef) -> crate::Result<Inspection> {
+    progress::shown(&Gate::open()?, async |gate| gate.inspect(probe).await).await
 }
 
 /// Run one probe in the sandbox, and show all that it did; nothing is signed or recorded
@@ -237,16 +161,18 @@ pub(super) struct Run {
 
 impl Run {
     fn keys(&self) -> Result<Table> {
-        let value = |text: &String| {
-            text.parse::<toml::Value>()
-                .unwrap_or_else(|_| text.as_str().into())
-        };
         let mut keys: Table = self
             .options
             .iter()
-            .map(|(key, text)| (key.clone(), value(text)))
+            .map(|(key, text)| (key.clone(), toml_or_string(text)))
             .collect();
-        let mut allow = std::collections::BTreeMap::<String, Vec<toml::Value>>::new();
+        keys.insert("allow".into(), self.grants()?.into());
+        keys.insert("limits".into(), self.limits().into());
+        Ok(keys)
+    }
+
+    fn grants(&self) -> Result<BTreeMap<String, Vec<Value>>> {
+        let mut grants: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (kind, grant) in &self.allow {
             let grant = if kind == "run" {
                 shlex::split(grant)
@@ -255,90 +181,55 @@ impl Run {
             } else {
                 grant.as_str().into()
             };
-            allow.entry(kind.clone()).or_default().push(grant);
+            grants.entry(kind.clone()).or_default().push(grant);
         }
+        Ok(grants)
+    }
+
+    fn limits(&self) -> Table {
         let limits = [
-            ("fuel", self.fuel.map(Into::into)),
-            ("time", self.time.as_ref().map(value)),
-            ("memory", self.memory.as_ref().map(value)),
+            (LimitKey::Fuel, self.fuel.map(Into::into)),
+            (LimitKey::Time, self.time.as_deref().map(toml_or_string)),
+            (LimitKey::Memory, self.memory.as_deref().map(toml_or_string)),
         ];
-        let limits: Table = limits
+        limits
             .into_iter()
-            .filter_map(|(key, limit)| Some((key.into(), limit?)))
-            .collect();
-        keys.extend([
-            ("allow".into(), allow.into()),
-            ("limits".into(), limits.into()),
-        ]);
-        Ok(keys)
+            .filter_map(|(key, limit)| Some((key.to_string(), limit?)))
+            .collect()
     }
 
     async fn run(self) -> Result<Exit> {
-        let (gate, probe) = (Gate::open()?, trial::locate(&self.probe)?);
-        let sandbox::Run {
-            outcome,
-            recording: record,
-            usage,
-        } = trial::run(
-            &gate,
-            &probe,
-            &self.dir,
-            self.keys()?,
-            &Live::start().observer(),
-            &cancel_on_interrupt(),
-        )
+        let gate = Gate::open()?;
+        let probe = trial::locate(&self.probe)?;
+        let keys = self.keys()?;
+        let cancel = cancel_on_interrupt();
+        let run = progress::shown(&gate, async |gate| {
+            trial::run(gate, &probe, &self.dir, keys, &cancel).await
+        })
         .await?;
-        let text = || {
-            let section = |title: &str, body: &str| match body.trim_end() {
-                "" => String::new(),
-                body => format!("\n{title}\n  {}\n", body.replace('\n', "\n  ")),
-            };
-            let spent = format!(
-                "fuel {}, peak memory {}, {}",
-                usage.fuel,
-                show_size(usage.peak_memory),
-                show_duration(usage.duration)
-            );
-            let heading = format!(
-                "{}  {}\n",
-                paint(
-                    status_style(outcome.status),
-                    format_args!("{:7}", outcome.status)
-                ),
-                paint(DIM, spent)
-            );
-            [
-                heading,
-                details(&outcome, Some(&record.evidence)),
-                section("stdout", &usage.console),
-                section("backtrace", usage.backtrace.as_deref().unwrap_or_default()),
-            ]
-            .concat()
-        };
-        self.format.print(text, || {
-            json!({
-                "status": outcome.status, "reason": outcome.reason, "message": outcome.message, "findings": outcome.findings, "evidence": record.evidence.exchanges,
-                "fuel": usage.fuel, "peak_memory": usage.peak_memory, "stdout": usage.console, "backtrace": usage.backtrace,
-            })
-        });
-        Ok(crate::Verdict::fold([outcome.status]).into())
+        self.format.print(
+            || report::probe::run(&run),
+            || report::probe::run_json(&run),
+        );
+        Ok(Verdict::fold([run.outcome.status]).into())
     }
 }
 
+fn toml_or_string(text: &str) -> Value {
+    text.parse().unwrap_or_else(|_| text.into())
+}
+
 async fn test(project: &Path) -> Result<Exit> {
-    let (folder, gate, cancel) = (project.join("tests"), Gate::open()?, cancel_on_interrupt());
+    let gate = Gate::open()?;
+    let cancel = cancel_on_interrupt();
+    let folder = project.join("tests");
     let cases = cases::read(&folder.join("cases.toml"))?;
     let probe = trial::locate(&Path::new(".").join(project).to_string_lossy())?;
     let mut failed = 0;
     for (name, case) in &cases {
-        let run = trial::run(
-            &gate,
-            &probe,
-            &folder,
-            case.keys(),
-            &Live::start().observer(),
-            &cancel,
-        )
+        let run = progress::shown(&gate, async |gate| {
+            trial::run(gate, &probe, &folder, case.keys(), &cancel).await
+        })
         .await
         .with_context(|| format!("case {name}"))?;
         match case.mismatch(&run.outcome) {

@@ -8,100 +8,128 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio::task::JoinHandle;
 
 use super::output;
 use crate::{
-    Progress,
+    Gate, Progress,
     system::task::lock,
-    text::{self, units::show_duration},
-    tick::Observer,
+    text::{clean, one_line, units::show_duration},
 };
 
 const SLOW: Duration = Duration::from_millis(400);
 const LINES: usize = 8;
 
-/// What is under way, since when, and what is known of it.
-type Activities = BTreeMap<String, (Instant, String)>;
-
-/// Dropping it clears the display.
-pub(super) struct Live {
-    activities: Arc<Mutex<Activities>>,
-    display: Option<(ProgressBar, tokio::task::JoinHandle<()>)>,
+/// Does work with a gate whose progress is shown, and clears the display after it.
+pub(super) async fn shown<T>(gate: &Gate, work: impl AsyncFnOnce(&Gate) -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work(&gate.with_progress(log)).await;
+    }
+    let activities = Arc::new(Activities::default());
+    let _display = Display::start(activities.clone());
+    work(&gate.with_progress(move |progress| activities.update(progress))).await
 }
 
-impl Live {
-    pub fn start() -> Self {
-        let activities = Arc::<Mutex<Activities>>::default();
-        let display = io::stderr().is_terminal().then(|| {
-            let bar = ProgressBar::new_spinner().with_style(
-                ProgressStyle::with_template("{msg}")
-                    .unwrap_or_else(|_| ProgressStyle::default_spinner()),
-            );
-            (bar.clone(), tokio::spawn(draw(bar, activities.clone())))
-        });
+/// A log gets no animation, but should say why the first run is slow.
+fn log(progress: Progress<'_>) {
+    if let Progress::Compiling { probe } = progress {
+        output::note(format_args!(
+            "compiling {} (first run only)",
+            one_line(probe)
+        ));
+    }
+}
+
+/// What is under way, by name.
+#[derive(Default)]
+struct Activities(Mutex<BTreeMap<String, Activity>>);
+
+struct Activity {
+    since: Instant,
+    note: String,
+}
+
+impl Activity {
+    fn new(note: &str) -> Self {
         Self {
-            activities,
-            display,
+            since: Instant::now(),
+            note: note.into(),
         }
     }
+}
 
-    pub fn observer(&self) -> Observer {
-        let (activities, is_terminal) = (self.activities.clone(), self.display.is_some());
-        Observer::new(move |progress| match progress {
-            // A log gets no animation, but should say why the first run is slow.
-            Progress::Compiling { probe } if !is_terminal => output::note(format_args!(
-                "compiling {} (first run only)",
-                text::one_line(probe)
-            )),
-            _ if !is_terminal => {}
-            Progress::Compiling { probe } => drop(lock(&activities).insert(
-                format!("compiling {probe}"),
-                (Instant::now(), "first run only".into()),
-            )),
+impl Activities {
+    fn update(&self, progress: Progress<'_>) {
+        let mut activities = lock(&self.0);
+        match progress {
+            Progress::Compiling { probe } => {
+                activities.insert(
+                    format!("compiling {probe}"),
+                    Activity::new("first run only"),
+                );
+            }
             Progress::Compiled { probe } => {
-                drop(lock(&activities).remove(&format!("compiling {probe}")))
+                activities.remove(&format!("compiling {probe}"));
             }
             Progress::Started { check } => {
-                drop(lock(&activities).insert(check.into(), (Instant::now(), String::new())))
+                activities.insert(check.into(), Activity::new(""));
             }
-            Progress::Retrying { check, runs, why } => drop(
-                lock(&activities)
-                    .entry(check.into())
-                    .and_modify(|(_, note)| *note = format!("try {runs}: {why}")),
-            ),
-            Progress::Finished { check, .. } => drop(lock(&activities).remove(check)),
-        })
+            Progress::Retrying { check, runs, why } => {
+                if let Some(activity) = activities.get_mut(check) {
+                    activity.note = format!("try {runs}: {why}");
+                }
+            }
+            Progress::Finished { check, .. } => {
+                activities.remove(check);
+            }
+        }
+    }
+
+    /// A line for each of the first few that are slow.
+    fn lines(&self, spinner: char) -> Vec<String> {
+        let activities = lock(&self.0);
+        let slow = activities
+            .iter()
+            .filter(|(_, activity)| activity.since.elapsed() > SLOW);
+        let lines = slow.take(LINES).map(|(name, Activity { since, note })| {
+            let line = format!(
+                "{spinner} {name}  {}  {note}",
+                show_duration(since.elapsed())
+            );
+            clean(&one_line(&line), 110)
+        });
+        lines.collect()
     }
 }
 
-impl Drop for Live {
-    fn drop(&mut self) {
-        if let Some((bar, task)) = &self.display {
-            task.abort();
-            bar.finish_and_clear();
+/// Dropping it clears the display.
+struct Display {
+    bar: ProgressBar,
+    drawing: JoinHandle<()>,
+}
+
+impl Display {
+    fn start(activities: Arc<Activities>) -> Self {
+        let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
+        let bar = ProgressBar::new_spinner().with_style(style);
+        Self {
+            drawing: tokio::spawn(draw(bar.clone(), activities)),
+            bar,
         }
     }
 }
 
-async fn draw(bar: ProgressBar, activities: Arc<Mutex<Activities>>) {
+impl Drop for Display {
+    fn drop(&mut self) {
+        self.drawing.abort();
+        self.bar.finish_and_clear();
+    }
+}
+
+async fn draw(bar: ProgressBar, activities: Arc<Activities>) {
     for spinner in "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏".chars().cycle() {
         tokio::time::sleep(Duration::from_millis(100)).await;
-        let line = |(name, (since, note)): (&String, &(Instant, String))| {
-            (since.elapsed() > SLOW).then(|| {
-                text::clean(
-                    &text::one_line(&format!(
-                        "{spinner} {name}  {}  {note}",
-                        show_duration(since.elapsed())
-                    )),
-                    110,
-                )
-            })
-        };
-        let lines: Vec<String> = lock(&activities)
-            .iter()
-            .filter_map(line)
-            .take(LINES)
-            .collect();
+        let lines = activities.lines(spinner);
         if !lines.is_empty() || !bar.message().is_empty() {
             bar.set_message(lines.join("\n"));
         }

@@ -1,20 +1,20 @@
 //! `init`, `warm`, `schema` and `completions`: getting set up.
 
-use std::{fs, io::Write, path::PathBuf, sync::Arc};
+use std::{fs, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, CommandFactory};
 use futures_util::future::try_join_all;
 
-use super::{Cli, Exit, output, progress::Live};
+use super::{Cli, Exit, output, progress};
 use crate::{
     Contract, Gate,
-    author::{init, schema, trial},
+    author::{init, schema},
     contract::FILE_NAME,
-    probe::{Code, builtin},
+    probe::{ProbeRef, builtin},
     report::terminal::{GOOD, paint},
-    sandbox::Probe,
     text,
+    work::trial::Inspection,
 };
 
 /// Write a first contract from what the project has
@@ -35,11 +35,9 @@ impl Init {
             path.display()
         );
         let contract = init::contract(&self.dir);
-        let write = || {
-            fs::create_dir_all(&self.dir)
-                .and_then(|()| fs::File::create_new(&path)?.write_all(contract.as_bytes()))
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
+        fs::create_dir_all(&self.dir)
+            .and_then(|()| fs::File::create_new(&path)?.write_all(contract.as_bytes()))
+            .with_context(|| format!("cannot write {}", path.display()))?;
         output::line(format_args!(
             "{contract}\n{} {}. Next: donegate check",
             paint(GOOD, "wrote"),
@@ -69,28 +67,27 @@ impl Warm {
         };
         for path in &self.contracts {
             let contract = Contract::load(path)?;
-            count += gate
-                .propose(&contract, [].into(), &Live::start().observer())
-                .await?
-                .0
-                .probes
-                .iter()
-                .count();
+            let proposal =
+                progress::shown(&gate, async |gate| gate.propose(&contract, [].into()).await)
+                    .await?;
+            count += proposal.plan.probes.iter().count();
         }
         output::line(format_args!(
             "{}: {} in {}",
             paint(GOOD, "warm"),
             text::count(count, "probe"),
-            gate.0.state.cache().display()
+            gate.state().cache().display()
         ));
         Ok(Exit::Done)
     }
 }
 
-pub(super) async fn load_builtins(gate: &Gate) -> crate::Result<Vec<(Code, Arc<Probe>)>> {
-    let live = Live::start();
-    let observer = live.observer();
-    try_join_all(builtin::names().map(|name| trial::load(gate, name, &observer))).await
+pub(super) async fn load_builtins(gate: &Gate) -> crate::Result<Vec<Inspection>> {
+    let builtins = builtin::names().map(ProbeRef::parse);
+    progress::shown(gate, async |gate| {
+        try_join_all(builtins.map(|probe| gate.inspect(probe))).await
+    })
+    .await
 }
 
 /// Print the JSON Schema of a contract, for completion in an editor
@@ -103,14 +100,7 @@ pub(super) struct Schema {}
 impl Schema {
     pub async fn run(self) -> Result<Exit> {
         let probes = load_builtins(&Gate::open()?).await?;
-        let probes: Vec<_> = probes
-            .iter()
-            .map(|(code, probe)| schema::Builtin {
-                name: code.probe.name(),
-                summary: &probe.description.summary,
-                options: &probe.schema.json,
-            })
-            .collect();
+
         output::line(format_args!("{:#}", schema::contract(&probes)));
         Ok(Exit::Done)
     }

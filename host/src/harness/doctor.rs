@@ -22,7 +22,6 @@ use crate::{
         self,
         units::{parse_duration, show_duration},
     },
-    tick::Observer,
 };
 
 /// A check that fails anywhere, with the probe that compiles fastest.
@@ -135,22 +134,19 @@ pub(crate) async fn examine(
 }
 
 fn examine_contract(gate: &Gate, path: &crate::ContractPath, hooks: &[&Installed]) -> Result<Note> {
-    if !gate.is_approved(path) {
+    if !gate.has_approval(path) {
         return Ok(Note::Bad(format!(
             "{path} is not approved, so every stop is blocked; run `donegate approve`"
         )));
     }
     let approved = gate.approved(path)?;
-    approved
-        .pins
-        .hold(&approved.contract, &gate.world(&approved.contract)?.root)?;
+    approved.verify()?;
     let given = hooks
         .iter()
         .flat_map(|hook| hook.argv.windows(2))
         .filter(|pair| pair[0] == "--var")
         .filter_map(|pair| pair[1].split_once('='));
-    approved.pins.fill(
-        &approved.contract,
+    let _ = approved.tick(
         given
             .map(|(name, value)| (name.into(), value.into()))
             .collect(),
@@ -212,12 +208,7 @@ async fn rehearse(harness: Harness, hook: &Installed) -> Result<std::result::Res
         Gate::builder().home(&home).open()?,
         Contract::load(scratch.path())?,
     );
-    gate.approve(
-        &contract,
-        gate.propose(&contract, [].into(), &Observer::default())
-            .await?
-            .1,
-    )?;
+    gate.approve(gate.propose(&contract, [].into()).await?)?;
 
     let run = |payload: Value| {
         let mut command = Command::new(&hook.argv[0]);

@@ -120,28 +120,17 @@ impl Server {
     async fn answer(&self, tool: &str, arguments: JsonObject, cancel: &Cancel) -> Result<Value> {
         let Arguments { vars } = serde_json::from_value(arguments.into())
             .map_err(|error| Error::Usage(format!("bad arguments: {error}")))?;
-        let path = self.contract.clone();
-        let approved = self.gate.blocking(move |gate| gate.approved(&path)).await?;
+        let (gate, path) = (self.gate.clone(), self.contract.clone());
+        let approved = crate::system::task::blocking(move || gate.approved(&path)).await?;
         Ok(match tool {
             "run_tick" => {
-                let tick = approved
-                    .tick(&self.gate, vars)?
-                    .cancel_on(cancel)
-                    .run()
-                    .await?;
+                let tick = approved.tick(vars)?.cancel_on(cancel).run().await?;
                 let mut answer = json!(report::json::tick(&tick, &[]));
                 answer["summary"] = tick.feedback().into();
                 answer
             }
-            "read_status" => {
-                let vars = approved.pins.fill(&approved.contract, vars)?.values;
-                approved.pins.hold(
-                    &approved.contract,
-                    &self.gate.world(&approved.contract)?.root,
-                )?;
-                report::json::status(&self.gate.status(&approved.contract, vars).await?)
-            }
-            _ => approved.describe(),
+            "read_status" => report::json::status(&approved.status(vars).await?),
+            _ => json!(report::json::criteria(&approved)),
         })
     }
 }

@@ -1,7 +1,6 @@
 //! Agent harnesses: the stop hook, the MCP server and the HTTP server. None of
 //! them runs a contract that has not been approved.
 
-pub(crate) mod approval;
 pub(crate) mod client;
 pub(crate) mod doctor;
 pub(crate) mod hook;

@@ -17,11 +17,8 @@ pub(crate) use self::query::ItemEntry;
 use self::sqlite::{Store, Tables};
 use crate::{
     Result,
-    keys::{Key, Keyring},
-    record::{
-        ApprovalRecord, Contents, ItemRecord, Link, Predicate, Signed, Step, StepKind,
-        VerdictRecord,
-    },
+    keys::{Key, Keyring, Trust},
+    record::{ApprovalRecord, Contents, ItemRecord, Link, Predicate, Signed, Step, VerdictRecord},
     system::{State, task::lock},
 };
 
@@ -84,27 +81,13 @@ impl Ledger {
     /// A step that breaks the rules of items is [`Error::Refused`](crate::Error::Refused).
     pub fn append_step(&self, key: &Key, item: &str, step: Step) -> Result<()> {
         self.write(|tables| {
-            self.check_step(tables, key, item, &step)?;
+            check_step(tables, item, &step, key, || self.keyring.trust())?;
             append(tables, key, next_link(tables, key)?, |link| ItemRecord {
                 item: item.into(),
                 step,
                 link,
             })
         })?;
-        Ok(())
-    }
-
-    fn check_step(&self, tables: &Tables<'_>, key: &Key, item: &str, step: &Step) -> Result<()> {
-        rules::check_order(tables.last_step(item)?, step.kind())?;
-        if step.kind() == StepKind::Close {
-            let trust = self.keyring.trust()?;
-            let steps = query::item_entries(tables, Some(item), &trust)?;
-            let proof = match step.proof() {
-                Some(id) => query::ticks_starting(tables, id, &trust)?.pop(),
-                None => None,
-            };
-            rules::check_closure(&steps, &key.id(), proof.as_ref())?;
-        }
         Ok(())
     }
 
@@ -118,6 +101,27 @@ impl Ledger {
             unopened => work(unopened.insert(Store::open(&self.path)?)),
         }
     }
+}
+
+/// Gathers what the rules ask about. Only a closure rests on entries that must be verified.
+fn check_step(
+    tables: &Tables<'_>,
+    item: &str,
+    step: &Step,
+    key: &Key,
+    trust: impl FnOnce() -> Result<Trust>,
+) -> Result<()> {
+    rules::check_order(tables.last_step(item)?, step.kind())?;
+    if let Step::Close { proof } = step {
+        let trust = trust()?;
+        let steps = query::item_entries(tables, Some(item), &trust)?;
+        let proof = match proof {
+            Some(id) => query::tick_starting(tables, id, &trust)?,
+            None => None,
+        };
+        rules::check_closure(&steps, &key.id(), proof.as_ref())?;
+    }
+    Ok(())
 }
 
 fn next_link(tables: &Tables<'_>, key: &Key) -> Result<Link> {

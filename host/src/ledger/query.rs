@@ -25,9 +25,7 @@ impl Ledger {
 
     /// The one tick whose id starts like this.
     pub fn tick(&self, start: &str) -> Result<Tick> {
-        let tick = self
-            .read(|tables, trust| ticks_starting(tables, start, trust))?
-            .pop();
+        let tick = self.read(|tables, trust| tick_starting(tables, start, trust))?;
         tick.ok_or_else(|| {
             let start = text::one_line(start);
             Error::Usage(format!(
@@ -68,8 +66,12 @@ impl Ledger {
     }
 }
 
-/// One tick or none: a start that fits several is an error.
-pub(super) fn ticks_starting(tables: &Tables<'_>, start: &str, trust: &Trust) -> Result<Vec<Tick>> {
+/// A start that fits several ticks is an error.
+pub(super) fn tick_starting(
+    tables: &Tables<'_>,
+    start: &str,
+    trust: &Trust,
+) -> Result<Option<Tick>> {
     let entries = tables.ticks_starting(&start.to_ascii_lowercase())?;
     if entries.len() > 1 {
         let start = text::one_line(start);
@@ -77,7 +79,7 @@ pub(super) fn ticks_starting(tables: &Tables<'_>, start: &str, trust: &Trust) ->
             "several ticks start with `{start}`; give more of the id"
         )));
     }
-    open_ticks(tables, entries, trust)
+    Ok(open_ticks(tables, entries, trust)?.pop())
 }
 
 pub(super) fn item_entries(

@@ -10,6 +10,7 @@ use crate::text;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub enum Status {
     /// The probe looked, and all is well.
@@ -26,6 +27,7 @@ pub enum Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub enum Reason {
     /// The probe ran out of fuel.
@@ -52,6 +54,7 @@ pub enum Reason {
 
 /// One comparison that a probe made. Its text is the probe's own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Finding {
     /// What was compared.
@@ -64,18 +67,22 @@ pub struct Finding {
     pub observed: String,
     /// Where it saw that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "cli", schema(nullable = false))]
     pub location: Option<Location>,
 }
 
 /// A place in a file.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub struct Location {
     /// The path, as the contract names it, or a URL.
     pub path: String,
     /// Counted from 1.
+    #[cfg_attr(feature = "cli", schema(required))]
     pub line: Option<u32>,
     /// Counted from 1, in characters.
+    #[cfg_attr(feature = "cli", schema(required))]
     pub column: Option<u32>,
 }
 

@@ -10,6 +10,7 @@ use super::{CheckName, CheckResult, ContractId, Digest, Link, Predicate, Signed,
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
+#[cfg_attr(feature = "cli", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub enum Verdict {
     /// Every required check passed in this tick.

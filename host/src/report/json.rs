@@ -1,45 +1,72 @@
-//! For programs. Fields are only ever added.
+//! For programs. Fields are only ever added. The server's OpenAPI file is made from these types.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 use crate::{
-    CheckResult, Finding, Reason, Status, Tick, TickId, Verdict, record::Evidence, status,
+    Approved, CheckResult, Finding, Reason, Status, StatusReport, Tick, Verdict,
+    record::{Evidence, Exchange, Fingerprint},
 };
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
+#[schema(as = Tick)]
 pub(crate) struct TickJson<'a> {
-    tick: &'a TickId,
+    tick: &'a str,
     contract: &'a str,
     verdict: Verdict,
+    #[schema(value_type = String, format = DateTime)]
     time: jiff::Timestamp,
     signer: &'a str,
     vars: &'a BTreeMap<String, String>,
     checks: Vec<CheckJson<'a>>,
 }
 
-#[derive(Serialize)]
-struct CheckJson<'a> {
+#[derive(Serialize, ToSchema)]
+#[schema(as = Check)]
+pub(crate) struct CheckJson<'a> {
     name: &'a str,
     probe: &'a str,
     status: Status,
+    #[schema(required)]
     reason: Option<Reason>,
+    #[schema(required)]
     message: Option<&'a str>,
+    #[schema(required)]
     description: Option<&'a str>,
     required: bool,
     findings: &'a [Finding],
     fuel: u64,
     duration_ms: f64,
     runs: u64,
+    /// Only `show` has it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    evidence: Option<&'a [crate::record::Exchange]>,
+    #[schema(ignore, value_type = Object)]
+    evidence: Option<&'a [Exchange]>,
 }
 
 /// `evidence` has an entry for each check, or none at all.
 pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a> {
-    let check = |(index, check): (usize, &'a CheckResult)| CheckJson {
+    let checks = tick
+        .checks
+        .iter()
+        .enumerate()
+        .map(|(index, result)| check(result, evidence.get(index)));
+    TickJson {
+        tick: tick.id(),
+        contract: tick.contract(),
+        verdict: tick.verdict(),
+        time: tick.record.link.time,
+        signer: &tick.record.link.signer.name,
+        vars: tick.vars(),
+        checks: checks.collect(),
+    }
+}
+
+fn check<'a>(check: &'a CheckResult, evidence: Option<&'a Evidence>) -> CheckJson<'a> {
+    CheckJson {
         name: check.name(),
         probe: check.probe(),
         status: check.status(),
@@ -51,33 +78,68 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
         fuel: check.fuel,
         duration_ms: check.duration_us as f64 / 1000.0,
         runs: check.runs,
-        evidence: evidence
-            .get(index)
-            .map(|evidence| evidence.exchanges.as_slice()),
-    };
-    let link = &tick.record.link;
-    let checks = tick.checks.iter().enumerate().map(check).collect();
-    TickJson {
-        tick: tick.id(),
-        contract: tick.contract(),
-        verdict: tick.verdict(),
-        time: link.time,
-        signer: &link.signer.name,
-        vars: tick.vars(),
-        checks,
+        evidence: evidence.map(|evidence| evidence.exchanges.as_slice()),
     }
 }
 
-pub(crate) fn status(report: &status::Report) -> Value {
-    let last = report.last.as_ref();
+pub(crate) fn status(report: &StatusReport) -> Value {
+    let last = report.last();
     json!({
-        "contract": report.contract,
-        "status": report.standing,
+        "contract": report.contract(),
+        "status": report.standing(),
         "tick": last.map(Tick::id),
         "verdict": last.map(Tick::verdict),
         "vars": last.map(Tick::vars),
         "age_seconds": last.map(|tick| tick.age().as_secs()),
-        "changed": report.changed,
-        "unseen": report.unseen,
+        "changed": report.changed(),
+        "unseen": report.unseen(),
     })
+}
+
+/// An approved contract, for a caller to read before it starts.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Contract)]
+pub(crate) struct ContractJson<'a> {
+    name: &'a str,
+    #[schema(value_type = String)]
+    sha256: Fingerprint,
+    vars: &'a BTreeMap<String, String>,
+    open_vars: Vec<&'a str>,
+    #[schema(inline)]
+    checks: Vec<ParsedCheckJson<'a>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct ParsedCheckJson<'a> {
+    name: &'a str,
+    probe: &'a str,
+    #[schema(required)]
+    description: Option<&'a str>,
+    required: bool,
+    needs: Vec<&'a str>,
+    #[schema(value_type = Object)]
+    options: &'a Value,
+}
+
+pub(crate) fn criteria(approved: &Approved) -> ContractJson<'_> {
+    let contract = approved.contract();
+    let checks = contract.checks().iter().map(|check| ParsedCheckJson {
+        name: &check.name,
+        probe: check.probe.name(),
+        description: check.description.as_deref(),
+        required: check.required,
+        needs: check
+            .needs
+            .iter()
+            .map(|&need| &*contract.checks()[need].name)
+            .collect(),
+        options: &check.options,
+    });
+    ContractJson {
+        name: contract.name(),
+        sha256: contract.fingerprint(),
+        vars: approved.vars(),
+        open_vars: approved.open_variables(),
+        checks: checks.collect(),
+    }
 }

@@ -5,16 +5,15 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 
 use crate::{
-    CheckResult, Finding, Status, Tick, Verdict,
-    record::Evidence,
-    status::{self, Standing},
+    CheckResult, Finding, Replay, Standing, Status, StatusReport, Tick, Verdict,
+    record::{Evidence, Exchange, Outcome},
     text::{self, summarise, units::show_duration},
 };
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const WARN: Style = AnsiColor::Yellow.on_default().bold();
-pub(crate) const DIM: Style = Style::new().dimmed();
+pub(super) const DIM: Style = Style::new().dimmed();
 
 /// `show` lists this many requests for a check, and its JSON has them all.
 const EXCHANGES_SHOWN: usize = 50;
@@ -24,7 +23,7 @@ pub(crate) fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-pub(crate) fn status_style(status: Status) -> Style {
+pub(super) fn status_style(status: Status) -> Style {
     match status {
         Status::Pass => GOOD,
         Status::Fail => BAD,
@@ -33,7 +32,7 @@ pub(crate) fn status_style(status: Status) -> Style {
     }
 }
 
-pub(crate) fn verdict_style(verdict: Verdict) -> Style {
+pub(super) fn verdict_style(verdict: Verdict) -> Style {
     match verdict {
         Verdict::Done => GOOD,
         Verdict::NotDone => BAD,
@@ -41,105 +40,104 @@ pub(crate) fn verdict_style(verdict: Verdict) -> Style {
     }
 }
 
-/// With `evidence`, one for each check, it shows passing findings and requests too.
-pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
-    let width = tick
-        .checks
+/// A status, as wide as the widest.
+pub(super) fn status_column(status: Status) -> String {
+    paint(status_style(status), format_args!("{status:7}"))
+}
+
+/// The length of the longest name among a tick's checks.
+pub(super) fn name_width(tick: &Tick) -> usize {
+    tick.checks
         .iter()
         .map(|check| check.name().chars().count())
         .max()
-        .unwrap_or_default();
+        .unwrap_or_default()
+}
+
+/// With `evidence`, one for each check, it shows passing findings and requests too.
+pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
+    let width = name_width(tick);
     let mut page = String::new();
     for (index, check) in tick.checks.iter().enumerate() {
         page += &heading(check, width);
-        page.extend(
-            check
-                .description()
-                .filter(|_| check.status() != Status::Pass)
-                .map(|words| format!("{INDENT}{words}\n")),
-        );
+        if let Some(description) = check.description()
+            && check.status() != Status::Pass
+        {
+            page += &format!("{INDENT}{description}\n");
+        }
         page += &details(&check.outcome, evidence.get(index));
     }
     let verdict = paint(verdict_style(tick.verdict()), tick.verdict());
-    page + &format!(
-        "\n{verdict}: {}, {} {}\n",
-        tick.contract(),
-        tick.tally(),
-        paint(DIM, format_args!("(tick {})", tick.id().short()))
-    )
+    let id = paint(DIM, format_args!("(tick {})", tick.id().short()));
+    page + &format!("\n{verdict}: {}, {} {id}\n", tick.contract(), tick.tally())
 }
 
 fn heading(check: &CheckResult, width: usize) -> String {
-    let mut notes = vec![check.probe().to_owned()];
-    notes.extend((check.runs > 0).then(|| show_duration(check.duration())));
-    notes.extend((check.runs > 1).then(|| format!("{} runs", check.runs)));
-    notes.extend((!check.required).then(|| "optional".into()));
-    let status = paint(
-        status_style(check.status()),
-        format_args!("{:7}", check.status()),
-    );
+    let mut notes = check.probe().to_owned();
+    if check.runs > 0 {
+        notes += &format!(", {}", show_duration(check.duration()));
+    }
+    if check.runs > 1 {
+        notes += &format!(", {} runs", check.runs);
+    }
+    if !check.required {
+        notes += ", optional";
+    }
+    let notes = paint(DIM, text::one_line(&notes));
     format!(
-        "{status}  {:width$}  {}\n",
-        check.name(),
-        paint(DIM, text::one_line(&notes.join(", ")))
+        "{}  {:width$}  {notes}\n",
+        status_column(check.status()),
+        check.name()
     )
 }
 
-pub(crate) fn details(outcome: &crate::record::Outcome, evidence: Option<&Evidence>) -> String {
-    let reason = outcome
-        .reason
-        .map(|reason| format!("{reason}: "))
-        .unwrap_or_default();
-    let mut page: String = outcome
-        .message
-        .iter()
-        .map(|message| format!("{INDENT}{reason}{}\n", indented(message, 2)))
-        .collect();
-    page.extend(
-        outcome
-            .findings
-            .iter()
-            .filter(|finding| !finding.passed || evidence.is_some())
-            .map(finding),
-    );
-    let exchanges = evidence.map_or(&[][..], |evidence| &evidence.exchanges);
-    for exchange in exchanges.iter().take(EXCHANGES_SHOWN) {
-        let line = text::one_line(&format!(
-            "{} → {}",
-            text::clean(&exchange.request.to_string(), 300),
-            exchange.answer.summary()
-        ));
-        page += &format!("{INDENT}{}\n", paint(DIM, line));
+pub(crate) fn details(outcome: &Outcome, evidence: Option<&Evidence>) -> String {
+    let mut page = String::new();
+    if let Some(message) = &outcome.message {
+        let reason = outcome
+            .reason
+            .map(|reason| format!("{reason}: "))
+            .unwrap_or_default();
+        page += &format!("{INDENT}{reason}{}\n", indented(message, 2));
     }
-    if exchanges.len() > EXCHANGES_SHOWN {
-        page += &format!(
-            "{INDENT}and {} more requests, which --format json lists\n",
-            exchanges.len() - EXCHANGES_SHOWN
-        );
+    let shown = outcome
+        .findings
+        .iter()
+        .filter(|finding| !finding.passed || evidence.is_some());
+    page.extend(shown.map(finding));
+    if let Some(evidence) = evidence {
+        page += &exchanges(&evidence.exchanges);
     }
     page
 }
 
 fn finding(finding: &Finding) -> String {
-    let Finding {
-        name,
-        expected,
-        observed,
-        ..
-    } = finding;
-    let place = finding
-        .location
-        .as_ref()
-        .map(|location| format!(" at {location}"))
-        .unwrap_or_default();
-    match finding.passed {
-        true => format!("{INDENT}{name}{place}: {}\n", indented(observed, 2)),
-        false => format!(
-            "{INDENT}{name}{place}\n{INDENT}  expected  {}\n{INDENT}  observed  {}\n",
-            indented(expected, 12),
-            paint(AnsiColor::Red.on_default(), indented(observed, 12))
-        ),
+    let title = finding.title();
+    if finding.passed {
+        return format!("{INDENT}{title}: {}\n", indented(&finding.observed, 2));
     }
+    format!(
+        "{INDENT}{title}\n{INDENT}  expected  {}\n{INDENT}  observed  {}\n",
+        indented(&finding.expected, 12),
+        paint(AnsiColor::Red.on_default(), indented(&finding.observed, 12))
+    )
+}
+
+fn exchanges(exchanges: &[Exchange]) -> String {
+    let mut page = String::new();
+    for Exchange { request, answer } in exchanges.iter().take(EXCHANGES_SHOWN) {
+        let line = format!(
+            "{} → {}",
+            text::clean(&request.to_string(), 300),
+            answer.summary()
+        );
+        page += &format!("{INDENT}{}\n", paint(DIM, text::one_line(&line)));
+    }
+    if exchanges.len() > EXCHANGES_SHOWN {
+        let more = exchanges.len() - EXCHANGES_SHOWN;
+        page += &format!("{INDENT}and {more} more requests, which --format json lists\n");
+    }
+    page
 }
 
 /// No line of a probe's text starts at the margin, where it could pose as ours.
@@ -147,23 +145,78 @@ fn indented(text: &str, more: usize) -> String {
     text.replace('\n', &format!("\n{INDENT}{:more$}", ""))
 }
 
-pub(crate) fn status(report: &status::Report) -> String {
-    let style = match report.standing {
+/// Who signed a tick, when, and for what.
+pub(crate) fn provenance(tick: &Tick) -> String {
+    let (record, link) = (&tick.record, &tick.record.link);
+    let mut lines = vec![
+        format!(
+            "tick      {}, entry {} of the ledger",
+            record.tick, link.sequence
+        ),
+        format!("signed    {:.0} by {}", link.time, link.signer.name),
+        format!("contract  {}", record.contract.path),
+    ];
+    if let Some(nonce) = &record.nonce {
+        lines.push(format!("nonce     {nonce}"));
+    }
+    for (name, value) in &record.vars {
+        lines.push(format!("var       {name} = {value}"));
+    }
+    lines
+        .iter()
+        .map(|line| text::one_line(line) + "\n")
+        .collect()
+}
+
+/// A tick on one line.
+pub(crate) fn summary(tick: &Tick) -> String {
+    format!(
+        "{} is {} (tick {}, signed by {} {} ago)",
+        text::one_line(tick.contract()),
+        paint(verdict_style(tick.verdict()), tick.verdict()),
+        tick.id().short(),
+        tick.record.link.signer.name,
+        show_duration(tick.age())
+    )
+}
+
+pub(crate) fn replay(replay: &Replay) -> String {
+    let mut page = String::new();
+    for check in replay.tick().checks() {
+        let note = if replay.is_confirmed(check.name()) {
+            format!(
+                "{} confirmed",
+                text::count(check.findings().len(), "finding")
+            )
+        } else {
+            "no finding to confirm".into()
+        };
+        page += &format!(
+            "{}  {}  {}\n",
+            status_column(check.status()),
+            check.name(),
+            paint(DIM, note)
+        );
+    }
+    page + &format!("\nreplayed: {}\n", summary(replay.tick()))
+}
+
+pub(crate) fn status(report: &StatusReport) -> String {
+    let standing = report.standing();
+    let style = match standing {
         Standing::Done => GOOD,
         Standing::NotDone => BAD,
         Standing::Stale | Standing::Blocked | Standing::NeverRun => WARN,
     };
-    let mut page = format!("{}: {}", paint(style, report.standing), report.contract);
-    let Some(tick) = &report.last else {
+    let mut page = format!("{}: {}", paint(style, standing), report.contract());
+    let Some(tick) = report.last() else {
         return page + "; `donegate check` runs it\n";
     };
-    let was = if report.standing == Standing::Stale {
-        format!(" was {}", tick.verdict())
-    } else {
-        String::new()
-    };
+    if standing == Standing::Stale {
+        page += &format!(" was {}", tick.verdict());
+    }
     page += &format!(
-        "{was}, {} ago (tick {})\n",
+        ", {} ago (tick {})\n",
         show_duration(tick.age()),
         tick.id().short()
     );
@@ -174,10 +227,10 @@ pub(crate) fn status(report: &status::Report) -> String {
         .collect();
     let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
     for (label, list) in [
-        ("with", &vars),
+        ("with", &*vars),
         ("unmet", &unmet),
-        ("since then", &report.changed),
-        ("can't see", &report.unseen),
+        ("since then", report.changed()),
+        ("can't see", report.unseen()),
     ] {
         if !list.is_empty() {
             page += &format!("  {label}: {}\n", text::one_line(&summarise(list)));

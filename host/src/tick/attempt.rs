@@ -2,19 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Progress, Running};
+use super::{PlannedCheck, Progress, Running};
 use crate::{
     Capability, Reason, Status, TickId,
     capability::{Broker, Recording, Source},
-    record::{Digest, Outcome},
+    contract::Retry,
+    record::{Digest, Outcome, request::Request},
     sandbox::{Job, Probe, Run},
     text::units::show_duration,
 };
 
-/// All the runs of one check. The outcome and the record are the last run's.
+/// All the runs of one check. The outcome, the recording and the fuel are the last run's.
 pub(super) struct Attempt {
     pub outcome: Outcome,
-    pub record: Recording,
+    pub recording: Recording,
     pub fuel: u64,
     pub duration: Duration,
     pub runs: u64,
@@ -25,7 +26,7 @@ impl From<Outcome> for Attempt {
     fn from(outcome: Outcome) -> Self {
         Self {
             outcome,
-            record: Recording::default(),
+            recording: Recording::default(),
             fuel: 0,
             duration: Duration::ZERO,
             runs: 0,
@@ -40,91 +41,78 @@ pub(crate) fn seed(tick: &TickId, check: &str) -> [u8; 32] {
 }
 
 impl Running {
-    pub(super) async fn attempt(&self, index: usize) -> Attempt {
-        let check = &self.plan.contract.checks()[index];
-        let probe = match &self.plan.steps[index].probe {
+    pub(super) async fn attempt(&self, check: &PlannedCheck) -> Attempt {
+        let probe = match &check.probe {
             Ok(probe) => probe,
             Err(blocked) => return blocked.clone().into(),
         };
-        let cancelled = || Outcome::not_run("the tick was cancelled");
+        let name = &*check.parsed.name;
         let mut attempt = Attempt::from(cancelled());
-        loop {
-            self.run_until_stable(index, probe, &mut attempt).await;
-            let (Some(retry), Some(started)) = (check.retry, attempt.started) else {
-                break;
-            };
-            if !attempt.may_mend() || self.cancel.is_cancelled() {
-                break;
-            }
-            let left = retry.duration.saturating_sub(started.elapsed());
+        self.run_until_stable(check, probe, &mut attempt).await;
+        while let Some(retry) = check.parsed.retry
+            && attempt.is_worth_retrying()
+            && !self.cancel.is_cancelled()
+        {
+            let left = retry.duration.saturating_sub(attempt.elapsed());
             if left.is_zero() {
-                if retry.then_blocked && attempt.outcome.status == Status::Fail {
-                    let message = format!(
-                        "still failing after {}; check on it later, or raise `retry.for`",
-                        show_duration(retry.duration)
-                    );
-                    attempt.outcome.block(Reason::Unavailable, &message);
-                }
+                attempt.give_up(retry);
                 break;
             }
-            self.observer.tell(Progress::Retrying {
-                check: &check.name,
+            let why = &attempt.outcome.headline();
+            self.tell(Progress::Retrying {
+                check: name,
                 runs: attempt.runs,
-                why: &attempt.outcome.headline(),
+                why,
             });
             self.cancel
                 .run_until_cancelled(tokio::time::sleep(retry.every.min(left)))
                 .await;
+            self.run_until_stable(check, probe, &mut attempt).await;
         }
         if self.cancel.is_cancelled() {
             attempt.outcome = cancelled();
         }
-        if let Some(started) = attempt.started {
-            attempt.duration = started.elapsed();
-            self.observer.tell(Progress::Finished {
-                check: &check.name,
+        if attempt.started.is_some() {
+            attempt.duration = attempt.elapsed();
+            self.tell(Progress::Finished {
+                check: name,
                 status: attempt.outcome.status,
             });
         }
         attempt
     }
 
-    async fn run_until_stable(&self, index: usize, probe: &Probe, attempt: &mut Attempt) {
-        let check = &self.plan.contract.checks()[index];
+    async fn run_until_stable(&self, check: &PlannedCheck, probe: &Probe, attempt: &mut Attempt) {
         // Held for the runs and not for the waits between retries, which cost nothing.
-        let Some(_permit) = self
-            .cancel
-            .run_until_cancelled(self.gate.0.sandbox.permits.acquire())
-            .await
-        else {
+        let permit = self.runner.sandbox.permits.acquire();
+        let Some(_permit) = self.cancel.run_until_cancelled(permit).await else {
             return;
         };
         if attempt.started.is_none() {
             attempt.started = Some(Instant::now());
-            self.observer.tell(Progress::Started { check: &check.name });
+            self.tell(Progress::Started {
+                check: &check.parsed.name,
+            });
         }
-        for round in 1..=check.stable {
-            let Run {
-                outcome,
-                recording: record,
-                usage,
-            } = self.run_once(index, probe).await;
-            let earlier = std::mem::replace(&mut attempt.outcome, outcome);
-            (attempt.record, attempt.fuel, attempt.runs) = (record, usage.fuel, attempt.runs + 1);
+        for round in 1..=check.parsed.stable {
+            let earlier = attempt.add(self.run_once(check, probe).await);
             if attempt.outcome.status == Status::Blocked {
                 return;
             }
-            if let Some(how) = disagreement(&earlier, &attempt.outcome).filter(|_| round > 1) {
+            if round > 1
+                && let Some(how) = disagreement(&earlier, &attempt.outcome)
+            {
                 let message = format!(
                     "run {round} disagrees with the one before: {how}; find what makes it flaky"
                 );
-                return attempt.outcome.block(Reason::Unstable, &message);
+                attempt.outcome.block(Reason::Unstable, &message);
+                return;
             }
         }
     }
 
-    async fn run_once(&self, index: usize, probe: &Probe) -> Run {
-        let resolved = &self.plan.steps[index].resolved;
+    async fn run_once(&self, check: &PlannedCheck, probe: &Probe) -> Run {
+        let resolved = &check.resolved;
         let source = Source::Live {
             world: self.world.clone(),
             keep_contents: self.keep_contents,
@@ -135,26 +123,55 @@ impl Running {
             resolved.limits,
             self.cancel.child_token(),
         );
-        let seed = seed(&self.id, &self.plan.contract.checks()[index].name);
+        let seed = seed(&self.id, &check.parsed.name);
         probe.check(Job::new(&resolved.options, broker, seed)).await
+    }
+
+    fn tell(&self, progress: Progress<'_>) {
+        self.runner.observer.tell(progress);
     }
 }
 
 impl Attempt {
-    /// Whether waiting could help. A server that stays silent is as unavailable as one that refuses.
-    fn may_mend(&self) -> bool {
-        let awaited_server = || {
-            self.record.pending.as_ref().is_some_and(|request| {
-                matches!(request.capability(), Capability::Http | Capability::Git)
-            })
-        };
+    /// Gives the outcome that the run replaces.
+    fn add(&mut self, run: Run) -> Outcome {
+        self.recording = run.recording;
+        self.fuel = run.usage.fuel;
+        self.runs += 1;
+        std::mem::replace(&mut self.outcome, run.outcome)
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.started
+            .map(|started| started.elapsed())
+            .unwrap_or_default()
+    }
+
+    /// Whether waiting could help. A server that stays silent is as unavailable
+    /// as one that refuses.
+    fn is_worth_retrying(&self) -> bool {
+        let awaited = self.recording.pending.as_ref().map(Request::capability);
         match self.outcome.reason {
             None => self.outcome.status == Status::Fail,
-            Some(reason) => {
-                reason == Reason::Unavailable || reason == Reason::Time && awaited_server()
-            }
+            Some(Reason::Unavailable) => true,
+            Some(Reason::Time) => matches!(awaited, Some(Capability::Http | Capability::Git)),
+            Some(_) => false,
         }
     }
+
+    fn give_up(&mut self, retry: Retry) {
+        if retry.then_blocked && self.outcome.status == Status::Fail {
+            let message = format!(
+                "still failing after {}; check on it later, or raise `retry.for`",
+                show_duration(retry.duration)
+            );
+            self.outcome.block(Reason::Unavailable, &message);
+        }
+    }
+}
+
+fn cancelled() -> Outcome {
+    Outcome::not_run("the tick was cancelled")
 }
 
 /// Two failures agree, whatever their words: a failure's text may hold times and paths.
@@ -165,18 +182,12 @@ fn disagreement(earlier: &Outcome, later: &Outcome) -> Option<String> {
     if later.status == Status::Fail || earlier.findings == later.findings {
         return None;
     }
-    let differing = earlier
-        .findings
-        .iter()
-        .zip(&later.findings)
-        .find(|(earlier, later)| earlier != later);
-    Some(differing.map_or_else(
-        || "another number of findings".into(),
-        |(earlier, later)| {
-            format!(
-                "{} was {}, then {}",
-                later.name, earlier.observed, later.observed
-            )
-        },
-    ))
+    let mut pairs = earlier.findings.iter().zip(&later.findings);
+    Some(match pairs.find(|(earlier, later)| earlier != later) {
+        Some((earlier, later)) => format!(
+            "{} was {}, then {}",
+            later.name, earlier.observed, later.observed
+        ),
+        None => "another number of findings".into(),
+    })
 }

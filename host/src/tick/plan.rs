@@ -4,106 +4,142 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::{StreamExt, stream};
 
-use super::{Observer, Progress};
+use super::{Observer, Probes, Progress, Runner};
 use crate::{
-    Contract, Gate, Result,
-    contract::{ParsedCheck, Vars},
+    Contract, ContractError, Result,
+    contract::{ParsedCheck, Vars, keys::CheckKey},
+    probe::{Code, ProbeRef},
     record::{Limits, Outcome, ProbeId, ResolvedCheck},
-    sandbox::{LoadError, Probe},
+    sandbox::{LoadError, Loader, Probe},
 };
 
 /// Each load can be a compiler with all cores and gigabytes of its own.
 const LOADS_AT_ONCE: usize = 6;
 
-use super::Probes;
+type Loaded = std::result::Result<Arc<Probe>, LoadError>;
 
 pub(crate) struct Plan {
     pub contract: Contract,
     pub vars: BTreeMap<String, String>,
     pub probes: Probes,
-    /// One for each check.
-    pub steps: Vec<Step>,
+    /// In contract order.
+    pub checks: Vec<PlannedCheck>,
 }
 
-pub(crate) struct Step {
-    pub id: ProbeId,
+pub(crate) struct PlannedCheck {
+    pub parsed: Arc<ParsedCheck>,
+    pub resolved: ResolvedCheck,
+    pub probe_id: ProbeId,
     /// Or the outcome of a probe that could not even describe itself.
     pub probe: std::result::Result<Arc<Probe>, Outcome>,
-    pub resolved: ResolvedCheck,
 }
 
 impl Plan {
     pub async fn new(
-        gate: &Gate,
+        runner: &Runner,
         contract: &Contract,
         vars: Vars,
         probes: Probes,
-        observer: &Observer,
     ) -> Result<Self> {
         let vars = contract.complete(vars)?;
-        let sandbox = gate.sandbox()?;
-        let mut loads = Vec::new();
-        for code in probes.iter() {
-            let name = &code.probe;
-            let sandbox = &sandbox;
-            // A probe is described once, so that may take what any of its checks may.
-            let users = contract
-                .checks()
-                .iter()
-                .filter(|check| check.probe == *name);
-            let limits = users
-                .map(|check| contract.limits(check, Limits::default()))
-                .reduce(Limits::widest)
-                .unwrap_or_default();
-            loads.push(async move {
-                let mut compiled = false;
-                let compiling = || {
-                    compiled = true;
-                    observer.tell(Progress::Compiling { probe: name.name() });
-                };
-                let probe = sandbox.load(code, limits, compiling).await;
-                if compiled {
-                    observer.tell(Progress::Compiled { probe: name.name() });
-                }
-                (name, probe)
-            });
+        let loaded = load_all(runner, contract, &probes).await?;
+        let mut checks = Vec::new();
+        for check in contract.checks() {
+            checks.push(PlannedCheck::new(
+                contract,
+                check,
+                probes.of(check),
+                &loaded[&check.probe],
+                &vars,
+            )?);
         }
-        let loaded: BTreeMap<_, _> = stream::iter(loads)
-            .buffer_unordered(LOADS_AT_ONCE)
-            .collect()
-            .await;
-
-        let step = |check: &Arc<ParsedCheck>| {
-            let probe = match &loaded[&check.probe] {
-                Ok(probe) => Ok(probe.clone()),
-                Err(LoadError::Blocked(outcome)) => Err(outcome.clone()),
-                Err(LoadError::Unusable(why)) => {
-                    return Err(contract.file().error_in_check(
-                        check,
-                        crate::contract::keys::CheckKey::Probe,
-                        format!("{}: {why}", check.probe),
-                    ));
-                }
-            };
-            let resolved =
-                contract.resolve(check, probe.as_ref().ok().map(|probe| &probe.schema), &vars)?;
-
-            Ok(Step {
-                id: probes.of(check).id(),
-                probe,
-                resolved,
-            })
-        };
-        let steps = contract
-            .checks()
-            .iter()
-            .map(step)
-            .collect::<std::result::Result<_, _>>()?;
         Ok(Self {
             contract: contract.clone(),
             vars: vars.values,
             probes,
-            steps,
+            checks,
         })
     }
+
+    /// With the probes that the contract names, as they are now.
+    pub async fn read(runner: &Runner, contract: &Contract, vars: Vars) -> Result<Self> {
+        Self::new(runner, contract, vars, Probes::read(contract)?).await
+    }
+}
+
+impl PlannedCheck {
+    fn new(
+        contract: &Contract,
+        check: &Arc<ParsedCheck>,
+        code: &Code,
+        loaded: &Loaded,
+        vars: &Vars,
+    ) -> std::result::Result<Self, ContractError> {
+        let probe = match loaded {
+            Ok(probe) => Ok(probe.clone()),
+            Err(LoadError::Blocked(outcome)) => Err(outcome.clone()),
+            Err(LoadError::Unusable(why)) => {
+                let message = format!("{}: {why}", check.probe);
+                return Err(contract
+                    .file()
+                    .error_in_check(check, CheckKey::Probe, message));
+            }
+        };
+        let schema = probe.as_ref().ok().map(|probe| &probe.schema);
+        Ok(Self {
+            parsed: check.clone(),
+            resolved: contract.resolve(check, schema, vars)?,
+            probe_id: code.id(),
+            probe,
+        })
+    }
+}
+
+async fn load_all(
+    runner: &Runner,
+    contract: &Contract,
+    probes: &Probes,
+) -> Result<BTreeMap<ProbeRef, Loaded>> {
+    let loader = runner.sandbox.loader()?;
+    let mut loads = Vec::new();
+    for code in probes.iter() {
+        // A probe is described once, so that may take what any of its checks may.
+        let limits = contract
+            .checks()
+            .iter()
+            .filter(|check| check.probe == code.probe)
+            .map(|check| contract.limits(check, Limits::default()))
+            .reduce(Limits::widest)
+            .unwrap_or_default();
+        loads.push(async move {
+            (
+                code.probe.clone(),
+                load(loader, code, limits, &runner.observer).await,
+            )
+        });
+    }
+    Ok(stream::iter(loads)
+        .buffer_unordered(LOADS_AT_ONCE)
+        .collect()
+        .await)
+}
+
+/// Tells the observer if that takes a compile.
+pub(crate) async fn load(
+    loader: &Arc<Loader>,
+    code: &Code,
+    limits: Limits,
+    observer: &Observer,
+) -> Loaded {
+    let probe = code.probe.name();
+    let mut compiled = false;
+    let loading = loader.load(code, limits, || {
+        compiled = true;
+        observer.tell(Progress::Compiling { probe });
+    });
+    let loaded = loading.await;
+    if compiled {
+        observer.tell(Progress::Compiled { probe });
+    }
+    loaded
 }

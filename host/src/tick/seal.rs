@@ -5,158 +5,173 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Running, attempt::Attempt};
+use super::{PlannedCheck, Running, attempt::Attempt, pins};
 use crate::{
     CheckResult, Error, Reason, Result, Status, Tick, Verdict,
-    capability::freshness::{Review, When},
+    capability::{
+        Recording,
+        freshness::{Review, When},
+    },
     error::SystemContext,
-    record::{Contents, Digest, Outcome, Pins, ResultId, Signed, VerdictRecord},
+    keys::Key,
+    record::{Contents, Digest, Limits, Outcome, ResultId, Signed, VerdictRecord},
     text::{self, summarise},
 };
 
 /// Below this many results, starting threads takes longer than signing does.
 const SIGN_IN_PARALLEL_FROM: usize = 64;
 
-/// Gives the tick, and every piece of evidence and content that was kept.
-pub(super) async fn seal(
-    running: Arc<Running>,
-    mut attempts: Vec<Attempt>,
-    nonce: Option<String>,
-    pins: Option<Pins>,
-) -> Result<(Tick, Contents)> {
-    let Running { gate, plan, .. } = &*running;
-    review(&running, &mut attempts, pins).await;
+pub(super) struct Sealed {
+    pub tick: Tick,
+    /// Every piece of evidence, and every answer that was kept.
+    pub contents: Contents,
+}
 
-    let (mut evidence, mut contents, mut checks) = (Contents::new(), Contents::new(), Vec::new());
-    for ((check, step), mut attempt) in plan.contract.checks().iter().zip(&plan.steps).zip(attempts)
-    {
-        let json = text::json(&attempt.record.evidence).into_bytes();
-        let digest = Digest::of(&json);
-        evidence.insert(digest, json);
-        evidence.extend(
-            attempt
-                .record
-                .evidence
-                .manifests()
-                .filter_map(|manifest| attempt.record.contents.remove_entry(&manifest)),
-        );
-        contents.extend(attempt.record.contents);
-        checks.push(CheckResult {
+pub(super) async fn seal(running: Arc<Running>, mut attempts: Vec<Attempt>) -> Result<Sealed> {
+    running.review(&mut attempts).await;
+    let mut kept = Kept::default();
+    let mut results = Vec::new();
+    for (check, attempt) in running.plan.checks.iter().zip(attempts) {
+        results.push(CheckResult {
             tick: running.id.clone(),
-            name: check.name.clone(),
-            required: check.required,
-            probe: step.id.clone(),
+            name: check.parsed.name.clone(),
+            required: check.parsed.required,
+            probe: check.probe_id.clone(),
             outcome: attempt.outcome,
-            resolved: step.resolved.clone(),
+            resolved: check.resolved.clone(),
             fuel: attempt.fuel,
             duration_us: attempt.duration.as_micros() as u64,
             runs: attempt.runs,
-            evidence: digest,
+            evidence: kept.add(attempt.recording),
         });
     }
-
-    let key = gate.key()?;
-    let mut statements: Vec<Signed> = match checks.len() < SIGN_IN_PARALLEL_FROM {
-        true => checks.iter().map(|check| key.sign(check)).collect(),
-        false => checks.par_iter().map(|check| key.sign(check)).collect(),
-    };
-    let listed = checks
-        .iter()
-        .zip(&statements)
-        .map(|(check, signed)| ResultId {
-            name: check.name.clone(),
-            required: check.required,
-            result: signed.digest(),
-        });
-    let verdict = |link| VerdictRecord {
-        tick: running.id.clone(),
-        verdict: Verdict::of(&checks),
-        nonce,
-        root: plan.contract.root().to_string_lossy().into(),
-        contract: plan.contract.id(),
-        vars: plan.vars.clone(),
-        link,
-        checks: listed.collect(),
-    };
-    let (record, signed) = match gate
-        .0
-        .ledger
-        .append_tick(key, &statements, &evidence, verdict)
-    {
-        Err(Error::Refused(rule)) => Err(rule)
-            .system_context("record the tick (`donegate ledger verify` looks for damage)")?,
-        other => other?,
-    };
-    statements.push(signed);
-    contents.append(&mut evidence);
-    Ok((
-        Tick {
-            record,
-            checks,
-            statements,
-        },
-        contents,
-    ))
+    let tick = running.record(results, &kept.evidence)?;
+    kept.answers.append(&mut kept.evidence);
+    Ok(Sealed {
+        tick,
+        contents: kept.answers,
+    })
 }
 
-/// Blocks each check whose evidence no longer holds.
-async fn review(running: &Running, attempts: &mut [Attempt], pins: Option<Pins>) {
-    let mut review = Review::new(
-        running.world.clone(),
-        When::EndOfTick,
-        running.cancel.clone(),
-    );
-    let unpinned = pins.and_then(|pins| {
-        pins.hold_protected(&running.plan.contract, &running.world.root)
-            .err()
-    });
-    for (attempt, step) in attempts.iter_mut().zip(&running.plan.steps) {
-        if !matches!(attempt.outcome.status, Status::Pass | Status::Fail) {
-            continue;
+#[derive(Default)]
+struct Kept {
+    /// With its manifests. This goes to the ledger.
+    evidence: Contents,
+    /// These go only to a bundle.
+    answers: Contents,
+}
+
+impl Kept {
+    /// Gives the digest of the recording's evidence.
+    fn add(&mut self, mut recording: Recording) -> Digest {
+        let json = text::json(&recording.evidence).into_bytes();
+        let digest = Digest::of(&json);
+        self.evidence.insert(digest, json);
+        for manifest in recording.evidence.manifests() {
+            self.evidence
+                .extend(recording.contents.remove_entry(&manifest));
         }
-        let (record, grants) = (&mut attempt.record, &step.resolved.grants);
-        let looking = review.changes(grants, &mut record.evidence, &mut record.contents);
-        let changes = tokio::time::timeout(
-            step.resolved
-                .limits
-                .time()
-                .max(crate::record::Limits::default().time()),
-            looking,
-        );
-        match running
+        self.answers.extend(recording.contents);
+        digest
+    }
+}
+
+impl Running {
+    /// Blocks each check whose evidence no longer holds.
+    async fn review(&self, attempts: &mut [Attempt]) {
+        let mut review = Review::new(self.world.clone(), When::EndOfTick, self.cancel.clone());
+        let unpinned = self.pins.as_ref().and_then(|pins| {
+            pins::verify_protected(pins, &self.plan.contract, &self.world.root).err()
+        });
+        for (attempt, check) in attempts.iter_mut().zip(&self.plan.checks) {
+            if matches!(attempt.outcome.status, Status::Pass | Status::Fail) {
+                self.review_check(&mut review, check, attempt, unpinned.as_ref())
+                    .await;
+            }
+        }
+    }
+
+    async fn review_check(
+        &self,
+        review: &mut Review,
+        check: &PlannedCheck,
+        attempt: &mut Attempt,
+        unpinned: Option<&Error>,
+    ) {
+        let Attempt {
+            outcome, recording, ..
+        } = attempt;
+        let grants = &check.resolved.grants;
+        let time = check.resolved.limits.time().max(Limits::default().time());
+        let looking = review.changes(grants, &mut recording.evidence, &mut recording.contents);
+        let looked = self
             .cancel
-            .run_until_cancelled(changes)
-            .await
-            .filter(|_| !running.cancel.is_cancelled())
-        {
-            None if attempt.outcome.status == Status::Pass => {
-                attempt.outcome =
-                    Outcome::not_run("the tick was cancelled before its pass was confirmed")
+            .run_until_cancelled(tokio::time::timeout(time, looking))
+            .await;
+        let Some(looked) = looked.filter(|_| !self.cancel.is_cancelled()) else {
+            if outcome.status == Status::Pass {
+                *outcome = Outcome::not_run("the tick was cancelled before its pass was confirmed");
             }
-            None => {}
-            Some(Err(_)) => attempt.outcome.block(
-                Reason::Time,
-                "its evidence could not be looked at again in time; raise `limits.time`",
-            ),
-            Some(Ok(changes)) if !changes.is_empty() => {
-                let advice = match grants.run.is_empty() {
-                    true => {
-                        "check again once it is at rest; if another check writes it, put that one in `needs`"
-                    }
-                    false => {
-                        "check again; if a command writes it, have git ignore it, or set `watch`"
-                    }
-                };
-                attempt.outcome.block(
-                    Reason::Changed,
-                    &format!("during the tick, {}; {advice}", summarise(&changes)),
-                );
-            }
-            Some(Ok(_)) => unpinned.iter().for_each(|why| {
-                attempt
-                    .outcome
-                    .block(Reason::Changed, &format!("during the tick, {why}"))
-            }),
+            return;
+        };
+        let Ok(changes) = looked else {
+            let message = "its evidence could not be looked at again in time; raise `limits.time`";
+            outcome.block(Reason::Time, message);
+            return;
+        };
+        if !changes.is_empty() {
+            let advice = if grants.run.is_empty() {
+                "check again once it is at rest; if another check writes it, put that one in `needs`"
+            } else {
+                "check again; if a command writes it, have git ignore it, or set `watch`"
+            };
+            let message = format!("during the tick, {}; {advice}", summarise(&changes));
+            outcome.block(Reason::Changed, &message);
+        } else if let Some(why) = unpinned {
+            outcome.block(Reason::Changed, &format!("during the tick, {why}"));
         }
+    }
+
+    fn record(&self, results: Vec<CheckResult>, evidence: &Contents) -> Result<Tick> {
+        let key = self.runner.signer.key()?;
+        let mut statements = sign_all(key, &results);
+        let listed = results
+            .iter()
+            .zip(&statements)
+            .map(|(result, signed)| ResultId::new(result, signed));
+        let contract = &self.plan.contract;
+        let appended = self
+            .runner
+            .ledger
+            .append_tick(key, &statements, evidence, |link| VerdictRecord {
+                tick: self.id.clone(),
+                verdict: Verdict::of(&results),
+                nonce: self.nonce.clone(),
+                root: contract.root().to_string_lossy().into(),
+                contract: contract.id(),
+                vars: self.plan.vars.clone(),
+                link,
+                checks: listed.collect(),
+            });
+        let (record, verdict) = match appended {
+            // No rule stands against a tick that we made, so the ledger is not as we left it.
+            Err(Error::Refused(rule)) => Err(rule)
+                .system_context("record the tick (`donegate ledger verify` looks for damage)"),
+            other => other,
+        }?;
+        statements.push(verdict);
+        Ok(Tick {
+            record,
+            checks: results,
+            statements,
+        })
+    }
+}
+
+fn sign_all(key: &Key, results: &[CheckResult]) -> Vec<Signed> {
+    if results.len() < SIGN_IN_PARALLEL_FROM {
+        results.iter().map(|result| key.sign(result)).collect()
+    } else {
+        results.par_iter().map(|result| key.sign(result)).collect()
     }
 }

@@ -206,7 +206,7 @@ async fn tick(settings: &Settings, stop: &Stop, cancel: &Cancel) -> Result<Optio
             .iter()
             .filter(|(name, _)| open.contains(&name.as_str()));
         let tick = used.fold(
-            approved.tick(&gate, settings.vars.clone())?,
+            approved.tick(settings.vars.clone())?,
             |tick, (name, value)| tick.var(name, value),
         );
         if !last.insert(tick.cancel_on(cancel).run().await?).is_done() {
@@ -235,7 +235,7 @@ fn contracts(
         paths.extend(
             gate.governing(&folder)?
                 .into_iter()
-                .filter(|path| gate.is_approved(path)),
+                .filter(|path| gate.has_approval(path)),
         );
     }
     Ok(paths.into_iter().collect())

@@ -15,7 +15,6 @@ use crate::{
     error::SystemContext,
     record::Digest,
     system::{file, random},
-    tick::Observer,
 };
 
 pub(crate) struct Settings {
@@ -40,8 +39,19 @@ pub(crate) struct App {
 }
 
 impl App {
-    /// Loads every probe now, so that a mistake shows at the start and no request waits for a compile.
-    pub async fn new(gate: Gate, settings: Settings, observer: &Observer) -> Result<Arc<Self>> {
+    /// Loads every probe now, so that a mistake shows at the start and no request waits for a
+    /// compile. `gate` is the server's own, or a clone that shows progress.
+    pub async fn warm(&self, gate: &Gate) -> Result<()> {
+        for path in self.contracts.values() {
+            let approved = gate.approved(path)?;
+            approved.verify()?;
+            gate.propose(approved.contract(), approved.vars().clone())
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub fn new(gate: Gate, settings: Settings) -> Result<Arc<Self>> {
         let mut contracts = BTreeMap::new();
         for path in settings.contracts {
             let approved = gate.approved(&path).map_err(|error| {
@@ -49,15 +59,11 @@ impl App {
                     "{error}, by running `donegate approve` as the server's user"
                 ))
             })?;
-            approved
-                .pins
-                .hold(&approved.contract, &gate.world(&approved.contract)?.root)?;
-            gate.propose(&approved.contract, approved.pins.vars.clone(), observer)
-                .await?;
-            if let Some(other) = contracts.insert(approved.contract.name().to_owned(), path) {
+
+            if let Some(other) = contracts.insert(approved.contract().name().to_owned(), path) {
                 return Err(Error::Usage(format!(
                     "two contracts are named `{}`, one of them {other}; give each its own `name`",
-                    approved.contract.name()
+                    approved.contract().name()
                 )));
             }
         }
@@ -78,7 +84,7 @@ impl App {
 /// The file with the server's own token, which is made on first use.
 pub(crate) fn own_token_file(gate: &Gate) -> Result<PathBuf> {
     let (path, token) = (
-        gate.0.state.keys().join("serve.token"),
+        gate.state().keys().join("serve.token"),
         hex::encode(random::<32>()?),
     );
     file::create_once(&path, |draft| fs::write(draft, token + "\n"))

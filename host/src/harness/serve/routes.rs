@@ -136,9 +136,8 @@ async fn run_tick(State(app): State<Arc<App>>, request: Request) -> Answer<Json<
         let started = Instant::now();
         let mut tick = app
             .gate
-            .blocking(move |gate| gate.approved(&path))
-            .await?
-            .tick(&app.gate, request.vars)?
+            .approved(&path)?
+            .tick(request.vars)?
             .cancel_on(&app.cancel);
         if let Some(nonce) = request.nonce {
             tick = tick.nonce(nonce);
@@ -174,15 +173,10 @@ async fn list_ticks(
     let filters: Vec<_> = served
         .map(|(_, path)| TickFilter::new().path(path).limit(limit))
         .collect();
-    let mut ticks = app
-        .gate
-        .blocking(move |gate| {
-            filters
-                .iter()
-                .map(|filter| gate.0.ledger.ticks(filter))
-                .collect::<crate::Result<Vec<_>>>()
-        })
-        .await?
+    let mut ticks = filters
+        .iter()
+        .map(|filter| app.gate.history(filter))
+        .collect::<crate::Result<Vec<_>>>()?
         .concat();
     ticks.sort_by_key(|tick| -tick.record.link.sequence);
     Ok(Json(
@@ -197,7 +191,7 @@ async fn list_ticks(
 /// Only ticks of the registered contracts: the ledger may hold the operator's others.
 async fn find(app: &App, id: String) -> Answer<Tick> {
     let missing = || Refusal(StatusCode::NOT_FOUND, "there is no such tick".into());
-    match app.gate.blocking(move |gate| gate.0.ledger.tick(&id)).await {
+    match app.gate.find_tick(&id) {
         Ok(tick)
             if app
                 .contracts
@@ -224,15 +218,10 @@ async fn receipt(State(app): State<Arc<App>>, Path(id): Path<String>) -> Answer<
 
 async fn contracts(State(app): State<Arc<App>>) -> Answer<Json<Value>> {
     let paths: Vec<_> = app.contracts.values().cloned().collect();
-    let (usable, broken): (Vec<_>, Vec<_>) = app
-        .gate
-        .blocking(move |gate| {
-            paths
-                .iter()
-                .map(|path| gate.approved(path))
-                .partition(Result::is_ok)
-        })
-        .await;
+    let (usable, broken): (Vec<_>, Vec<_>) = paths
+        .iter()
+        .map(|path| app.gate.approved(path))
+        .partition(Result::is_ok);
     match broken
         .into_iter()
         .find_map(Result::err)
@@ -243,7 +232,7 @@ async fn contracts(State(app): State<Arc<App>>) -> Answer<Json<Value>> {
             usable
                 .iter()
                 .flatten()
-                .map(|approved| approved.describe())
+                .map(|approved| json!(report::json::criteria(approved)))
                 .collect(),
         )),
     }

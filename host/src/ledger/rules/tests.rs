@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 use ed25519_dalek::SigningKey;
 use strum::VariantArray;
 
-use super::{Violation, check_closure, check_order};
+use super::Violation;
 use crate::{
     CheckResult, ContractPath, Result, Status, TickId, Verdict,
     keys::{Key, Trust},
-    ledger::{Tables, append, next_link, query, sqlite::Store},
+    ledger::{Tables, append, check_step, next_link, sqlite::Store},
     record::{
         CheckName, ContractId, Digest, Fingerprint, Grants, Identity, ItemRecord, Limits, Outcome,
         Pins, ProbeId, ResolvedCheck, ResultId, Step, StepKind, VerdictRecord,
@@ -158,20 +158,6 @@ impl Bench<'_> {
         }
     }
 
-    fn ask_rules(&self, step: &Step, signer: &Key) -> Result<()> {
-        check_order(self.tables.last_step(&self.item)?, step.kind())?;
-        if step.kind() == StepKind::Close {
-            let steps = query::item_entries(self.tables, Some(&self.item), self.trust)?;
-            let proof = step.proof().and_then(|id| {
-                query::ticks_starting(self.tables, id, self.trust)
-                    .unwrap()
-                    .pop()
-            });
-            check_closure(&steps, &signer.id(), proof.as_ref())?;
-        }
-        Ok(())
-    }
-
     fn ask_triggers(&mut self, step: Step, signer: &Key) -> Result<()> {
         let link = next_link(self.tables, signer)?;
         let item = self.item.clone();
@@ -189,10 +175,11 @@ impl Bench<'_> {
     /// The refusal that both give, if any.
     fn take(&mut self, kind: StepKind, signer: &Key, proof: Proof) -> Option<String> {
         let step = self.step(kind, signer, proof);
-        let by_rules = self
-            .ask_rules(&step, signer)
-            .err()
-            .map(|error| error.to_string());
+        let by_rules = check_step(self.tables, &self.item, &step, signer, || {
+            Ok(self.trust.clone())
+        })
+        .err()
+        .map(|error| error.to_string());
         let by_triggers = self
             .ask_triggers(step, signer)
             .err()

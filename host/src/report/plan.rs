@@ -1,0 +1,81 @@
+//! What a contract may do, for whoever is about to run or approve it.
+
+use serde_json::{Value, json};
+
+use super::terminal::{DIM, WARN, paint};
+use crate::{Capability, Proposal, text, work::Plan};
+
+pub(crate) fn grants(plan: &Plan) -> String {
+    let mut page = String::new();
+    for check in &plan.checks {
+        let mut notes = check.parsed.probe.to_string();
+        if !check.probe_id.builtin {
+            notes += &format!(", sha256 {}", check.probe_id.sha256);
+        }
+        if !check.parsed.required {
+            notes += ", optional";
+        }
+        page += &format!(
+            "{}  {}\n",
+            check.parsed.name,
+            paint(DIM, text::one_line(&notes))
+        );
+        if let Err(blocked) = &check.probe {
+            page += &format!("  {}\n", paint(WARN, blocked.headline()));
+        }
+        for (kind, grant) in check.resolved.grants.describe() {
+            // Never cut short: the end of a command may be the part that matters.
+            page += &format!(
+                "  {kind:4}  {}",
+                text::clean(&grant, usize::MAX).replace('\n', " ")
+            );
+            if kind == Capability::Run {
+                page += &paint(WARN, "  (outside the sandbox)");
+            }
+            page += "\n";
+        }
+    }
+    page
+}
+
+pub(crate) fn json(plan: &Plan) -> Value {
+    let checks = plan.checks.iter().map(|check| {
+        json!({
+            "name": check.parsed.name,
+            "probe": check.probe_id.name,
+            "sha256": check.probe_id.sha256,
+            "required": check.parsed.required,
+            "options": check.resolved.options,
+            "grants": check.resolved.grants,
+            "limits": check.resolved.limits,
+        })
+    });
+    json!({
+        "contract": plan.contract.name(),
+        "sha256": plan.contract.fingerprint(),
+        "checks": checks.collect::<Value>(),
+    })
+}
+
+pub(crate) fn proposal(proposal: &Proposal) -> String {
+    let mut lines = Vec::new();
+    for (name, value) in proposal.vars() {
+        lines.push(format!("pinned   {name} = {value:?}"));
+    }
+    for name in proposal.open_variables() {
+        lines.push(format!("open     {name}"));
+    }
+    let protected = proposal.protected().len();
+    if protected > 0 {
+        let patterns = proposal.contract().protect().join(", ");
+        lines.push(format!(
+            "protect  {patterns} ({})",
+            text::count(protected, "file")
+        ));
+    }
+    let pins: String = lines
+        .iter()
+        .map(|line| text::one_line(line) + "\n")
+        .collect();
+    format!("{}\n{pins}", grants(&proposal.plan))
+}

@@ -1,0 +1,182 @@
+//! Setting up a tick, and taking it through its stages.
+
+use std::{fmt, sync::Arc};
+
+use super::{
+    Cancel, Observer, Plan, Probes, Progress, Runner, Running, pins, schedule,
+    seal::{Sealed, seal},
+};
+use crate::{
+    Contract, Error, Result, Tick, TickId,
+    capability::World,
+    contract::Vars,
+    error::SystemContext,
+    record::{Bundle, Pins},
+    system::{
+        random,
+        task::{block_on, blocking, off_runtime},
+    },
+    text,
+};
+
+/// Sets up one tick. See [`Gate::tick`](crate::Gate::tick).
+#[must_use = "a tick does nothing until it is run"]
+pub struct TickBuilder {
+    runner: Runner,
+    contract: Contract,
+    vars: Vars,
+    only: Vec<String>,
+    nonce: Option<String>,
+    cancel: Cancel,
+    pins: Option<Pins>,
+    keep_contents: bool,
+}
+
+impl TickBuilder {
+    pub(crate) fn new(runner: &Runner, contract: &Contract) -> Self {
+        Self {
+            runner: runner.clone(),
+            contract: contract.clone(),
+            vars: Vars::default(),
+            only: Vec::new(),
+            nonce: None,
+            cancel: Cancel::new(),
+            pins: None,
+            keep_contents: false,
+        }
+    }
+
+    /// Runs only if all is as it was pinned, and with these variables.
+    pub(crate) fn pinned(mut self, pins: &Pins, vars: Vars) -> Self {
+        self.pins = Some(pins.clone());
+        self.vars = vars;
+        self
+    }
+
+    /// Gives a variable a value.
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.values.insert(name.into(), value.into());
+        self
+    }
+
+    /// Runs this check and what it needs, and leaves the others not run. Call it
+    /// again to add another. A tick that leaves out a required check is never done.
+    pub fn only(mut self, check: impl Into<String>) -> Self {
+        self.only.push(check.into());
+        self
+    }
+
+    /// Binds this text into the verdict, so that whoever chose it knows the receipt is fresh.
+    pub fn nonce(mut self, nonce: impl Into<String>) -> Self {
+        self.nonce = Some(nonce.into());
+        self
+    }
+
+    /// Lets `cancel` end the tick. What has not finished is then recorded as not run.
+    pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
+        self.cancel = cancel.clone();
+        self
+    }
+
+    /// Calls `observe` as the tick goes on. It must return quickly.
+    pub fn on_progress(mut self, observe: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
+        self.runner.observer = Observer::new(observe);
+        self
+    }
+
+    /// Runs the tick, within a Tokio runtime that has its time and I/O drivers on.
+    /// The tick is in the ledger when this returns.
+    ///
+    /// Dropping the future stops every probe and command, and gives no verdict.
+    ///
+    /// # Errors
+    /// When the contract cannot run, or the tick cannot be recorded. A check that
+    /// fails is no error: see [`Tick::verdict`].
+    pub async fn run(self) -> Result<Tick> {
+        let (_, sealed) = self.run_stages().await?;
+        Ok(sealed.tick)
+    }
+
+    /// Like [`run`](Self::run), for a caller without a runtime.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub fn run_blocking(self) -> Result<Tick> {
+        block_on(self.run())
+    }
+
+    /// Like [`run`](Self::run), and also gives the text of a bundle, for
+    /// [`Gate::replay`](crate::Gate::replay). That holds all that the probes read.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub async fn run_bundled(mut self) -> Result<(Tick, String)> {
+        self.keep_contents = true;
+        let (running, Sealed { tick, contents }) = self.run_stages().await?;
+        let plan = &running.plan;
+        let mut bundle = Bundle::new(&tick.receipt(), &plan.contract.file().bytes, contents);
+        for code in plan.probes.iter() {
+            bundle.add_probe(
+                code.digest,
+                &code.bytes().system_context("write the bundle")?,
+            );
+        }
+        Ok((tick, text::json(&bundle)))
+    }
+
+    async fn run_stages(self) -> Result<(Arc<Running>, Sealed)> {
+        let selected = schedule::select(&self.contract, &self.only)?;
+        let world = self.runner.access.world(&self.contract)?;
+        let plan = self.cancel.0.run_until_cancelled(self.plan(&world)).await;
+        let running = Arc::new(Running {
+            plan: plan.ok_or(Error::Cancelled)??,
+            id: TickId::new(random()?),
+            runner: self.runner,
+            world,
+            nonce: self.nonce,
+            pins: self.pins,
+            cancel: self.cancel.0,
+            keep_contents: self.keep_contents,
+        });
+        tracing::debug!(tick = %running.id, contract = self.contract.name(), "running");
+        let attempts = schedule::run(&running, &selected).await;
+        let sealed = off_runtime(seal(running.clone(), attempts)).await?;
+        tracing::debug!(tick = %running.id, verdict = %sealed.tick.verdict(), "recorded");
+        Ok((running, sealed))
+    }
+
+    /// A tick that cannot be recorded is not worth running, so the key and the
+    /// ledger are opened now, while the probes load.
+    async fn plan(&self, world: &Arc<World>) -> Result<Plan> {
+        let Runner { signer, ledger, .. } = self.runner.clone();
+        let can_record = blocking(move || signer.key().and_then(|_| ledger.open()));
+        let probes = self.read_probes(world).await?;
+        let plan = Plan::new(&self.runner, &self.contract, self.vars.clone(), probes).await?;
+        can_record.await?;
+        Ok(plan)
+    }
+
+    /// Hashing files takes a thread. Built-ins need neither.
+    async fn read_probes(&self, world: &Arc<World>) -> Result<Probes> {
+        let (contract, world) = (self.contract.clone(), world.clone());
+        if let Some(pins) = self.pins.clone() {
+            blocking(move || pins::verify(&pins, &contract, &world.root)).await
+        } else if contract
+            .checks()
+            .iter()
+            .all(|check| check.probe.is_builtin())
+        {
+            Probes::read(&contract)
+        } else {
+            blocking(move || Probes::read(&contract)).await
+        }
+    }
+}
+
+impl fmt::Debug for TickBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TickBuilder")
+            .field("contract", &self.contract.name())
+            .finish_non_exhaustive()
+    }
+}

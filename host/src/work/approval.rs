@@ -1,0 +1,252 @@
+//! Approvals: a person's word for a contract, kept in the ledger and so outside the workspace.
+
+use std::{collections::BTreeMap, fmt, path::Path};
+
+use super::status::{StatusReport, status};
+use crate::{
+    Capability, Contract, ContractPath, Error, Result, TickBuilder,
+    contract::{TURN_ANSWER, TURN_LOG, Vars},
+    error::require,
+    ledger::Ledger,
+    record::{ApprovalRecord, ContractId, Pins},
+    text::{one_line, suggest},
+    tick::{Plan, Runner, pins},
+};
+
+/// What a person would vouch for by approving. See [`Gate::propose`](crate::Gate::propose).
+pub struct Proposal {
+    pub(crate) plan: Plan,
+    pins: Pins,
+}
+
+impl Proposal {
+    /// The contract, as it was read.
+    pub fn contract(&self) -> &Contract {
+        &self.plan.contract
+    }
+
+    /// All that the checks may do: a check's name, the kind of access, and the grant in words.
+    pub fn grants(&self) -> impl Iterator<Item = (&str, Capability, String)> {
+        self.plan.checks.iter().flat_map(|check| {
+            let grants = check.resolved.grants.describe().into_iter();
+            grants.map(|(kind, grant)| (&*check.parsed.name, kind, grant))
+        })
+    }
+
+    /// The variables whose values would be pinned.
+    pub fn vars(&self) -> &BTreeMap<String, String> {
+        &self.pins.vars
+    }
+
+    /// The variables that would be left for a caller to fill.
+    pub fn open_variables(&self) -> Vec<&str> {
+        open_variables(self.contract(), &self.pins)
+    }
+
+    /// The files under `protect`, which would be pinned as they are now.
+    pub fn protected(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.pins.protected.keys().map(String::as_str)
+    }
+}
+
+impl fmt::Debug for Proposal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Proposal")
+            .field("contract", self.contract().path())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A contract whose text is the approved one. See [`Gate::approved`](crate::Gate::approved).
+pub struct Approved {
+    runner: Runner,
+    contract: Contract,
+    pins: Pins,
+}
+
+impl Approved {
+    /// The contract.
+    pub fn contract(&self) -> &Contract {
+        &self.contract
+    }
+
+    /// The variables whose values are pinned.
+    pub fn vars(&self) -> &BTreeMap<String, String> {
+        &self.pins.vars
+    }
+
+    /// The variables that are left for a caller to fill.
+    pub fn open_variables(&self) -> Vec<&str> {
+        open_variables(&self.contract, &self.pins)
+    }
+
+    /// Starts to set up a tick that runs only if the probes and protected files are as approved.
+    ///
+    /// `vars` may come from an agent. A value from [`TickBuilder::var`] is taken
+    /// as your own, and overrules a pin.
+    ///
+    /// # Errors
+    /// [`Error::Usage`] when `vars` would change a variable that is not open.
+    pub fn tick(&self, vars: BTreeMap<String, String>) -> Result<TickBuilder> {
+        let vars = self.fill(vars)?;
+        Ok(TickBuilder::new(&self.runner, &self.contract).pinned(&self.pins, vars))
+    }
+
+    /// Like [`Gate::status`](crate::Gate::status), with the pinned values.
+    ///
+    /// # Errors
+    /// As for [`tick`](Self::tick) and [`verify`](Self::verify).
+    pub async fn status(&self, vars: BTreeMap<String, String>) -> Result<StatusReport> {
+        let vars = self.fill(vars)?;
+        self.verify()?;
+        status(&self.runner, &self.contract, vars.values).await
+    }
+
+    /// Succeeds if the custom probes and the protected files are as approved too.
+    ///
+    /// # Errors
+    /// [`Error::Refused`], with what has changed.
+    pub fn verify(&self) -> Result<()> {
+        let world = self.runner.access.world(&self.contract)?;
+        pins::verify(&self.pins, &self.contract, &world.root)?;
+        Ok(())
+    }
+
+    /// The pinned values, with a caller's for the open variables.
+    fn fill(&self, given: BTreeMap<String, String>) -> Result<Vars> {
+        let open = self.open_variables();
+        let mut vars = Vars::from(self.pins.vars.clone());
+        for (name, value) in given {
+            if open.contains(&name.as_str()) {
+                vars.from_caller.insert(name.clone());
+                vars.values.insert(name, value);
+            } else if self.pins.vars.get(&name) != Some(&value) {
+                let name = one_line(&name);
+                let hint = suggest(&name, open);
+                return Err(Error::Usage(format!(
+                    "`{name}` is not a variable that the contract leaves open; {hint}"
+                )));
+            }
+        }
+        Ok(vars)
+    }
+}
+
+impl fmt::Debug for Approved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Approved")
+            .field("contract", self.contract.path())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A default never hides the turn's own values.
+fn open_variables<'c>(contract: &'c Contract, pins: &Pins) -> Vec<&'c str> {
+    let open = contract.variables().into_iter().filter(|name| {
+        [TURN_LOG, TURN_ANSWER].contains(name) || pins.vars.get(*name).is_none_or(String::is_empty)
+    });
+    open.collect()
+}
+
+pub(crate) async fn propose(
+    runner: &Runner,
+    contract: &Contract,
+    values: BTreeMap<String, String>,
+) -> Result<Proposal> {
+    let plan = Plan::read(
+        runner,
+        contract,
+        Vars {
+            preview: true,
+            ..values.into()
+        },
+    )
+    .await?;
+    let pins = pins::take(&plan, &runner.access.world(contract)?.root)?;
+    Ok(Proposal { plan, pins })
+}
+
+pub(crate) fn approve(runner: &Runner, proposal: Proposal) -> Result<()> {
+    record(runner, proposal.contract().id(), Some(proposal.pins))
+}
+
+pub(crate) fn revoke(runner: &Runner, path: &ContractPath) -> Result<()> {
+    match find(&runner.ledger, path)? {
+        Some(approval) => record(runner, approval.contract, None),
+        None => Err(Error::Usage(format!("{path} is not approved"))),
+    }
+}
+
+fn record(runner: &Runner, contract: ContractId, pins: Option<Pins>) -> Result<()> {
+    let root = contract.path.folder().to_string_lossy().into_owned();
+    let key = runner.signer.key()?;
+    runner.ledger.append_approval(key, |link| ApprovalRecord {
+        root,
+        contract,
+        pins,
+        link,
+    })
+}
+
+/// An agent reads these refusals, so they do not tell it how to approve.
+pub(crate) fn approved(runner: &Runner, path: &ContractPath) -> Result<Approved> {
+    let Some(pins) = find(&runner.ledger, path)?.and_then(|approval| approval.pins) else {
+        return Err(Error::Refused(format!(
+            "{path} is not approved; only the user can approve it"
+        )));
+    };
+    require!(
+        path.as_ref().exists(),
+        "{path} was approved and is gone; restore it"
+    );
+    let contract = Contract::load(path)?;
+    require!(
+        contract.path() == path && contract.fingerprint() == pins.contract,
+        "{path} has changed since it was approved; \
+         restore it, or ask the user to approve the change"
+    );
+    Ok(Approved {
+        runner: runner.clone(),
+        contract,
+        pins,
+    })
+}
+
+/// The approval in force for a path, whatever is there now.
+pub(crate) fn find(ledger: &Ledger, path: &ContractPath) -> Result<Option<ApprovalRecord>> {
+    Ok(in_force(ledger, path.folder())?.find(|approval| approval.contract.path == *path))
+}
+
+/// For the contracts in one folder, the newest first.
+fn in_force(ledger: &Ledger, folder: &Path) -> Result<impl Iterator<Item = ApprovalRecord>> {
+    Ok(ledger
+        .approvals(folder)?
+        .into_iter()
+        .filter(|approval| approval.pins.is_some()))
+}
+
+pub(crate) fn governing(ledger: &Ledger, start: &Path) -> Result<Vec<ContractPath>> {
+    let gone = start.ancestors().take_while(|folder| !folder.exists());
+    let existing = start
+        .ancestors()
+        .find_map(|folder| folder.canonicalize().ok())
+        .unwrap_or_default();
+    let nearest = Contract::nearest(&existing)
+        .map(Contract::locate)
+        .transpose()?;
+    for folder in gone.chain(existing.ancestors()) {
+        let approved: Vec<ContractPath> = in_force(ledger, folder)?
+            .map(|approval| approval.contract.path)
+            .collect();
+        if !approved.is_empty() {
+            return Ok(approved);
+        }
+        let holds_nearest = nearest
+            .as_ref()
+            .is_some_and(|path| path.as_ref().starts_with(folder));
+        if holds_nearest && folder.join(".git").exists() {
+            break;
+        }
+    }
+    Ok(Vec::from_iter(nearest))
+}

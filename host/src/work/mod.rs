@@ -1,0 +1,11 @@
+//! What can be done with a contract besides running a tick, and the answers that it gives.
+
+pub(crate) mod approval;
+pub(crate) mod item;
+pub(crate) mod replay;
+pub(crate) mod status;
+#[cfg(feature = "cli")]
+pub(crate) mod trial;
+
+#[cfg(feature = "cli")]
+pub(crate) use crate::{sandbox::Run, tick::Plan};

@@ -1,0 +1,190 @@
+//! Running a bundle's probes again on its recorded evidence.
+//!
+//! Nothing in a bundle is parsed or compiled until a trusted signature covers its digest.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex},
+};
+
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    CheckResult, Contract, Error, Result, Status, Tick, Verifier,
+    capability::{Broker, Source, Tape},
+    contract::ContractFile,
+    error::require,
+    probe::{Code, MAX_COMPONENT, ProbeRef, builtin},
+    record::{Bundle, Contents, Digest, Evidence, Limits, Outcome},
+    sandbox::{Job, Probe},
+    text,
+    tick::{Plan, PlannedCheck, Probes, Runner, seed},
+};
+
+/// A replay waits on nothing, so this is ample. It bounds what a bundle can ask for.
+const MAX_TIME_MS: u64 = 300_000;
+const MAX_MEMORY: u64 = 4 << 30;
+
+/// A tick whose findings all came out the same again. See [`Gate::replay`](crate::Gate::replay).
+#[derive(Clone, Debug)]
+pub struct Replay {
+    tick: Tick,
+    confirmed: BTreeSet<String>,
+}
+
+impl Replay {
+    /// The tick, with the verdict that it was signed with, which need not be done.
+    pub fn tick(&self) -> &Tick {
+        &self.tick
+    }
+
+    /// Whether this check was run again. One that was blocked or not run, with no
+    /// finding, has nothing to confirm.
+    pub fn is_confirmed(&self, check: &str) -> bool {
+        self.confirmed.contains(check)
+    }
+}
+
+pub(crate) async fn replay(runner: &Runner, bundle: &str, verifier: &Verifier) -> Result<Replay> {
+    let mut bundle = Bundle::parse(bundle)?;
+    let tick = verifier.open(&bundle.receipt())?;
+    let contents = Arc::new(bundle.take_contents()?);
+    let plan = plan(runner, &bundle, &tick)
+        .await
+        .map_err(|error| match error {
+            Error::Contract(_) | Error::Usage(_) => {
+                Error::Refused(format!("the bundle does not run: {error}"))
+            }
+            other => other,
+        })?;
+
+    let mut confirmed = BTreeSet::new();
+    for (result, check) in tick.checks.iter().zip(&plan.checks) {
+        let was_run = confirm(result, check, &contents)
+            .await
+            .map_err(|error| Error::Refused(format!("check `{}`: {error}", result.name)))?;
+        if was_run {
+            confirmed.insert(result.name().into());
+        }
+    }
+    Ok(Replay { tick, confirmed })
+}
+
+/// Plans the tick again, from the contract and the probes in its bundle.
+async fn plan(runner: &Runner, bundle: &Bundle, tick: &Tick) -> Result<Plan> {
+    let signed = &tick.record.contract;
+    let bytes = bundle.contract(signed.fingerprint)?;
+    let contract = Contract::parse(ContractFile::new(signed.path.clone(), bytes.into())?)?;
+    let listed = contract
+        .checks()
+        .iter()
+        .map(|check| (&check.name, check.required));
+    require!(
+        listed.eq(tick
+            .checks
+            .iter()
+            .map(|result| (&result.name, result.required))),
+        "the tick does not have the checks of its contract"
+    );
+    let digests: BTreeMap<_, _> = tick
+        .checks
+        .iter()
+        .map(|result| (&result.name, result.probe.sha256))
+        .collect();
+    let probes = Probes::collect(&contract, |check| {
+        unpack(bundle, &check.probe, digests[&check.name])
+    })?;
+    Plan::new(runner, &contract, tick.vars().clone().into(), probes).await
+}
+
+fn unpack(bundle: &Bundle, probe: &ProbeRef, digest: Digest) -> std::result::Result<Code, String> {
+    if let ProbeRef::Builtin(name) = probe
+        && !builtin::is_released(name, digest)
+    {
+        return Err(format!(
+            "its {name} is not that built-in of this or any earlier release; \
+             if the bundle is newer, upgrade donegate"
+        ));
+    }
+    Ok(Code::in_memory(
+        probe,
+        digest,
+        bundle.probe(digest, MAX_COMPONENT)?,
+    ))
+}
+
+/// False if the result has nothing to confirm.
+async fn confirm(
+    result: &CheckResult,
+    check: &PlannedCheck,
+    contents: &Arc<Contents>,
+) -> Result<bool> {
+    require!(
+        result.probe == check.probe_id,
+        "it ran another probe than the contract names"
+    );
+    let Some(evidence) = contents.get(&result.evidence) else {
+        return Err(Error::Refused("its evidence is missing".into()));
+    };
+    let evidence = Evidence::parse(evidence)?;
+    if result.findings().is_empty() && matches!(result.status(), Status::Blocked | Status::NotRun) {
+        return Ok(false);
+    }
+    require!(
+        result.resolved.options == check.resolved.options,
+        "it ran with other options than the contract gives"
+    );
+    let probe = check.probe.as_ref().map_err(|blocked| {
+        Error::Refused(format!("its probe does not load: {}", blocked.headline()))
+    })?;
+    match run_again(result, probe, Tape::new(evidence, contents.clone())).await {
+        Some(difference) => Err(Error::Refused(text::one_line(&difference))),
+        None => Ok(true),
+    }
+}
+
+/// How the run differs from the signed one, if it does.
+async fn run_again(result: &CheckResult, probe: &Probe, tape: Tape) -> Option<String> {
+    let signed = &result.resolved;
+    let limits = Limits {
+        time_ms: MAX_TIME_MS,
+        memory: signed.limits.memory.min(MAX_MEMORY),
+        ..signed.limits
+    };
+    let source = Source::Replay(Mutex::new(tape));
+    let broker = Broker::new(source, &signed.grants, limits, CancellationToken::new());
+    let job = Job::new(&signed.options, broker, seed(&result.tick, &result.name));
+    let run = probe.check(job).await;
+    run.recording
+        .strayed
+        .or_else(|| difference(&result.outcome, &run.outcome))
+}
+
+fn difference(signed: &Outcome, replayed: &Outcome) -> Option<String> {
+    if replayed.status == Status::Blocked {
+        return Some(format!(
+            "the receipt says {}, and the replay is blocked: {}",
+            signed.status,
+            replayed.headline()
+        ));
+    }
+    for index in 0..signed.findings.len().max(replayed.findings.len()) {
+        let pair = [signed, replayed].map(|outcome| outcome.findings.get(index));
+        if pair[0] != pair[1] {
+            let [then, now] =
+                pair.map(|finding| finding.map_or_else(|| "nothing".into(), text::json));
+            let number = index + 1;
+            return Some(format!(
+                "finding {number} is {then} in the receipt, and {now} in the replay"
+            ));
+        }
+    }
+    // The host may block a check that the probe had finished. It never does the reverse.
+    if signed.status != replayed.status && signed.status != Status::Blocked {
+        return Some(format!(
+            "the receipt says {}, and the replay says {}",
+            signed.status, replayed.status
+        ));
+    }
+    None
+}

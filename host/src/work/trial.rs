@@ -1,0 +1,112 @@
+//! A probe by itself, for its author: the real sandbox, with nothing signed or recorded.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::{
+    Cancel, Capability, Contract, Error, Result,
+    capability::{Broker, Source},
+    contract::Vars,
+    probe::{Code, ProbeRef},
+    record::{Digest, Limits},
+    sandbox::{Job, LoadError, Run},
+    system::random,
+    tick::{self, Plan, Runner},
+};
+
+/// The interfaces through which a probe can ask for each capability.
+const INTERFACES: [(&str, Capability); 6] = [
+    ("donegate:probe/files", Capability::Read),
+    ("donegate:probe/http", Capability::Http),
+    ("wasi:http/outgoing-handler", Capability::Http),
+    ("donegate:probe/git", Capability::Git),
+    ("donegate:probe/sql", Capability::Sql),
+    ("donegate:probe/process", Capability::Run),
+];
+
+/// What can be learnt of a probe without running a check.
+pub(crate) struct Inspection {
+    pub probe: ProbeRef,
+    pub digest: Digest,
+    pub size: u64,
+    /// This and the next three are the probe's own words.
+    pub name: String,
+    pub version: String,
+    pub summary: String,
+    pub options: Value,
+    pub imports: Vec<String>,
+}
+
+impl Inspection {
+    /// Those that it could ask for.
+    pub fn capabilities(&self) -> Vec<Capability> {
+        let imported = INTERFACES
+            .iter()
+            .filter(|(interface, _)| self.has_import(interface));
+        let mut kinds: Vec<Capability> = imported.map(|(_, kind)| *kind).collect();
+        kinds.dedup();
+        kinds
+    }
+
+    pub fn has_import(&self, prefix: &str) -> bool {
+        self.imports.iter().any(|import| import.starts_with(prefix))
+    }
+}
+
+pub(crate) async fn inspect(runner: &Runner, probe: ProbeRef) -> Result<Inspection> {
+    let code = Code::read(&probe, Path::new("")).map_err(Error::Usage)?;
+    let loading = tick::load(
+        runner.sandbox.loader()?,
+        &code,
+        Limits::default(),
+        &runner.observer,
+    );
+    let loaded = loading.await.map_err(|error| match error {
+        LoadError::Unusable(why) => Error::Usage(format!("{probe}: {why}")),
+        LoadError::Blocked(outcome) => Error::Refused(format!("{probe}: {}", outcome.headline())),
+    })?;
+    Ok(Inspection {
+        probe,
+        digest: code.digest,
+        size: code.size,
+        name: loaded.description.name.clone(),
+        version: loaded.description.version.clone(),
+        summary: loaded.description.summary.clone(),
+        options: loaded.schema.json.clone(),
+        imports: loaded.imports(),
+    })
+}
+
+/// Runs a contract's first check once.
+pub(crate) async fn run(runner: &Runner, contract: &Contract, cancel: &Cancel) -> Result<Run> {
+    let planning = Plan::read(runner, contract, Vars::default());
+    let plan = cancel
+        .0
+        .run_until_cancelled(planning)
+        .await
+        .ok_or(Error::Cancelled)??;
+    let source = Source::Live {
+        world: runner.access.world(contract)?,
+        keep_contents: false,
+    };
+    let check = &plan.checks[0];
+    let probe = match &check.probe {
+        Ok(probe) => probe,
+        Err(blocked) => return Ok(blocked.clone().into()),
+    };
+    let resolved = &check.resolved;
+    let broker = Broker::new(
+        source,
+        &resolved.grants,
+        resolved.limits,
+        cancel.0.child_token(),
+    );
+    let run = probe
+        .check(Job::new(&resolved.options, broker, random()?))
+        .await;
+    if cancel.0.is_cancelled() {
+        return Err(Error::Cancelled);
+    }
+    Ok(run)
+}
