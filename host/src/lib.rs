@@ -48,7 +48,11 @@ mod contract;
 mod error;
 mod gate;
 #[cfg(feature = "cli")]
-mod harness;
+mod hook;
+#[cfg(feature = "cli")]
+mod mcp;
+#[cfg(feature = "cli")]
+mod serve;
 
 mod keys;
 mod ledger;

@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use crate::{
-    Cancel, Capability, Contract, ContractPath, Gate, GateBuilder, PublicKey, harness, system::file,
+    Cancel, Capability, Contract, ContractPath, Gate, GateBuilder, PublicKey,
+    serve::Client,
+    system::{file, task::interrupted},
 };
 
 #[derive(Args)]
@@ -176,11 +178,11 @@ pub(super) struct ServerArgs {
 }
 
 impl ServerArgs {
-    pub fn server(&self) -> Result<Option<harness::client::Server>> {
+    pub fn client(&self) -> Result<Option<Client>> {
         let Some((address, key)) = self.server.clone().zip(self.key.as_ref()) else {
             return Ok(None);
         };
-        Ok(Some(harness::client::Server {
+        Ok(Some(Client {
             address,
             key: read_key(key)?,
             token: read_token(self.token_file.as_deref())?,
@@ -221,7 +223,8 @@ impl TextOrJson {
 
 /// A signal that Ctrl-C gives.
 pub(super) fn cancel_on_interrupt() -> Cancel {
-    let (cancel, interrupted) = (Cancel::new(), crate::system::task::interrupted());
+    let cancel = Cancel::new();
+    let interrupted = interrupted();
     let signal = cancel.clone();
     tokio::spawn(async move {
         interrupted.await;

@@ -17,8 +17,8 @@ use super::{
     output, progress,
 };
 use crate::{
-    Contract, Gate, Standing, Tick, TickBuilder, error::SystemContext, harness::client::Server,
-    record::Evidence, report, system::file,
+    Contract, Gate, Standing, Tick, TickBuilder, error::SystemContext, record::Evidence, report,
+    serve::Client, system::file,
 };
 
 /// Run every check once, and record a signed verdict
@@ -89,13 +89,13 @@ impl Check {
         {
             fs::remove_file(path).system_context(format_args!("replace {}", path.display()))?;
         }
-        match self.server.server()? {
+        match self.server.client()? {
             Some(server) => self.ask(&server).await,
             None => self.run_here().await,
         }
     }
 
-    async fn ask(&self, server: &Server) -> Result<Exit> {
+    async fn ask(&self, server: &Client) -> Result<Exit> {
         ensure!(
             self.deny.deny.is_empty() && self.identity.identity.is_none(),
             "with --server, --deny and --as are its operator's to set"
@@ -113,7 +113,8 @@ impl Check {
                 [].into(),
                 self.nonce.clone(),
             )
-            .await?;
+            .await
+            .map_err(crate::Error::from)?;
         self.finish(&tick, None)
     }
 

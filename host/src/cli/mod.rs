@@ -5,12 +5,13 @@ mod args;
 mod audit;
 mod check;
 mod exit;
-mod harness;
 mod history;
+mod hook;
 mod item;
 mod output;
 mod probe;
 mod progress;
+mod serve;
 mod start;
 
 use std::process::ExitCode;
@@ -61,10 +62,10 @@ enum Command {
     #[command(subcommand)]
     Probe(probe::Probe),
     Approve(approve::Approve),
-    Hook(harness::Hook),
-    Doctor(harness::Doctor),
-    Mcp(harness::Mcp),
-    Serve(harness::Serve),
+    Hook(hook::Hook),
+    Doctor(hook::Doctor),
+    Mcp(serve::Mcp),
+    Serve(serve::Serve),
     Warm(start::Warm),
     Schema(start::Schema),
     Completions(start::Completions),
@@ -76,7 +77,7 @@ pub fn main() -> ExitCode {
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) => {
-            return harness::block_on_bad_flags(&error)
+            return hook::block_on_bad_flags(&error)
                 .unwrap_or_else(|| error.exit())
                 .into();
         }

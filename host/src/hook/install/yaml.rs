@@ -83,13 +83,16 @@ pub(super) fn edit(text: &str, event: &str, entry: Option<&Value>) -> Result<Str
         Ok((still_theirs, now_ours)) if still_theirs == theirs && now_ours.iter().eq(entry) => {
             Ok(edited)
         }
-        _ => Err(format!(
-            "its `hooks` are not in plain block style, so edit `hooks.{event}` by hand to {}",
-            entry.map_or_else(
-                || format!("drop {}", Value::from(ours)),
-                |entry| format!("have {entry}")
-            )
-        )),
+        _ => {
+            let change = match entry {
+                Some(entry) => format!("have {entry}"),
+                None => format!("drop {}", Value::from(ours)),
+            };
+            Err(format!(
+                "its `hooks` are not in plain block style, \
+                 so edit `hooks.{event}` by hand to {change}"
+            ))
+        }
     }
 }
 
@@ -121,22 +124,27 @@ fn indent_of(line: &str) -> Option<usize> {
 
 /// The lines under a key or a list item, up to the last that has content.
 fn block(lines: &[String], head: usize) -> Range<usize> {
-    let (indent, is_item) = (indent_of(&lines[head]), |line: &str| {
-        line.trim_start().starts_with("- ")
-    });
+    let mut end = head + 1;
+    for (index, line) in lines.iter().enumerate().skip(head + 1) {
+        if indent_of(line).is_none() {
+            continue;
+        }
+        if !is_under(line, &lines[head]) {
+            break;
+        }
+        end = index + 1;
+    }
+    head + 1..end
+}
+
+fn is_under(line: &str, head: &str) -> bool {
     // A key's list may start in the key's own column.
-    let belongs = |line: &str| {
-        indent_of(line).is_none()
-            || indent_of(line) > indent
-            || indent_of(line) == indent && is_item(line) && !is_item(&lines[head])
-    };
-    let under = (head + 1..lines.len()).take_while(|&index| belongs(&lines[index]));
-    head + 1
-        ..under
-            .filter(|&index| indent_of(&lines[index]).is_some())
-            .last()
-            .unwrap_or(head)
-            + 1
+    indent_of(line) > indent_of(head)
+        || indent_of(line) == indent_of(head) && is_item(line) && !is_item(head)
+}
+
+fn is_item(line: &str) -> bool {
+    line.trim_start().starts_with("- ")
 }
 
 /// The line of a key among `within`, which is left ready to have lines under it.

@@ -1,7 +1,7 @@
 //! Accepting connections, within bounds, until it is time to stop.
 
 use std::{
-    fs,
+    fs, io,
     os::unix::fs::{FileTypeExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::Arc,
@@ -18,7 +18,7 @@ use tokio::{
     sync::Semaphore,
 };
 
-use super::{App, routes};
+use super::{App, router::router};
 use crate::{Result, error::SystemContext, system::task::interrupted};
 
 /// Below the usual limit of 1,024 descriptors, with room left for the checks.
@@ -43,20 +43,9 @@ impl Listener {
 
     /// Anyone who can reach the path may connect: its folder decides who that is.
     pub fn unix(path: &Path) -> Result<Self> {
-        let bind = || {
-            let is_socket = path
-                .symlink_metadata()
-                .is_ok_and(|metadata| metadata.file_type().is_socket());
-            if is_socket && std::os::unix::net::UnixStream::connect(path).is_err() {
-                fs::remove_file(path)?;
-            }
-            let listener = UnixListener::bind(path)?;
-            fs::set_permissions(path, fs::Permissions::from_mode(0o666)).map(|()| listener)
-        };
-        Ok(Self::Unix(
-            bind().system_context(format_args!("listen on {}", path.display()))?,
-            path.into(),
-        ))
+        let listener =
+            bind_unix(path).system_context(format_args!("listen on {}", path.display()))?;
+        Ok(Self::Unix(listener, path.into()))
     }
 
     /// What `--server` takes.
@@ -77,25 +66,55 @@ impl Listener {
         let stop = interrupted();
         ready();
         let connections = GracefulShutdown::new();
-        let socket = match self {
-            Self::Tcp(listener) => {
-                tokio::select! { () = accept(listener, &app, &connections) => None, () = stop => None }
-            }
+        match self {
+            Self::Tcp(listener) => accept_until(stop, listener, &app, &connections).await,
             Self::Unix(listener, path) => {
-                tokio::select! { () = accept(listener, &app, &connections) => None, () = stop => Some(path) }
+                accept_until(stop, listener, &app, &connections).await;
+                let _ = fs::remove_file(path);
             }
-        };
-        socket.map(fs::remove_file);
+        }
+        drain(&app, connections).await;
+    }
+}
 
-        // A tick goes on after its client has left, so the places are waited for too.
-        let mut drained = std::pin::pin!(async {
-            tokio::join!(
-                connections.shutdown(),
-                app.places.acquire_many(app.capacity as u32)
-            )
-        });
-        tokio::select! { _ = &mut drained => return, _ = tokio::time::timeout(DRAIN, interrupted()) => app.cancel.cancel() }
-        let _ = tokio::time::timeout(Duration::from_secs(5), drained).await;
+/// A socket that nobody listens on is left from a server that died.
+fn bind_unix(path: &Path) -> io::Result<UnixListener> {
+    let is_socket = path
+        .symlink_metadata()
+        .is_ok_and(|metadata| metadata.file_type().is_socket());
+    if is_socket && std::os::unix::net::UnixStream::connect(path).is_err() {
+        fs::remove_file(path)?;
+    }
+    let listener = UnixListener::bind(path)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o666))?;
+    Ok(listener)
+}
+
+/// Waits for the ticks under way, and cancels them after [`DRAIN`] or at a second signal.
+async fn drain(app: &App, connections: GracefulShutdown) {
+    // A tick goes on after its client has left, so the places are waited for too.
+    let mut drained = std::pin::pin!(async {
+        tokio::join!(
+            connections.shutdown(),
+            app.places.acquire_many(app.capacity)
+        )
+    });
+    tokio::select! {
+        _ = &mut drained => return,
+        _ = tokio::time::timeout(DRAIN, interrupted()) => app.cancel.cancel(),
+    }
+    let _ = tokio::time::timeout(Duration::from_secs(5), drained).await;
+}
+
+async fn accept_until(
+    stop: impl Future<Output = ()>,
+    listener: impl axum::serve::Listener,
+    app: &Arc<App>,
+    connections: &GracefulShutdown,
+) {
+    tokio::select! {
+        () = accept(listener, app, connections) => {}
+        () = stop => {}
     }
 }
 
@@ -104,10 +123,8 @@ async fn accept(
     app: &Arc<App>,
     connections: &GracefulShutdown,
 ) {
-    let (router, open) = (
-        routes::router(app.clone()),
-        Arc::new(Semaphore::new(MAX_CONNECTIONS)),
-    );
+    let router = router(app.clone());
+    let open = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     while let Ok(place) = open.clone().acquire_owned().await {
         let (stream, _) = listener.accept().await;
         let mut http = hyper::server::conn::http1::Builder::new();

@@ -39,16 +39,16 @@ pub(super) fn edit(
         list.append(input(entry));
     }
     // Leave no empty shell of what we added.
-    hooks
-        .get(event)
-        .filter(|_| list.elements().is_empty())
-        .into_iter()
-        .for_each(|shell| shell.remove());
-    settings
-        .get("hooks")
-        .filter(|_| hooks.properties().is_empty())
-        .into_iter()
-        .for_each(|shell| shell.remove());
+    if list.elements().is_empty()
+        && let Some(shell) = hooks.get(event)
+    {
+        shell.remove();
+    }
+    if hooks.properties().is_empty()
+        && let Some(shell) = settings.get("hooks")
+    {
+        shell.remove();
+    }
     Ok(root.to_string())
 }
 
@@ -59,7 +59,9 @@ fn remove_ours(list: &CstArray) {
             .as_object()
             .and_then(|entry| entry.array_value("hooks"))
             .filter(|group| !group.elements().is_empty());
-        group.iter().for_each(remove_ours);
+        if let Some(group) = &group {
+            remove_ours(group);
+        }
         if group.is_some_and(|group| group.elements().is_empty())
             || entry
                 .to_serde_value()

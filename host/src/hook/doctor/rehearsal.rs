@@ -1,0 +1,168 @@
+//! Running an installed hook as its harness would, on a contract that fails.
+
+use std::{
+    io::{self, Write},
+    process::{Command, ExitStatus, Output, Stdio},
+    time::Duration,
+};
+
+use clap::ValueEnum;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{
+    Contract, Gate, Result, TickFilter,
+    contract::FILE_NAME,
+    error::SystemContext,
+    hook::{Harness, budget, deadline_within, install::Installed, judge::Cause},
+    text::{
+        one_line,
+        units::{parse_duration, show_duration},
+    },
+};
+
+/// A check that fails anywhere, with the probe that compiles fastest.
+const FAILING: &str = "[check.doctor-rehearsal]\nprobe = \"git-remote\"\nrepo = \"missing\"\n";
+/// What the hook needs to answer in, after its deadline.
+const MARGIN: Duration = Duration::from_millis(500);
+
+/// Why a hook would not stop a false done. Each reads on from "the hook".
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Flaw {
+    #[error(
+        "is cut off after {}, before its own deadline of {}, and the agent then stops unchecked",
+        show_duration(*timeout),
+        show_duration(*deadline)
+    )]
+    CutOff {
+        timeout: Duration,
+        deadline: Duration,
+    },
+    #[error("cannot be run ({program}: {cause}), so the agent stops unchecked")]
+    CannotRun { program: String, cause: io::Error },
+    #[error("did not block a failing contract ({0})")]
+    DidNotBlock(ExitStatus),
+    #[error("blocks without checking: {0}")]
+    DidNotCheck(String),
+    #[error("gets no verdict from its server: {0}")]
+    NoServer(String),
+}
+
+/// The outer error is our own failure to set the rehearsal up.
+pub(super) async fn rehearse(
+    harness: Harness,
+    hook: &Installed,
+) -> Result<std::result::Result<(), Flaw>> {
+    let deadline = hook
+        .flag("--timeout")
+        .and_then(|time| parse_duration(time).ok())
+        .unwrap_or(deadline_within(harness.profile().default_timeout));
+    if hook.timeout < deadline + MARGIN {
+        return Ok(Err(Flaw::CutOff {
+            timeout: hook.timeout,
+            deadline,
+        }));
+    }
+    Ok(Stage::new().await?.play(harness, hook))
+}
+
+/// A scratch project with a scratch state folder, in which the failing contract is approved.
+struct Stage {
+    _folder: TempDir,
+    contract: Contract,
+    gate: Gate,
+}
+
+impl Stage {
+    async fn new() -> Result<Self> {
+        let folder = tempfile::tempdir().system_context("make a scratch folder")?;
+        std::fs::write(folder.path().join(FILE_NAME), FAILING)
+            .system_context("write a scratch contract")?;
+        let contract = Contract::load(folder.path())?;
+        let gate = Gate::builder().home(folder.path().join("state")).open()?;
+        gate.approve(gate.propose(&contract, [].into()).await?)?;
+        Ok(Self {
+            _folder: folder,
+            contract,
+            gate,
+        })
+    }
+
+    fn play(&self, harness: Harness, hook: &Installed) -> std::result::Result<(), Flaw> {
+        let output = self
+            .provoke(harness, hook)
+            .map_err(|cause| Flaw::CannotRun {
+                program: hook.argv[0].clone(),
+                cause,
+            })?;
+        let reason = block_reason(harness, &output).ok_or(Flaw::DidNotBlock(output.status))?;
+        // With its own contract, variables or server, the hook rightly objects to the scratch
+        // contract itself.
+        let is_general = ["--contract", "--var", "--server"]
+            .iter()
+            .all(|name| hook.flag(name).is_none());
+        if is_general && !self.has_tick() {
+            return Err(Flaw::DidNotCheck(one_line(&reason)));
+        }
+        if budget::causes(self.gate.state().folder()).any(|cause| cause == Cause::NoServer) {
+            return Err(Flaw::NoServer(one_line(
+                reason.lines().next().unwrap_or_default(),
+            )));
+        }
+        Ok(())
+    }
+
+    /// Sends the hook a stop that it must block.
+    fn provoke(&self, harness: Harness, hook: &Installed) -> io::Result<Output> {
+        let output = self.run(hook, &(harness.profile().sample)(self.contract.root()))?;
+        // Asked by name, a server judges the real work. If that is done, only a broken
+        // payload is left to be blocked.
+        let asks_by_name = hook.flag("--server").is_some() && hook.flag("--name").is_some();
+        if asks_by_name && output.status.success() && output.stdout.is_empty() {
+            return self.run(hook, &Value::Null);
+        }
+        Ok(output)
+    }
+
+    fn run(&self, hook: &Installed, payload: &Value) -> io::Result<Output> {
+        let mut command = Command::new(&hook.argv[0]);
+        command
+            .args(&hook.argv[1..])
+            .current_dir(self.contract.root())
+            .env("DONEGATE_HOME", self.gate.state().folder())
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        // The doctor may itself be running under a harness.
+        for harness in Harness::value_variants() {
+            if let Some(variable) = harness.profile().project_variable {
+                command.env_remove(variable);
+            }
+        }
+        let mut child = command.spawn()?;
+        if let Some(mut input) = child.stdin.take() {
+            // A hook that does not read its payload is judged by what it answers.
+            let _ = writeln!(input, "{payload}");
+        }
+        child.wait_with_output()
+    }
+
+    fn has_tick(&self) -> bool {
+        self.gate
+            .history(&TickFilter::new())
+            .is_ok_and(|ticks| !ticks.is_empty())
+    }
+}
+
+/// What the harness would tell its agent, if it would take this output for a block.
+fn block_reason(harness: Harness, output: &Output) -> Option<String> {
+    let profile = harness.profile();
+    match output.status.code()? {
+        0 => profile
+            .reply
+            .reason(&serde_json::from_slice(&output.stdout).ok()?)
+            .map(Into::into),
+        2 if profile.takes_exit_code => String::from_utf8(output.stderr.clone()).ok(),
+        _ => None,
+    }
+}

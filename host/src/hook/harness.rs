@@ -1,0 +1,321 @@
+//! All that we know about each harness. No other module tells one from another.
+
+use std::{path::Path, time::Duration};
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Harness {
+    #[value(alias = "claude-code")]
+    Claude,
+    Codex,
+    #[value(alias = "gemini-cli")]
+    Gemini,
+    Hermes,
+    Cursor,
+    Copilot,
+}
+
+pub(crate) struct Profile {
+    /// Its folder in a project, unless it has only the user's settings.
+    pub project_folder: Option<&'static str>,
+    /// Its folder in the user's home.
+    pub user_folder: &'static str,
+    /// The variable that moves that folder.
+    pub moved_by: Option<&'static str>,
+    /// The settings, in either folder.
+    pub file: &'static str,
+    /// More settings in the project's folder, which we read and never write.
+    pub local_file: Option<&'static str>,
+    pub syntax: Syntax,
+    /// The list under `hooks` that runs at a stop.
+    pub event: &'static str,
+    /// Our entry in that list, from a command and a timeout in the harness's unit.
+    pub entry: fn(&str, u64) -> Value,
+    pub timeout_units_per_second: u64,
+    /// How long it waits for a hook when its settings do not say. Then it lets the agent stop.
+    pub default_timeout: Duration,
+    /// The timeout that `hook install` writes.
+    pub install_timeout: Duration,
+
+    pub mark: Mark,
+    /// The variable that has the project's folder, which the agent cannot change.
+    pub project_variable: Option<&'static str>,
+    /// The values of `status` that mean that the agent claims nothing.
+    pub ended_early: &'static [&'static str],
+    /// A payload that it could send, for a project in this folder.
+    pub sample: fn(&Path) -> Value,
+    pub reply: Reply,
+    /// Whether exit code 2 blocks too, with the reason on stderr.
+    pub takes_exit_code: bool,
+    /// The ways in which it goes past the hook without a word.
+    pub silent_skips: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Syntax {
+    Json,
+    /// With `"version": 1` at the top.
+    VersionedJson,
+    JsonWithComments,
+    Yaml,
+}
+
+/// What gives a harness's payload away.
+pub(crate) enum Mark {
+    /// `hook_event_name` is its `event`.
+    OwnEvent,
+    Key(&'static str),
+    AnyEvent,
+}
+
+/// How it wants to be told to go on.
+#[derive(Clone, Copy)]
+pub(crate) enum Reply {
+    Decision,
+    FollowUp,
+}
+
+const HALF_A_MINUTE: Duration = Duration::from_secs(30);
+const TEN_MINUTES: Duration = Duration::from_secs(600);
+const RUNS_CLAUDE_HOOKS: &str =
+    "it also runs hooks from Claude Code's settings, so install only one of the two";
+
+static CLAUDE: Profile = Profile {
+    project_folder: Some(".claude"),
+    user_folder: ".claude",
+    moved_by: Some("CLAUDE_CONFIG_DIR"),
+    file: "settings.json",
+    local_file: Some("settings.local.json"),
+    syntax: Syntax::Json,
+    event: "Stop",
+    entry: grouped_entry,
+    timeout_units_per_second: 1,
+    default_timeout: TEN_MINUTES,
+    install_timeout: TEN_MINUTES,
+    mark: Mark::AnyEvent,
+    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    ended_early: &[],
+    sample: |cwd| json!({ "hook_event_name": "Stop", "session_id": "doctor", "cwd": cwd }),
+    reply: Reply::Decision,
+    takes_exit_code: true,
+    silent_skips: &["after 8 blocks with no work between them, it lets the agent stop"],
+};
+
+static CODEX: Profile = Profile {
+    project_folder: Some(".codex"),
+    user_folder: ".codex",
+    moved_by: Some("CODEX_HOME"),
+    file: "hooks.json",
+    local_file: None,
+    syntax: Syntax::Json,
+    event: "Stop",
+    entry: grouped_entry,
+    timeout_units_per_second: 1,
+    default_timeout: TEN_MINUTES,
+    install_timeout: TEN_MINUTES,
+    mark: Mark::Key("turn_id"),
+    project_variable: None,
+    ended_early: &[],
+    sample: |cwd| {
+        json!({
+            "hook_event_name": "Stop",
+            "session_id": "doctor",
+            "turn_id": "1",
+            "cwd": cwd,
+        })
+    },
+    reply: Reply::Decision,
+    takes_exit_code: true,
+    silent_skips: &["it skips the hook until you approve it in /hooks, \
+                     and again whenever its command line changes"],
+};
+
+static GEMINI: Profile = Profile {
+    project_folder: Some(".gemini"),
+    user_folder: ".gemini",
+    moved_by: None,
+    file: "settings.json",
+    local_file: None,
+    syntax: Syntax::JsonWithComments,
+    event: "AfterAgent",
+    entry: |command, timeout| {
+        let mut entry = grouped_entry(command, timeout);
+        entry["hooks"][0]["name"] = "donegate".into();
+        entry
+    },
+    timeout_units_per_second: 1000,
+    default_timeout: Duration::from_secs(60),
+    install_timeout: TEN_MINUTES,
+    mark: Mark::OwnEvent,
+    project_variable: Some("GEMINI_PROJECT_DIR"),
+    ended_early: &[],
+    sample: |cwd| json!({ "hook_event_name": "AfterAgent", "session_id": "doctor", "cwd": cwd }),
+    reply: Reply::Decision,
+    takes_exit_code: true,
+    silent_skips: &["it skips the hook in an untrusted folder; trust this one"],
+};
+
+static HERMES: Profile = Profile {
+    project_folder: None,
+    user_folder: ".hermes",
+    moved_by: Some("HERMES_HOME"),
+    file: "config.yaml",
+    local_file: None,
+    syntax: Syntax::Yaml,
+    event: "pre_verify",
+    entry: plain_entry,
+    timeout_units_per_second: 1,
+    default_timeout: HALF_A_MINUTE,
+    // Newer builds cut every hook off then, whatever the setting.
+    install_timeout: HALF_A_MINUTE,
+    mark: Mark::OwnEvent,
+    project_variable: None,
+    ended_early: &[],
+    sample: |cwd| json!({ "hook_event_name": "pre_verify", "session_id": "doctor", "cwd": cwd }),
+    reply: Reply::Decision,
+    takes_exit_code: false,
+    silent_skips: &[
+        "it skips the hook unless you accept it, or start it with --accept-hooks",
+        "it skips the hook on any turn with no write_file or patch, \
+         so a push-only turn is never gated",
+        "after 3 blocks it lets the agent stop",
+        "newer builds cut a hook off at 30 seconds, whatever its timeout",
+    ],
+};
+
+static CURSOR: Profile = Profile {
+    project_folder: Some(".cursor"),
+    user_folder: ".cursor",
+    moved_by: None,
+    file: "hooks.json",
+    local_file: None,
+    syntax: Syntax::VersionedJson,
+    event: "stop",
+    entry: plain_entry,
+    timeout_units_per_second: 1,
+    default_timeout: HALF_A_MINUTE,
+    install_timeout: TEN_MINUTES,
+    mark: Mark::Key("cursor_version"),
+    project_variable: None,
+    ended_early: &["aborted", "error"],
+    sample: |root| {
+        json!({
+            "hook_event_name": "stop",
+            "cursor_version": "1",
+            "conversation_id": "doctor",
+            "status": "completed",
+            "workspace_roots": [root],
+        })
+    },
+    reply: Reply::FollowUp,
+    takes_exit_code: false,
+    silent_skips: &["after 5 blocks it lets the agent stop", RUNS_CLAUDE_HOOKS],
+};
+
+static COPILOT: Profile = Profile {
+    project_folder: Some(".github"),
+    user_folder: ".copilot",
+    moved_by: Some("COPILOT_HOME"),
+    file: "hooks/donegate.json",
+    local_file: None,
+    syntax: Syntax::VersionedJson,
+    event: "agentStop",
+    entry: |command, timeout| json!({ "type": "command", "bash": command, "timeoutSec": timeout }),
+    timeout_units_per_second: 1,
+    default_timeout: HALF_A_MINUTE,
+    install_timeout: TEN_MINUTES,
+    mark: Mark::Key("sessionId"),
+    project_variable: None,
+    ended_early: &[],
+    sample: |cwd| json!({ "sessionId": "doctor", "cwd": cwd }),
+    reply: Reply::Decision,
+    takes_exit_code: false,
+    silent_skips: &["after 8 blocks it lets the agent stop", RUNS_CLAUDE_HOOKS],
+};
+
+fn plain_entry(command: &str, timeout: u64) -> Value {
+    json!({ "command": command, "timeout": timeout })
+}
+
+fn grouped_entry(command: &str, timeout: u64) -> Value {
+    json!({ "hooks": [{ "type": "command", "command": command, "timeout": timeout }] })
+}
+
+impl Harness {
+    /// What we go by for a harness that we do not know: the shortest of any.
+    pub(super) const UNKNOWN_TIMEOUT: Duration = HALF_A_MINUTE;
+
+    pub fn profile(self) -> &'static Profile {
+        match self {
+            Self::Claude => &CLAUDE,
+            Self::Codex => &CODEX,
+            Self::Gemini => &GEMINI,
+            Self::Hermes => &HERMES,
+            Self::Cursor => &CURSOR,
+            Self::Copilot => &COPILOT,
+        }
+    }
+
+    /// Harnesses copy each other's fields, so the most telling marks are tried first.
+    pub(super) fn of_payload(payload: &Value) -> Option<Self> {
+        let event = payload["hook_event_name"].as_str().unwrap_or_default();
+        let order = [
+            Self::Gemini,
+            Self::Hermes,
+            Self::Cursor,
+            Self::Copilot,
+            Self::Codex,
+            Self::Claude,
+        ];
+        order
+            .into_iter()
+            .find(|harness| match harness.profile().mark {
+                Mark::OwnEvent => event == harness.profile().event,
+                Mark::Key(key) => payload.get(key).is_some(),
+                Mark::AnyEvent => !event.is_empty(),
+            })
+    }
+}
+
+impl Reply {
+    /// Codex drops a reply that has any key which it does not know.
+    pub(super) fn block(self, reason: &str) -> Value {
+        match self {
+            Self::Decision => json!({ "decision": "block", "reason": reason }),
+            Self::FollowUp => json!({ "followup_message": reason }),
+        }
+    }
+
+    /// The reason, if the harness would take this reply for a block.
+    pub(super) fn reason(self, reply: &Value) -> Option<&str> {
+        match self {
+            Self::FollowUp if reply["decision"].is_null() => reply["followup_message"].as_str(),
+            _ if reply["decision"] == "block" => reply["reason"].as_str(),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::*;
+
+    #[test]
+    fn each_harness_is_known_by_its_own_sample_and_reads_its_own_reply() {
+        for &harness in Harness::value_variants() {
+            let profile = harness.profile();
+            let sample = (profile.sample)(Path::new("/work"));
+            assert_eq!(Harness::of_payload(&sample), Some(harness));
+            assert_eq!(
+                profile.reply.reason(&profile.reply.block("why")),
+                Some("why")
+            );
+            assert!(profile.default_timeout >= Harness::UNKNOWN_TIMEOUT);
+        }
+        assert_eq!(Harness::of_payload(&json!({ "cwd": "/work" })), None);
+    }
+}

@@ -1,0 +1,37 @@
+//! The stop hook of agent harnesses: answering it, installing it, and proving that it blocks.
+//! It runs no contract that has not been approved.
+
+mod budget;
+pub(crate) mod doctor;
+mod harness;
+mod install;
+mod judge;
+mod payload;
+mod stop;
+
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+
+pub(crate) use self::{harness::Harness, install::SettingsFile, stop::answer};
+use crate::{Capability, serve::Client};
+
+pub(crate) const DEFAULT_BUDGET: u32 = 5;
+
+/// The flags of `donegate hook`.
+#[derive(Clone, Default)]
+pub(crate) struct Options {
+    pub contract: Option<PathBuf>,
+    pub vars: BTreeMap<String, String>,
+    pub deadline: Option<Duration>,
+    pub budget: u32,
+    pub exit_code: bool,
+    pub server: Option<Client>,
+    pub denied: Vec<Capability>,
+}
+
+/// Our own deadline, within a harness's: there must be time left to stop the
+/// checks, record the tick and answer.
+fn deadline_within(timeout: Duration) -> Duration {
+    timeout
+        .saturating_sub(Duration::from_secs(5))
+        .max(timeout / 2)
+}

@@ -1,0 +1,211 @@
+//! Asking `donegate serve` for a tick, and believing only what its pinned key has signed.
+
+use std::{collections::BTreeMap, fmt::Display, time::Duration};
+
+use reqwest::{RequestBuilder, StatusCode};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::{
+    Contract, Error, PublicKey, Tick, Verifier,
+    error::require,
+    record::Fingerprint,
+    system::{random, tls},
+    text::{
+        self,
+        url::{is_loopback, parse_url},
+    },
+};
+
+const MAX_ANSWER: usize = 256 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Clone)]
+pub(crate) struct Client {
+    /// A URL, or `unix:` and a path.
+    pub address: String,
+    pub key: PublicKey,
+    pub token: Option<String>,
+    /// The contract to ask for, in place of the local one's name.
+    pub name: Option<String>,
+}
+
+pub(crate) enum ClientError {
+    /// The address, the token or the key is wrong, or the server is down, so no tick would do.
+    Connection(Error),
+    /// This tick cannot be had.
+    Request(Error),
+}
+
+impl From<Error> for ClientError {
+    fn from(error: Error) -> Self {
+        Self::Request(error)
+    }
+}
+
+impl From<ClientError> for Error {
+    fn from(error: ClientError) -> Self {
+        let (ClientError::Connection(error) | ClientError::Request(error)) = error;
+        error
+    }
+}
+
+/// A contract, as the server lists it.
+#[derive(Deserialize)]
+struct Registered {
+    name: String,
+    #[serde(rename = "sha256")]
+    fingerprint: Fingerprint,
+    open_vars: Vec<String>,
+}
+
+impl Client {
+    /// `offered` are values to send only where the contract has a use for them.
+    pub async fn tick(
+        &self,
+        local: Option<&Contract>,
+        mut vars: BTreeMap<String, String>,
+        offered: BTreeMap<String, String>,
+        nonce: Option<String>,
+    ) -> Result<Tick, ClientError> {
+        let registered: Vec<Registered> = self.call("/v1/contracts", None).await?;
+        let contract = self.choose(&registered, local)?;
+        vars.extend(
+            offered
+                .into_iter()
+                .filter(|(name, _)| contract.open_vars.contains(name)),
+        );
+        let nonce = match nonce {
+            Some(nonce) => nonce,
+            None => hex::encode(random::<16>()?),
+        };
+        let request = json!({ "contract": contract.name, "vars": vars, "nonce": nonce });
+        let answer: Value = self.call("/v1/ticks", Some(request)).await?;
+
+        let mut verifier = Verifier::new([self.key.clone()]).nonce(nonce);
+        for (name, value) in vars {
+            verifier = verifier.var(name, value);
+        }
+        let tick = verifier
+            .open(answer["receipt"].as_str().unwrap_or_default())
+            .map_err(|error| {
+                ClientError::Connection(Error::Refused(format!(
+                    "the server's answer does not verify: {error}"
+                )))
+            })?;
+        let signed = &tick.record.contract;
+        if signed.name != contract.name || signed.fingerprint != contract.fingerprint {
+            return Err(Error::Refused("the server answered for another contract".into()).into());
+        }
+        Ok(tick)
+    }
+
+    fn choose<'r>(
+        &self,
+        registered: &'r [Registered],
+        local: Option<&Contract>,
+    ) -> crate::Result<&'r Registered> {
+        let wanted = self.name.as_deref().or(local.map(Contract::name));
+        let found = match (wanted, registered) {
+            (None, [only]) => Some(only),
+            (None, _) => None,
+            (Some(name), _) => registered.iter().find(|contract| contract.name == name),
+        };
+        let Some(contract) = found else {
+            let names = registered.iter().map(|contract| contract.name.as_str());
+            return Err(Error::Usage(format!(
+                "the server does not have this contract, or it has changed since its approval; \
+                 restore it. For another, pass --name: {}",
+                text::suggest(wanted.unwrap_or_default(), names)
+            )));
+        };
+        if let (None, Some(local)) = (&self.name, local) {
+            require!(
+                local.fingerprint() == contract.fingerprint,
+                "{} is not the contract that the server has approved as `{}`; restore it",
+                local.path(),
+                contract.name
+            );
+        }
+        Ok(contract)
+    }
+
+    /// A POST if there is a body, and otherwise a GET.
+    async fn call<T: DeserializeOwned>(
+        &self,
+        route: &str,
+        body: Option<Value>,
+    ) -> Result<T, ClientError> {
+        let base = match self.socket() {
+            Some(_) => "http://localhost",
+            None => self.address.trim_end_matches('/'),
+        };
+        let url = parse_url(&format!("{base}{route}"))
+            .map_err(|why| Error::Usage(format!("--server takes a URL or unix:PATH: {why}")))?;
+        let client = self
+            .http_client(&url)
+            .map_err(|error| self.unreachable(error))?;
+        let mut request = match body {
+            Some(body) => client.post(url).json(&body),
+            None => client.get(url),
+        };
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+
+        let (status, bytes) = fetch(request)
+            .await
+            .map_err(|error| self.unreachable(error))?;
+        if status.is_success() {
+            return serde_json::from_slice(&bytes).map_err(|error| self.unreachable(error));
+        }
+        let said = serde_json::from_slice::<Value>(&bytes).unwrap_or_default();
+        let said = text::one_line(said["error"].as_str().unwrap_or_default());
+        let why = format!("the server says {status}: {said}");
+        Err(match status {
+            StatusCode::UNAUTHORIZED => ClientError::Connection(Error::Usage(why)),
+            _ if status.is_client_error() => ClientError::Request(Error::Usage(why)),
+            _ => self.unreachable(why),
+        })
+    }
+
+    fn socket(&self) -> Option<&str> {
+        let path = self.address.strip_prefix("unix:")?;
+        Some(path.strip_prefix("//").unwrap_or(path))
+    }
+
+    fn http_client(&self, url: &Url) -> anyhow::Result<reqwest::Client> {
+        let tls = tls::config(url.scheme() == "https", None).map_err(anyhow::Error::msg)?;
+        let mut builder = reqwest::Client::builder()
+            .tls_backend_preconfigured(tls)
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT);
+        if is_loopback(url) {
+            builder = builder.no_proxy();
+        }
+        if let Some(path) = self.socket() {
+            builder = builder.unix_socket(path);
+        }
+        Ok(builder.build()?)
+    }
+
+    fn unreachable(&self, cause: impl Display) -> ClientError {
+        ClientError::Connection(Error::System {
+            action: format!("get a verdict from {}", self.address),
+            cause: format!("{cause:#}"),
+        })
+    }
+}
+
+/// An `anyhow` error shows its causes, which say more than reqwest's own words.
+async fn fetch(request: RequestBuilder) -> anyhow::Result<(StatusCode, Vec<u8>)> {
+    let mut response = request.send().await?;
+    let mut bytes = Vec::new();
+    while bytes.len() < MAX_ANSWER
+        && let Some(chunk) = response.chunk().await?
+    {
+        bytes.extend(chunk);
+    }
+    Ok((response.status(), bytes))
+}
