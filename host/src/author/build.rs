@@ -13,8 +13,12 @@ use wasi_preview1_component_adapter_provider::{
 use super::{COMPONENT, Language, scaffold};
 use crate::{Error, Result, error::SystemContext, system::file};
 
-const INSTALL_CLANG: &str = "On Debian or Ubuntu: `apt install clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32`. \
-Elsewhere, unpack wasi-sdk and set WASI_SDK_PATH to it";
+const INSTALL_CLANG: &str = "On Debian or Ubuntu: \
+    `apt install clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32`. \
+    Elsewhere, unpack wasi-sdk and set WASI_SDK_PATH to it";
+const INSTALL_JCO: &str =
+    "Run `npm install --global @bytecodealliance/jco@1.42 @bytecodealliance/componentize-js`";
+const RUST_TARGETS: [&str; 2] = ["wasm32-wasip2", "wasm32-unknown-unknown"];
 
 /// Writes the project's `probe.wasm`, and gives its path.
 pub(crate) fn build(project: &Path) -> Result<PathBuf> {
@@ -65,18 +69,15 @@ struct Project(PathBuf);
 impl Project {
     fn rust(&self) -> Result<PathBuf> {
         let install = "Install Rust from https://rustup.rs";
-        let (cargo, rustc) = (
-            self.tool("cargo", install)?,
-            env::var_os("RUSTC")
-                .map_or_else(|| self.tool("rustc", install), |rustc| Ok(rustc.into()))?,
-        );
-        let is_installed = |target: &&str| {
-            self.names_a_path(&rustc, &["--print", "target-libdir", "--target", target])
+        let cargo = self.tool("cargo", install)?;
+        let rustc = match env::var_os("RUSTC") {
+            Some(rustc) => rustc.into(),
+            None => self.tool("rustc", install)?,
         };
-        let Some(target) = ["wasm32-wasip2", "wasm32-unknown-unknown"]
-            .into_iter()
-            .find(is_installed)
-        else {
+        let installed = RUST_TARGETS.into_iter().find(|target| {
+            self.names_a_path(&rustc, &["--print", "target-libdir", "--target", target])
+        });
+        let Some(target) = installed else {
             return Err(Error::Usage(
                 "Rust has no WebAssembly target here. Run `rustup target add wasm32-wasip2`".into(),
             ));
@@ -98,9 +99,12 @@ impl Project {
         let files = messages.flat_map(|message| {
             serde_json::from_value::<Vec<PathBuf>>(message["filenames"].clone()).unwrap_or_default()
         });
-        files.rev().find(|file| file.extension().is_some_and(|extension| extension == "wasm")).ok_or_else(|| {
-            Error::Usage("cargo built no .wasm; add `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml".into())
-        })
+        let last = files.rev().find(|file| {
+            file.extension()
+                .is_some_and(|extension| extension == "wasm")
+        });
+        let advice = "add `crate-type = [\"cdylib\"]` under [lib] in Cargo.toml";
+        last.ok_or_else(|| Error::Usage(format!("cargo built no .wasm; {advice}")))
     }
 
     fn python(&self) -> Result<PathBuf> {
@@ -127,8 +131,7 @@ impl Project {
     }
 
     fn js(&self) -> Result<PathBuf> {
-        let tool = self
-            .tool("jco", "Run `npm install --global @bytecodealliance/jco@1.42 @bytecodealliance/componentize-js`")?;
+        let tool = self.tool("jco", INSTALL_JCO)?;
         // Otherwise the bundler warns of each host import.
         fs::write(
             self.0.join("build/bundle.config.mjs"),
@@ -239,13 +242,13 @@ impl Project {
             .stderr(Stdio::inherit())
             .output()
             .system_context(format_args!("run {}", tool.display()))?;
-        match output.status.success() {
-            true => Ok(String::from_utf8_lossy(&output.stdout).into()),
-            false => Err(Error::Refused(format!(
+        if !output.status.success() {
+            return Err(Error::Refused(format!(
                 "{} failed ({}); its messages are above",
                 tool.display(),
                 output.status
-            ))),
+            )));
         }
+        Ok(String::from_utf8_lossy(&output.stdout).into())
     }
 }

@@ -56,11 +56,9 @@ impl Case {
                 .unwrap_or_else(|| toml! { read = ["**"] })
                 .into(),
         );
-        keys.extend(
-            self.limits
-                .clone()
-                .map(|limits| ("limits".into(), limits.into())),
-        );
+        if let Some(limits) = &self.limits {
+            keys.insert("limits".into(), limits.clone().into());
+        }
         keys
     }
 

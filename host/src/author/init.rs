@@ -34,25 +34,30 @@ pub(crate) fn contract(project: &Path) -> String {
         .iter()
         .map(|suite| suite.check(suites.len() > 1))
         .collect();
-    let remotes = output(project, &["git", "remote"]).unwrap_or_default();
-    if let Some(remote) = remotes
-        .lines()
-        .find(|&name| name == "origin")
-        .or(remotes.lines().next())
-    {
-        let remote = if remote == "origin" {
-            String::new()
-        } else {
-            format!("remote = {}\n", text::json(&remote))
-        };
-        checks += &format!(
-            "\n# This asks the remote itself, about the current branch.\n[check.pushed]\ndescription = \"Everything is committed and pushed\"\nprobe = \"git-remote\"\n{remote}clean = true\n"
-        );
-    }
+    checks += &pushed(project).unwrap_or_default();
     format!(
         "{HEADER}{}",
         if checks.is_empty() { FALLBACK } else { &checks }
     )
+}
+
+/// A check of the project's remote, if it has one.
+fn pushed(project: &Path) -> Option<String> {
+    let remotes = output(project, &["git", "remote"])?;
+    let remote = if remotes.lines().any(|name| name == "origin") {
+        String::new()
+    } else {
+        format!("remote = {}\n", text::json(&remotes.lines().next()?))
+    };
+    Some(format!(
+        r#"
+# This asks the remote itself, about the current branch.
+[check.pushed]
+description = "Everything is committed and pushed"
+probe = "git-remote"
+{remote}clean = true
+"#
+    ))
 }
 
 struct Suite {
@@ -70,11 +75,22 @@ impl Suite {
             "tests".into()
         };
         let count = match self.count {
-            Some(pattern) => format!("# The runner must report at least one test.\ncount = {{ pattern = '{pattern}', min = 1 }}"),
-            None => "# So that running no test is not a pass, match your runner's summary:\n# count = { pattern = '(\\d+) passed', min = 1 }".into(),
+            Some(pattern) => format!(
+                "# The runner must report at least one test.\n\
+                 count = {{ pattern = '{pattern}', min = 1 }}"
+            ),
+            None => "# So that running no test is not a pass, match your runner's summary:\n\
+                     # count = { pattern = '(\\d+) passed', min = 1 }"
+                .into(),
         };
         format!(
-            "\n[check.{name}]\ndescription = \"The tests pass\"\nprobe = \"command\"\nrun = {:?}\n{count}\n",
+            r#"
+[check.{name}]
+description = "The tests pass"
+probe = "command"
+run = {:?}
+{count}
+"#,
             self.argv
         )
     }
@@ -111,20 +127,18 @@ fn npm(project: &Path) -> Option<Suite> {
     })
 }
 
-fn python(project: &Path) -> Option<Suite> {
-    let has_tests = |folder: &str| {
-        let mut names = fs::read_dir(project.join(folder))
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        names.any(|name| {
+fn has_python_tests(folder: &Path) -> bool {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .any(|entry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
             name.starts_with("test") && name.ends_with(".py") || name.ends_with("_test.py")
         })
-    };
-    let mentions_pytest = |file: &&str| {
-        fs::read_to_string(project.join(file)).is_ok_and(|text| text.contains("pytest"))
-    };
+}
+
+fn python(project: &Path) -> Option<Suite> {
     let wants_pytest = [
         "pyproject.toml",
         "pytest.ini",
@@ -133,10 +147,10 @@ fn python(project: &Path) -> Option<Suite> {
         "conftest.py",
     ]
     .iter()
-    .any(mentions_pytest);
+    .any(|file| fs::read_to_string(project.join(file)).is_ok_and(|text| text.contains("pytest")));
     let folder = ["tests", "test", "."]
         .into_iter()
-        .find(|folder| has_tests(folder));
+        .find(|folder| has_python_tests(&project.join(folder)));
     if wants_pytest
         || folder.is_some() && output(project, &["python3", "-I", "-c", "import pytest"]).is_some()
     {

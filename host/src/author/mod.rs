@@ -37,7 +37,8 @@ impl Language {
             .map(|(_, language)| language);
         found.ok_or_else(|| {
             Error::Usage(format!(
-                "{} has no Cargo.toml, probe.py, probe.js or probe.c; `donegate probe new` starts a probe",
+                "{} has no Cargo.toml, probe.py, probe.js or probe.c; \
+                 `donegate probe new` starts a probe",
                 project.display()
             ))
         })

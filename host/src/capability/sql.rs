@@ -76,22 +76,8 @@ impl Query<'_> {
         }
         let refused = Arc::new(AtomicBool::new(false));
         let deadline = Instant::now() + self.patience.min(LOCK_WAIT);
-        // SQLite parses and plans by recursion, which must stay off the guest's stack.
-        let attempt = || {
-            std::thread::scope(|scope| {
-                let query = || self.query(&open(&path, stop.clone(), refused.clone())?);
-                let thread = std::thread::Builder::new()
-                    .stack_size(8 << 20)
-                    .spawn_scoped(scope, query);
-                thread.map(|thread| {
-                    thread
-                        .join()
-                        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                })
-            })
-        };
         loop {
-            let result = attempt()
+            let result = on_own_stack(|| self.query(&open(&path, stop.clone(), refused.clone())?))
                 .map_err(|error| Fault::Unavailable(format!("cannot start a thread: {error}")))?;
             let error = match result {
                 Ok(table) => {
@@ -160,18 +146,7 @@ impl Query<'_> {
         for (position, (name, value)) in self.parameters.iter().enumerate() {
             let index = match name {
                 None => position + 1,
-                Some(name) => {
-                    let index = |mark| {
-                        statement
-                            .parameter_index(&format!("{mark}{name}"))
-                            .ok()
-                            .flatten()
-                    };
-                    [":", "@", "$", ""]
-                        .into_iter()
-                        .find_map(index)
-                        .ok_or_else(|| rusqlite::Error::InvalidParameterName(name.clone()))?
-                }
+                Some(name) => parameter_index(statement, name)?,
             };
             let value = match value {
                 SqlValue::Null => Value::Null,
@@ -185,6 +160,28 @@ impl Query<'_> {
         }
         Ok(())
     }
+}
+
+/// SQLite parses and plans by recursion, which must stay off the guest's stack.
+fn on_own_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new()
+            .stack_size(8 << 20)
+            .spawn_scoped(scope, work)?;
+        Ok(thread
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
+/// A name may be given with its mark, or without.
+fn parameter_index(statement: &Statement<'_>, name: &str) -> rusqlite::Result<usize> {
+    for mark in [":", "@", "$", ""] {
+        if let Ok(Some(index)) = statement.parameter_index(&format!("{mark}{name}")) {
+            return Ok(index);
+        }
+    }
+    Err(rusqlite::Error::InvalidParameterName(name.into()))
 }
 
 fn open(
@@ -237,7 +234,11 @@ fn open(
 }
 
 fn writes() -> Fault {
-    Fault::Denied("the statement does more than read; a check may run one SELECT, or a pragma that only reads".into())
+    Fault::Denied(
+        "the statement does more than read; \
+         a check may run one SELECT, or a pragma that only reads"
+            .into(),
+    )
 }
 
 fn explain(database: &str, error: rusqlite::Error) -> Fault {

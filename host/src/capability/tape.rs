@@ -65,12 +65,13 @@ impl Tape {
     }
 
     pub(super) fn difference(&self) -> Option<String> {
-        let unused = || self.exchanges.values().flatten().next();
-        self.strayed.clone().or_else(|| {
-            Some(format!(
-                "the evidence has `{}`, which the probe never asks",
-                unused()?.request
-            ))
-        })
+        if self.strayed.is_some() {
+            return self.strayed.clone();
+        }
+        let unused = self.exchanges.values().flatten().next()?;
+        Some(format!(
+            "the evidence has `{}`, which the probe never asks",
+            unused.request
+        ))
     }
 }

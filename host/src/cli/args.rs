@@ -33,7 +33,7 @@ impl ContractArg {
         match &self.contract {
             Some(path) => Ok(Contract::locate(path)?),
             None => {
-                let paths = gate.governing(&here())?;
+                let paths = gate.governing(here())?;
                 ensure!(
                     paths.len() < 2,
                     "several contracts are approved here; name one of {}",
@@ -108,8 +108,11 @@ pub(super) struct Deny {
 }
 
 impl Deny {
-    pub fn apply(&self, gate: GateBuilder) -> GateBuilder {
-        self.deny.iter().copied().fold(gate, GateBuilder::deny)
+    pub fn apply(&self, mut gate: GateBuilder) -> GateBuilder {
+        for &kind in &self.deny {
+            gate = gate.deny(kind);
+        }
+        gate
     }
 }
 

@@ -24,7 +24,8 @@ use crate::{
 /// Check a receipt, offline; succeeds only if it is authentic and says done
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  donegate verify receipt.jsonl --key gate.pem --contract done.toml --max-age 5m"
+    after_help = "Example:\n  donegate verify receipt.jsonl --key gate.pem \
+                  --contract done.toml --max-age 5m"
 )]
 pub(super) struct Verify {
     /// The receipt, or - for standard input

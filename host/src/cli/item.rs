@@ -40,9 +40,8 @@ pub(super) enum Item {
         identity: Identity,
     },
     /// Record who fixed it
-    #[command(
-        after_help = "Example:\n  donegate item resolve BUG-7 --as fixer --root-cause 'The range left out its end'"
-    )]
+    #[command(after_help = "Example:\n  donegate item resolve BUG-7 --as fixer \
+                      --root-cause 'The range left out its end'")]
     Resolve {
         #[command(flatten)]
         step: StepArgs,

@@ -30,9 +30,8 @@ use crate::{
 
 /// Write, build, try and inspect probes
 #[derive(Subcommand)]
-#[command(
-    after_help = "Example:\n  donegate probe new my-probe --lang python && donegate probe build my-probe && donegate check my-probe"
-)]
+#[command(after_help = "Example:\n  donegate probe new my-probe --lang python \
+                  && donegate probe build my-probe && donegate check my-probe")]
 pub(super) enum Probe {
     /// List the built-in probes
     #[command(after_help = "Example:\n  donegate probe list")]
@@ -132,7 +131,8 @@ async fn inspect(probe: ProbeRef) -> crate::Result<Inspection> {
 /// Run one probe in the sandbox, and show all that it did; nothing is signed or recorded
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  donegate probe run my-probe -o path=notes.md --allow 'read=*.md' --memory 64MiB"
+    after_help = "Example:\n  donegate probe run my-probe -o path=notes.md \
+                  --allow 'read=*.md' --memory 64MiB"
 )]
 pub(super) struct Run {
     /// A built-in's name, a component, or a project's folder

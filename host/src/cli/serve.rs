@@ -80,7 +80,7 @@ impl Serve {
             [] => vec![ContractArg { contract: None }.locate(&gate)?],
             paths => paths
                 .iter()
-                .map(|path| Contract::locate(path))
+                .map(Contract::locate)
                 .collect::<crate::Result<_>>()?,
         };
         let options = serve::Options {

@@ -92,9 +92,8 @@ pub(super) async fn load_builtins(gate: &Gate) -> crate::Result<Vec<Inspection>>
 
 /// Print the JSON Schema of a contract, for completion in an editor
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  donegate schema > done.schema.json\n\nThen start done.toml with the line\n  #:schema ./done.schema.json"
-)]
+#[command(after_help = "Example:\n  donegate schema > done.schema.json\n\n\
+                  Then start done.toml with the line\n  #:schema ./done.schema.json")]
 pub(super) struct Schema {}
 
 impl Schema {
@@ -108,9 +107,8 @@ impl Schema {
 
 /// Print a completion script for a shell
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  donegate completions bash > ~/.local/share/bash-completion/completions/donegate"
-)]
+#[command(after_help = "Example:\n  donegate completions bash \
+                  > ~/.local/share/bash-completion/completions/donegate")]
 pub(super) struct Completions {
     /// The shell
     shell: clap_complete::Shell,

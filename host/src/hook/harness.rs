@@ -308,7 +308,7 @@ mod tests {
     fn each_harness_is_known_by_its_own_sample_and_reads_its_own_reply() {
         for &harness in Harness::value_variants() {
             let profile = harness.profile();
-            let sample = (profile.sample)(Path::new("/work"));
+            let sample = (profile.sample)(Path::new("/site"));
             assert_eq!(Harness::of_payload(&sample), Some(harness));
             assert_eq!(
                 profile.reply.reason(&profile.reply.block("why")),
@@ -316,6 +316,6 @@ mod tests {
             );
             assert!(profile.default_timeout >= Harness::UNKNOWN_TIMEOUT);
         }
-        assert_eq!(Harness::of_payload(&json!({ "cwd": "/work" })), None);
+        assert_eq!(Harness::of_payload(&json!({ "cwd": "/site" })), None);
     }
 }

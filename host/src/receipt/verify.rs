@@ -22,7 +22,8 @@ const CLOCK_SKEW: Duration = Duration::from_secs(60);
 /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
 /// let key = PublicKey::from_pem(&std::fs::read_to_string("gate.pem")?)?;
 /// let receipt = std::fs::read_to_string("receipt.jsonl")?;
-/// let tick = Verifier::new([key]).nonce("deploy-42").max_age(Duration::from_secs(300)).verify(&receipt)?;
+/// let verifier = Verifier::new([key]).nonce("deploy-42").max_age(Duration::from_secs(300));
+/// let tick = verifier.verify(&receipt)?;
 /// println!("{} is done", tick.contract());
 /// # Ok(()) }
 /// ```

@@ -2,33 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use super::terminal::{DIM, paint, status_style, verdict_style};
+use super::terminal::{DIM, name_width, paint, status_style, verdict_style};
 use crate::{
     Status, Tick,
-    text::{self, summarise},
+    text::{one_line, summarise},
 };
 
 pub(crate) fn list(ticks: &[Tick]) -> String {
-    let line = |tick: &Tick| {
-        let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
-        let unmet = if unmet.is_empty() {
-            String::new()
-        } else {
-            format!("  unmet: {}", summarise(&unmet))
-        };
-        let verdict = paint(
-            verdict_style(tick.verdict()),
-            format_args!("{:8}", tick.verdict()),
-        );
-        format!(
-            "{}  {:.0}  {verdict}  {}{}\n",
-            tick.id().short(),
-            tick.record.link.time,
-            tick.contract(),
-            paint(DIM, unmet)
-        )
-    };
     ticks.iter().map(line).collect()
+}
+
+fn line(tick: &Tick) -> String {
+    let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
+    let unmet = if unmet.is_empty() {
+        String::new()
+    } else {
+        format!("  unmet: {}", summarise(&unmet))
+    };
+    format!(
+        "{}  {:.0}  {}  {}{}\n",
+        tick.id().short(),
+        tick.record.link.time,
+        paint(
+            verdict_style(tick.verdict()),
+            format_args!("{:8}", tick.verdict())
+        ),
+        tick.contract(),
+        paint(DIM, unmet)
+    )
 }
 
 /// For each check of each contract, a mark for each tick, the oldest on the left.
@@ -40,42 +41,41 @@ pub(crate) fn strips(ticks: &[Tick]) -> String {
             .or_default()
             .push(tick);
     }
-    let mut page = String::new();
-    for (path, ticks) in contracts {
-        let Some(newest) = ticks.last() else { continue };
-        page += &format!(
-            "{}  {}\n",
-            newest.contract(),
-            paint(DIM, text::one_line(path))
-        );
-        let by_name: Vec<BTreeMap<&str, Status>> = ticks
-            .iter()
-            .map(|tick| {
-                tick.checks
-                    .iter()
-                    .map(|check| (check.name(), check.status()))
-                    .collect()
-            })
-            .collect();
-        let width = newest
-            .checks
-            .iter()
-            .map(|check| check.name().chars().count())
-            .max()
-            .unwrap_or_default();
-        for name in newest.checks.iter().map(|check| check.name()) {
-            let statuses: Vec<Option<Status>> =
-                by_name.iter().map(|tick| tick.get(name).copied()).collect();
-            let strip: String = statuses
-                .iter()
-                .map(|status| status.map_or_else(|| " ".into(), mark))
-                .collect();
-            page += &format!("  {name:width$}  {strip}  {}\n", remark(&statuses));
-        }
-    }
+    let page: String = contracts
+        .values()
+        .map(|ticks| contract_strips(ticks))
+        .collect();
     let legend = [Status::Pass, Status::Fail, Status::Blocked, Status::NotRun]
         .map(|status| format!("{} {status}", mark(status)));
     page + &format!("\n{}; the newest is on the right\n", legend.join(", "))
+}
+
+/// The ticks are of one contract, the oldest first.
+fn contract_strips(ticks: &[&Tick]) -> String {
+    let Some(newest) = ticks.last() else {
+        return String::new();
+    };
+    let path = paint(DIM, one_line(&newest.record.contract.path));
+    let mut page = format!("{}  {path}\n", newest.contract());
+    let by_name: Vec<_> = ticks.iter().map(|tick| statuses_by_name(tick)).collect();
+    let width = name_width(newest);
+    for name in newest.checks.iter().map(|check| check.name()) {
+        let statuses: Vec<Option<Status>> =
+            by_name.iter().map(|tick| tick.get(name).copied()).collect();
+        let strip: String = statuses
+            .iter()
+            .map(|status| status.map_or_else(|| " ".into(), mark))
+            .collect();
+        page += &format!("  {name:width$}  {strip}  {}\n", remark(&statuses));
+    }
+    page
+}
+
+fn statuses_by_name(tick: &Tick) -> BTreeMap<&str, Status> {
+    tick.checks
+        .iter()
+        .map(|check| (check.name(), check.status()))
+        .collect()
 }
 
 fn mark(status: Status) -> String {

@@ -1,56 +1,53 @@
 //! JUnit XML. A required check that did not run is a failure, never a skip, so
 //! that the file is green exactly when the verdict is done.
 
+use super::explanation;
 use crate::{CheckResult, Status, Tick};
 
 pub(crate) fn tick(tick: &Tick) -> String {
-    let count = |tag| {
+    let (id, verdict, tests) = (tick.id(), tick.verdict(), tick.checks.len());
+    let [failures, errors, skipped] = ["failure", "error", "skipped"].map(|tag| {
         tick.checks
             .iter()
             .filter(|check| element(check) == Some(tag))
             .count()
-    };
-    let totals = format!(
-        r#"tests="{}" failures="{}" errors="{}" skipped="{}""#,
-        tick.checks.len(),
-        count("failure"),
-        count("error"),
-        count("skipped")
-    );
+    });
+    let totals =
+        format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#);
     let contract = escape(tick.contract());
-    let mut xml = format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite name=\"{contract}\" {totals}>\n    <properties>\n      <property name=\"tick\" value=\"{}\"/>\n      <property name=\"verdict\" value=\"{}\"/>\n    </properties>\n",
-        tick.id(),
-        tick.verdict()
-    );
-    for check in &tick.checks {
-        xml += &format!(
-            "    <testcase name=\"{}\" classname=\"{contract}\" time=\"{:.3}\"",
-            escape(check.name()),
-            check.duration().as_secs_f64()
-        );
-        xml += &match element(check) {
-            None => "/>\n".into(),
-            Some(tag) => {
-                let details: Vec<String> = check
-                    .description()
-                    .map(Into::into)
-                    .into_iter()
-                    .chain(check.outcome.problems())
-                    .collect();
-                let message = escape(&format!(
-                    "{}: {}",
-                    check.outcome.label(),
-                    check.outcome.headline()
-                ));
-                format!(
-                    ">\n      <{tag} message=\"{message}\">{}</{tag}>\n    </testcase>\n",
-                    escape(&details.join("\n"))
-                )
-            }
-        };
-    }
-    xml + "  </testsuite>\n</testsuites>\n"
+    let cases: String = tick
+        .checks
+        .iter()
+        .map(|check| case(check, &contract))
+        .collect();
+    format!(
+        r#"<?xml version="1.0" encoding="UTF-8"?>
+<testsuites {totals}>
+  <testsuite name="{contract}" {totals}>
+    <properties>
+      <property name="tick" value="{id}"/>
+      <property name="verdict" value="{verdict}"/>
+    </properties>
+{cases}  </testsuite>
+</testsuites>
+"#
+    )
+}
+
+/// `contract` is already escaped.
+fn case(check: &CheckResult, contract: &str) -> String {
+    let (name, time) = (escape(check.name()), check.duration().as_secs_f64());
+    let start = format!(r#"    <testcase name="{name}" classname="{contract}" time="{time:.3}""#);
+    let Some(tag) = element(check) else {
+        return start + "/>\n";
+    };
+    let message = escape(&format!(
+        "{}: {}",
+        check.outcome.label(),
+        check.outcome.headline()
+    ));
+    let details = escape(&explanation(check).join("\n"));
+    format!("{start}>\n      <{tag} message=\"{message}\">{details}</{tag}>\n    </testcase>\n")
 }
 
 fn element(check: &CheckResult) -> Option<&'static str> {

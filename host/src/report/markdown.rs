@@ -12,12 +12,9 @@ pub(crate) fn tick(tick: &Tick) -> String {
     );
     page += "| Check | Probe | Status | Details |\n|---|---|---|---|\n";
     for check in &tick.checks {
-        let details: Vec<String> = check
-            .description()
-            .map(Into::into)
-            .into_iter()
-            .chain(check.outcome.problems())
-            .map(|line| escape(&line))
+        let details: Vec<String> = super::explanation(check)
+            .iter()
+            .map(|line| escape(line))
             .collect();
         let optional = if check.required { "" } else { " (optional)" };
         page += &format!(

@@ -1,6 +1,6 @@
 //! TAP 13. An optional check that does not pass is a TODO, which fails nothing.
 
-use crate::{Status, Tick, text};
+use crate::{CheckResult, Status, Tick, text};
 
 pub(crate) fn tick(tick: &Tick) -> String {
     let mut tap = format!("TAP version 13\n1..{}\n", tick.checks.len());
@@ -8,33 +8,17 @@ pub(crate) fn tick(tick: &Tick) -> String {
         let name = check.name().replace('\\', r"\\").replace('#', r"\#");
         if check.status() == Status::Pass {
             tap += &format!("ok {number} - {name}\n");
-            continue;
-        }
-        tap += &format!(
-            "not ok {number} - {name}{}\n  ---\n  status: {}\n",
-            if check.required {
+        } else {
+            let directive = if check.required {
                 ""
             } else {
                 " # TODO optional"
-            },
-            check.status()
-        );
-        tap.extend(check.reason().map(|reason| format!("  reason: {reason}\n")));
-        // A JSON string is a YAML string, and it stays on one line.
-        tap.extend(
-            check
-                .description()
-                .map(|words| format!("  description: {}\n", text::json(&words))),
-        );
-        tap += "  problems:\n";
-        tap.extend(
-            check
-                .outcome
-                .problems()
-                .iter()
-                .map(|problem| format!("    - {}\n", text::json(problem))),
-        );
-        tap += "  ...\n";
+            };
+            tap += &format!(
+                "not ok {number} - {name}{directive}\n{}",
+                diagnostics(check)
+            );
+        }
     }
     tap + &format!(
         "# {}: {}, tick {}\n",
@@ -42,4 +26,20 @@ pub(crate) fn tick(tick: &Tick) -> String {
         tick.tally(),
         tick.id()
     )
+}
+
+/// A YAML block. A JSON string is a YAML string, and it stays on one line.
+fn diagnostics(check: &CheckResult) -> String {
+    let mut yaml = format!("  ---\n  status: {}\n", check.status());
+    if let Some(reason) = check.reason() {
+        yaml += &format!("  reason: {reason}\n");
+    }
+    if let Some(description) = check.description() {
+        yaml += &format!("  description: {}\n", text::json(&description));
+    }
+    yaml += "  problems:\n";
+    for problem in check.outcome.problems() {
+        yaml += &format!("    - {}\n", text::json(&problem));
+    }
+    yaml + "  ...\n"
 }

@@ -63,7 +63,8 @@ fn pool(runs: u32) -> PoolingAllocationConfig {
         .total_tables(runs * TABLES)
         .table_elements(1 << 20);
     pool.max_unused_warm_slots(runs);
-    // Where the kernel can say which pages are dirty, resetting just those beats faulting them in again.
+    // Where the kernel can say which pages are dirty, resetting just those beats
+    // faulting them in again.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
         pool.pagemap_scan(Enabled::Yes)
             .linear_memory_keep_resident(4 << 20)

@@ -268,20 +268,49 @@ impl git::Host for Guest {
 }
 
 fn entries(entries: Vec<(String, FileState)>) -> Vec<git::Entry> {
-    let state = |state| match state {
-        FileState::Same => git::State::Same,
-        FileState::Modified => git::State::Modified,
-        FileState::Missing => git::State::Missing,
-        FileState::Untracked => git::State::Untracked,
-        FileState::Ignored => git::State::Ignored,
-    };
-    entries
-        .into_iter()
-        .map(|(path, found)| git::Entry {
-            path,
-            state: state(found),
-        })
-        .collect()
+    let entries = entries.into_iter().map(|(path, state)| git::Entry {
+        path,
+        state: state.into(),
+    });
+    entries.collect()
+}
+
+impl From<FileState> for git::State {
+    fn from(state: FileState) -> Self {
+        match state {
+            FileState::Same => Self::Same,
+            FileState::Modified => Self::Modified,
+            FileState::Missing => Self::Missing,
+            FileState::Untracked => Self::Untracked,
+            FileState::Ignored => Self::Ignored,
+        }
+    }
+}
+
+impl From<sql::Value> for SqlValue {
+    fn from(value: sql::Value) -> Self {
+        match value {
+            sql::Value::Null => Self::Null,
+            sql::Value::Boolean(flag) => Self::Boolean(flag),
+            sql::Value::Integer(number) => Self::Integer(number),
+            sql::Value::Real(number) => Self::Real(number.to_string()),
+            sql::Value::Text(text) => Self::Text(text),
+            sql::Value::Blob(bytes) => Self::Blob(bytes),
+        }
+    }
+}
+
+impl From<SqlValue> for sql::Value {
+    fn from(value: SqlValue) -> Self {
+        match value {
+            SqlValue::Null => Self::Null,
+            SqlValue::Boolean(flag) => Self::Boolean(flag),
+            SqlValue::Integer(number) => Self::Integer(number),
+            SqlValue::Real(number) => Self::Real(number.parse().unwrap_or(f64::NAN)),
+            SqlValue::Text(text) => Self::Text(text),
+            SqlValue::Blob(bytes) => Self::Blob(bytes),
+        }
+    }
 }
 
 impl sql::Host for Guest {
@@ -291,25 +320,9 @@ impl sql::Host for Guest {
         statement: String,
         parameters: Vec<sql::Parameter>,
     ) -> Answered<sql::Table> {
-        let lift = |value| match value {
-            sql::Value::Null => SqlValue::Null,
-            sql::Value::Boolean(flag) => SqlValue::Boolean(flag),
-            sql::Value::Integer(number) => SqlValue::Integer(number),
-            sql::Value::Real(number) => SqlValue::Real(number.to_string()),
-            sql::Value::Text(text) => SqlValue::Text(text),
-            sql::Value::Blob(bytes) => SqlValue::Blob(bytes),
-        };
-        let lower = |value| match value {
-            SqlValue::Null => sql::Value::Null,
-            SqlValue::Boolean(flag) => sql::Value::Boolean(flag),
-            SqlValue::Integer(number) => sql::Value::Integer(number),
-            SqlValue::Real(number) => sql::Value::Real(number.parse().unwrap_or(f64::NAN)),
-            SqlValue::Text(text) => sql::Value::Text(text),
-            SqlValue::Blob(bytes) => sql::Value::Blob(bytes),
-        };
         let parameters = parameters
             .into_iter()
-            .map(|parameter| (parameter.name, lift(parameter.value)))
+            .map(|parameter| (parameter.name, parameter.value.into()))
             .collect();
         self.ask(
             Request::Sql {
@@ -321,7 +334,7 @@ impl sql::Host for Guest {
                 columns,
                 rows: rows
                     .into_iter()
-                    .map(|row| row.into_iter().map(lower).collect())
+                    .map(|row| row.into_iter().map(Into::into).collect())
                     .collect(),
             },
         )

@@ -1,9 +1,8 @@
 //! Our own files, and those that the user names. A file that we write appears whole.
 
 use std::{
-    fs,
-    io::{self, Write},
-    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    fs, io,
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
@@ -51,7 +50,9 @@ pub(crate) fn create_once(
 }
 
 /// Replaces a file in one step. A link is followed, and the mode is kept.
+#[cfg(feature = "cli")]
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    use std::{io::Write, os::unix::fs::PermissionsExt};
     let existing = fs::metadata(path).ok();
     if existing
         .as_ref()

@@ -9,14 +9,18 @@ pub(crate) fn normalise(path: &str) -> String {
     for part in path.split('/') {
         match part {
             "" | "." => {}
-            ".." if absolute || parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            ".." if absolute || parts.last().is_some_and(|last| *last != "..") => {
+                parts.pop();
+            }
             part => parts.push(part),
         }
     }
-    match (absolute, parts.join("/")) {
-        (true, path) => format!("/{path}"),
-        (false, path) if path.is_empty() => ".".into(),
-        (false, path) => path,
+    if absolute {
+        format!("/{}", parts.join("/"))
+    } else if parts.is_empty() {
+        ".".into()
+    } else {
+        parts.join("/")
     }
 }
 
@@ -27,15 +31,14 @@ pub(crate) fn is_outside(path: &str) -> bool {
 
 /// A glob that matches this text and nothing else.
 pub(crate) fn escape(text: &str) -> String {
-    text.chars()
-        .flat_map(|c| {
-            r"*?[]{},\!#"
-                .contains(c)
-                .then_some('\\')
-                .into_iter()
-                .chain([c])
-        })
-        .collect()
+    let mut glob = String::new();
+    for c in text.chars() {
+        if r"*?[]{},\!#".contains(c) {
+            glob.push('\\');
+        }
+        glob.push(c);
+    }
+    glob
 }
 
 /// A glob. It also matches the file that it spells out.
@@ -54,15 +57,15 @@ impl Pattern {
     pub fn new(text: &str) -> Self {
         let text = normalise(text);
         let parts: Vec<&str> = text.split('/').collect();
-        let wild = parts.iter().position(|part| unescape(part).1);
+        let wild = parts.iter().position(|part| unescape(part).is_wild);
         let (base, rest) = parts.split_at(wild.unwrap_or(parts.len() - 1));
         let base = if base == [""] {
             "/".into()
         } else {
-            normalise(&unescape(&base.join("/")).0)
+            normalise(&unescape(&base.join("/")).text)
         };
         Self {
-            literal: unescape(&text).0,
+            literal: unescape(&text).text,
             base,
             rest: rest.iter().map(|&part| part.into()).collect(),
             matcher: wild.map(|_| matcher(&text)),
@@ -148,9 +151,15 @@ fn matcher(glob: &str) -> GlobSet {
     .unwrap_or_default()
 }
 
-/// The text without escapes, and whether it has a wildcard.
-fn unescape(text: &str) -> (String, bool) {
-    let (mut plain, mut wild) = (String::new(), false);
+struct Unescaped {
+    text: String,
+    /// Whether it had a wildcard that was not escaped.
+    is_wild: bool,
+}
+
+fn unescape(text: &str) -> Unescaped {
+    let mut plain = String::new();
+    let mut wild = false;
     let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         wild |= "*?[{".contains(c);
@@ -160,7 +169,10 @@ fn unescape(text: &str) -> (String, bool) {
                 .unwrap_or(c),
         );
     }
-    (plain, wild)
+    Unescaped {
+        text: plain,
+        is_wild: wild,
+    }
 }
 
 #[cfg(test)]

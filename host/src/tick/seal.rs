@@ -121,7 +121,8 @@ impl Running {
         };
         if !changes.is_empty() {
             let advice = if grants.run.is_empty() {
-                "check again once it is at rest; if another check writes it, put that one in `needs`"
+                "check again once it is at rest; \
+                 if another check writes it, put that one in `needs`"
             } else {
                 "check again; if a command writes it, have git ignore it, or set `watch`"
             };

@@ -1,11 +1,13 @@
 //! The files capability: which names are granted, and reading what they lead to.
 
+mod manifest;
 mod root;
 mod walk;
 
 use std::{
+    collections::HashMap,
     io::{Read, Seek, SeekFrom},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tokio_util::sync::CancellationToken;
@@ -19,7 +21,7 @@ use super::too_large;
 use crate::{
     record::{
         Digest, Grants, Payload,
-        request::{Fault, Filter, Manifest, Metadata},
+        request::{Fault, Filter, Metadata},
     },
     text::{
         pattern::{Pattern, is_outside, normalise},
@@ -47,9 +49,11 @@ impl ReadGrants {
     /// A listing must start inside a grant. Each file in it then needs one too.
     pub fn allow_listing(&self, pattern: &str) -> bool {
         let asked = Pattern::new(pattern);
-        let starts_inside =
-            |granted: &Pattern| !granted.is_literal() && granted.is_above(&asked.base);
-        self.allow(&asked.literal) || !asked.is_literal() && self.patterns.iter().any(starts_inside)
+        if self.allow(&asked.literal) {
+            return true;
+        }
+        let mut wild = self.patterns.iter().filter(|granted| !granted.is_literal());
+        !asked.is_literal() && wild.any(|granted| granted.is_above(&asked.base))
     }
 
     /// Whether a granted name may lead, through links, to this real path.
@@ -174,94 +178,30 @@ impl Files<'_> {
             stop: self.stop,
         }
         .list(self.root, &pattern)?;
-        // A linked folder would show the names in its target, so that needs the grant too.
-        let mut linked = std::collections::HashMap::new();
-        let mut is_granted = |path: &str| {
-            let whole = self.root.path().join(path);
-            let (Some(folder), Some(name)) = (whole.parent(), whole.file_name()) else {
-                return false;
-            };
-            let real = linked
-                .entry(folder.to_owned())
-                .or_insert_with(|| folder.canonicalize().ok().filter(|real| real != folder));
-            self.grants.allow(path)
-                && real
-                    .as_ref()
-                    .is_none_or(|real| self.grants.allow_target(self.root, path, &real.join(name)))
-        };
-        match paths.iter().find(|path| !is_granted(path)) {
-            Some(_) => Err(Fault::Denied(format!(
-                "{0} matches files that the check may not read; if it should, add {0:?} to `allow.read`",
+        let mut targets = HashMap::new();
+        if !paths.iter().all(|path| self.may_list(path, &mut targets)) {
+            return Err(Fault::Denied(format!(
+                "{0} matches files that the check may not read; \
+                 if it should, add {0:?} to `allow.read`",
                 pattern.literal
-            ))),
-            None => Ok(paths),
+            )));
         }
+        Ok(paths)
     }
-}
 
-impl Root {
-    /// The digest of every file that the patterns cover, less those after a `!`.
-    pub fn manifest(
-        &self,
-        patterns: &[String],
-        stop: &CancellationToken,
-    ) -> Result<Manifest, Fault> {
-        let (exclude, include): (Vec<&String>, Vec<&String>) = patterns
-            .iter()
-            .partition(|pattern| pattern.starts_with('!'));
-        let exclude = exclude
-            .into_iter()
-            .map(|pattern| &pattern[1..])
-            .chain(["__pycache__"])
-            .map(Into::into)
-            .collect();
-        let walk = Walk {
-            filter: &Filter {
-                exclude,
-                ..Filter::default()
-            },
-            git_only: false,
-            stop,
+    /// A linked folder would show the names in its target, so that needs the grant too.
+    /// `targets` remembers where each folder leads, if anywhere else.
+    fn may_list(&self, path: &str, targets: &mut HashMap<PathBuf, Option<PathBuf>>) -> bool {
+        let whole = self.root.path().join(path);
+        let (Some(folder), Some(name)) = (whole.parent(), whole.file_name()) else {
+            return false;
         };
-        let mut paths = Vec::new();
-        for pattern in include {
-            let own = Pattern::new(pattern);
-            if !own.is_literal() {
-                paths.extend(walk.list(self, &own)?);
-            }
-            paths.extend(walk.list(self, &Pattern::new(&format!("{pattern}/**")))?);
-            paths.push(own.literal);
-        }
-        self.digests(paths, stop)
-    }
-
-    /// The digest of each path that is a file. A link that cannot be followed counts by its text.
-    pub(super) fn digests(
-        &self,
-        paths: Vec<String>,
-        stop: &CancellationToken,
-    ) -> Result<Manifest, Fault> {
-        let mut manifest = Manifest::new();
-        for path in paths {
-            if stop.is_cancelled() {
-                return Err(Fault::Unavailable("stopped".into()));
-            }
-            let digest = match self.open_entry(&path, |real| {
-                is_outside(&path) || real.starts_with(self.path())
-            }) {
-                Ok(Entry::File(file, _)) => {
-                    Some(Digest::of_reader(file).map_err(|error| fault(&path, &error))?)
-                }
-                Err(unreadable @ Fault::Unavailable(_)) => return Err(unreadable),
-                _ => self
-                    .path()
-                    .join(&path)
-                    .read_link()
-                    .ok()
-                    .map(|target| Digest::of(target.as_os_str().as_encoded_bytes())),
-            };
-            manifest.extend(digest.map(|digest| (path, digest)));
-        }
-        Ok(manifest)
+        let target = targets
+            .entry(folder.to_owned())
+            .or_insert_with(|| folder.canonicalize().ok().filter(|real| real != folder));
+        self.grants.allow(path)
+            && target
+                .as_ref()
+                .is_none_or(|real| self.grants.allow_target(self.root, path, &real.join(name)))
     }
 }

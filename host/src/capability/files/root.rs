@@ -65,13 +65,14 @@ impl Root {
                 "{name} is in donegate's state folder, which no check may read"
             )));
         }
-        match allowed(&real) {
-            true => Ok(real),
-            false => Err(Fault::Denied(format!(
-                "{name} is a link to {}, which the check is not granted; name that path in the contract",
+        if !allowed(&real) {
+            return Err(Fault::Denied(format!(
+                "{name} is a link to {}, which the check is not granted; \
+         name that path in the contract",
                 real.display()
-            ))),
+            )));
         }
+        Ok(real)
     }
 
     /// Like `resolve`, for a name that must stay in the folder unless it says otherwise itself.
@@ -114,12 +115,10 @@ fn open_below(top: &Dir, path: &Path) -> io::Result<Entry> {
     let Some(name) = parts.next_back() else {
         return Ok(Entry::Folder);
     };
-    let parent = parts.try_fold(None, |dir: Option<Dir>, part| {
-        dir.as_ref()
-            .unwrap_or(top)
-            .open_dir_nofollow(part)
-            .map(Some)
-    })?;
+    let mut parent: Option<Dir> = None;
+    for part in parts {
+        parent = Some(parent.as_ref().unwrap_or(top).open_dir_nofollow(part)?);
+    }
     let parent = parent.as_ref().unwrap_or(top);
 
     // Merely opening a device can act on it, so look first.

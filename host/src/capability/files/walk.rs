@@ -1,6 +1,11 @@
 //! Listing the files that match a glob.
 
-use std::{os::unix::ffi::OsStrExt, path::Path};
+use std::{
+    io,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use ignore::{
     DirEntry, WalkBuilder,
@@ -24,6 +29,17 @@ pub(crate) struct Walk<'a> {
     pub stop: &'a CancellationToken,
 }
 
+/// Where a walk starts, and what it does not enter.
+struct Scope {
+    /// The real path of the pattern's base.
+    base: PathBuf,
+    /// The base, as the pattern spells it.
+    prefix: String,
+    state: PathBuf,
+    excluded: Gitignore,
+    skip_hidden: bool,
+}
+
 impl Walk<'_> {
     pub fn list(&self, root: &Root, pattern: &Pattern) -> Result<Vec<String>, Fault> {
         let base = match root.resolve_within(&pattern.base) {
@@ -31,42 +47,16 @@ impl Walk<'_> {
             Ok(_) | Err(Fault::NotFound(_)) => return Ok(Vec::new()),
             Err(fault) => return Err(fault),
         };
-        let name_of = {
-            let (base, prefix) = (base.clone(), pattern.base.clone());
-            move |path: &Path| {
-                normalise(&format!(
-                    "{prefix}/{}",
-                    path.strip_prefix(&base).unwrap_or(path).to_string_lossy()
-                ))
-            }
-        };
-        let keep = {
-            let (name_of, state) = (name_of.clone(), root.state().to_owned());
-            let excluded = excluder(&self.filter.exclude)?;
-            let skip_hidden = self.filter.skip_hidden && !pattern.spells_dot();
-            move |entry: &DirEntry| {
-                let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
-                let is_hidden = entry.file_name() == ".git"
-                    || skip_hidden && entry.file_name().as_bytes().starts_with(b".");
-                !is_hidden
-                    && entry.path() != state
-                    && (excluded.is_empty()
-                        || !excluded.matched(name_of(entry.path()), is_dir).is_ignore())
-            }
-        };
-        let ignoring = self.filter.skip_ignored;
-        let mut walk = WalkBuilder::new(&base);
-        walk.standard_filters(ignoring)
-            .hidden(false)
-            .ignore(ignoring && !self.git_only)
-            .require_git(!self.git_only);
-        // As in a shell, `*` goes through a linked folder and `**` does not.
-        walk.max_depth(pattern.depth())
-            .follow_links(!ignoring && pattern.depth() > Some(1))
-            .filter_entry(keep);
+        let scope = Arc::new(Scope {
+            base,
+            prefix: pattern.base.clone(),
+            state: root.state().into(),
+            excluded: excluder(&self.filter.exclude)?,
+            skip_hidden: self.filter.skip_hidden && !pattern.spells_dot(),
+        });
 
         let mut paths = Vec::new();
-        for entry in walk.build() {
+        for entry in self.entries(scope.clone(), pattern) {
             let entry = match entry {
                 Ok(_) if self.stop.is_cancelled() => {
                     return Err(Fault::Unavailable("stopped".into()));
@@ -74,9 +64,7 @@ impl Walk<'_> {
                 Ok(entry) => entry,
                 // Gone since it was listed, or a link to nothing.
                 Err(error)
-                    if error
-                        .io_error()
-                        .is_some_and(|error| error.kind() == std::io::ErrorKind::NotFound) =>
+                    if error.io_error().map(io::Error::kind) == Some(io::ErrorKind::NotFound) =>
                 {
                     continue;
                 }
@@ -87,16 +75,8 @@ impl Walk<'_> {
                     )));
                 }
             };
-            // A broken link is listed, so that reading it fails. Ripgrep's walk has no links at all.
-            let is_file = |kind: std::fs::FileType| {
-                kind.is_file()
-                    || kind.is_symlink() && (!ignoring || self.git_only) && !entry.path().is_dir()
-            };
-            let name = name_of(entry.path());
-            if !(entry.file_type().is_some_and(is_file)
-                || self.filter.everything && entry.depth() > 0)
-                || !pattern.matches(&name)
-            {
+            let name = scope.name_of(entry.path());
+            if !self.lists(&entry) || !pattern.matches(&name) {
                 continue;
             }
             if entry.path().to_str().is_none() {
@@ -104,7 +84,6 @@ impl Walk<'_> {
                     "the name of {name} is not UTF-8; rename or exclude it"
                 )));
             }
-
             paths.push(name);
             if paths.len() > MAX_FILES {
                 return Err(Fault::TooLarge(format!(
@@ -116,22 +95,69 @@ impl Walk<'_> {
         paths.sort_unstable();
         Ok(paths)
     }
+
+    fn entries(&self, scope: Arc<Scope>, pattern: &Pattern) -> ignore::Walk {
+        let ignoring = self.filter.skip_ignored;
+        WalkBuilder::new(&scope.base)
+            .standard_filters(ignoring)
+            .hidden(false)
+            .ignore(ignoring && !self.git_only)
+            .require_git(!self.git_only)
+            .max_depth(pattern.depth())
+            // As in a shell, `*` goes through a linked folder and `**` does not.
+            .follow_links(!ignoring && pattern.depth() > Some(1))
+            .filter_entry(move |entry| scope.admits(entry))
+            .build()
+    }
+
+    /// A broken link is listed, so that reading it fails. Ripgrep's walk has no links at all.
+    fn lists(&self, entry: &DirEntry) -> bool {
+        let lists_links = !self.filter.skip_ignored || self.git_only;
+        let is_file = entry.file_type().is_some_and(|kind| {
+            kind.is_file() || kind.is_symlink() && lists_links && !entry.path().is_dir()
+        });
+        is_file || self.filter.everything && entry.depth() > 0
+    }
+}
+
+impl Scope {
+    fn name_of(&self, path: &Path) -> String {
+        let below = path.strip_prefix(&self.base).unwrap_or(path);
+        normalise(&format!("{}/{}", self.prefix, below.to_string_lossy()))
+    }
+
+    fn admits(&self, entry: &DirEntry) -> bool {
+        let name = entry.file_name();
+        if name == ".git"
+            || self.skip_hidden && name.as_bytes().starts_with(b".")
+            || entry.path() == self.state
+        {
+            return false;
+        }
+        let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
+        self.excluded.is_empty()
+            || !self
+                .excluded
+                .matched(self.name_of(entry.path()), is_dir)
+                .is_ignore()
+    }
 }
 
 /// Matches paths against patterns in the syntax of `.gitignore`.
 pub(crate) fn excluder(patterns: &[String]) -> Result<Gitignore, Fault> {
     let mut builder = GitignoreBuilder::new(".");
-    let invalid = |error: ignore::Error| Fault::Invalid(error.to_string());
     for pattern in patterns {
-        builder
-            .add_line(
-                None,
-                pattern
-                    .strip_prefix('.')
-                    .filter(|rest| rest.starts_with('/'))
-                    .unwrap_or(pattern),
-            )
-            .map_err(invalid)?;
+        // `./a` means what `/a` does there.
+        let line = if pattern.starts_with("./") {
+            &pattern[1..]
+        } else {
+            pattern
+        };
+        builder.add_line(None, line).map_err(invalid)?;
     }
     builder.build().map_err(invalid)
+}
+
+fn invalid(error: ignore::Error) -> Fault {
+    Fault::Invalid(error.to_string())
 }

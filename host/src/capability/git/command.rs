@@ -70,32 +70,27 @@ impl Git {
     }
 
     /// Adds settings through the environment, where other users cannot read them.
-    pub fn config<'a>(self, settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+    pub fn config<'a>(mut self, settings: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let mut count = std::env::var("GIT_CONFIG_COUNT")
             .ok()
             .and_then(|count| count.parse().ok())
             .unwrap_or(0_usize);
-        let git = settings.into_iter().fold(self, |git, (key, value)| {
+        for (key, value) in settings {
+            self.0.env(format!("GIT_CONFIG_KEY_{count}"), key);
+            self.0.env(format!("GIT_CONFIG_VALUE_{count}"), value);
             count += 1;
-            git.env(format!("GIT_CONFIG_KEY_{}", count - 1), key)
-                .env(format!("GIT_CONFIG_VALUE_{}", count - 1), value)
-        });
-        git.env("GIT_CONFIG_COUNT", count.to_string())
+        }
+        self.env("GIT_CONFIG_COUNT", count.to_string())
     }
 
     pub async fn run(mut self, arguments: &[&str]) -> Result<Finished, Fault> {
-        let broken = |error: std::io::Error| {
-            Fault::Unavailable(format!(
-                "cannot run git: {error}; check that it is installed and on PATH"
-            ))
-        };
         self.0
             .args(arguments)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .process_group(0);
-        let mut child = self.0.spawn().map_err(broken)?;
+        let mut child = self.0.spawn().map_err(cannot_run)?;
         let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let (out, err) = (child.stdout.take(), child.stderr.take());
@@ -108,7 +103,7 @@ impl Git {
                     .and(std::future::pending().await)
             };
             tokio::select! { biased; result = errors => result, result = finished => result }
-                .map_err(broken)?
+                .map_err(cannot_run)?
                 .1
         };
         group.0 = None;
@@ -131,6 +126,12 @@ impl Git {
             ))),
         }
     }
+}
+
+fn cannot_run(error: std::io::Error) -> Fault {
+    Fault::Unavailable(format!(
+        "cannot run git: {error}; check that it is installed and on PATH"
+    ))
 }
 
 async fn read(stream: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> std::io::Result<()> {

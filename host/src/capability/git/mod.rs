@@ -23,13 +23,7 @@ use crate::{
 pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Payload, Fault> {
     let repository = Repository::find(&root.resolve_within(&normalise(repo))?)
         .ok_or_else(|| Fault::NotFound(format!("{repo} is not in a git repository")))?;
-    let listing = |entries: Vec<(String, FileState)>| {
-        let differing = entries
-            .iter()
-            .filter(|(_, state)| *state != FileState::Same)
-            .count();
-        Payload::json(&entries, text::count(differing, "difference"))
-    };
+
     Ok(match query {
         GitQuery::Resolve { revision } => {
             let revision = repository.resolve(revision).await?;
@@ -74,11 +68,19 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
     })
 }
 
+fn listing(entries: Vec<(String, FileState)>) -> Payload {
+    let differing = entries
+        .iter()
+        .filter(|(_, state)| *state != FileState::Same)
+        .count();
+    Payload::json(&entries, text::count(differing, "difference"))
+}
+
 fn object_id(text: &str) -> Result<&str, Fault> {
-    match matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        true => Ok(text),
-        false => Err(Fault::Invalid(format!(
+    if !matches!(text.len(), 40 | 64) || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err(Fault::Invalid(format!(
             "{text:?} is not the full id of a commit"
-        ))),
+        )));
     }
+    Ok(text)
 }

@@ -95,7 +95,8 @@ impl Remote<'_> {
                 if url.password().is_some()
                     || url.scheme().starts_with("http") && !url.username().is_empty() =>
             {
-                let _ = (url.set_password(None), url.set_username(""));
+                let _ = url.set_password(None);
+                let _ = url.set_username("");
                 url.into()
             }
             _ => self.url.clone(),
@@ -153,7 +154,8 @@ impl Remote<'_> {
             .take(4)
             .collect();
         Err(Fault::Unavailable(format!(
-            "cannot ask {}: {}; check that it is up, and that your credentials need no prompt and are set outside the repository's own config",
+            "cannot ask {}: {}; check that it is up, and that your credentials need no prompt \
+             and are set outside the repository's own config",
             self.name,
             said.join("; ").trim_end_matches('.')
         )))
@@ -175,15 +177,7 @@ impl Remote<'_> {
                 &["ls-remote", only, "--", "donegate", name, &peeled],
             )
             .await?;
-        let find = |wanted: &str| {
-            listing
-                .lines()
-                .filter_map(|line| line.split_once('\t'))
-                .find(|(_, name)| *name == wanted)
-        };
-        Ok(find(&peeled)
-            .or_else(|| find(name))
-            .map(|(id, _)| id.into()))
+        Ok(listed_id(&listing, &peeled).or_else(|| listed_id(&listing, name)))
     }
 
     pub async fn contains(&self, name: &str, tip: &str, commit: &str) -> Result<bool, Fault> {
@@ -216,20 +210,30 @@ impl Remote<'_> {
             "--no-tags",
             "--no-recurse-submodules",
         ];
-        fetch.extend((!is_whole).then_some("--filter=tree:0"));
-        self.ask(
-            scratch.path(),
-            &[&fetch[..], &["--", "donegate", &refspec]].concat(),
-        )
-        .await?;
+        if !is_whole {
+            fetch.push("--filter=tree:0");
+        }
+        fetch.extend(["--", "donegate", &refspec]);
+        self.ask(scratch.path(), &fetch).await?;
 
-        let git = || Git::new(scratch.path(), scratch.path());
-        if git().run(&["cat-file", "-e", tip]).await?.code != Some(0) {
+        if !holds_in(scratch.path(), &["cat-file", "-e", tip]).await? {
             return Err(Fault::Unavailable(format!(
                 "{name} moved on {} during the check; run it again",
                 self.name
             )));
         }
-        Ok(git().run(&is_ancestor).await?.code == Some(0))
+        holds_in(scratch.path(), &is_ancestor).await
     }
+}
+
+/// The id of a ref in the output of `ls-remote`.
+fn listed_id(listing: &str, wanted: &str) -> Option<String> {
+    let mut refs = listing.lines().filter_map(|line| line.split_once('\t'));
+    refs.find(|(_, name)| *name == wanted)
+        .map(|(id, _)| id.into())
+}
+
+/// Whether a git command succeeds in a scratch repository.
+async fn holds_in(scratch: &Path, arguments: &[&str]) -> Result<bool, Fault> {
+    Ok(Git::new(scratch, scratch).run(arguments).await?.code == Some(0))
 }

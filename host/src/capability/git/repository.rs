@@ -24,22 +24,35 @@ pub(super) struct Setting {
     pub value: String,
 }
 
+impl Setting {
+    /// A key with no value is true.
+    fn parse(scope: &str, entry: &str) -> Self {
+        let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
+        Self {
+            local: matches!(scope, "local" | "worktree"),
+            key: key.into(),
+            value: value.into(),
+        }
+    }
+}
+
 impl Repository {
     pub fn find(folder: &Path) -> Option<Self> {
-        let is_git_dir = |path: &Path| path.join("HEAD").is_file() && path.join("objects").is_dir();
-        let found = |top: &Path, git_dir| Self {
+        let is_bare = !has_dot_git(folder) && is_git_dir(folder);
+        let top = if is_bare {
+            folder
+        } else {
+            folder.ancestors().find(|top| has_dot_git(top))?
+        };
+        Some(Self {
             top: top.into(),
             named: folder.into(),
-            git_dir,
-        };
-        let top = |top: &Path| {
-            Some(top.join(".git"))
-                .filter(|dot_git| dot_git.is_file() || is_git_dir(dot_git))
-                .map(|git_dir| found(top, git_dir))
-        };
-        top(folder)
-            .or_else(|| is_git_dir(folder).then(|| found(folder, folder.into())))
-            .or_else(|| folder.ancestors().find_map(top))
+            git_dir: if is_bare {
+                top.into()
+            } else {
+                top.join(".git")
+            },
+        })
     }
 
     /// Only for plumbing that neither reads the work tree's content nor talks to a remote.
@@ -51,7 +64,8 @@ impl Repository {
         if revision.starts_with(['-', '^']) || revision.contains("..") {
             return Err(no_such_commit(revision));
         }
-        // With `--revs-only`, git leaves out a name that is no commit, and fails only if it cannot look.
+        // With `--revs-only`, git leaves out a name that is no commit, and fails only
+        // if it cannot look.
         let commit = format!("{revision}^{{commit}}");
         let found = self
             .git()
@@ -84,15 +98,10 @@ impl Repository {
             .output(&["config", "--list", "--show-scope", "-z"])
             .await?;
         let fields: Vec<&str> = listing.split('\0').collect();
-        let setting = |[scope, entry]: &[&str; 2]| {
-            let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
-            Setting {
-                local: matches!(*scope, "local" | "worktree"),
-                key: key.into(),
-                value: value.into(),
-            }
-        };
-        Ok(fields.as_chunks().0.iter().map(setting).collect())
+        let pairs = fields.as_chunks().0.iter();
+        Ok(pairs
+            .map(|[scope, entry]| Setting::parse(scope, entry))
+            .collect())
     }
 
     /// Every path that is tracked, or untracked and not ignored.
@@ -130,32 +139,41 @@ impl Repository {
     /// A submodule, or another repository inside this one.
     fn nested(&self, path: &str) -> Option<Self> {
         let folder = self.top.join(path);
-        let is_real = || folder.canonicalize().is_ok_and(|real| real == folder);
-        (folder.join(".git").exists() && is_real())
-            .then(|| Self::find(&folder))
-            .flatten()
-            .filter(|nested| nested.top == folder)
+        if !folder.join(".git").exists() || folder.canonicalize().ok()? != folder {
+            return None;
+        }
+        Self::find(&folder).filter(|nested| nested.top == folder)
     }
 
     /// From a glob in the contract to one from the top of the work tree. Where
     /// the contract's folder is no way into the repository, it starts at `repo`.
     pub fn pattern(&self, root: &Root, glob: &str) -> String {
-        let from = |folder: &Path| {
-            let whole = if glob.starts_with('/') {
-                normalise(glob)
-            } else {
-                normalise(&format!("{}/{glob}", escape(&folder.to_string_lossy())))
-            };
-            let inside = Path::new(&whole)
-                .strip_prefix(escape(&self.top.to_string_lossy()))
-                .ok()?
-                .to_string_lossy()
-                .into_owned();
-            Some(normalise(&inside))
-        };
-        from(root.path())
-            .or_else(|| from(&self.named))
+        [root.path(), &self.named]
+            .into_iter()
+            .find_map(|folder| self.rebase(folder, glob))
             .unwrap_or_else(|| glob.into())
+    }
+
+    /// `None` if the glob, starting from `folder`, lies outside the work tree.
+    fn rebase(&self, folder: &Path, glob: &str) -> Option<String> {
+        let whole = if glob.starts_with('/') {
+            normalise(glob)
+        } else {
+            normalise(&format!("{}/{glob}", escape(&folder.to_string_lossy())))
+        };
+        let inside = Path::new(&whole)
+            .strip_prefix(escape(&self.top.to_string_lossy()))
+            .ok()?;
+        Some(normalise(&inside.to_string_lossy()))
+    }
+
+    /// A glob as a line of `.gitignore`, in which a bare name matches at any depth.
+    fn ignore_line(&self, root: &Root, glob: &str) -> String {
+        if glob.trim_end_matches('/').contains('/') {
+            format!("/{}", self.pattern(root, glob))
+        } else {
+            glob.into()
+        }
     }
 
     pub(super) async fn changes(
@@ -163,15 +181,11 @@ impl Repository {
         root: &Root,
         ignore: &[String],
     ) -> Result<Vec<(String, FileState)>, Fault> {
-        // A bare name matches at any depth, as in `.gitignore`.
-        let anchor = |glob: &String| {
-            if glob.trim_end_matches('/').contains('/') {
-                format!("/{}", self.pattern(root, glob))
-            } else {
-                glob.clone()
-            }
-        };
-        let ignored = excluder(&ignore.iter().map(anchor).collect::<Vec<_>>())?;
+        let lines: Vec<String> = ignore
+            .iter()
+            .map(|glob| self.ignore_line(root, glob))
+            .collect();
+        let ignored = excluder(&lines)?;
         let mut changes = self.all_changes().await?;
         changes.retain(|(path, _)| {
             !self.top.join(path).starts_with(root.state())
@@ -253,4 +267,14 @@ fn no_such_commit(revision: &str) -> Fault {
         "HEAD" => "the repository has no commit yet".into(),
         _ => format!("the repository has no commit {revision:?}"),
     })
+}
+
+fn is_git_dir(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
+}
+
+/// In a linked work tree or a submodule, `.git` is a file.
+fn has_dot_git(folder: &Path) -> bool {
+    let dot_git = folder.join(".git");
+    dot_git.is_file() || is_git_dir(&dot_git)
 }

@@ -12,7 +12,10 @@ use super::{
     command::Git,
     repository::{Repository, Setting},
 };
-use crate::record::request::{Fault, FileState};
+use crate::{
+    record::request::{Fault, FileState},
+    text::pattern::{is_outside, normalise},
+};
 
 /// The settings that say how files on disk relate to committed ones, and name no program.
 const WORK_TREE_SETTINGS: [&str; 9] = [
@@ -71,29 +74,30 @@ impl Repository {
 
 /// An empty repository for ids like `commit`, which can read the objects in `borrowed`.
 pub(super) fn init(commit: &str, borrowed: Option<&Path>) -> Result<TempDir, Fault> {
-    let create = || {
-        let folder = tempfile::Builder::new().prefix("donegate-git-").tempdir()?;
-        for part in ["refs", "info", "objects/info"] {
-            fs::create_dir_all(folder.path().join(part))?;
-        }
-        let format = if commit.len() == 64 { "sha256" } else { "sha1" };
+    create(commit, borrowed).map_err(no_scratch)
+}
+
+fn create(commit: &str, borrowed: Option<&Path>) -> std::io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("donegate-git-").tempdir()?;
+    for part in ["refs", "info", "objects/info"] {
+        fs::create_dir_all(folder.path().join(part))?;
+    }
+    let format = if commit.len() == 64 { "sha256" } else { "sha1" };
+    fs::write(
+        folder.path().join("config"),
+        format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
+    )?;
+    fs::write(
+        folder.path().join("HEAD"),
+        borrowed.map_or("ref: refs/heads/none", |_| commit),
+    )?;
+    if let Some(objects) = borrowed {
         fs::write(
-            folder.path().join("config"),
-            format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
+            folder.path().join("objects/info/alternates"),
+            objects.as_os_str().as_encoded_bytes(),
         )?;
-        fs::write(
-            folder.path().join("HEAD"),
-            borrowed.map_or("ref: refs/heads/none", |_| commit),
-        )?;
-        if let Some(objects) = borrowed {
-            fs::write(
-                folder.path().join("objects/info/alternates"),
-                objects.as_os_str().as_encoded_bytes(),
-            )?;
-        }
-        Ok(folder)
-    };
-    create().map_err(no_scratch)
+    }
+    Ok(folder)
 }
 
 fn no_scratch(error: std::io::Error) -> Fault {
@@ -110,7 +114,7 @@ impl Scratch {
         settings.retain(|setting| WORK_TREE_SETTINGS.contains(&setting.key.as_str()));
         let folder = init(commit, Some(&layout.objects))?;
         for name in ["info/exclude", "info/attributes"] {
-            copy(&layout.common.join(name), &folder.path().join(name))?;
+            copy(&layout.common.join(name), &folder.path().join(name)).map_err(no_scratch)?;
         }
         Ok(Self {
             folder,
@@ -133,7 +137,7 @@ impl Scratch {
     /// Takes the repository's index, less the flags that tell git to overlook a
     /// file, and lists the paths in it.
     pub(super) async fn copy_index(&self) -> Result<Vec<String>, Fault> {
-        copy(&self.index, &self.folder.path().join("index"))?;
+        copy(&self.index, &self.folder.path().join("index")).map_err(no_scratch)?;
         let beside = self
             .index
             .parent()
@@ -147,20 +151,17 @@ impl Scratch {
                 .to_string_lossy()
                 .starts_with("sharedindex.")
         }) {
-            copy(&shared.path(), &self.folder.path().join(shared.file_name()))?;
+            copy(&shared.path(), &self.folder.path().join(shared.file_name()))
+                .map_err(no_scratch)?;
         }
         let listing = self.git().output(&["ls-files", "-z", "-v"]).await?;
         let entries: Vec<(&str, &str)> = listing
             .split_terminator('\0')
             .filter_map(|entry| entry.split_once(' '))
             .collect();
-        // A sparse checkout marks the files that it leaves out, and those are not changes.
-        let overlooked = |(tag, path): &&(&str, &str)| {
-            *tag == "h" || matches!(*tag, "S" | "s") && self.work_tree.join(path).exists()
-        };
         let overlooked: Vec<&str> = entries
             .iter()
-            .filter(overlooked)
+            .filter(|(tag, path)| self.is_overlooked(tag, path))
             .map(|(_, path)| *path)
             .collect();
         for paths in overlooked.chunks(500) {
@@ -171,6 +172,12 @@ impl Scratch {
             }
         }
         Ok(entries.into_iter().map(|(_, path)| path.into()).collect())
+    }
+
+    /// `tag` is from `ls-files -v`. A sparse checkout marks the files that it leaves out,
+    /// and those are not changes.
+    fn is_overlooked(&self, tag: &str, path: &str) -> bool {
+        tag == "h" || matches!(tag, "S" | "s") && self.work_tree.join(path).exists()
     }
 
     pub(super) async fn status(&self, more: &[&str]) -> Result<Vec<(String, FileState)>, Fault> {
@@ -184,19 +191,10 @@ impl Scratch {
             "--ignore-submodules=dirty",
         ];
         let listing = self.git().output(&[&status, more].concat()).await?;
-        let entry = |line: &str| {
-            let state = match line.get(..2)? {
-                "??" | "A " | "AM" | " A" => FileState::Untracked,
-                "!!" => FileState::Ignored,
-                code if code.contains('D') => FileState::Missing,
-                _ => FileState::Modified,
-            };
-            Some((crate::text::pattern::normalise(line.get(3..)?), state))
-        };
         Ok(listing
             .split_terminator('\0')
-            .filter_map(entry)
-            .filter(|(path, _)| !crate::text::pattern::is_outside(path))
+            .filter_map(status_entry)
+            .filter(|(path, _)| !is_outside(path))
             .collect())
     }
 
@@ -224,16 +222,25 @@ impl Scratch {
     }
 }
 
+/// A line of `status --porcelain`.
+fn status_entry(line: &str) -> Option<(String, FileState)> {
+    let state = match line.get(..2)? {
+        "??" | "A " | "AM" | " A" => FileState::Untracked,
+        "!!" => FileState::Ignored,
+        code if code.contains('D') => FileState::Missing,
+        _ => FileState::Modified,
+    };
+    Some((normalise(line.get(3..)?), state))
+}
+
 /// Copies a regular file, if it is there, with its time: git compares an index's
 /// time with its entries' to know which of them it can trust.
-fn copy(from: &Path, to: &Path) -> Result<(), Fault> {
+fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
     let Some(metadata) = fs::metadata(from).ok().filter(fs::Metadata::is_file) else {
         return Ok(());
     };
-    let copy = || {
-        let mut file = fs::File::create(to)?;
-        std::io::copy(&mut fs::File::open(from)?, &mut file)?;
-        file.set_modified(metadata.modified()?)
-    };
-    copy().map_err(no_scratch)
+
+    let mut file = fs::File::create(to)?;
+    std::io::copy(&mut fs::File::open(from)?, &mut file)?;
+    file.set_modified(metadata.modified()?)
 }

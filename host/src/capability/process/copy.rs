@@ -1,7 +1,8 @@
 //! A throwaway copy of the work tree, with some files taken back to a revision.
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Read},
     os::unix::fs::{MetadataExt, OpenOptionsExt, lchown, symlink},
     path::{Path, PathBuf},
 };
@@ -28,81 +29,171 @@ pub(super) async fn make(
 ) -> Result<PathBuf, Fault> {
     let repository = Repository::find(world.root.path())
         .ok_or_else(|| Fault::NotFound("the contract is not in a git repository".into()))?;
-    let top = Root::open(&repository.top, world.root.state().into()).map_err(failed)?;
-    let patterns = |globs: &[String]| {
-        globs
-            .iter()
-            .map(|glob| Pattern::new(&repository.pattern(&world.root, glob)))
-            .collect::<Vec<_>>()
+    let copier = Copier {
+        from: Root::open(&repository.top, world.root.state().into()).map_err(failed)?,
+        to: scratch.join(repository.top.file_name().unwrap_or("tree".as_ref())),
+        checkout,
+        revert: patterns(&repository, &world.root, &checkout.revert),
+        link: patterns(&repository, &world.root, &checkout.link),
     };
-    let (revert, link) = (patterns(&checkout.revert), patterns(&checkout.link));
-    let covered =
-        |patterns: &[Pattern], path: &str| patterns.iter().any(|pattern| pattern.covers(path));
-    let copy = scratch.join(repository.top.file_name().unwrap_or("tree".as_ref()));
-    let folder = copy.join(
-        world
-            .root
-            .path()
-            .strip_prefix(&repository.top)
-            .unwrap_or(Path::new("")),
-    );
+    let below_top = world
+        .root
+        .path()
+        .strip_prefix(&repository.top)
+        .unwrap_or(Path::new(""));
+    let folder = copier.to.join(below_top);
     fs::create_dir_all(&folder).map_err(failed)?;
 
     let mut files = repository.files().await?;
-    files.retain(|path| !covered(&link, path) && !top.path().join(path).starts_with(top.state()));
-    if !revert.is_empty() {
-        let base = repository.resolve(&checkout.base).await?.commit;
-        let git = Scratch::over(&repository, &base).await?;
-        let old_files = git.read_tree(&base).await?;
-        if let Some(index) = revert.iter().position(|pattern| {
-            !files
-                .iter()
-                .chain(&old_files)
-                .any(|path| pattern.covers(path))
-        }) {
-            return Err(Fault::NotFound(format!(
-                "`revert` names {}, which is neither in the work tree nor at {}",
-                checkout.revert[index], checkout.base
-            )));
-        }
-        let reverted: Vec<&str> = old_files
-            .iter()
-            .map(String::as_str)
-            .filter(|path| covered(&revert, path))
-            .collect();
-        git.check_out(&reverted, &copy).await?;
-        let same = |path: &str| fs::read(copy.join(path)).ok() == read(&top, path);
-        if files
-            .iter()
-            .map(String::as_str)
-            .filter(|path| covered(&revert, path))
-            .chain(reverted)
-            .all(same)
-        {
-            return Err(Fault::Invalid(format!(
-                "the files in `revert` are the same at {}; set `base` to a revision from before the fix",
-                checkout.base
-            )));
-        }
+    files.retain(|path| {
+        !covers(&copier.link, path) && !repository.top.join(path).starts_with(world.root.state())
+    });
+    if !copier.revert.is_empty() {
+        copier.write_reverted(&repository, &files).await?;
     }
-    for path in files.iter().filter(|path| !covered(&revert, path)) {
+    let run_as = world.access.run_as.as_ref();
+    for path in files.iter().filter(|path| !covers(&copier.revert, path)) {
         if stop.is_cancelled() {
             return Err(Fault::Unavailable("stopped".into()));
         }
-        copy_file(&top, path, &copy, world.access.run_as.is_some()).map_err(failed)?;
+        copier.copy_file(path, run_as.is_some()).map_err(failed)?;
     }
-    for (Pattern { literal: path, .. }, name) in link.iter().zip(&checkout.link) {
-        if is_outside(path) || !top.path().join(path).exists() {
-            return Err(Fault::NotFound(format!(
-                "`link` names {name}, which is not in the work tree"
-            )));
-        }
-        symlink(top.path().join(path), place(&copy, path).map_err(failed)?).map_err(failed)?;
-    }
-    if let Some(user) = &world.access.run_as {
+    copier.make_links()?;
+    if let Some(user) = run_as {
         hand_over(scratch, user).map_err(failed)?;
     }
     Ok(folder)
+}
+
+/// Paths and patterns here start at the top of the work tree.
+struct Copier<'a> {
+    from: Root,
+    to: PathBuf,
+    checkout: &'a Checkout,
+    revert: Vec<Pattern>,
+    link: Vec<Pattern>,
+}
+
+impl Copier<'_> {
+    /// `files` are those of the work tree.
+    async fn write_reverted(&self, repository: &Repository, files: &[String]) -> Result<(), Fault> {
+        let base = &self.checkout.base;
+        let commit = repository.resolve(base).await?.commit;
+        let git = Scratch::over(repository, &commit).await?;
+        let old_files = git.read_tree(&commit).await?;
+        for (pattern, name) in self.revert.iter().zip(&self.checkout.revert) {
+            if !files
+                .iter()
+                .chain(&old_files)
+                .any(|path| pattern.covers(path))
+            {
+                return Err(Fault::NotFound(format!(
+                    "`revert` names {name}, which is neither in the work tree nor at {base}"
+                )));
+            }
+        }
+        git.check_out(&self.reverted(&old_files).collect::<Vec<_>>(), &self.to)
+            .await?;
+        let mut touched = self.reverted(files).chain(self.reverted(&old_files));
+        if touched.all(|path| fs::read(self.to.join(path)).ok() == self.read_original(path)) {
+            return Err(Fault::Invalid(format!(
+                "the files in `revert` are the same at {base}; \
+                 set `base` to a revision from before the fix"
+            )));
+        }
+        Ok(())
+    }
+
+    fn reverted<'p>(&self, paths: &'p [String]) -> impl Iterator<Item = &'p str> {
+        paths
+            .iter()
+            .map(String::as_str)
+            .filter(|path| covers(&self.revert, path))
+    }
+
+    fn read_original(&self, path: &str) -> Option<Vec<u8>> {
+        let Ok(Entry::File(mut file, _)) = self.from.open_unlinked(Path::new(path)) else {
+            return None;
+        };
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).ok()?;
+        Some(bytes)
+    }
+
+    /// `for_another` leaves out what the tree's owner could not have read.
+    fn copy_file(&self, path: &str, for_another: bool) -> io::Result<()> {
+        let top = self.from.path();
+        if let Ok(target) = top.join(path).read_link() {
+            // An absolute link into the tree would lead a test back to the user's files.
+            let target = match target.strip_prefix(top) {
+                Ok(inside) => self.to.join(inside),
+                Err(_) => target,
+            };
+            return symlink(target, self.place(path)?);
+        }
+        let mut file = match self.from.open_unlinked(Path::new(path)) {
+            Ok(Entry::File(file, _)) => file,
+            Err(error)
+                if !matches!(
+                    error.kind(),
+                    io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                ) =>
+            {
+                return Err(error);
+            }
+            _ => return Ok(()),
+        };
+        let metadata = file.metadata()?;
+        if for_another && metadata.mode() & 0o004 == 0 && metadata.uid() != top.metadata()?.uid() {
+            return Ok(());
+        }
+        let mut copy = fs::OpenOptions::new()
+            .write(true)
+            .create_new(true)
+            .mode(metadata.mode() & 0o777)
+            .open(self.place(path)?)?;
+        io::copy(&mut file, &mut copy)?;
+        Ok(())
+    }
+
+    fn make_links(&self) -> Result<(), Fault> {
+        for (pattern, name) in self.link.iter().zip(&self.checkout.link) {
+            let target = self.from.path().join(&pattern.literal);
+            if is_outside(&pattern.literal) || !target.exists() {
+                return Err(Fault::NotFound(format!(
+                    "`link` names {name}, which is not in the work tree"
+                )));
+            }
+            symlink(target, self.place(&pattern.literal).map_err(failed)?).map_err(failed)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the folders for a path in the copy. A link among them would lead a write out of it.
+    fn place(&self, path: &str) -> io::Result<PathBuf> {
+        let target = self.to.join(path);
+        let parent = target.parent().unwrap_or(&self.to);
+        if parent
+            .ancestors()
+            .take_while(|folder| *folder != self.to)
+            .any(Path::is_symlink)
+        {
+            return Err(io::Error::other(format!("{path} lies under a link")));
+        }
+        fs::create_dir_all(parent)?;
+        Ok(target)
+    }
+}
+
+fn patterns(repository: &Repository, root: &Root, globs: &[String]) -> Vec<Pattern> {
+    globs
+        .iter()
+        .map(|glob| Pattern::new(&repository.pattern(root, glob)))
+        .collect()
+}
+
+fn covers(patterns: &[Pattern], path: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.covers(path))
 }
 
 fn failed(error: io::Error) -> Fault {
@@ -112,73 +203,12 @@ fn failed(error: io::Error) -> Fault {
     ))
 }
 
-fn read(top: &Root, path: &str) -> Option<Vec<u8>> {
-    let Ok(Entry::File(mut file, _)) = top.open_unlinked(Path::new(path)) else {
-        return None;
-    };
-    let mut bytes = Vec::new();
-    io::Read::read_to_end(&mut file, &mut bytes)
-        .ok()
-        .map(|_| bytes)
-}
-
-/// Makes the folders for a path in the copy. A link among them would lead a write out of it.
-fn place(copy: &Path, path: &str) -> io::Result<PathBuf> {
-    let target = copy.join(path);
-    let parent = target.parent().unwrap_or(copy);
-    if parent
-        .ancestors()
-        .take_while(|folder| *folder != copy)
-        .any(Path::is_symlink)
-    {
-        return Err(io::Error::other(format!("{path} lies under a link")));
-    }
-    fs::create_dir_all(parent)?;
-    Ok(target)
-}
-
-/// `for_another` leaves out what the tree's owner could not have read.
-fn copy_file(top: &Root, path: &str, copy: &Path, for_another: bool) -> io::Result<()> {
-    if let Ok(target) = top.path().join(path).read_link() {
-        // An absolute link into the tree would lead a test back to the user's files.
-        let target = target
-            .strip_prefix(top.path())
-            .map_or_else(|_| target.clone(), |inside| copy.join(inside));
-        return symlink(target, place(copy, path)?);
-    }
-    let mut file = match top.open_unlinked(Path::new(path)) {
-        Ok(Entry::File(file, _)) => file,
-        Err(error)
-            if !matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            return Err(error);
-        }
-        _ => return Ok(()),
-    };
-    let metadata = file.metadata()?;
-    if for_another && metadata.mode() & 0o004 == 0 && metadata.uid() != top.path().metadata()?.uid()
-    {
-        return Ok(());
-    }
-    let mut options = fs::OpenOptions::new();
-    io::copy(
-        &mut file,
-        &mut options
-            .write(true)
-            .create_new(true)
-            .mode(metadata.mode() & 0o777)
-            .open(place(copy, path)?)?,
-    )
-    .map(drop)
-}
-
 /// From the bottom up: the user can reach nothing until the top is theirs.
 fn hand_over(path: &Path, user: &User) -> io::Result<()> {
     if path.symlink_metadata()?.is_dir() {
-        fs::read_dir(path)?.try_for_each(|entry| hand_over(&entry?.path(), user))?;
+        for entry in fs::read_dir(path)? {
+            hand_over(&entry?.path(), user)?;
+        }
     }
     lchown(path, Some(user.uid), Some(user.gid))
 }

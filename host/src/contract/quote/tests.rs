@@ -8,7 +8,7 @@ use crate::contract::{Vars, template::Template};
 fn place(format: Format) -> Place<'static> {
     Place {
         format,
-        root: Path::new("/work"),
+        root: Path::new("/site"),
         argv: None,
         has_secrets: false,
     }
@@ -44,11 +44,11 @@ fn assert_cases(place: &Place<'_>, cases: &[(&str, &str, Result<&str, &str>)]) {
 fn a_path_stays_in_its_folder() {
     let cases = [
         ("posts/${v}.md", "2024/a b", Ok("posts/2024/a b.md")),
-        ("${v}", "/work/a.md", Ok("./a.md")),
+        ("${v}", "/site/a.md", Ok("./a.md")),
         ("../${v}", "a..b", Ok("../a..b")),
         ("${v}", "/etc/passwd", Err("step out")),
-        ("${v}", "/work/../etc", Err("step out")),
-        ("${v}", "/workshop/a", Err("step out")),
+        ("${v}", "/site/../etc", Err("step out")),
+        ("${v}", "/sitemap/a", Err("step out")),
         ("posts/${v}", "../a", Err("step out")),
         ("posts/.${v}/a", ".", Err("step out")),
         ("posts/..${v}", "/a", Err("step out")),

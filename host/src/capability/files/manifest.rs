@@ -1,0 +1,78 @@
+//! The digests of a set of files, for a watch or a pin.
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Entry, Root, Walk, fault};
+use crate::{
+    record::{
+        Digest,
+        request::{Fault, Filter, Manifest},
+    },
+    text::pattern::{Pattern, is_outside},
+};
+
+impl Root {
+    /// The digest of every file that the patterns cover, less those after a `!`.
+    pub fn manifest(
+        &self,
+        patterns: &[String],
+        stop: &CancellationToken,
+    ) -> Result<Manifest, Fault> {
+        let excluded = patterns
+            .iter()
+            .filter_map(|pattern| pattern.strip_prefix('!'));
+        let filter = Filter {
+            exclude: excluded.chain(["__pycache__"]).map(Into::into).collect(),
+            ..Filter::default()
+        };
+        let walk = Walk {
+            filter: &filter,
+            git_only: false,
+            stop,
+        };
+        let mut paths = Vec::new();
+        for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
+            let own = Pattern::new(pattern);
+            if !own.is_literal() {
+                paths.extend(walk.list(self, &own)?);
+            }
+            paths.extend(walk.list(self, &Pattern::new(&format!("{pattern}/**")))?);
+            paths.push(own.literal);
+        }
+        self.digests(paths, stop)
+    }
+
+    /// The digest of each path that is a file.
+    pub(in crate::capability) fn digests(
+        &self,
+        paths: Vec<String>,
+        stop: &CancellationToken,
+    ) -> Result<Manifest, Fault> {
+        let mut manifest = Manifest::new();
+        for path in paths {
+            if stop.is_cancelled() {
+                return Err(Fault::Unavailable("stopped".into()));
+            }
+            if let Some(digest) = self.digest(&path)? {
+                manifest.insert(path, digest);
+            }
+        }
+        Ok(manifest)
+    }
+
+    /// A link that cannot be followed counts by its text.
+    fn digest(&self, path: &str) -> Result<Option<Digest>, Fault> {
+        match self.open_entry(path, |real| {
+            is_outside(path) || real.starts_with(self.path())
+        }) {
+            Ok(Entry::File(file, _)) => Digest::of_reader(file)
+                .map(Some)
+                .map_err(|error| fault(path, &error)),
+            Err(unreadable @ Fault::Unavailable(_)) => Err(unreadable),
+            _ => {
+                let target = self.path().join(path).read_link().ok();
+                Ok(target.map(|target| Digest::of(target.as_os_str().as_encoded_bytes())))
+            }
+        }
+    }
+}
