@@ -28,6 +28,9 @@
 //! number of ticks may run at once. A program that runs other people's probes
 //! should call [`compile_if_asked`] first thing in `main`.
 //!
+//! The gate does all else that the command line does with a contract: [`Gate::status`],
+//! [`Gate::approve`], [`Gate::history`], [`Gate::replay`] and [items](Gate::open_item).
+//!
 //! The default feature, `cli`, is the `donegate` binary. An embedder can turn it off.
 
 #![warn(missing_docs)]
