@@ -1,6 +1,6 @@
 //! The docs say what the product does.
 
-use std::{fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use serde_json::json;
 
@@ -116,6 +116,26 @@ fn each_probes_option_table_is_its_schema() {
             Some(_) => fs::write(path, current).unwrap(),
             None => assert_eq!(page, current, "run `DONEGATE_BLESS=1 cargo test docs`"),
         }
+    }
+}
+
+#[test]
+fn the_tables_of_a_contracts_keys_are_its_schema() {
+    let schema = Project::new().run("schema").exits(0).json();
+    let check = &schema["properties"]["check"]["additionalProperties"];
+    let page = fs::read_to_string(checkout().join("docs/contracts.md")).unwrap();
+    for (heading, table) in [
+        ("At the top", &schema),
+        ("In a check", check),
+        ("In `retry`", &check["properties"]["retry"]),
+        ("In `limits`", &check["properties"]["limits"]),
+    ] {
+        let keys = table["properties"].as_object().unwrap().iter();
+        let wanted: BTreeSet<String> =
+            keys.map(|(key, schema)| format!("| `{key}` | {} |", schema["description"].as_str().unwrap())).collect();
+        let (_, rest) = page.split_once(&format!("| {heading} | Meaning |\n|---|---|\n")).expect(heading);
+        let rows: BTreeSet<String> = rest.lines().take_while(|line| !line.is_empty()).map(Into::into).collect();
+        assert!(rows == wanted, "the rows under \"{heading}\" should be:\n{}", Vec::from_iter(wanted).join("\n"));
     }
 }
 
