@@ -15,6 +15,7 @@ mod examples;
 mod formats;
 mod harness;
 mod item;
+mod layout;
 mod ledger;
 mod library;
 mod probes;

@@ -30,7 +30,9 @@ pub(crate) fn config(
             return Err("`ca_file` holds no certificate in PEM".into());
         }
     }
-    #[allow(deprecated)]
+    // The one lint that is muted. Ring lacks only post-quantum key exchange, and the other
+    // provider, aws-lc, spends 30 ms gathering entropy before a process's first handshake.
+    #[expect(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let config = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
