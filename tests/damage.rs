@@ -1,7 +1,9 @@
 //! Seeded damage to everything that is read: no panic, and no false done.
 
+use std::cell::Cell;
+
 use proptest::{collection::vec, prelude::*, sample::Index};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Project, Run, seeded};
 
@@ -42,18 +44,36 @@ fn damaged(cases: u32, original: &[u8], test: impl Fn(&[u8]) -> Result<(), TestC
     seeded(cases).run(&edits, property).unwrap();
 }
 
-fn is_refusal(run: &Run) -> Result<(), TestCaseError> {
-    prop_assert!(matches!(run.code, Some(1..=3)) && !run.stderr.contains("panicked"), "{run:?}");
-    Ok(())
+fn statements(receipt: &str) -> Vec<Value> {
+    receipt.lines().map(crate::support::receipt::statement).collect()
+}
+
+/// Exit 0, or an orderly refusal.
+fn is_done(run: &Run) -> Result<bool, TestCaseError> {
+    prop_assert!(matches!(run.code, Some(0..=3)) && !run.stderr.contains("panicked"), "{run:?}");
+    Ok(run.code == Some(0))
 }
 
 #[test]
 fn contracts() {
-    let project = Project::new();
-    // Whatever is left of it, there is no repository, so nothing can pass.
-    let contract = "name = 'n'\nvars = { v = 'é' }\nlimits = { time = '5s', memory = '64MiB' }\n[check.a]\nprobe = 'git-remote'\npaths = ['${v}/*']\nstable = 1
-        allow = { read = ['a/**'], http = ['https://a.invalid'], run = [['true']] }\n[check.b]\nprobe = 'git-remote'\nneeds = ['a']\nretry = { for = '1s' }\nrelation = 'equals'\n";
-    damaged(150, contract.as_bytes(), |bytes| is_refusal(&project.contract(bytes).run("check")));
+    const CONTRACT: &str = "name = 'n'\nvars = { v = 'é' }\nlimits = { time = '50s', memory = '64MiB' }
+        # Damage here changes nothing.
+        [check.a]\nprobe = 'file-parse'\npath = '${v}/a.json'\nstable = 2
+        allow = { read = ['a/**'], http = ['https://a.invalid'], run = [['true']] }
+        [check.b]\nprobe = 'file-parse'\nneeds = ['a']\nretry = { for = '1s' }\npath = 'b.json'\n";
+    let (whole, broken) = (Project::new(), Project::new());
+    whole.write("é/a.json", "{}").write("b.json", "{}").contract(CONTRACT).run("check").exits(0);
+    broken.write("é/a.json", "{").write("b.json", "{");
+    let passed = Cell::new(0);
+    damaged(400, CONTRACT.as_bytes(), |bytes| {
+        // A damaged contract may still be a sound one. It must then still tell good work from bad.
+        if is_done(&whole.contract(bytes).run("check"))? {
+            passed.set(passed.get() + 1);
+            prop_assert!(!is_done(&broken.contract(bytes).run("check"))?, "{}", bytes.escape_ascii());
+        }
+        Ok(())
+    });
+    assert!((10..200).contains(&passed.get()), "{} of 400 were done", passed.get());
 }
 
 #[test]
@@ -61,14 +81,13 @@ fn receipts() {
     let project = Project::done();
     let key = donegate::PublicKey::from_pem(&project.sh("donegate key show")).unwrap();
     let verifier = donegate::Verifier::new([key]);
-    for content in ["{}", "{"] {
-        project.write("a.json", content).run("check --receipt receipt");
+    for (content, code) in [("{}", 0), ("{", 1)] {
+        project.write("a.json", content).run("check --receipt receipt").exits(code);
         let receipt = project.read("receipt");
+        assert_eq!(verifier.verify(&receipt).is_ok(), code == 0);
         damaged(1000, receipt.as_bytes(), |bytes| {
             // Damage to a blank or to the key's hint leaves the signed statements as they were.
             if let Ok(tick) = verifier.verify(&String::from_utf8_lossy(bytes)) {
-                let statements =
-                    |receipt: &str| receipt.lines().map(crate::support::receipt::statement).collect::<Vec<_>>();
                 prop_assert_eq!((content, statements(&tick.receipt())), ("{}", statements(&receipt)));
             }
             Ok(())
@@ -78,15 +97,35 @@ fn receipts() {
 
 #[test]
 fn bundles() {
-    let project = Project::new();
-    project
-        .write("p.wasm", wat::parse_str(include_str!("guests/bare.wat")).unwrap())
-        .contract("[check.a]\nprobe = './p.wasm'")
-        .run("check --bundle bundle")
-        .exits(3);
-    damaged(100, project.read("bundle").as_bytes(), |bytes| {
-        is_refusal(&project.write("damaged", bytes).run("replay damaged"))
-    });
+    let project = Project::done();
+    project.run("check --bundle bundle").exits(0);
+    let gate = donegate::Gate::builder().home(&project.home).open().unwrap();
+    let verifier = donegate::Verifier::new(gate.trusted_keys().unwrap());
+    let replay = |text: &str| donegate::block_on(gate.replay(text, &verifier));
+    let text = project.read("bundle");
+    let original = replay(&text).unwrap();
+    assert!(original.tick().is_done() && original.is_confirmed("a"));
+
+    // The probe is most of the bundle, so each part is damaged in its turn.
+    let bundle: Value = serde_json::from_str(&text).unwrap();
+    let parts = ["receipt", "contract", "contents", "probes"].map(|part| bundle[part].to_string());
+    for part in parts.iter().chain([&text]) {
+        let (before, after) = text.split_once(part).unwrap();
+        damaged(25, part.as_bytes(), |bytes| {
+            let damaged = format!("{before}{}{after}", String::from_utf8_lossy(bytes));
+            match replay(&damaged) {
+                Ok(replayed) => {
+                    prop_assert_eq!(statements(&replayed.tick().receipt()), statements(&original.tick().receipt()));
+                    let damaged: Value = serde_json::from_str(&damaged).unwrap();
+                    for part in ["contract", "contents", "probes"] {
+                        prop_assert!(damaged[part] == bundle[part], "other {part} were confirmed");
+                    }
+                }
+                Err(error) => prop_assert!(matches!(error, donegate::Error::Refused(_)), "{error}"),
+            }
+            Ok(())
+        });
+    }
 }
 
 #[test]

@@ -1,6 +1,11 @@
 //! A verdict that was shown is in the ledger, and a tick that cannot be recorded is never done.
 
-use std::{collections::BTreeSet, os::unix::process::CommandExt, time::Instant};
+use std::{
+    collections::BTreeSet,
+    io::{BufRead, BufReader},
+    os::unix::process::CommandExt,
+    time::Instant,
+};
 
 use proptest::strategy::{Strategy, ValueTree};
 
@@ -13,6 +18,7 @@ fn recorded(project: &Project) -> BTreeSet<String> {
     project.run("ledger verify").exits(0);
     project
         .run("log --format json -n 100000")
+        .exits(0)
         .json()
         .as_array()
         .unwrap()
@@ -23,19 +29,33 @@ fn recorded(project: &Project) -> BTreeSet<String> {
 
 fn kill_at_random(kills: usize) {
     let project = Project::new();
-    project.contract(QUICK).run("check");
+    project.contract(QUICK).run("check").exits(1);
     let started = Instant::now();
     project.run("check").exits(1);
     let (whole, mut runner) = (started.elapsed(), seeded(1));
     let (mut shown, mut killed) = (BTreeSet::new(), 0);
-    while killed < kills {
+    // Killing every run before it shows anything would prove nothing, so some of each are needed.
+    for round in 0.. {
+        if killed >= kills && shown.len() >= kills / 4 {
+            break;
+        }
+        assert!(round < kills * 50, "{killed} runs were killed, and {} showed a verdict", shown.len());
         let mut check = project.spawn("check --format json");
-        std::thread::sleep(whole.mul_f64((0.0..1.5_f64).new_tree(&mut runner).unwrap().current()));
+        let mut stdout = BufReader::new(check.stdout.take().unwrap());
+        if round % 4 == 0 {
+            // The worst moment, which chance seldom hits: just as the verdict comes out.
+            stdout.fill_buf().unwrap();
+        } else {
+            std::thread::sleep(whole.mul_f64((0.0..1.5_f64).new_tree(&mut runner).unwrap().current()));
+        }
         check.kill().unwrap();
         let run = Run::wait(check);
         assert!(matches!(run.code, None | Some(1)), "{run:?}");
         killed += usize::from(run.code.is_none());
-        shown.extend((!run.stdout.is_empty()).then(|| run.json()["tick"].to_string()));
+        let verdict = std::io::read_to_string(stdout).unwrap();
+        if !verdict.is_empty() {
+            shown.insert(serde_json::from_str::<serde_json::Value>(&verdict).unwrap()["tick"].to_string());
+        }
     }
     let recorded = recorded(&project);
     println!("{killed} kills, {} verdicts shown, {} recorded", shown.len(), recorded.len());

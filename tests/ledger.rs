@@ -33,9 +33,8 @@ pub fn insert(ledger: &Connection, mut entry: Value, results: &[Value]) -> Resul
 
 fn three_ticks() -> Project {
     let project = Project::done();
-    project.sh(
-        "donegate check; donegate check --receipt ../second; echo '{' > a.json; ! donegate check --receipt ../third",
-    );
+    project.sh("donegate check; donegate check --receipt ../second");
+    project.write("a.json", "{").run("check --receipt ../third").exits(1);
     project
 }
 
@@ -162,7 +161,7 @@ fn log_filters_and_shows_a_strip_for_each_check() {
     let project = Project::new();
     project.contract("name = 'n'\n[check]\nflaky = { probe = 'file-parse', path = 'a.json' }\nnever = { probe = 'file-parse', path = 'b.json', optional = true }");
     for content in ["{}", "{", "{}", "{", "{}"] {
-        project.write("a.json", content).run("check");
+        project.write("a.json", content).run("check").exits(i32::from(content == "{"));
     }
     project.run("log --checks").exits(0).says("flaky  ✓✗✓✗✓  3/5  flaky").says("never  ✗✗✗✗✗  0/5  never passed");
     for (flags, count) in [

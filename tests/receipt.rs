@@ -10,7 +10,8 @@ use crate::support::{
 };
 
 fn envelopes(project: &Project, flags: &str) -> Vec<String> {
-    project.run(&format!("check --receipt ../receipt {flags}"));
+    let run = project.run(&format!("check --receipt ../receipt {flags}"));
+    assert!(matches!(run.code, Some(0 | 1)), "{run:?}");
     project.read("../receipt").lines().map(Into::into).collect()
 }
 

@@ -6,15 +6,15 @@ use crate::support::{HAZARDS, ONE_FILE, Project};
 fn it_reports_the_last_verdict_and_records_nothing() {
     let project = Project::done();
     project.run("status").exits(1).says("never-run");
-    for (content, more, status) in
-        [("{", "", "not-done"), ("{}", "limits = { fuel = 1 }", "blocked"), ("{}", "", "done")]
+    for (content, more, status, code) in
+        [("{", "", "not-done", 1), ("{}", "limits = { fuel = 1 }", "blocked", 3), ("{}", "", "done", 0)]
     {
-        project.write("a.json", content).contract(format!("{ONE_FILE}{more}")).run("check");
+        project.write("a.json", content).contract(format!("{ONE_FILE}{more}")).run("check").exits(code);
         assert_eq!(project.run("status --format json").exits(i32::from(status != "done")).json()["status"], status);
     }
     project.sh("touch a.json; echo > unrelated");
     project.run("status").exits(0).says(" ago");
-    project.run("ledger verify").says("3 entries");
+    project.run("ledger verify").exits(0).says("3 entries");
 }
 
 #[test]

@@ -74,7 +74,10 @@ fn its_own_failures_are_well_formed_blocks() {
     blocked(stop(&project, "--server unix:/nonexistent --key missing.pem"), "missing.pem");
     silent(project.feed("hook", claude(&project).to_string().replace("\"s\"", r#""half \ud83d""#)));
 
-    project.contract("[check.slow]\nprobe = 'command'\nrun = 'echo $$ > ../pids; sleep 600'").run("approve --yes");
+    project
+        .contract("[check.slow]\nprobe = 'command'\nrun = 'echo $$ > ../pids; sleep 600'")
+        .run("approve --yes")
+        .exits(0);
     blocked(stop(&project, "--timeout 3s"), "deadline of 3s");
     assert!(crate::probes::command::all_ended(&project));
     assert_eq!(verdicts(&project).last().unwrap(), "not-done");

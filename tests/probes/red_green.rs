@@ -50,7 +50,7 @@ fn a_kill_leaves_the_tree_the_index_and_the_stash_as_they_were() {
     let check = project.spawn("check");
     eventually("the red run has started", || pids.exists());
     signal(&check, Signal::KILL);
-    Run::wait(check);
+    assert_eq!(Run::wait(check).code, None, "it was still running when it was killed");
     eventually("the copy is gone", || project.sh("ls ../tmp").is_empty());
     assert!(all_ended(&project));
     assert_eq!(snapshot(&project), before);

@@ -132,6 +132,7 @@ impl Project {
         command
     }
 
+    #[must_use = "say how it must exit"]
     pub fn run(&self, arguments: &str) -> Run {
         Run::of(&mut self.donegate(arguments))
     }
@@ -141,6 +142,7 @@ impl Project {
     }
 
     /// Standard input stays open until the command has ended.
+    #[must_use = "say how it must exit"]
     pub fn feed(&self, arguments: &str, input: impl AsRef<[u8]>) -> Run {
         let mut child = self.spawn(arguments);
         let mut stdin = child.stdin.take().unwrap();
@@ -152,6 +154,7 @@ impl Project {
         Run::of(self.command("sh").args(["-ec", script])).exits(0).stdout.trim().into()
     }
 
+    #[must_use = "say what its verdict must be"]
     pub fn tick(&self) -> Value {
         self.run("check --format json").json()
     }
@@ -209,11 +212,13 @@ pub struct Run {
 }
 
 impl Run {
+    #[must_use = "say how it must exit"]
     pub fn of(command: &mut Command) -> Self {
         let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         Self::wait(child.unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program())))
     }
 
+    #[must_use = "say how it must exit"]
     pub fn wait(child: Child) -> Self {
         let output = child.wait_with_output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
