@@ -40,38 +40,35 @@ compile_error!(
     "donegate needs a Unix: it relies on process groups and file modes. On Windows, use WSL."
 );
 
-#[cfg(feature = "cli")]
-mod author;
-
+// docs/architecture.md says what each module does, and which may import which.
 mod capability;
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub mod cli;
 mod contract;
 mod error;
 mod gate;
+mod keys;
+mod ledger;
+mod probe;
+mod receipt;
+mod record;
+mod sandbox;
+mod system;
+mod text;
+mod tick;
+mod work;
+
+#[cfg(feature = "cli")]
+mod author;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 #[cfg(feature = "cli")]
 mod hook;
 #[cfg(feature = "cli")]
 mod mcp;
 #[cfg(feature = "cli")]
-mod serve;
-
-mod keys;
-mod ledger;
-mod record;
-
-mod probe;
-mod receipt;
-#[cfg(feature = "cli")]
 mod report;
-
-mod sandbox;
-
-mod system;
-mod text;
-mod tick;
-mod work;
+#[cfg(feature = "cli")]
+mod serve;
 
 pub use crate::{
     contract::{Check, Contract, ContractBuilder},

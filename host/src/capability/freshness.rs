@@ -124,6 +124,7 @@ impl Review {
         let authorised =
             match permissions.authorise(&world, log_prefix.as_ref().unwrap_or(&before.request)) {
                 Ok(authorised) => authorised,
+                // The check was told no then, and would be told no now.
                 Err(_) if before.answer.denial().is_some() => return Comparison::Same,
                 Err(why) => return Comparison::Denied(why),
             };

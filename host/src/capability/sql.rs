@@ -108,7 +108,8 @@ impl Query<'_> {
             columns: statement.column_names().map(Into::into).collect(),
             rows: Vec::new(),
         };
-        let (mut rows, mut size) = (statement.raw_query(), 0);
+        let mut rows = statement.raw_query();
+        let mut size = 0;
         while let Some(row) = rows.next()? {
             let mut values = Vec::with_capacity(table.columns.len());
             for index in 0..table.columns.len() {
@@ -121,14 +122,7 @@ impl Query<'_> {
                 } else if size > self.allowance {
                     return Ok(Err(too_large("the query", self.allowance)));
                 }
-                values.push(match value {
-                    ValueRef::Null => SqlValue::Null,
-                    ValueRef::Integer(number) => SqlValue::Integer(number),
-                    ValueRef::Real(number) => SqlValue::Real(number.to_string()),
-                    ValueRef::Text(bytes) => String::from_utf8(bytes.into())
-                        .map_or_else(|error| SqlValue::Blob(error.into_bytes()), SqlValue::Text),
-                    ValueRef::Blob(bytes) => SqlValue::Blob(bytes.into()),
-                });
+                values.push(from_sqlite(value));
             }
             table.rows.push(values);
         }
@@ -148,17 +142,34 @@ impl Query<'_> {
                 None => position + 1,
                 Some(name) => parameter_index(statement, name)?,
             };
-            let value = match value {
-                SqlValue::Null => Value::Null,
-                SqlValue::Boolean(flag) => (*flag).into(),
-                SqlValue::Integer(number) => (*number).into(),
-                SqlValue::Real(number) => number.parse().map_or(Value::Null, Value::Real),
-                SqlValue::Text(text) => Value::Text(text.clone()),
-                SqlValue::Blob(bytes) => Value::Blob(bytes.clone()),
-            };
-            statement.raw_bind_parameter(index, value)?;
+            statement.raw_bind_parameter(index, to_sqlite(value))?;
         }
         Ok(())
+    }
+}
+
+/// Text that is not UTF-8 comes as a blob.
+fn from_sqlite(value: ValueRef<'_>) -> SqlValue {
+    match value {
+        ValueRef::Null => SqlValue::Null,
+        ValueRef::Integer(number) => SqlValue::Integer(number),
+        ValueRef::Real(number) => SqlValue::Real(number.to_string()),
+        ValueRef::Text(bytes) => match str::from_utf8(bytes) {
+            Ok(text) => SqlValue::Text(text.into()),
+            Err(_) => SqlValue::Blob(bytes.into()),
+        },
+        ValueRef::Blob(bytes) => SqlValue::Blob(bytes.into()),
+    }
+}
+
+fn to_sqlite(value: &SqlValue) -> Value {
+    match value {
+        SqlValue::Null => Value::Null,
+        SqlValue::Boolean(flag) => (*flag).into(),
+        SqlValue::Integer(number) => (*number).into(),
+        SqlValue::Real(number) => number.parse().map_or(Value::Null, Value::Real),
+        SqlValue::Text(text) => Value::Text(text.clone()),
+        SqlValue::Blob(bytes) => Value::Blob(bytes.clone()),
     }
 }
 

@@ -77,24 +77,26 @@ pub fn main() -> ExitCode {
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) => {
-            return hook::block_on_bad_flags(&error)
-                .unwrap_or_else(|| error.exit())
-                .into();
+            return match hook::block_on_bad_flags(&error) {
+                Some(code) => code.into(),
+                None => error.exit(),
+            };
         }
     };
     match command {
         Command::Hook(hook) if hook.is_a_stop() => hook.answer().into(),
-        command => match on_own_runtime(run(command))
-            .map_err(Into::into)
-            .and_then(|exit| exit)
-        {
-            Ok(Exit::Done) if output::was_lost() => Exit::Blocked.into(),
-            Ok(exit) => exit.into(),
-            Err(error) => {
-                output::error(&error);
-                Exit::from(&error).into()
-            }
-        },
+        command => run_and_report(command).into(),
+    }
+}
+
+fn run_and_report(command: Command) -> Exit {
+    match on_own_runtime(run(command)).unwrap_or_else(|error| Err(error.into())) {
+        Ok(Exit::Done) if output::was_lost() => Exit::Blocked,
+        Ok(exit) => exit,
+        Err(error) => {
+            output::error(&error);
+            Exit::from(&error)
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use tracing::level_filters::LevelFilter;
 
 use crate::{
     Error,
+    error::Diagnostic,
     report::terminal::{BAD, paint},
     text,
 };
@@ -76,30 +77,33 @@ pub(super) fn error(error: &anyhow::Error) {
         paint(BAD, "error"),
         text::clean(&format!("{error:#}"), 8000)
     ));
-    let Some(Error::Contract(error)) = error.downcast_ref() else {
-        return;
-    };
-    let mistake = &error.0;
-    let Some(span) = mistake
-        .span
-        .clone()
-        .filter(|_| mistake.text.lines().all(|line| line.len() < 1000))
-    else {
-        return;
-    };
-    // Byte for byte, so that the span still fits.
-    let source = mistake
-        .text
-        .replace(|c: char| c.is_ascii_control() && !"\t\r\n".contains(c), " ");
-    let report = Report::new(MietteDiagnostic::new("").with_label(LabeledSpan::underline(span)))
-        .with_source_code(NamedSource::new(&mistake.path, source));
-    let mut snippet = String::new();
-    if GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
-        .with_links(false)
-        .render_report(&mut snippet, report.as_ref())
-        .is_ok()
+    if let Some(Error::Contract(error)) = error.downcast_ref()
+        && let Some(snippet) = snippet(&error.0)
     {
-        // The first line would repeat the message.
-        note(snippet.split_once('\n').unwrap_or_default().1.trim_end());
+        note(snippet);
     }
+}
+
+/// The lines around a mistake, with the mistake underlined.
+fn snippet(
+    Diagnostic {
+        path, text, span, ..
+    }: &Diagnostic,
+) -> Option<String> {
+    let label = LabeledSpan::underline(span.clone()?);
+    if text.lines().any(|line| line.len() >= 1000) {
+        return None;
+    }
+    // Byte for byte, so that the span still fits.
+    let text = text.replace(|c: char| c.is_ascii_control() && !"\t\r\n".contains(c), " ");
+    let report = Report::new(MietteDiagnostic::new("").with_label(label))
+        .with_source_code(NamedSource::new(path, text));
+    let mut drawn = String::new();
+    GraphicalReportHandler::new_themed(GraphicalTheme::unicode())
+        .with_links(false)
+        .render_report(&mut drawn, report.as_ref())
+        .ok()?;
+    // The first line would repeat the message.
+    let (_, lines) = drawn.split_once('\n')?;
+    Some(lines.trim_end().into())
 }

@@ -5,7 +5,7 @@ use std::{
     fs,
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, Read, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -35,15 +35,9 @@ pub(super) struct Cache {
 impl Cache {
     pub fn open(state: &State, engine: &Engine) -> Result<Self> {
         let path = state.keys().join("cache.key");
-        let made = file::create_once(&path, |draft| {
-            fs::write(draft, random::<32>().map_err(io::Error::other)?)
-        });
-        let key = match made
-            .and_then(|()| fs::read(&path))
-            .map(<[u8; 32]>::try_from)
-        {
-            Ok(Ok(key)) => key,
-            _ => {
+        let key = match read_key(&path) {
+            Some(key) => key,
+            None => {
                 tracing::warn!(
                     "cannot use {}, so probes are compiled afresh; remove it to get a new one",
                     path.display()
@@ -93,16 +87,13 @@ impl Cache {
             return None;
         };
         let (body, length) = body.split_last_chunk()?;
-        let (code, description) = body.split_at_checked(
-            body.len()
-                .checked_sub(u32::from_le_bytes(*length) as usize)?,
-        )?;
-        let (length, description) = (code.len(), serde_json::from_slice(description).ok()?);
+        let code_length = body
+            .len()
+            .checked_sub(u32::from_le_bytes(*length) as usize)?;
+        let description = serde_json::from_slice(&body[code_length..]).ok()?;
         // SAFETY: the MAC shows that `store` wrote these bytes, which this engine had compiled.
-        Some((
-            unsafe { image.into_component(engine, length) }.ok()?,
-            description,
-        ))
+        let component = unsafe { image.into_component(engine, code_length) }.ok()?;
+        Some((component, description))
     }
 
     /// A cache that cannot be written costs time, and nothing else.
@@ -149,4 +140,13 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+/// It is made on first use.
+fn read_key(path: &Path) -> Option<[u8; 32]> {
+    file::create_once(path, |draft| {
+        fs::write(draft, random::<32>().map_err(io::Error::other)?)
+    })
+    .ok()?;
+    fs::read(path).ok()?.try_into().ok()
 }

@@ -155,13 +155,7 @@ impl Files<'_> {
             match self.open(&pattern.literal) {
                 Ok(Entry::File(..)) => return Ok(vec![pattern.literal]),
                 Ok(_) | Err(Fault::NotFound(_))
-                    if filter.everything
-                        && self
-                            .root
-                            .path()
-                            .join(&pattern.literal)
-                            .symlink_metadata()
-                            .is_ok() =>
+                    if filter.everything && self.has_entry(&pattern.literal) =>
                 {
                     return Ok(vec![pattern.literal]);
                 }
@@ -187,6 +181,11 @@ impl Files<'_> {
             )));
         }
         Ok(paths)
+    }
+
+    /// Whether anything has this name, even a link to nothing.
+    fn has_entry(&self, path: &str) -> bool {
+        self.root.path().join(path).symlink_metadata().is_ok()
     }
 
     /// A linked folder would show the names in its target, so that needs the grant too.

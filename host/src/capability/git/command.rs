@@ -1,11 +1,15 @@
 //! Running git: no prompt, no inherited repository, and nothing left running.
 
-use std::{ffi::OsStr, path::Path, process::Stdio};
+use std::{
+    ffi::OsStr,
+    path::Path,
+    process::{ExitStatus, Stdio},
+};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
-    process::Command,
+    process::{Child, Command},
 };
 
 use crate::record::request::Fault;
@@ -91,22 +95,13 @@ impl Git {
             .stderr(Stdio::piped())
             .process_group(0);
         let mut child = self.0.spawn().map_err(cannot_run)?;
-        let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let (out, err) = (child.stdout.take(), child.stderr.take());
-        let status = {
-            let finished = async { tokio::try_join!(read(out, &mut stdout), child.wait()) };
-            // A shared SSH connection keeps stderr open long after git is gone.
-            let errors = async {
-                read(err, &mut stderr)
-                    .await
-                    .and(std::future::pending().await)
-            };
-            tokio::select! { biased; result = errors => result, result = finished => result }
-                .map_err(cannot_run)?
-                .1
-        };
-        group.0 = None;
+        let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+        let mut stdout = Vec::new();
+        let mut stderr = Vec::new();
+        let status = wait(&mut child, &mut stdout, &mut stderr)
+            .await
+            .map_err(cannot_run)?;
+        group.release();
         Ok(Finished {
             code: status.code(),
             stdout: String::from_utf8_lossy(&stdout).into(),
@@ -134,6 +129,22 @@ fn cannot_run(error: std::io::Error) -> Fault {
     ))
 }
 
+/// A shared SSH connection keeps stderr open long after git is gone, so its end is not waited for.
+async fn wait(
+    child: &mut Child,
+    stdout: &mut Vec<u8>,
+    stderr: &mut Vec<u8>,
+) -> std::io::Result<ExitStatus> {
+    let errors = read(child.stderr.take(), stderr);
+    let output = read(child.stdout.take(), stdout);
+    let finished = async { tokio::try_join!(output, child.wait()) };
+    tokio::select! {
+        biased;
+        Err(error) = errors => Err(error),
+        result = finished => result.map(|((), status)| status),
+    }
+}
+
 async fn read(stream: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> std::io::Result<()> {
     let Some(stream) = stream else { return Ok(()) };
     match stream.take(MAX_OUTPUT).read_to_end(into).await? as u64 {
@@ -144,6 +155,13 @@ async fn read(stream: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> std
 
 /// Ends git and its helpers when a request is given up.
 struct Group(Option<Pid>);
+
+impl Group {
+    /// Git has ended by itself, and its id may soon be another process's.
+    fn release(mut self) {
+        self.0 = None;
+    }
+}
 
 impl Drop for Group {
     fn drop(&mut self) {

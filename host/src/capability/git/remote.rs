@@ -69,10 +69,8 @@ impl Repository {
 /// Outside the repository git misses its config, and the parts of the user's
 /// that are included for it alone.
 fn carries_over(Setting { local, key, .. }: &Setting, is_ours: bool) -> bool {
-    let (section, name) = (
-        key.split('.').next().unwrap_or_default(),
-        key.rsplit('.').next().unwrap_or_default(),
-    );
+    let section = key.split('.').next().unwrap_or_default();
+    let name = key.rsplit('.').next().unwrap_or_default();
     match (local, section, name) {
         // Git reads the user's own again, and would send this one twice.
         (_, "http", "extraheader") => *local,

@@ -20,21 +20,13 @@ pub(super) struct Reaper {
 impl Reaper {
     pub fn start() -> io::Result<Self> {
         let id = hex::encode(random::<12>().map_err(io::Error::other)?);
-        let (mark, scratch) = (
-            format!("DONEGATE_RUN_{id}"),
-            std::env::temp_dir().join(format!("donegate-copy-{id}")),
-        );
+        let mark = format!("DONEGATE_RUN_{id}");
+        let scratch = std::env::temp_dir().join(format!("donegate-copy-{id}"));
         let process = Command::new("/bin/sh")
             .args(["-c", include_str!("reaper.sh"), "donegate-reaper", &mark])
             .arg(&scratch)
             .current_dir("/")
-            .env(
-                "PATH",
-                std::env::var("PATH")
-                    .ok()
-                    .filter(|_| !std::path::Path::new("/bin/rm").exists())
-                    .unwrap_or_else(|| "/usr/bin:/bin".into()),
-            )
+            .env("PATH", tool_path())
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
@@ -67,6 +59,14 @@ impl Reaper {
             input.write_all(format!("{group}\n").as_bytes())?;
         }
         Ok(child)
+    }
+}
+
+/// The system's own tools, unless it keeps them elsewhere.
+fn tool_path() -> String {
+    match std::env::var("PATH") {
+        Ok(path) if !std::path::Path::new("/bin/rm").exists() => path,
+        _ => "/usr/bin:/bin".into(),
     }
 }
 

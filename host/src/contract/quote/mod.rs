@@ -40,7 +40,12 @@ pub(super) fn fill(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<String, St
     for (index, piece) in pieces.iter().enumerate() {
         match piece {
             // `${site}/blog` has one slash, whether or not the site ends in one.
-            Piece::Text(literal) if place.format.is_url() && index == 1 && text.ends_with('/') => {
+            Piece::Text(literal)
+                if place.format.is_url()
+                    && index == 1
+                    && !spans.is_empty()
+                    && text.ends_with('/') =>
+            {
                 text += literal.strip_prefix('/').unwrap_or(literal);
             }
             Piece::Text(literal) => text += literal,
