@@ -86,13 +86,13 @@ fn an_approval_pins_what_was_proposed_until_it_is_revoked() {
     work.write("test.sh", "true");
     gate.approve(proposal).unwrap();
 
-    let approved = gate.approved(path).unwrap();
-    assert_refused(approved.verify(), "test.sh changed");
-    assert_refused(approved.tick(vars("open", "b")).unwrap().run_blocking(), "test.sh changed");
+    let approved = || gate.approved(path).unwrap();
+    assert_refused(approved().verify(), "test.sh changed");
+    assert_refused(approved().tick(vars("open", "b")).unwrap().run_blocking(), "test.sh changed");
     work.write("test.sh", "grep -q 42 answer");
-    assert!(approved.tick(vars("open", "b")).unwrap().run_blocking().unwrap().is_done());
-    assert_eq!(block_on(approved.status(vars("open", "b"))).unwrap().standing(), Standing::Done);
-    assert!(matches!(approved.tick(vars("pinned", "z")), Err(Error::Usage(_))));
+    assert!(approved().tick(vars("open", "b")).unwrap().run_blocking().unwrap().is_done());
+    assert_eq!(block_on(approved().status(vars("open", "b"))).unwrap().standing(), Standing::Done);
+    assert!(matches!(approved().tick(vars("pinned", "z")), Err(Error::Usage(_))));
 
     work.write("done.toml", &format!("{CONTRACT}\n# edited"));
     assert_refused(gate.approved(path), "has changed");

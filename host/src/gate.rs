@@ -157,6 +157,7 @@ impl Gate {
 
     /// Says whether the contract's last verdict still holds, without running a check.
     /// That tick counts only if it had these values, and the defaults for the rest.
+    /// An empty value, and the `turn.` variables, which differ at each stop, are not compared.
     pub async fn status(
         &self,
         contract: &Contract,
@@ -235,6 +236,7 @@ impl Gate {
 
     /// Runs the probes of a [bundle](TickBuilder::run_bundled) again on its evidence, offline.
     /// `verifier` says whose signature to trust, and what to expect of the tick.
+    /// A tick of any verdict replays, so ask [`Replay::tick`] whether it was done.
     ///
     /// # Errors
     /// [`Error::Refused`](crate::Error::Refused), with the first thing that is not as signed.

@@ -37,12 +37,23 @@ pub(super) fn contract(file: Arc<ContractFile>) -> std::result::Result<Parsed, C
 }
 
 fn syntax_error(file: &ContractFile, error: &toml::de::Error) -> ContractError {
-    let before = error.span().and_then(|span| file.text.get(..span.start));
     let mut message = error.message().to_owned();
-    if before.is_some_and(|before| before.ends_with('\\')) {
+    if error
+        .span()
+        .is_some_and(|span| is_in_escape(&file.text, span.start))
+    {
         message += "; for a backslash, as in a regex, use 'single quotes'";
     }
     file.error_in(error.span(), &message)
+}
+
+/// Whether a backslash comes just before this place. At a line's end, the mistake
+/// is a string that never closes.
+fn is_in_escape(text: &str, offset: usize) -> bool {
+    text.split_at_checked(offset)
+        .is_some_and(|(before, after)| {
+            before.ends_with('\\') && after.starts_with(|c| c != '\r' && c != '\n')
+        })
 }
 
 fn top_level(mut fields: Fields, file: Arc<ContractFile>) -> Result<Parsed> {
@@ -254,6 +265,25 @@ mod tests {
             assert_eq!(error.keys.join("."), format!("{table}{key}"));
             let is_option = error.message.contains("finite") && *key != "allow";
             assert!(!is_option, "`{key}` was left to the probe");
+        }
+    }
+
+    #[test]
+    fn only_a_bad_escape_gets_the_hint_on_backslashes() {
+        for (text, is_hinted) in [
+            (r#"a = "\d+""#, true),
+            (r#"a = "C:\dir""#, true),
+            (r#"a = "b\"#, false),
+            ("a = 'C:\\dir\\\nb = 1", false),
+            ("a = ", false),
+        ] {
+            let file = ContractFile::new(ContractPath::new("/done.toml".into()), text.into());
+            let error = contract(Arc::new(file.unwrap())).unwrap_err();
+            assert_eq!(
+                error.message().contains("single quotes"),
+                is_hinted,
+                "{text}: {error}"
+            );
         }
     }
 

@@ -116,13 +116,14 @@ impl Judge<'_> {
         let gate = gate.open()?;
         for path in self.contracts(&gate)? {
             let approved = gate.approved(&path)?;
+            let mut turn = self.stop.turn.clone();
+            let open = approved.open_variables();
+            turn.retain(|name, _| open.contains(&name.as_str()));
             let mut tick = approved
                 .tick(self.options.vars.clone())?
                 .cancel_on(&self.cancel);
-            for name in approved.open_variables() {
-                if let Some(value) = self.stop.turn.get(name) {
-                    tick = tick.var(name, value);
-                }
+            for (name, value) in turn {
+                tick = tick.var(name, value);
             }
             if let Some(objection) = self.of_tick(&tick.run().await?) {
                 return Ok(Some(objection));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{ContractPath, Verdict};
 
-/// Chooses ticks for [`Gate::history`](crate::Gate::history). A new one takes the last 20.
+/// Chooses ticks for [`Gate::history`](crate::Gate::history).
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct TickFilter {
@@ -20,7 +20,7 @@ pub struct TickFilter {
 impl TickFilter {
     pub(crate) const DEFAULT_LIMIT: u32 = 20;
 
-    /// A filter that lets every tick through.
+    /// A filter that takes the last 20 ticks, whatever they are.
     pub fn new() -> Self {
         Self::default()
     }

@@ -14,8 +14,8 @@ pub(crate) struct ContractId {
     pub fingerprint: Fingerprint,
 }
 
-/// Stands for all that a contract says. Two contracts are the same one only if
-/// these are equal: approvals, items, receipts, bundles and `status` compare nothing else.
+/// Stands for all that a contract says. Approvals, items, receipts, bundles and
+/// `status` all go by this to tell whether that has changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Fingerprint(Digest);
 

@@ -148,8 +148,9 @@ impl TickBuilder {
     /// A tick that cannot be recorded is not worth running, so the key and the
     /// ledger are opened now, while the probes load.
     async fn plan(&self, world: &Arc<World>) -> Result<Plan> {
-        let Runner { signer, ledger, .. } = self.runner.clone();
-        let can_record = blocking(move || signer.key().and_then(|_| ledger.open()));
+        let can_record = self
+            .runner
+            .blocking(|runner| runner.signer.key().and_then(|_| runner.ledger.open()));
         let probes = self.read_probes(world).await?;
         let plan = Plan::new(&self.runner, &self.contract, self.vars.clone(), probes).await?;
         can_record.await?;

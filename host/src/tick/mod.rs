@@ -32,6 +32,7 @@ use crate::{
     ledger::Ledger,
     record::Pins,
     sandbox::Sandbox,
+    system::task,
 };
 
 /// All that a tick needs. Each part opens on first use, and clones share them.
@@ -42,6 +43,18 @@ pub(crate) struct Runner {
     pub ledger: Arc<Ledger>,
     pub access: Arc<Access>,
     pub observer: Observer,
+}
+
+impl Runner {
+    /// Does work that hashes files or waits on the ledger, without holding up the caller's tasks.
+    pub fn blocking<T, F>(&self, work: F) -> impl Future<Output = T> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce(&Self) -> T + Send + 'static,
+    {
+        let runner = self.clone();
+        task::blocking(move || work(&runner))
+    }
 }
 
 /// What the checks of a running tick share.

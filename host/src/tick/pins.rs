@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Plan, Probes};
+use super::{Plan, Probes, Runner};
 use crate::{
     Contract, Error, Result,
     capability::{Root, freshness::Difference},
     contract::keys::TopKey,
     error::require,
     record::{Digest, Pins, request::Manifest},
+    system::task::blocking,
     text::summarise,
 };
 
-pub(crate) fn take(plan: &Plan, root: &Root) -> Result<Pins> {
+pub(crate) async fn take(runner: &Runner, plan: &Plan) -> Result<Pins> {
     let contract = &plan.contract;
     // Whoever runs it later reads it from its path.
     if !contract.path().as_ref().is_file() {
@@ -23,6 +24,20 @@ pub(crate) fn take(plan: &Plan, root: &Root) -> Result<Pins> {
             contract.name()
         )));
     }
+    let world = runner.access.world(contract)?;
+    let protected = {
+        let contract = contract.clone();
+        blocking(move || take_protected(&contract, &world.root))
+    };
+    Ok(Pins {
+        contract: contract.fingerprint(),
+        vars: plan.vars.clone(),
+        probes: custom_digests(&plan.probes),
+        protected: protected.await?,
+    })
+}
+
+fn take_protected(contract: &Contract, root: &Root) -> Result<Manifest> {
     for pattern in contract
         .protect()
         .iter()
@@ -33,12 +48,7 @@ pub(crate) fn take(plan: &Plan, root: &Root) -> Result<Pins> {
             return Err(contract.file().error_at(TopKey::Protect, message).into());
         }
     }
-    Ok(Pins {
-        contract: contract.fingerprint(),
-        vars: plan.vars.clone(),
-        probes: custom_digests(&plan.probes),
-        protected: manifest(root, contract.protect())?,
-    })
+    manifest(root, contract.protect())
 }
 
 /// The contract's probes, if it, they and the protected files are as pinned.

@@ -9,6 +9,7 @@ use crate::{
     error::require,
     ledger::Ledger,
     record::{ApprovalRecord, ContractId, Pins},
+    system::task::blocking,
     text::{one_line, suggest},
     tick::{Plan, Runner, pins},
 };
@@ -58,6 +59,8 @@ impl fmt::Debug for Proposal {
 }
 
 /// A contract whose text is the approved one. See [`Gate::approved`](crate::Gate::approved).
+///
+/// It is good for one tick or one status, so that an edit or a revocation counts from the next.
 pub struct Approved {
     runner: Runner,
     contract: Contract,
@@ -87,7 +90,7 @@ impl Approved {
     ///
     /// # Errors
     /// [`Error::Usage`] when `vars` would change a variable that is not open.
-    pub fn tick(&self, vars: BTreeMap<String, String>) -> Result<TickBuilder> {
+    pub fn tick(self, vars: BTreeMap<String, String>) -> Result<TickBuilder> {
         let vars = self.fill(vars)?;
         Ok(TickBuilder::new(&self.runner, &self.contract).pinned(&self.pins, vars))
     }
@@ -96,10 +99,10 @@ impl Approved {
     ///
     /// # Errors
     /// As for [`tick`](Self::tick) and [`verify`](Self::verify).
-    pub async fn status(&self, vars: BTreeMap<String, String>) -> Result<StatusReport> {
+    pub async fn status(self, vars: BTreeMap<String, String>) -> Result<StatusReport> {
         let vars = self.fill(vars)?;
-        self.verify()?;
-        status(&self.runner, &self.contract, vars.values).await
+        let verified = blocking(move || self.verify().map(|()| self)).await?;
+        status(&verified.runner, &verified.contract, vars.values).await
     }
 
     /// Succeeds if the custom probes and the protected files are as approved too.
@@ -162,7 +165,7 @@ pub(crate) async fn propose(
         },
     )
     .await?;
-    let pins = pins::take(&plan, &runner.access.world(contract)?.root)?;
+    let pins = pins::take(runner, &plan).await?;
     Ok(Proposal { plan, pins })
 }
 
@@ -226,6 +229,7 @@ fn in_force(ledger: &Ledger, folder: &Path) -> Result<impl Iterator<Item = Appro
 }
 
 pub(crate) fn governing(ledger: &Ledger, start: &Path) -> Result<Vec<ContractPath>> {
+    let start = std::path::absolute(start).unwrap_or_else(|_| start.into());
     let gone = start.ancestors().take_while(|folder| !folder.exists());
     let existing = start
         .ancestors()

@@ -27,6 +27,7 @@ const MAX_MEMORY: u64 = 4 << 30;
 
 /// A tick whose findings all came out the same again. See [`Gate::replay`](crate::Gate::replay).
 #[derive(Clone, Debug)]
+#[must_use = "a tick that replays need not be done"]
 pub struct Replay {
     tick: Tick,
     confirmed: BTreeSet<String>,

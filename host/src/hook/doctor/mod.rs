@@ -130,6 +130,11 @@ fn examine_contract(gate: &Gate, path: &ContractPath, hooks: &[&Installed]) -> R
     }
     let approved = gate.approved(path)?;
     approved.verify()?;
+    let open: Vec<String> = approved
+        .open_variables()
+        .into_iter()
+        .map(Into::into)
+        .collect();
     // Setting a tick up shows whether the hooks' variables are open ones. It is not run.
     let given = hooks.iter().flat_map(|hook| vars(hook));
     drop(
@@ -140,7 +145,7 @@ fn examine_contract(gate: &Gate, path: &ContractPath, hooks: &[&Installed]) -> R
         )?,
     );
 
-    for name in approved.open_variables() {
+    for name in open.iter().map(String::as_str) {
         let is_given = hooks
             .iter()
             .all(|hook| vars(hook).any(|(given, _)| given == name));

@@ -95,11 +95,13 @@ impl<'a> Tables<'a> {
 
     /// Of one item or of all, the oldest first.
     pub fn item_steps(&self, item: Option<&str>) -> Result<Vec<Row>> {
-        self.entries(
-            "INDEXED BY steps_by_item WHERE item IS NOT NULL AND (?1 IS NULL OR item = ?1)
-             ORDER BY sequence",
-            [item],
-        )
+        match item {
+            Some(item) => self.entries("WHERE item = ? ORDER BY sequence", [item]),
+            None => self.entries(
+                "INDEXED BY steps_by_item WHERE item IS NOT NULL ORDER BY sequence",
+                [],
+            ),
+        }
     }
 
     /// An item's last step that was not a refusal.

@@ -4,9 +4,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    Cancel, Contract, Error, Result, Tick, TickBuilder, TickId,
-    ledger::ItemEntry,
-    record::{ContractId, Digest, Pins, SignerId, Step, StepKind},
+    Cancel, Contract, ContractPath, Error, Result, Tick, TickBuilder, TickId,
+    record::{Digest, Pins, Step, StepKind},
     text::one_line,
     tick::{Plan, Runner, pins},
 };
@@ -35,16 +34,14 @@ pub(crate) async fn open(
         ));
     }
     let plan = Plan::read(runner, contract, vars.into()).await?;
-    let pins = pins::take(&plan, &runner.access.world(contract)?.root)?;
-    take(
-        runner,
-        id,
-        Step::Open {
-            title: one_line(title),
-            contract: contract.id(),
-            pins,
-        },
-    )
+    let pins = pins::take(runner, &plan).await?;
+    let step = Step::Open {
+        title: one_line(title),
+        contract: contract.id(),
+        pins,
+    };
+    let id = id.to_owned();
+    runner.blocking(move |runner| take(runner, &id, step)).await
 }
 
 pub(crate) fn resolve(runner: &Runner, id: &str, root_cause: Option<&str>) -> Result<()> {
@@ -58,25 +55,31 @@ pub(crate) fn resolve(runner: &Runner, id: &str, root_cause: Option<&str>) -> Re
 }
 
 pub(crate) async fn close(runner: &Runner, id: &str, cancel: &Cancel) -> Result<Closing> {
-    let entries = runner.ledger.item_entries(Some(id))?;
+    let id = id.to_owned();
+    let fix = runner.blocking({
+        let id = id.clone();
+        move |runner| Fix::awaiting(runner, &id)
+    });
     // Where the ledger is bound to refuse, spare the tick.
-    let Some(fix) = Fix::awaiting(&entries, &runner.signer.key()?.id()) else {
-        return Ok(Closing {
-            tick: None,
-            result: take(runner, id, Step::Close { proof: None }),
-        });
+    let proof = match fix.await? {
+        Some(fix) => fix.prove(runner, cancel).await.map(Some),
+        None => Ok(None),
     };
-    match fix.prove(runner, cancel).await {
-        Ok(tick) => Ok(Closing {
-            result: take(
-                runner,
-                id,
-                Step::Close {
-                    proof: Some(tick.id().clone()),
-                },
-            ),
-            tick: Some(tick),
-        }),
+    runner
+        .blocking(move |runner| record_closure(runner, &id, proof))
+        .await
+}
+
+/// An error that kept the contract from running is a refusal too, unless it is the machine's.
+fn record_closure(runner: &Runner, id: &str, proof: Result<Option<Tick>>) -> Result<Closing> {
+    match proof {
+        Ok(tick) => {
+            let proof = tick.as_ref().map(|tick| tick.id().clone());
+            Ok(Closing {
+                tick,
+                result: take(runner, id, Step::Close { proof }),
+            })
+        }
         Err(error @ (Error::Contract(_) | Error::Usage(_) | Error::Refused(_))) => Ok(Closing {
             tick: None,
             result: refuse(runner, id, StepKind::Close, &error.to_string(), None),
@@ -86,35 +89,40 @@ pub(crate) async fn close(runner: &Runner, id: &str, cancel: &Cancel) -> Result<
 }
 
 /// A fix that nobody has verified yet.
-struct Fix<'a> {
-    contract: &'a ContractId,
-    pins: &'a Pins,
+struct Fix {
+    contract: ContractPath,
+    pins: Pins,
     /// Of the entry that resolved the item.
     digest: Digest,
 }
 
-impl<'a> Fix<'a> {
+impl Fix {
     /// `None` unless the item's last step is a fix by someone else.
-    fn awaiting(entries: &'a [ItemEntry], verifier: &SignerId) -> Option<Self> {
-        let mut taken = entries
-            .iter()
-            .filter(|entry| entry.record.step.kind() != StepKind::Refuse);
-        let Step::Open { contract, pins, .. } = &taken.next()?.record.step else {
-            return None;
+    fn awaiting(runner: &Runner, id: &str) -> Result<Option<Self>> {
+        let mut taken = runner.ledger.item_entries(Some(id))?;
+        taken.retain(|entry| entry.record.step.kind() != StepKind::Refuse);
+        let verifier = runner.signer.key()?.id();
+        let [first, .., last] = taken.as_slice() else {
+            return Ok(None);
         };
-        let ItemEntry { record, digest } = taken.next_back()?;
-        let awaits = record.step.kind() == StepKind::Resolve && record.link.signer != *verifier;
-        awaits.then_some(Self {
-            contract,
-            pins,
-            digest: *digest,
+        Ok(match (&first.record.step, &last.record.step) {
+            (Step::Open { contract, pins, .. }, Step::Resolve { .. })
+                if last.record.link.signer != verifier =>
+            {
+                Some(Self {
+                    contract: contract.path.clone(),
+                    pins: pins.clone(),
+                    digest: last.digest,
+                })
+            }
+            _ => None,
         })
     }
 
     /// The nonce shows that the tick began after the fix.
     async fn prove(&self, runner: &Runner, cancel: &Cancel) -> Result<Tick> {
-        TickBuilder::new(runner, &Contract::load(&self.contract.path)?)
-            .pinned(self.pins, self.pins.vars.clone().into())
+        TickBuilder::new(runner, &Contract::load(&self.contract)?)
+            .pinned(&self.pins, self.pins.vars.clone().into())
             .nonce(self.digest.to_string())
             .cancel_on(cancel)
             .run()
