@@ -103,6 +103,16 @@ fn an_approval_pins_what_was_proposed_until_it_is_revoked() {
 }
 
 #[test]
+fn a_relative_folder_is_governed_even_when_it_is_gone() {
+    let work = Workspace::new();
+    // No other test here has a relative path.
+    std::env::set_current_dir(work.contract.root()).unwrap();
+    let governing = work.gate.governing("gone/too");
+    std::env::set_current_dir("/").unwrap();
+    assert_eq!(governing.unwrap(), std::slice::from_ref(work.contract.path()));
+}
+
+#[test]
 fn a_contract_in_code_cannot_be_pinned() {
     let work = Workspace::new();
     let check = Check::new("tests", "command").with("run", ["true"]);

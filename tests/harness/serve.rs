@@ -133,6 +133,24 @@ fn check_and_hook_believe_only_a_fresh_answer_under_the_pinned_key() {
 }
 
 #[test]
+fn doctor_names_a_hook_that_cannot_use_its_server() {
+    let project = approved();
+    let server = Server::start(&project, "");
+    project.sh("donegate key show --as other > ../other.pem; echo token > ../right; echo wrong > ../wrong");
+    for (key, token, code, says) in [
+        ("key.pem", "right", 0, "blocks a false done"),
+        ("key.pem", "wrong", 1, "the server says 401"),
+        ("other.pem", "right", 1, "does not verify"),
+        ("missing.pem", "right", 1, "cannot read"),
+    ] {
+        let (address, folder) = (&server.address, project.outside.display());
+        let flags = format!("--server {address} --key '{folder}/{key}' --token-file '{folder}/{token}'");
+        project.run(&format!("hook install claude -- {flags}")).exits(0);
+        project.run("doctor").exits(code).says(says);
+    }
+}
+
+#[test]
 fn a_caller_cannot_choose_who_gets_a_secret_or_which_log_is_read() {
     let (project, thief) = (Project::new().with_env("TOKEN", "secret"), Site::new(|_| reply(200, &[], "")));
     project.write(

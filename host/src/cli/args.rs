@@ -10,8 +10,8 @@ use clap::{Args, ValueEnum};
 
 use crate::{
     Cancel, Capability, Contract, ContractPath, Gate, GateBuilder, PublicKey,
-    serve::Client,
-    system::{file, task::interrupted},
+    serve::{Client, read_token},
+    system::task::interrupted,
 };
 
 #[derive(Args)]
@@ -132,30 +132,8 @@ impl Keys {
     }
 }
 
-/// A secret store hands out the PEM itself more easily than a file.
-fn read_key(path: &Path) -> Result<PublicKey> {
-    match path.to_str().filter(|text| text.starts_with("-----BEGIN")) {
-        Some(pem) => Ok(PublicKey::from_pem(pem)?),
-        None => {
-            PublicKey::from_pem(&file::read_text(path)?).with_context(|| path.display().to_string())
-        }
-    }
-}
-
-pub(super) fn read_token(file: Option<&Path>) -> Result<Option<String>> {
-    let token = match file {
-        Some(path) => file::read_text(path)?,
-        None => match std::env::var("DONEGATE_TOKEN") {
-            Ok(token) if !token.is_empty() => token,
-            _ => return Ok(None),
-        },
-    };
-    let token = token.trim();
-    ensure!(
-        !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
-        "a token is one word of printable ASCII"
-    );
-    Ok(Some(token.into()))
+fn read_key(argument: &Path) -> Result<PublicKey> {
+    Ok(PublicKey::from_argument(argument, Path::new(""))?)
 }
 
 #[derive(Args)]

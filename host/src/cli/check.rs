@@ -113,8 +113,7 @@ impl Check {
                 [].into(),
                 self.nonce.clone(),
             )
-            .await
-            .map_err(crate::Error::from)?;
+            .await?;
         self.finish(&tick, None)
     }
 

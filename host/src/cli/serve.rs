@@ -7,12 +7,12 @@ use clap::Args;
 
 use super::{
     Exit,
-    args::{ContractArg, Deny, Identity, read_token},
+    args::{ContractArg, Deny, Identity},
     output, progress,
 };
 use crate::{
     Capability, Contract, Gate, mcp,
-    serve::{self, App, Listener, Registry},
+    serve::{self, App, Listener, Registry, read_token},
 };
 
 /// Serve an approved contract over MCP, on standard input and output
@@ -103,7 +103,7 @@ impl Serve {
     }
 
     /// Only a socket may go without one.
-    fn token(&self, gate: &Gate) -> Result<Option<String>> {
+    fn token(&self, gate: &Gate) -> crate::Result<Option<String>> {
         let given = read_token(self.token_file.as_deref())?;
         if given.is_some() || self.socket.is_some() {
             return Ok(given);

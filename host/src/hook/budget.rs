@@ -17,9 +17,6 @@ use crate::{
     text,
 };
 
-/// In the state folder.
-const FOLDER: &str = "hooks";
-
 pub(super) struct Budget {
     /// In the state folder, and then a fallback: a broken state folder is one of
     /// the things that block.
@@ -30,8 +27,8 @@ pub(super) struct Budget {
 #[derive(Default, Serialize, Deserialize)]
 struct Spent {
     blocks: u32,
-    /// Of the last block.
-    cause: Option<Cause>,
+    /// The last block told the agent to report a blocked verdict.
+    told_to_report: bool,
     occasion: Option<String>,
 }
 
@@ -53,7 +50,7 @@ impl Budget {
         let name = Digest::of(format!("{whose:?}")).to_string();
         let mut files = Vec::new();
         if !home.as_os_str().is_empty() {
-            files.push(home.join(FOLDER).join(&name));
+            files.push(home.join("hooks").join(&name));
         }
         let fallback = format!("donegate-hooks-{}", geteuid().as_raw());
         files.push(std::env::temp_dir().join(fallback).join(&name));
@@ -71,13 +68,13 @@ impl Budget {
             return true;
         }
         // The agent is told once to report a blocked verdict, since it can do no more.
-        let was_told = cause == Cause::Blocked && spent.cause == Some(Cause::Blocked);
-        if spent.blocks >= limit || was_told {
+        let must_report = cause == Cause::Blocked;
+        if spent.blocks >= limit || must_report && spent.told_to_report {
             return false;
         }
         let spent = Spent {
             blocks: spent.blocks + 1,
-            cause: Some(cause),
+            told_to_report: must_report,
             occasion: self.occasion.clone(),
         };
         for file in &self.files {
@@ -93,15 +90,6 @@ impl Budget {
             let _ = fs::remove_file(file);
         }
     }
-}
-
-/// Why each conversation that has used this state folder was last blocked.
-pub(super) fn causes(home: &Path) -> impl Iterator<Item = Cause> {
-    let entries = fs::read_dir(home.join(FOLDER))
-        .into_iter()
-        .flatten()
-        .flatten();
-    entries.filter_map(|entry| read(&entry.path())?.cause)
 }
 
 fn read(file: &Path) -> Option<Spent> {

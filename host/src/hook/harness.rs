@@ -77,6 +77,26 @@ pub(crate) enum Reply {
     FollowUp,
 }
 
+// Harnesses borrow each other's names, so these five lists hold for all of them.
+
+/// Where a payload has each thing. The first that has text counts.
+pub(super) const CONVERSATION: &[&str] = &["/conversation_id", "/session_id", "/sessionId"];
+pub(super) const LOG: &[&str] = &[
+    "/agent_transcript_path",
+    "/transcript_path",
+    "/transcriptPath",
+];
+pub(super) const ANSWER: &[&str] = &[
+    "/last_assistant_message",
+    "/prompt_response",
+    "/extra/final_response",
+];
+/// These events take a block only as exit code 2.
+pub(super) const EXIT_CODE_EVENTS: [&str; 2] = ["TaskCompleted", "TeammateIdle"];
+/// Settings that switch every hook off, each with the value that does it.
+pub(super) const SWITCHES: [(&str, bool); 2] =
+    [("disableAllHooks", true), ("hooksConfig.enabled", false)];
+
 const HALF_A_MINUTE: Duration = Duration::from_secs(30);
 const TEN_MINUTES: Duration = Duration::from_secs(600);
 const RUNS_CLAUDE_HOOKS: &str =

@@ -5,12 +5,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::{Options, payload::Stop};
 use crate::{
     Cancel, Contract, ContractPath, Error, Gate, Result, Tick, Verdict,
-    serve::{Client, ClientError},
+    serve::Client,
     system::task::{interrupted, on_own_runtime},
     text::units::show_duration,
 };
@@ -21,15 +19,12 @@ pub(super) struct Objection {
     pub reason: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Cause {
     /// The agent can act on it.
     Unmet,
     /// The agent can only report it.
     Blocked,
-    /// The server gave no verdict that could be believed.
-    NoServer,
 }
 
 impl Objection {
@@ -91,20 +86,11 @@ impl Judge<'_> {
     }
 
     async fn objection(&self) -> Option<Objection> {
-        let Some(client) = &self.options.server else {
-            return self
-                .run_here()
-                .await
-                .unwrap_or_else(|error| Some(self.of_error(&error)));
+        let judged = match &self.options.server {
+            Some(client) => self.ask(client).await.map(|tick| self.of_tick(&tick)),
+            None => self.run_here().await,
         };
-        match self.ask(client).await {
-            Ok(tick) => self.of_tick(&tick),
-            Err(ClientError::Request(error)) => Some(self.of_error(&error)),
-            Err(ClientError::Connection(error)) => Some(Objection {
-                cause: Cause::NoServer,
-                ..self.of_error(&error)
-            }),
-        }
+        judged.unwrap_or_else(|error| Some(self.of_error(&error)))
     }
 
     /// Every contract must be done, and the first that is not speaks for all.
@@ -153,7 +139,7 @@ impl Judge<'_> {
         Ok(paths)
     }
 
-    async fn ask(&self, client: &Client) -> std::result::Result<Tick, ClientError> {
+    async fn ask(&self, client: &Client) -> Result<Tick> {
         let Self { options, stop, .. } = self;
         let path = options.contract.clone().or_else(|| {
             stop.folders

@@ -10,25 +10,13 @@ use regex::Regex;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::Harness;
+use super::{
+    Harness,
+    harness::{ANSWER, CONVERSATION, EXIT_CODE_EVENTS, LOG},
+};
 use crate::contract::{TURN_ANSWER, TURN_LOG};
 
 const MAX_PAYLOAD: u64 = 64 << 20;
-
-/// Harnesses borrow each other's names, so each of these is looked for in any payload, in order.
-const CONVERSATION: &[&str] = &["/conversation_id", "/session_id", "/sessionId"];
-const LOG: &[&str] = &[
-    "/agent_transcript_path",
-    "/transcript_path",
-    "/transcriptPath",
-];
-const ANSWER: &[&str] = &[
-    "/last_assistant_message",
-    "/prompt_response",
-    "/extra/final_response",
-];
-/// These events take a block only as exit code 2.
-const EXIT_CODE_EVENTS: [&str; 2] = ["TaskCompleted", "TeammateIdle"];
 
 #[derive(Clone)]
 pub(super) struct Stop {

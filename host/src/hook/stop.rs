@@ -108,7 +108,7 @@ fn advice(cause: Cause) -> &'static str {
             "These checks could not look. Unless you can mend the cause, \
              tell the user that the work is blocked and not verified, then stop."
         }
-        Cause::Unmet | Cause::NoServer => {
+        Cause::Unmet => {
             "Do not say that the work is done. Mend this and stop again, \
              or tell the user plainly what is unfinished."
         }

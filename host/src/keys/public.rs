@@ -39,6 +39,24 @@ impl PublicKey {
         }
     }
 
+    /// Reads what `--key` was given: a file, whose path starts at `folder`, or the PEM
+    /// itself, which a secret store hands out more easily.
+    #[cfg(feature = "cli")]
+    pub(crate) fn from_argument(
+        argument: &std::path::Path,
+        folder: &std::path::Path,
+    ) -> Result<Self> {
+        if let Some(pem) = argument
+            .to_str()
+            .filter(|text| text.starts_with("-----BEGIN"))
+        {
+            return Self::from_pem(pem);
+        }
+        let path = folder.join(argument);
+        Self::from_pem(&crate::system::file::read_text(&path)?)
+            .map_err(|error| Error::Usage(format!("{}: {error}", path.display())))
+    }
+
     /// The key as SPKI PEM, which OpenSSL reads.
     pub fn to_pem(&self) -> String {
         self.key

@@ -1,4 +1,4 @@
-//! Every format that is signed or stored, as plain data. Nothing here does I/O.
+//! Every format that is frozen, as plain data. Nothing here does I/O.
 //!
 //! Ledgers, receipts and bundles that a release wrote must open in every later
 //! one, so these types only ever gain optional fields.

@@ -1,6 +1,6 @@
 //! Asking `donegate serve` for a tick, and believing only what its pinned key has signed.
 
-use std::{collections::BTreeMap, fmt::Display, time::Duration};
+use std::{collections::BTreeMap, time::Duration};
 
 use reqwest::{RequestBuilder, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
-    Contract, Error, PublicKey, Tick, Verifier,
-    error::require,
+    Contract, Error, PublicKey, Result, Tick, Verifier,
+    error::{SystemContext, require},
     record::Fingerprint,
     system::{random, tls},
     text::{
@@ -31,26 +31,6 @@ pub(crate) struct Client {
     pub name: Option<String>,
 }
 
-pub(crate) enum ClientError {
-    /// The address, the token or the key is wrong, or the server is down, so no tick would do.
-    Connection(Error),
-    /// This tick cannot be had.
-    Request(Error),
-}
-
-impl From<Error> for ClientError {
-    fn from(error: Error) -> Self {
-        Self::Request(error)
-    }
-}
-
-impl From<ClientError> for Error {
-    fn from(error: ClientError) -> Self {
-        let (ClientError::Connection(error) | ClientError::Request(error)) = error;
-        error
-    }
-}
-
 /// A contract, as the server lists it.
 #[derive(Deserialize)]
 struct Registered {
@@ -68,7 +48,7 @@ impl Client {
         mut vars: BTreeMap<String, String>,
         offered: BTreeMap<String, String>,
         nonce: Option<String>,
-    ) -> Result<Tick, ClientError> {
+    ) -> Result<Tick> {
         let registered: Vec<Registered> = self.call("/v1/contracts", None).await?;
         let contract = self.choose(&registered, local)?;
         vars.extend(
@@ -90,22 +70,31 @@ impl Client {
         let tick = verifier
             .open(answer["receipt"].as_str().unwrap_or_default())
             .map_err(|error| {
-                ClientError::Connection(Error::Refused(format!(
-                    "the server's answer does not verify: {error}"
-                )))
+                Error::Refused(format!("the server's answer does not verify: {error}"))
             })?;
         let signed = &tick.record.contract;
-        if signed.name != contract.name || signed.fingerprint != contract.fingerprint {
-            return Err(Error::Refused("the server answered for another contract".into()).into());
-        }
+        require!(
+            signed.name == contract.name && signed.fingerprint == contract.fingerprint,
+            "the server answered for another contract"
+        );
         Ok(tick)
+    }
+
+    /// Succeeds if the server is up, takes the token, and signs with the pinned key.
+    pub async fn check_key(&self) -> Result<()> {
+        let pem = self.send("/v1/key", None).await?;
+        require!(
+            PublicKey::from_pem(&String::from_utf8_lossy(&pem))? == self.key,
+            "the server has another key than --key, so its answer does not verify"
+        );
+        Ok(())
     }
 
     fn choose<'r>(
         &self,
         registered: &'r [Registered],
         local: Option<&Contract>,
-    ) -> crate::Result<&'r Registered> {
+    ) -> Result<&'r Registered> {
         let wanted = self.name.as_deref().or(local.map(Contract::name));
         let found = match (wanted, registered) {
             (None, [only]) => Some(only),
@@ -131,21 +120,19 @@ impl Client {
         Ok(contract)
     }
 
+    async fn call<T: DeserializeOwned>(&self, route: &str, body: Option<Value>) -> Result<T> {
+        serde_json::from_slice(&self.send(route, body).await?).system_context(self.action())
+    }
+
     /// A POST if there is a body, and otherwise a GET.
-    async fn call<T: DeserializeOwned>(
-        &self,
-        route: &str,
-        body: Option<Value>,
-    ) -> Result<T, ClientError> {
+    async fn send(&self, route: &str, body: Option<Value>) -> Result<Vec<u8>> {
         let base = match self.socket() {
             Some(_) => "http://localhost",
             None => self.address.trim_end_matches('/'),
         };
         let url = parse_url(&format!("{base}{route}"))
             .map_err(|why| Error::Usage(format!("--server takes a URL or unix:PATH: {why}")))?;
-        let client = self
-            .http_client(&url)
-            .map_err(|error| self.unreachable(error))?;
+        let client = self.http_client(&url).system_context(self.action())?;
         let mut request = match body {
             Some(body) => client.post(url).json(&body),
             None => client.get(url),
@@ -154,20 +141,17 @@ impl Client {
             request = request.bearer_auth(token);
         }
 
-        let (status, bytes) = fetch(request)
-            .await
-            .map_err(|error| self.unreachable(error))?;
+        let (status, bytes) = fetch(request).await.system_context(self.action())?;
         if status.is_success() {
-            return serde_json::from_slice(&bytes).map_err(|error| self.unreachable(error));
+            return Ok(bytes);
         }
         let said = serde_json::from_slice::<Value>(&bytes).unwrap_or_default();
         let said = text::one_line(said["error"].as_str().unwrap_or_default());
         let why = format!("the server says {status}: {said}");
-        Err(match status {
-            StatusCode::UNAUTHORIZED => ClientError::Connection(Error::Usage(why)),
-            _ if status.is_client_error() => ClientError::Request(Error::Usage(why)),
-            _ => self.unreachable(why),
-        })
+        if status.is_client_error() {
+            return Err(Error::Usage(why));
+        }
+        Err(why).system_context(self.action())
     }
 
     fn socket(&self) -> Option<&str> {
@@ -190,11 +174,8 @@ impl Client {
         Ok(builder.build()?)
     }
 
-    fn unreachable(&self, cause: impl Display) -> ClientError {
-        ClientError::Connection(Error::System {
-            action: format!("get a verdict from {}", self.address),
-            cause: format!("{cause:#}"),
-        })
+    fn action(&self) -> String {
+        format!("get a verdict from {}", self.address)
     }
 }
 

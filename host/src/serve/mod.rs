@@ -6,22 +6,19 @@ mod metrics;
 mod refusal;
 mod router;
 mod routes;
+mod token;
 
-use std::{collections::BTreeMap, fs, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::sync::Semaphore;
 
 use self::metrics::Metrics;
 pub(crate) use self::{
-    client::{Client, ClientError},
+    client::Client,
     listen::Listener,
+    token::{own_token_file, read_token},
 };
-use crate::{
-    Cancel, ContractPath, Error, Gate, Result,
-    error::SystemContext,
-    record::Digest,
-    system::{file, random, task::blocking},
-};
+use crate::{Cancel, ContractPath, Error, Gate, Result, record::Digest, system::task::blocking};
 
 /// The contracts that are served, by name.
 pub(crate) struct Registry(BTreeMap<String, ContractPath>);
@@ -111,13 +108,4 @@ impl App {
         let app = self.clone();
         blocking(move || work(&app)).await
     }
-}
-
-/// The file with the server's own token, which is made on first use.
-pub(crate) fn own_token_file(gate: &Gate) -> Result<PathBuf> {
-    let path = gate.state().keys().join("serve.token");
-    let token = hex::encode(random::<32>()?);
-    file::create_once(&path, |draft| fs::write(draft, token + "\n"))
-        .system_context(format_args!("write {}", path.display()))?;
-    Ok(path)
 }

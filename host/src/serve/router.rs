@@ -11,7 +11,10 @@ use axum::{
 };
 use utoipa::{
     OpenApi,
-    openapi::security::{Http, HttpAuthScheme, SecurityScheme},
+    openapi::{
+        RefOr,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -45,6 +48,16 @@ pub(super) fn router(app: Arc<App>) -> Router {
     api.components
         .get_or_insert_default()
         .add_security_scheme("bearer", bearer);
+    // The macro can say that a body may be left out only by also saying that it may be `null`.
+    for route in api.paths.paths.values_mut() {
+        if let Some(RefOr::T(body)) = route
+            .post
+            .as_mut()
+            .and_then(|post| post.request_body.as_mut())
+        {
+            body.required = None;
+        }
+    }
     router
         .fallback(no_such_route)
         .layer(Extension(Arc::new(api)))

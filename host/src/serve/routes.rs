@@ -39,11 +39,13 @@ type Answer = Result<Response, Refusal>;
 #[serde(deny_unknown_fields)]
 pub(super) struct TickRequest {
     /// May be left out when only one is registered.
+    #[serde(default)]
     contract: Option<String>,
     /// Values for the contract's open variables.
     #[serde(default)]
     vars: BTreeMap<String, String>,
     /// Bound into the signed verdict.
+    #[serde(default)]
     nonce: Option<String>,
 }
 
@@ -62,7 +64,7 @@ struct FreshTick<'a> {
     post,
     path = "/v1/ticks",
     operation_id = "runTick",
-    request_body = inline(Option<TickRequest>),
+    request_body = inline(TickRequest),
     responses(
         (status = 200, description = "It is recorded, with any verdict.", body = FreshTick),
         (status = 400, description = "The body or a variable is wrong.", body = Refusal),
@@ -316,8 +318,14 @@ pub(super) async fn get_openapi(Extension(api): Extension<Arc<OpenApi>>) -> Json
 
 #[derive(Serialize, ToSchema)]
 pub(super) struct Health {
-    /// Always `ok`.
-    status: &'static str,
+    #[schema(inline)]
+    status: Up,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Up {
+    Ok,
 }
 
 /// See that the server is up
@@ -329,7 +337,7 @@ pub(super) struct Health {
     responses((status = 200, description = "It is.", body = inline(Health))),
 )]
 pub(super) async fn get_health() -> Json<Health> {
-    Json(Health { status: "ok" })
+    Json(Health { status: Up::Ok })
 }
 
 /// Scrape metrics

@@ -6,14 +6,11 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
-use super::{Harness, SettingsFile, install::Installed};
+use super::{Harness, SettingsFile, harness::SWITCHES, install::Installed};
 use crate::{
     Contract, ContractPath, Gate, Result,
     contract::{TURN_ANSWER, TURN_LOG},
 };
-
-/// Settings that switch every hook off, each with the value that does it.
-const SWITCHES: [(&str, bool); 2] = [("disableAllHooks", true), ("hooksConfig.enabled", false)];
 
 pub(crate) enum Note {
     Good(String),
@@ -75,7 +72,7 @@ async fn examine_harness(
     }
     for (path, hook) in &hooks {
         let subject = format!("{harness}: the hook in {}", path.display());
-        notes.push(match rehearsal::rehearse(harness, hook).await? {
+        notes.push(match rehearsal::rehearse(harness, hook, project).await? {
             Ok(()) => Note::Good(format!("{subject} blocks a false done")),
             Err(flaw) => Note::Bad(format!(
                 "{subject} {flaw}; run `donegate hook install {harness}`"

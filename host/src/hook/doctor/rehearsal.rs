@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, Write},
+    path::Path,
     process::{Command, ExitStatus, Output, Stdio},
     time::Duration,
 };
@@ -11,10 +12,11 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::{
-    Contract, Gate, Result, TickFilter,
+    Contract, Error, Gate, PublicKey, Result, TickFilter,
     contract::FILE_NAME,
     error::SystemContext,
-    hook::{Harness, budget, deadline_within, install::Installed, judge::Cause},
+    hook::{Harness, deadline_within, install::Installed},
+    serve::{Client, read_token},
     text::{
         one_line,
         units::{parse_duration, show_duration},
@@ -45,13 +47,14 @@ pub(super) enum Flaw {
     #[error("blocks without checking: {0}")]
     DidNotCheck(String),
     #[error("gets no verdict from its server: {0}")]
-    NoServer(String),
+    NoServer(Error),
 }
 
 /// The outer error is our own failure to set the rehearsal up.
 pub(super) async fn rehearse(
     harness: Harness,
     hook: &Installed,
+    project: &Path,
 ) -> Result<std::result::Result<(), Flaw>> {
     let deadline = hook
         .flag("--timeout")
@@ -63,7 +66,26 @@ pub(super) async fn rehearse(
             deadline,
         }));
     }
-    Ok(Stage::new().await?.play(harness, hook))
+    if let Err(flaw) = Stage::new().await?.play(harness, hook) {
+        return Ok(Err(flaw));
+    }
+    Ok(check_server(hook, project).await.map_err(Flaw::NoServer))
+}
+
+/// A hook that cannot use its server blocks too, but at every stop. The harness starts
+/// it in the project, so its paths start there.
+async fn check_server(hook: &Installed, project: &Path) -> Result<()> {
+    let (Some(address), Some(key)) = (hook.flag("--server"), hook.flag("--key")) else {
+        return Ok(());
+    };
+    let token_file = hook.flag("--token-file").map(|file| project.join(file));
+    let client = Client {
+        address: address.into(),
+        key: PublicKey::from_argument(Path::new(key), project)?,
+        token: read_token(token_file.as_deref())?,
+        name: None,
+    };
+    client.check_key().await
 }
 
 /// A scratch project with a scratch state folder, in which the failing contract is approved.
@@ -103,11 +125,6 @@ impl Stage {
             .all(|name| hook.flag(name).is_none());
         if is_general && !self.has_tick() {
             return Err(Flaw::DidNotCheck(one_line(&reason)));
-        }
-        if budget::causes(self.gate.state().folder()).any(|cause| cause == Cause::NoServer) {
-            return Err(Flaw::NoServer(one_line(
-                reason.lines().next().unwrap_or_default(),
-            )));
         }
         Ok(())
     }
