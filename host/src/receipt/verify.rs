@@ -77,7 +77,7 @@ impl Verifier {
     /// Succeeds only if the receipt is whole, as expected, and says done.
     ///
     /// # Errors
-    /// [`Error::Refused`], with the first thing that does not hold.
+    /// [`Error::Refused`](crate::Error::Refused), with the first thing that does not hold.
     pub fn verify(&self, receipt: &str) -> Result<Tick> {
         let tick = self.open(receipt)?;
         require!(
@@ -91,7 +91,7 @@ impl Verifier {
     /// Like [`verify`](Self::verify), but takes any verdict.
     ///
     /// # Errors
-    /// [`Error::Refused`], with the first thing that does not hold.
+    /// [`Error::Refused`](crate::Error::Refused), with the first thing that does not hold.
     pub fn open(&self, receipt: &str) -> Result<Tick> {
         let lines = receipt
             .trim_start_matches('\u{FEFF}')
