@@ -60,7 +60,7 @@ fn unprepared(error: io::Error) -> Fault {
 }
 
 /// The shell's complaint that a program is missing. A script may exit with 127
-/// too, and only the shell's words tell the two apart. Neither is a pass.
+/// too, and only the shell's words tell the two apart.
 fn missing_program(command: &Command, output: &Output) -> Option<String> {
     if command.argv.first()? != "sh" || !matches!(output.exit, Exit::Code(127)) {
         return None;
