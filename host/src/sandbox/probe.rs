@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     Finding, Location, Reason,
-    capability::{Broker, Recording, Source},
+    capability::{Recording, Source},
     contract::OptionSchema,
     probe::ProbeRef,
-    record::{Grants, Limits, Outcome},
+    record::{Grants, Limits, Outcome, ResolvedCheck},
     text,
 };
 
@@ -118,13 +118,18 @@ impl From<Outcome> for Run {
 
 impl Linked {
     pub async fn describe(&self, limits: Limits) -> Result<Description, Outcome> {
-        let broker = Broker::new(
-            Source::Nothing,
-            &Grants::default(),
+        let nothing_granted = ResolvedCheck {
+            description: None,
+            options: serde_json::Value::Null,
+            grants: Grants::default(),
             limits,
+        };
+        let job = Job::new(
+            &nothing_granted,
+            Source::Nothing,
             CancellationToken::new(),
+            [0; 32],
         );
-        let job = Job::new(&serde_json::Value::Null, broker, [0; 32]);
         let broker = job.broker.clone();
         let (result, usage) = self
             .run(job, |instance, store, _| {

@@ -16,7 +16,12 @@ use super::{
     limiter::Limiter,
     wasi::Wasi,
 };
-use crate::{capability::Broker, system::task::joined, text};
+use crate::{
+    capability::{Broker, Source},
+    record::ResolvedCheck,
+    system::task::joined,
+    text,
+};
 
 /// What the guest may hand over in one call or one result.
 const MAX_TRANSFER: usize = 16 << 20;
@@ -48,11 +53,16 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    /// `seed` is for WASI's random numbers, so that a replay draws the same.
-    pub fn new(options: &serde_json::Value, broker: Broker, seed: [u8; 32]) -> Self {
+    /// `stop` ends the run. `seed` is for WASI's random numbers, so that a replay draws the same.
+    pub fn new(
+        check: &ResolvedCheck,
+        source: Source,
+        stop: CancellationToken,
+        seed: [u8; 32],
+    ) -> Self {
         Self {
-            options: text::json(options),
-            broker: Arc::new(broker),
+            options: text::json(&check.options),
+            broker: Arc::new(Broker::new(source, &check.grants, check.limits, stop)),
             seed,
         }
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::{PlannedCheck, Progress, Running};
 use crate::{
     Capability, Reason, Status, TickId,
-    capability::{Broker, Recording, Source},
+    capability::{Recording, Source},
     contract::Retry,
     record::{Digest, Outcome, request::Request},
     sandbox::{Job, Probe, Run},
@@ -112,19 +112,13 @@ impl Running {
     }
 
     async fn run_once(&self, check: &PlannedCheck, probe: &Probe) -> Run {
-        let resolved = &check.resolved;
         let source = Source::Live {
             world: self.world.clone(),
             keep_contents: self.keep_contents,
         };
-        let broker = Broker::new(
-            source,
-            &resolved.grants,
-            resolved.limits,
-            self.cancel.child_token(),
-        );
         let seed = seed(&self.id, &check.parsed.name);
-        probe.check(Job::new(&resolved.options, broker, seed)).await
+        let job = Job::new(&check.resolved, source, self.cancel.child_token(), seed);
+        probe.check(job).await
     }
 
     fn tell(&self, progress: Progress<'_>) {

@@ -11,11 +11,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     CheckResult, Contract, Error, Result, Status, Tick, Verifier,
-    capability::{Broker, Source, Tape},
+    capability::{Source, Tape},
     contract::ContractFile,
     error::require,
     probe::{Code, MAX_COMPONENT, ProbeRef, builtin},
-    record::{Bundle, Contents, Digest, Evidence, Limits, Outcome},
+    record::{Bundle, Contents, Digest, Evidence, Outcome},
     sandbox::{Job, Probe},
     text,
     tick::{Plan, PlannedCheck, Probes, Runner, seed},
@@ -146,15 +146,12 @@ async fn confirm(
 
 /// How the run differs from the signed one, if it does.
 async fn run_again(result: &CheckResult, probe: &Probe, tape: Tape) -> Option<String> {
-    let signed = &result.resolved;
-    let limits = Limits {
-        time_ms: MAX_TIME_MS,
-        memory: signed.limits.memory.min(MAX_MEMORY),
-        ..signed.limits
-    };
+    let mut check = result.resolved.clone();
+    check.limits.time_ms = MAX_TIME_MS;
+    check.limits.memory = check.limits.memory.min(MAX_MEMORY);
     let source = Source::Replay(Mutex::new(tape));
-    let broker = Broker::new(source, &signed.grants, limits, CancellationToken::new());
-    let job = Job::new(&signed.options, broker, seed(&result.tick, &result.name));
+    let seed = seed(&result.tick, &result.name);
+    let job = Job::new(&check, source, CancellationToken::new(), seed);
     let run = probe.check(job).await;
     run.recording
         .strayed

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     Cancel, Capability, Contract, Error, Result,
-    capability::{Broker, Source},
+    capability::Source,
     contract::Vars,
     probe::{Code, ProbeRef},
     record::{Digest, Limits},
@@ -95,16 +95,8 @@ pub(crate) async fn run(runner: &Runner, contract: &Contract, cancel: &Cancel) -
         Ok(probe) => probe,
         Err(blocked) => return Ok(blocked.clone().into()),
     };
-    let resolved = &check.resolved;
-    let broker = Broker::new(
-        source,
-        &resolved.grants,
-        resolved.limits,
-        cancel.0.child_token(),
-    );
-    let run = probe
-        .check(Job::new(&resolved.options, broker, random()?))
-        .await;
+    let job = Job::new(&check.resolved, source, cancel.0.child_token(), random()?);
+    let run = probe.check(job).await;
     if cancel.0.is_cancelled() {
         return Err(Error::Cancelled);
     }
