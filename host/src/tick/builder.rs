@@ -47,8 +47,8 @@ impl TickBuilder {
     }
 
     /// Runs only if all is as it was pinned, and with these variables.
-    pub(crate) fn pinned(mut self, pins: &Pins, vars: Vars) -> Self {
-        self.pins = Some(pins.clone());
+    pub(crate) fn pinned(mut self, pins: Pins, vars: Vars) -> Self {
+        self.pins = Some(pins);
         self.vars = vars;
         self
     }
@@ -157,7 +157,7 @@ impl TickBuilder {
         Ok(plan)
     }
 
-    /// Hashing files takes a thread. Built-ins need neither.
+    /// Files are hashed on a thread. A contract of built-ins alone has none to hash.
     async fn read_probes(&self, world: &Arc<World>) -> Result<Probes> {
         let (contract, world) = (self.contract.clone(), world.clone());
         if let Some(pins) = self.pins.clone() {

@@ -92,7 +92,7 @@ impl Approved {
     /// [`Error::Usage`] when `vars` would change a variable that is not open.
     pub fn tick(self, vars: BTreeMap<String, String>) -> Result<TickBuilder> {
         let vars = self.fill(vars)?;
-        Ok(TickBuilder::new(&self.runner, &self.contract).pinned(&self.pins, vars))
+        Ok(TickBuilder::new(&self.runner, &self.contract).pinned(self.pins, vars))
     }
 
     /// Like [`Gate::status`](crate::Gate::status), with the pinned values.

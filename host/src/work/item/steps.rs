@@ -120,9 +120,10 @@ impl Fix {
     }
 
     /// The nonce shows that the tick began after the fix.
-    async fn prove(&self, runner: &Runner, cancel: &Cancel) -> Result<Tick> {
+    async fn prove(self, runner: &Runner, cancel: &Cancel) -> Result<Tick> {
+        let vars = self.pins.vars.clone().into();
         TickBuilder::new(runner, &Contract::load(&self.contract)?)
-            .pinned(&self.pins, self.pins.vars.clone().into())
+            .pinned(self.pins, vars)
             .nonce(self.digest.to_string())
             .cancel_on(cancel)
             .run()
