@@ -23,6 +23,7 @@ use crate::{
         Payload,
         request::{Fault, SqlValue, Table},
     },
+    system::task::on_thread,
     text::{self, pattern::normalise},
 };
 
@@ -77,8 +78,12 @@ impl Query<'_> {
         let refused = Arc::new(AtomicBool::new(false));
         let deadline = Instant::now() + self.patience.min(LOCK_WAIT);
         loop {
-            let result = on_own_stack(|| self.query(&open(&path, stop.clone(), refused.clone())?))
-                .map_err(|error| Fault::Unavailable(format!("cannot start a thread: {error}")))?;
+            // SQLite parses and plans by recursion, which must stay off the guest's stack.
+            let thread = std::thread::Builder::new().stack_size(8 << 20);
+            let result = on_thread(thread, || {
+                self.query(&open(&path, stop.clone(), refused.clone())?)
+            })
+            .map_err(|error| Fault::Unavailable(format!("cannot start a thread: {error}")))?;
             let error = match result {
                 Ok(table) => {
                     return table
@@ -171,18 +176,6 @@ fn to_sqlite(value: &SqlValue) -> Value {
         SqlValue::Text(text) => Value::Text(text.clone()),
         SqlValue::Blob(bytes) => Value::Blob(bytes.clone()),
     }
-}
-
-/// SQLite parses and plans by recursion, which must stay off the guest's stack.
-fn on_own_stack<T: Send>(work: impl FnOnce() -> T + Send) -> std::io::Result<T> {
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new()
-            .stack_size(8 << 20)
-            .spawn_scoped(scope, work)?;
-        Ok(thread
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    })
 }
 
 /// A name may be given with its mark, or without.

@@ -1,6 +1,7 @@
 //! Threads, tasks and locks.
 
 use std::{
+    io,
     panic::resume_unwind,
     sync::{Mutex, MutexGuard, PoisonError},
     thread,
@@ -24,11 +25,17 @@ use crate::{Result, error::SystemContext};
 /// The call's own, and [`Error::System`](crate::Error::System) when no thread or runtime starts.
 pub fn block_on<T: Send>(call: impl Future<Output = Result<T>> + Send) -> Result<T> {
     // On a thread, since a runtime cannot be started from within another.
+    on_thread(thread::Builder::new(), || on_own_runtime(call)?).system_context("start a thread")?
+}
+
+/// Runs work on a new thread, waits for it, and passes its panic on.
+pub(crate) fn on_thread<T: Send>(
+    thread: thread::Builder,
+    work: impl FnOnce() -> T + Send,
+) -> io::Result<T> {
     thread::scope(|scope| {
-        let thread = thread::Builder::new()
-            .spawn_scoped(scope, || on_own_runtime(call)?)
-            .system_context("start a thread")?;
-        thread.join().unwrap_or_else(|panic| resume_unwind(panic))
+        let thread = thread.spawn_scoped(scope, work)?;
+        Ok(thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
     })
 }
 
