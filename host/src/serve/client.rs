@@ -1,6 +1,6 @@
 //! Asking `donegate serve` for a tick, and believing only what its pinned key has signed.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use reqwest::{RequestBuilder, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -11,15 +11,11 @@ use crate::{
     Contract, Error, PublicKey, Result, Tick, Verifier,
     error::{SystemContext, require},
     record::Fingerprint,
-    system::{random, tls},
-    text::{
-        self,
-        url::{is_loopback, parse_url},
-    },
+    system::{http::client_builder, random, tls},
+    text::{self, url::parse_url},
 };
 
 const MAX_ANSWER: usize = 256 << 20;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -161,13 +157,7 @@ impl Client {
 
     fn http_client(&self, url: &Url) -> anyhow::Result<reqwest::Client> {
         let tls = tls::config(url.scheme() == "https", None).map_err(anyhow::Error::msg)?;
-        let mut builder = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls)
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT);
-        if is_loopback(url) {
-            builder = builder.no_proxy();
-        }
+        let mut builder = client_builder(url, tls);
         if let Some(path) = self.socket() {
             builder = builder.unix_socket(path);
         }

@@ -1,6 +1,7 @@
 //! What we need of the machine, apart from anything that a probe asks for.
 
 pub(crate) mod file;
+pub(crate) mod http;
 mod state;
 pub(crate) mod task;
 pub(crate) mod tls;

@@ -1,17 +1,15 @@
 //! HTTP clients, and what their errors mean for a check.
 
-use std::{collections::HashMap, error::Error, io, iter, sync::Mutex, time::Duration};
+use std::{collections::HashMap, error::Error, io, iter, sync::Mutex};
 
 use reqwest::Client;
 use url::Url;
 
 use crate::{
     record::{Digest, request::Fault},
-    system::{task::lock, tls},
+    system::{http::client_builder, task::lock, tls},
     text::url::is_loopback,
 };
-
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Clients are made on first use: loading the system's roots takes milliseconds.
 #[derive(Default)]
@@ -38,17 +36,12 @@ impl Clients {
             return Ok(client.clone());
         }
         let tls = tls::config(route.needs_roots, extra_roots).map_err(Fault::Unavailable)?;
-        let mut builder = Client::builder()
-            .tls_backend_preconfigured(tls)
+        let client = client_builder(url, tls)
             .user_agent(concat!("donegate/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
             // A kept connection could outlive a deploy, or the runtime that drives it.
-            .pool_max_idle_per_host(0);
-        if direct {
-            builder = builder.no_proxy();
-        }
-        let client = builder.build().map_err(|error| explain(url, &error))?;
+            .pool_max_idle_per_host(0)
+            .build()
+            .map_err(|error| explain(url, &error))?;
         clients.insert(route, client.clone());
         Ok(client)
     }
