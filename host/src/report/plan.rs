@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::terminal::{DIM, WARN, paint};
+use super::terminal::{DIM, WARN, line_each, paint};
 use crate::{Capability, Proposal, text, work::Plan};
 
 pub(crate) fn grants(plan: &Plan) -> String {
@@ -73,9 +73,5 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
             text::count(protected, "file")
         ));
     }
-    let pins: String = lines
-        .iter()
-        .map(|line| text::one_line(line) + "\n")
-        .collect();
-    format!("{}\n{pins}", grants(&proposal.plan))
+    format!("{}\n{}", grants(&proposal.plan), line_each(&lines))
 }

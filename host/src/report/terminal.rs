@@ -162,6 +162,11 @@ pub(crate) fn provenance(tick: &Tick) -> String {
     for (name, value) in &record.vars {
         lines.push(format!("var       {name} = {value}"));
     }
+    line_each(&lines)
+}
+
+/// A line for each, whatever line breaks it holds.
+pub(super) fn line_each(lines: &[String]) -> String {
     lines
         .iter()
         .map(|line| text::one_line(line) + "\n")
