@@ -189,6 +189,7 @@ impl TextOrJson {
     pub fn is_json(&self) -> bool {
         self.format == Plain::Json
     }
+
     pub fn print<T: serde::Serialize>(
         &self,
         text: impl FnOnce() -> String,

@@ -99,7 +99,6 @@ pub(super) struct Schema {}
 impl Schema {
     pub async fn run(self) -> Result<Exit> {
         let probes = load_builtins(&Gate::open()?).await?;
-
         output::line(format_args!("{:#}", schema::contract(&probes)));
         Ok(Exit::Done)
     }

@@ -68,7 +68,7 @@ impl Root {
         if !allowed(&real) {
             return Err(Fault::Denied(format!(
                 "{name} is a link to {}, which the check is not granted; \
-         name that path in the contract",
+                 name that path in the contract",
                 real.display()
             )));
         }

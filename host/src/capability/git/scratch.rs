@@ -239,7 +239,6 @@ fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
     let Some(metadata) = fs::metadata(from).ok().filter(fs::Metadata::is_file) else {
         return Ok(());
     };
-
     let mut file = fs::File::create(to)?;
     std::io::copy(&mut fs::File::open(from)?, &mut file)?;
     file.set_modified(metadata.modified()?)
