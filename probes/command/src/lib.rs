@@ -60,9 +60,12 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     if output.exit != Exit::Code(options.exit) {
         return Ok(vec![Finding::fail("exit", expected, output.summary())]);
     }
-    let whole = |stream: &[u8]| match output.truncated {
-        true => Err(Error::TooLarge("the output is too long to match against; make the command quieter".into())),
-        false => Ok(process::plain_text(stream)),
+    let whole = |stream: &[u8]| {
+        if output.truncated {
+            Err(Error::TooLarge("the output is too long to match against; make the command quieter".into()))
+        } else {
+            Ok(process::plain_text(stream))
+        }
     };
     let mut findings = vec![Finding::pass("exit", expected)];
     for (name, matcher, stream) in [

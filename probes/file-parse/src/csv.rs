@@ -56,9 +56,12 @@ pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
     }
 
     let mut findings = vec![options.check_rows(rows)];
-    findings.extend(options.columns.iter().map(|name| match header.contains(name) {
-        true => Finding::pass("columns", format!("{name:?}")),
-        false => Finding::fail("columns", format!("{name:?}"), format!("{header:?}")).at_offset("", text, start),
+    findings.extend(options.columns.iter().map(|name| {
+        if header.contains(name) {
+            Finding::pass("columns", format!("{name:?}"))
+        } else {
+            Finding::fail("columns", format!("{name:?}"), format!("{header:?}")).at_offset("", text, start)
+        }
     }));
     Ok(Parsed { documents: vec![values.into()], findings })
 }
@@ -115,9 +118,10 @@ impl<'a> Reader<'a> {
         if let Some((delimiter, _)) = splitting.max_by_key(|(_, widths)| (is_even(widths), widths[0])) {
             return Ok(with(*delimiter));
         }
-        match samples.iter().any(|(_, widths)| widths.len() > 2 && widths[1] > 1 && is_even(&widths[1..])) {
-            true => Err(Problem::at(text, at, format!("{TITLE}. If the file has one column, set `delimiter`"))),
-            false => Ok(with(b',')),
+        if samples.iter().any(|(_, widths)| widths.len() > 2 && widths[1] > 1 && is_even(&widths[1..])) {
+            Err(Problem::at(text, at, format!("{TITLE}. If the file has one column, set `delimiter`")))
+        } else {
+            Ok(with(b','))
         }
     }
 

@@ -173,9 +173,10 @@ pub fn locate_in_lines(text: &str, steps: &[String]) -> Option<usize> {
 
 fn descend<'a>(text: &'a str, steps: &[String]) -> Option<&'a str> {
     steps.iter().try_fold(text.trim_start(), |value, step| {
-        let child: Option<&RawValue> = match value.starts_with('[') {
-            true => serde_json::from_str::<Vec<_>>(value).ok()?.into_iter().nth(step.parse().ok()?),
-            false => serde_json::from_str::<BTreeMap<String, _>>(value).ok()?.remove(step),
+        let child: Option<&RawValue> = if value.starts_with('[') {
+            serde_json::from_str::<Vec<_>>(value).ok()?.into_iter().nth(step.parse().ok()?)
+        } else {
+            serde_json::from_str::<BTreeMap<String, _>>(value).ok()?.remove(step)
         };
         child.map(RawValue::get)
     })

@@ -123,9 +123,10 @@ fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<
     }
     let mut findings = Vec::new();
     if let Some(original) = &options.same_as {
-        findings.push(match original.trim_start_matches("./") == path {
-            true => Finding::fail("same_as", "another file", "the file itself"),
-            false => text::same_as(original, &files::read(original)?, &bytes),
+        findings.push(if original.trim_start_matches("./") == path {
+            Finding::fail("same_as", "another file", "the file itself")
+        } else {
+            text::same_as(original, &files::read(original)?, &bytes)
         });
     }
     let Some(format) = Format::choose(options, path)? else {

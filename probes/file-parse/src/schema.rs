@@ -21,12 +21,13 @@ impl Schema {
         let unusable =
             |why: &dyn std::fmt::Display| Error::Invalid(format!("{path} is not a usable JSON Schema: {why:#}"));
         let text = files::read_text(path)?;
-        let schema: Value = match path.to_ascii_lowercase().ends_with("ml") {
-            true => yaml::parse(&text, false)
+        let schema: Value = if path.to_ascii_lowercase().ends_with("ml") {
+            yaml::parse(&text, false)
                 .ok()
                 .and_then(|mut documents| documents.pop())
-                .ok_or_else(|| unusable(&"it is not YAML"))?,
-            false => serde_json::from_str(&text).map_err(|error| unusable(&error))?,
+                .ok_or_else(|| unusable(&"it is not YAML"))?
+        } else {
+            serde_json::from_str(&text).map_err(|error| unusable(&error))?
         };
         let is_for_list = schema["type"] == "array" || schema.get("items").is_some();
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());

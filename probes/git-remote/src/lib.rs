@@ -85,9 +85,10 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     }
     if options.clean {
         let changes = git::changes(&options.repo, &options.ignore.to_strings())?;
-        findings.push(match changes.is_empty() {
-            true => Finding::pass("clean", "nothing to commit"),
-            false => Finding::fail("clean", "nothing to commit", list(&changes)),
+        findings.push(if changes.is_empty() {
+            Finding::pass("clean", "nothing to commit")
+        } else {
+            Finding::fail("clean", "nothing to commit", list(&changes))
         });
     }
     Ok(findings)
@@ -122,10 +123,7 @@ fn committed(path: &str, mut entries: Vec<Entry>) -> Finding {
     // In a folder, ignored files beside committed ones are build output. A glob asks for each that it matches.
     let is_folder = !path.contains(['*', '?', '{']) && entries.iter().any(|entry| entry.state != State::Ignored);
     entries.retain(|entry| entry.state != State::Same && !(is_folder && entry.state == State::Ignored));
-    match entries.is_empty() {
-        true => Finding::pass("paths", expected),
-        false => Finding::fail("paths", expected, list(&entries)),
-    }
+    if entries.is_empty() { Finding::pass("paths", expected) } else { Finding::fail("paths", expected, list(&entries)) }
 }
 
 fn list(entries: &[Entry]) -> String {

@@ -79,9 +79,10 @@ impl Journey {
     }
 
     fn ends_at(&self, pattern: &str) -> bool {
-        let pattern = match pattern.starts_with('/') {
-            true => format!("{}{pattern}", &self.start[..Position::BeforePath]),
-            false => pattern.into(),
+        let pattern = if pattern.starts_with('/') {
+            format!("{}{pattern}", &self.start[..Position::BeforePath])
+        } else {
+            pattern.into()
         };
         // A `*` that came from a variable is encoded, and must stay a plain one.
         let pattern = pattern.split('*').map(plain).collect::<Vec<_>>().join("*");

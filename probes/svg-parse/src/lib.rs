@@ -83,9 +83,10 @@ fn inflate(bytes: Vec<u8>) -> Result<Vec<u8>> {
     }
     let mut inflated = Vec::new();
     let read = flate2::read::GzDecoder::new(bytes.as_slice()).take(MAX_INFLATED + 1).read_to_end(&mut inflated);
-    match read.map_err(|error| Error::Invalid(format!("damaged gzip data: {error}")))? as u64 > MAX_INFLATED {
-        true => Err(Error::TooLarge(format!("it inflates to over {} MiB", MAX_INFLATED >> 20))),
-        false => Ok(inflated),
+    if read.map_err(|error| Error::Invalid(format!("damaged gzip data: {error}")))? as u64 > MAX_INFLATED {
+        Err(Error::TooLarge(format!("it inflates to over {} MiB", MAX_INFLATED >> 20)))
+    } else {
+        Ok(inflated)
     }
 }
 
@@ -108,9 +109,10 @@ fn check_image(options: &Options, document: &Document<'_>) -> Vec<Finding> {
 
     let mut findings = vec![Finding::pass("root", "<svg> in the SVG namespace")];
     if options.draws {
-        findings.push(match draws::anything(document) {
-            true => Finding::pass("draws", "something is drawn"),
-            false => at(Finding::fail("draws", "a visible shape, text or image", "nothing is drawn"), root),
+        findings.push(if draws::anything(document) {
+            Finding::pass("draws", "something is drawn")
+        } else {
+            at(Finding::fail("draws", "a visible shape, text or image", "nothing is drawn"), root)
         });
     }
     findings.extend(size::check(options, root).map(|finding| at(finding, root)));
@@ -136,13 +138,16 @@ fn check_text(root: Node<'_, '_>, wanted: &[String]) -> Vec<Finding> {
     // Editors split a label into spans in the middle of a word, and at line breaks.
     let readings =
         ["", " "].map(|gap| collapse(&labels.iter().map(|pieces| pieces.join(gap)).collect::<Vec<_>>().join(" ")));
-    let check = |wanted: &String| match readings.iter().any(|reading| reading.contains(&collapse(wanted))) {
-        true => Finding::pass("contains_text", format!("{wanted:?}")),
-        false => Finding::fail(
-            "contains_text",
-            format!("{wanted:?}"),
-            format!("{:?}", donegate_probe::text::excerpt(&readings[1], 120)),
-        ),
+    let check = |wanted: &String| {
+        if readings.iter().any(|reading| reading.contains(&collapse(wanted))) {
+            Finding::pass("contains_text", format!("{wanted:?}"))
+        } else {
+            Finding::fail(
+                "contains_text",
+                format!("{wanted:?}"),
+                format!("{:?}", donegate_probe::text::excerpt(&readings[1], 120)),
+            )
+        }
     };
     wanted.iter().map(check).collect()
 }

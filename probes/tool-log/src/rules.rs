@@ -110,9 +110,10 @@ fn select<'a>(log: &'a Log, tool: &str, arguments: &Arguments, fits: fn(&[bool])
     for (key, matcher) in arguments {
         let mut kept = Vec::new();
         for call in calls {
-            let values = match key.starts_with('$') {
-                true => JsonPath::from(key.as_str()).select(&call.arguments)?,
-                false => Vec::from_iter(call.arguments.get(key)),
+            let values = if key.starts_with('$') {
+                JsonPath::from(key.as_str()).select(&call.arguments)?
+            } else {
+                Vec::from_iter(call.arguments.get(key))
             };
             let matches: Vec<bool> = values.iter().map(|value| fits_either_way(matcher, value)).collect();
             if fits(&matches) || values.is_empty() && matcher.wants_absent() {

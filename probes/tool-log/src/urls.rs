@@ -23,9 +23,10 @@ pub fn check(log: &Log) -> Vec<Finding> {
         .difference(&fetched)
         .map(|url| Finding::fail(NAME, format!("a fetch of {url}"), "never fetched"))
         .collect();
-    match misses.is_empty() {
-        true => vec![Finding::pass(NAME, format!("{} in the answer, all fetched", text::count(cited.len(), "URL")))],
-        false => misses,
+    if misses.is_empty() {
+        vec![Finding::pass(NAME, format!("{} in the answer, all fetched", text::count(cited.len(), "URL")))]
+    } else {
+        misses
     }
 }
 

@@ -81,9 +81,10 @@ impl Log {
                 }
             }
         }
-        match log.recognised {
-            true => Ok(log),
-            false => Err("no message in it is from Claude Code, Codex, Gemini CLI, Hermes or OpenAI chat".into()),
+        if log.recognised {
+            Ok(log)
+        } else {
+            Err("no message in it is from Claude Code, Codex, Gemini CLI, Hermes or OpenAI chat".into())
         }
     }
 

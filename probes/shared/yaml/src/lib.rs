@@ -80,9 +80,10 @@ impl<'a> Reader<'a> {
 
     fn copy(&mut self, size: usize) -> Result<(), Error> {
         self.copied += size;
-        match self.copied > MAX_COPIED {
-            true => Err(Error::TooLarge(format!("its aliases expand to over {} MiB", MAX_COPIED >> 20))),
-            false => Ok(()),
+        if self.copied > MAX_COPIED {
+            Err(Error::TooLarge(format!("its aliases expand to over {} MiB", MAX_COPIED >> 20)))
+        } else {
+            Ok(())
         }
     }
 
