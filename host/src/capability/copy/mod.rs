@@ -1,0 +1,215 @@
+//! A copy of the work tree, in which a command runs as it would in the real one.
+
+mod blueprint;
+mod cargo;
+mod contents;
+mod revert;
+mod slot;
+mod sync;
+
+use std::{
+    env, fs, io,
+    os::unix::fs::lchown,
+    path::{Path, PathBuf},
+};
+
+use tokio_util::sync::CancellationToken;
+
+use self::slot::Slot;
+pub(super) use self::{blueprint::Blueprint, contents::Contents, revert::run_reverted};
+use super::{
+    User, World,
+    git::Repository,
+    process::{self, Reaper},
+};
+use crate::{
+    record::request::{Command, Fault, Output},
+    system::WorkTree,
+    text,
+};
+
+/// A place for a copy, and for the files around it.
+pub(super) struct Stage<'a> {
+    world: &'a World,
+    repository: &'a Repository,
+    /// The copy's top. It has the work tree's name, which some tools go by.
+    top: PathBuf,
+    secrets: Vec<String>,
+    scratch: PathBuf,
+    /// Removes `scratch` when it goes, or we do.
+    _reaper: Reaper,
+    slot: Option<Slot>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn open(world: &'a World, repository: &'a Repository) -> Result<Self, Fault> {
+        let mut reaper = Reaper::start().map_err(failed)?;
+        let scratch = reaper.make_scratch().map_err(failed)?;
+        // A folder that another user has had is never written to again.
+        let may_last = world.access.run_as.is_none();
+        let slot = may_last.then(|| Slot::take(&repository.top)).flatten();
+        let parent = slot
+            .as_ref()
+            .map_or_else(|| scratch.join("copy"), Slot::folder);
+        let stage = Self {
+            world,
+            repository,
+            top: parent.join(repository.top.file_name().unwrap_or("tree".as_ref())),
+            secrets: Vec::new(),
+            scratch,
+            _reaper: reaper,
+            slot,
+        };
+        let helpers = stage.helpers();
+        fs::create_dir(&helpers)
+            .and_then(|()| {
+                fs::write(
+                    helpers.join("sitecustomize.py"),
+                    include_str!("sitecustomize.py"),
+                )
+            })
+            .map_err(failed)?;
+        Ok(stage)
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// The command may read and write here, and Python imports from it.
+    pub fn helpers(&self) -> PathBuf {
+        self.scratch.join("helpers")
+    }
+
+    /// A folder for our own use, which is not there yet.
+    pub fn spare(&self) -> PathBuf {
+        self.scratch.join("spare")
+    }
+
+    pub fn remove_afterwards(&mut self, paths: impl Iterator<Item = String>) {
+        self.secrets.extend(paths);
+    }
+
+    pub async fn build(
+        &self,
+        blueprint: &Blueprint,
+        command: &Command,
+        stop: &CancellationToken,
+    ) -> Result<(), Fault> {
+        if let Some(slot) = &self.slot {
+            slot.link_neighbours(&self.repository.top).map_err(failed)?;
+            if command
+                .argv
+                .iter()
+                .any(|argument| argument.contains("cargo"))
+            {
+                cargo::seed(&blueprint.build_folders, &self.top, stop).map_err(failed)?;
+            }
+        }
+        sync::apply(blueprint, &self.top, stop).map_err(failed)?;
+        self.repository.lend(&self.top.join(".git")).await
+    }
+
+    /// `command.dir` starts at the top of the copy.
+    pub async fn run(&self, mut command: Command) -> Result<Output, Fault> {
+        let folder = self.top.join(&command.dir);
+        if !folder.is_dir() {
+            return Err(Fault::NotFound(format!(
+                "the folder {} does not exist",
+                command.dir
+            )));
+        }
+        if let Some(user) = &self.world.access.run_as {
+            hand_over(&self.scratch, user).map_err(failed)?;
+        }
+        self.point_at_copy(&mut command).await;
+        process::execute(self.world, &command, &folder).await
+    }
+
+    /// An environment that was set up for the work tree must lead to the copy, and stay as it is.
+    async fn point_at_copy(&self, command: &mut Command) {
+        let real = &self.repository.top;
+        let main = WorkTree::at(real).and_then(|tree| tree.main());
+        let originals: Vec<_> = [real]
+            .into_iter()
+            .chain(main.as_ref().map(|main| &main.top))
+            .collect();
+        let originals: Vec<_> = originals.iter().map(|top| top.to_string_lossy()).collect();
+        let moves = text::json(&(originals, self.top.to_string_lossy()));
+
+        let mut python_path = self.helpers().to_string_lossy().into_owned();
+        let inherited = env::var("PYTHONPATH")
+            .ok()
+            .filter(|_| self.world.access.run_as.is_none());
+        if let Some(own) = command
+            .env
+            .remove("PYTHONPATH")
+            .or(inherited)
+            .filter(|own| !own.is_empty())
+        {
+            python_path = format!("{python_path}:{own}");
+        }
+        let mut variables = vec![("PYTHONPATH", python_path), ("DONEGATE_COPY", moves)];
+        // `uv run` would install the copy into the user's own environment.
+        let mut folders = Path::new(&command.dir).ancestors();
+        if folders.any(|folder| self.top.join(folder).join(".venv").is_symlink()) {
+            variables.push(("UV_NO_SYNC", "1".into()));
+        }
+        if env::var_os("CARGO_TARGET_DIR").is_some() {
+            variables.push((
+                "CARGO_TARGET_DIR",
+                self.top.join("target").to_string_lossy().into(),
+            ));
+        }
+        if let Some(environment) = self.poetry_environment(command).await {
+            variables.push(("VIRTUAL_ENV", environment));
+        }
+        for (name, value) in variables {
+            command.env.entry(name.into()).or_insert(value);
+        }
+    }
+
+    /// Poetry names an environment after the project's path, so a copy would get an empty one.
+    async fn poetry_environment(&self, command: &Command) -> Option<String> {
+        let program = command
+            .argv
+            .first()
+            .filter(|program| *program == "poetry")?;
+        let question = Command {
+            argv: [program, "env", "info", "--path"].map(Into::into).into(),
+            ..command.clone()
+        };
+        let folder = self.repository.top.join(&command.dir);
+        let answer = process::execute(self.world, &question, &folder)
+            .await
+            .ok()?;
+        let path = String::from_utf8(answer.stdout).ok()?;
+        Some(path.lines().last()?.into())
+    }
+}
+
+impl Drop for Stage<'_> {
+    fn drop(&mut self) {
+        if self.slot.is_none() {
+            return;
+        }
+        for file in self.secrets.iter().map(|path| self.top.join(path)) {
+            let _ = fs::remove_dir_all(file.with_file_name("__pycache__"));
+            let _ = fs::remove_file(file);
+        }
+    }
+}
+
+fn failed(error: io::Error) -> Fault {
+    Fault::Unavailable(format!("cannot copy the work tree: {error}"))
+}
+
+/// From the bottom up: the user can reach nothing until the top is theirs.
+fn hand_over(path: &Path, user: &User) -> io::Result<()> {
+    if path.symlink_metadata()?.is_dir() {
+        for entry in fs::read_dir(path)? {
+            hand_over(&entry?.path(), user)?;
+        }
+    }
+    lchown(path, Some(user.uid), Some(user.gid))
+}
