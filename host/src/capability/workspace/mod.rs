@@ -1,0 +1,178 @@
+//! The workspace capability: the work tree beside its base, and trials in copies of it.
+
+mod base;
+mod notes;
+mod trial;
+
+use std::{fs, path::Path};
+
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::base::{Anchor, History, OpenTurn};
+use super::{
+    Root, World,
+    copy::Contents,
+    git::{Repository, Trees, object_id},
+};
+use crate::{
+    record::{
+        Payload, Snapshot,
+        request::{Fault, FileState},
+        workspace::{Bytes, Comparison, Query},
+    },
+    text::{
+        self,
+        pattern::{is_outside, normalise},
+    },
+};
+
+pub(super) async fn ask(
+    world: &World,
+    query: &Query,
+    allowance: u64,
+    stop: &CancellationToken,
+) -> Result<Payload, Fault> {
+    let repository = repository(world)?;
+    Ok(match query {
+        Query::Compare { fallback } => {
+            let comparison = compare(world, &repository, fallback.as_deref()).await?;
+            let base = &comparison.base;
+            Payload::json(&comparison, format!("{:.10}, {}", base.commit, base.source))
+        }
+        Query::Read { tree, paths } => {
+            let files = read(world, &repository, tree.as_deref(), paths, allowance).await?;
+            Payload::json(&files, text::count(files.iter().flatten().count(), "file"))
+        }
+        Query::Run(trial) => {
+            let tried = trial::run(world, &repository, trial, allowance, stop).await?;
+            Payload::json(&tried, tried.output.exit.to_string())
+        }
+        Query::Remember { key, note } => {
+            notes::keep(world, &repository, key, &note.bytes);
+            Payload::json(&(), "kept")
+        }
+        Query::Recall { key } => {
+            let note = notes::find(world, &repository, key);
+            Payload::json(&note, if note.is_some() { "found" } else { "none" })
+        }
+    })
+}
+
+/// The work as it stands, kept so that it can be a base. `None` before the first commit.
+pub(crate) async fn snapshot(world: &World) -> Result<Option<Snapshot>, Fault> {
+    let Some((repository, head)) = super::git::head(world.root.path()).await else {
+        return Ok(None);
+    };
+    let trees = trees(world, &repository, &head.commit).await?;
+    let work = trees.of_work().await?;
+    trees.keep()?;
+    Ok(Some(Snapshot {
+        edited: (work != trees.of_commit(&head.commit).await?).then_some(work),
+        commit: head.commit,
+    }))
+}
+
+fn repository(world: &World) -> Result<Repository, Fault> {
+    Repository::find(world.root.path()).ok_or_else(|| {
+        let why = "there is no base to compare with outside a git repository; \
+                   run `git init` and commit, or use a `command` check";
+        Fault::Unavailable(why.into())
+    })
+}
+
+async fn trees(world: &World, repository: &Repository, like: &str) -> Result<Trees, Fault> {
+    Trees::open(repository, like, world.access.state.snapshots()).await
+}
+
+async fn compare(
+    world: &World,
+    repository: &Repository,
+    fallback: Option<&str>,
+) -> Result<Comparison, Fault> {
+    let head = repository.resolve("HEAD").await.map_err(|fault| {
+        Fault::Unavailable(format!(
+            "{fault}, so there is no base; commit the work first"
+        ))
+    })?;
+    let trees = trees(world, repository, &head.commit).await?;
+    let history = world.history();
+    let mut base = history.choose(repository, &trees, &head, fallback).await?;
+    let (work_tree, contents) =
+        tokio::try_join!(trees.of_work(), Contents::list(world, repository))?;
+    if history.may_vouch && work_tree == trees.of_commit(&head.commit).await? {
+        base.vouches_for = Some(head.commit);
+    }
+    let mut changes = trees.changes(&base.tree, &work_tree).await?;
+    changes.extend(
+        contents
+            .ignored
+            .into_iter()
+            .map(|path| (path, FileState::Ignored)),
+    );
+    Ok(Comparison {
+        base,
+        work_tree,
+        folder: repository.folder_of(&world.root),
+        files: contents.files,
+        changes,
+    })
+}
+
+async fn read(
+    world: &World,
+    repository: &Repository,
+    tree: Option<&str>,
+    paths: &[String],
+    mut allowance: u64,
+) -> Result<Vec<Option<Bytes>>, Fault> {
+    let paths: Vec<String> = paths
+        .iter()
+        .map(|path| inside(path))
+        .collect::<Result<_, _>>()?;
+    let folder = tempfile::tempdir().map_err(unreadable)?;
+    let top = match tree {
+        Some(tree) => {
+            check_out(world, repository, tree, &paths, folder.path()).await?;
+            folder.path()
+        }
+        None => &repository.top,
+    };
+    let root = Root::open(top, world.root.state().into()).map_err(unreadable)?;
+    let files = paths
+        .iter()
+        .map(|path| root.read_unlinked(path, &mut allowance));
+    files.map(|file| Ok(file?.map(Bytes))).collect()
+}
+
+/// Writes those of the paths that the tree has.
+async fn check_out(
+    world: &World,
+    repository: &Repository,
+    tree: &str,
+    paths: &[String],
+    into: &Path,
+) -> Result<(), Fault> {
+    fs::create_dir_all(into).map_err(unreadable)?;
+    if paths.is_empty() {
+        return Ok(());
+    }
+    let git = trees(world, repository, object_id(tree)?).await?.scratch;
+    let present = git.read_tree(tree).await?;
+    let paths = paths
+        .iter()
+        .filter(|path| present.binary_search(path).is_ok());
+    git.check_out(&paths.map(String::as_str).collect::<Vec<_>>(), into)
+        .await
+}
+
+fn inside(path: &str) -> Result<String, Fault> {
+    let name = normalise(path);
+    if is_outside(&name) || name.split('/').any(|part| part == ".git") {
+        return Err(Fault::Invalid(format!("{path} is not in the work tree")));
+    }
+    Ok(name)
+}
+
+fn unreadable(error: std::io::Error) -> Fault {
+    Fault::Unavailable(format!("cannot read the work tree or its base: {error}"))
+}

@@ -1,0 +1,130 @@
+//! A command in a copy that a probe has edited, and the reports that it leaves.
+
+use std::{fs, path::Path};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{check_out, inside, unreadable};
+use crate::{
+    capability::{
+        Root, World,
+        copy::{Blueprint, Contents, Stage},
+        files::Walk,
+        git::Repository,
+    },
+    record::{
+        request::{Command, Fault, Filter},
+        workspace::{Bytes, Edit, Trial, Tried},
+    },
+    text::pattern::Pattern,
+};
+
+const SCRATCH: &str = "{scratch}";
+const COPY: &str = "{copy}";
+
+pub(super) async fn run(
+    world: &World,
+    repository: &Repository,
+    trial: &Trial,
+    mut allowance: u64,
+    stop: &CancellationToken,
+) -> Result<Tried, Fault> {
+    let mut stage = Stage::open(world, repository)?;
+    let (scratch, copy) = (stage.helpers(), stage.top().to_owned());
+    let reports = match trial.reports.as_deref() {
+        Some(glob) => Some(match glob.strip_prefix("{scratch}/") {
+            Some(glob) => (&scratch, Pattern::new(&inside(glob)?)),
+            None => (&copy, Pattern::new(&inside(glob)?)),
+        }),
+        None => None,
+    };
+
+    let mut blueprint = Contents::list(world, repository).await?.with_ignored();
+    edit(&mut blueprint, world, repository, trial, &stage.spare()).await?;
+    if let Some((_, pattern)) = reports.as_ref().filter(|(folder, _)| **folder == copy) {
+        blueprint.make_way_for(pattern);
+    }
+    let fill = |text: &str| {
+        let text = text.replace(SCRATCH, &scratch.to_string_lossy());
+        text.replace(COPY, &copy.to_string_lossy())
+    };
+    for (name, content) in &trial.helpers {
+        let text = fill(&String::from_utf8_lossy(&content.bytes));
+        fs::write(scratch.join(inside(name)?), text).map_err(unreadable)?;
+    }
+    let variables = trial.command.env.iter();
+    let command = Command {
+        argv: trial
+            .command
+            .argv
+            .iter()
+            .map(|argument| fill(argument))
+            .collect(),
+        dir: inside(&trial.command.dir)?,
+        env: variables
+            .map(|(name, value)| (name.clone(), fill(value)))
+            .collect(),
+    };
+
+    stage.build(&blueprint, &command, stop).await?;
+    if let Some((folder, pattern)) = &reports {
+        for old in list(&open(world, folder)?, pattern, stop)? {
+            fs::remove_file(folder.join(old)).map_err(unreadable)?;
+        }
+    }
+    // What a probe wrote may be tests that an agent must not find there later.
+    stage.remove_afterwards(trial.edits.iter().filter_map(|edit| match edit {
+        Edit::Write(path, _) => inside(path).ok(),
+        _ => None,
+    }));
+    let output = stage.run(command).await?;
+
+    let mut found = Vec::new();
+    if let Some((folder, pattern)) = &reports {
+        let root = open(world, folder)?;
+        for path in list(&root, pattern, stop)? {
+            found.extend(root.read_unlinked(&path, &mut allowance)?.map(Bytes));
+        }
+    }
+    Ok(Tried {
+        output,
+        copy: copy.to_string_lossy().into(),
+        reports: found,
+    })
+}
+
+async fn edit(
+    blueprint: &mut Blueprint,
+    world: &World,
+    repository: &Repository,
+    trial: &Trial,
+    spare: &Path,
+) -> Result<(), Fault> {
+    let restored = trial.edits.iter().filter_map(|edit| match edit {
+        Edit::Restore(path) => Some(inside(path)),
+        _ => None,
+    });
+    let restored: Vec<String> = restored.collect::<Result<_, _>>()?;
+    check_out(world, repository, &trial.tree, &restored, spare).await?;
+    for edit in &trial.edits {
+        match edit {
+            Edit::Restore(path) => blueprint.take_from(spare, &inside(path)?)?,
+            Edit::Remove(path) => blueprint.remove(&inside(path)?),
+            Edit::Write(path, content) => blueprint.write(&inside(path)?, content.bytes.clone()),
+            Edit::Append(path, content) => blueprint.append(&inside(path)?, &content.bytes)?,
+        }
+    }
+    Ok(())
+}
+
+fn open(world: &World, folder: &Path) -> Result<Root, Fault> {
+    Root::open(folder, world.root.state().into()).map_err(unreadable)
+}
+
+/// Only files that are really in the folder, and not behind a link.
+fn list(root: &Root, pattern: &Pattern, stop: &CancellationToken) -> Result<Vec<String>, Fault> {
+    let walk = Walk::new(&Filter::default(), stop).list(root, pattern);
+    let mut paths = walk?;
+    paths.retain(|path| root.open_unlinked(Path::new(path)).is_ok());
+    Ok(paths)
+}

@@ -1,0 +1,92 @@
+//! A file for each conversation's turn, and one for each repository's commits.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use super::{Phase, Turn};
+use crate::{
+    record::Digest,
+    system::{State, file},
+};
+
+/// A harness that was killed sends no stop.
+const OPEN_FOR: Duration = Duration::from_secs(24 * 3600);
+
+pub(crate) struct TurnStore {
+    turns: PathBuf,
+    commits: PathBuf,
+}
+
+impl TurnStore {
+    pub fn new(state: &State) -> Self {
+        Self {
+            turns: state.turns().join("conversations"),
+            commits: state.turns().join("commits"),
+        }
+    }
+
+    /// The turns in which an agent may be at work now.
+    pub fn open(&self) -> Vec<Turn> {
+        let files = fs::read_dir(&self.turns).into_iter().flatten().flatten();
+        let recent = files
+            .map(|entry| entry.path())
+            .filter(|path| !file::is_older(path, OPEN_FOR));
+        let turns = recent.filter_map(|path| read(&path));
+        turns
+            .filter(|turn| turn.phase != Phase::Ended && !turn.is_overtaken)
+            .collect()
+    }
+
+    /// The commits that appeared in a repository during turns.
+    pub fn made(&self, repository: &Path) -> BTreeSet<String> {
+        let text = fs::read_to_string(self.commits_of(repository)).unwrap_or_default();
+        text.lines().map(Into::into).collect()
+    }
+
+    fn commits_of(&self, repository: &Path) -> PathBuf {
+        let name = Digest::of(repository.as_os_str().as_encoded_bytes());
+        self.commits.join(name.to_string())
+    }
+}
+
+/// Only the hook writes.
+#[cfg(feature = "cli")]
+impl TurnStore {
+    const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+
+    pub fn find(&self, key: &str) -> Option<Turn> {
+        read(&self.path(key))
+    }
+
+    pub fn save(&self, turn: &Turn) -> std::io::Result<()> {
+        file::remove_older(&self.turns, Self::KEPT_FOR);
+        file::replace(&self.path(&turn.key), crate::text::json(turn).as_bytes())
+    }
+
+    pub fn add_made(&self, repository: &Path, commits: &[String]) -> std::io::Result<()> {
+        use std::io::Write;
+
+        let made = self.made(repository);
+        let new = commits.iter().filter(|commit| !made.contains(*commit));
+        let lines: String = new.map(|commit| format!("{commit}\n")).collect();
+        file::create_private(&self.commits)?;
+        let mut options = fs::File::options();
+        let mut list = options
+            .create(true)
+            .append(true)
+            .open(self.commits_of(repository))?;
+        list.write_all(lines.as_bytes())
+    }
+
+    fn path(&self, key: &str) -> PathBuf {
+        self.turns.join(Digest::of(key).to_string())
+    }
+}
+
+fn read(path: &Path) -> Option<Turn> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
