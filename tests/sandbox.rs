@@ -245,7 +245,7 @@ fn what_is_no_probe_is_named_with_its_fix() {
     for (bytes, says) in [
         (b"version https://git-lfs".to_vec(), "not a WebAssembly component, but starts with \"version"),
         (wat("(module)"), "a core WebAssembly module"),
-        (wat("(component)"), "not of the world donegate:probe/probe@1.0.0"),
+        (wat("(component)"), "not of the world donegate:probe/probe@1.1.0"),
         (HAZARDS[..1000].to_vec(), "does not compile"),
         (
             bare("IMPORTS", "(import \"donegate:probe/files@2.0.0\" (instance (export \"read\" (func))))"),

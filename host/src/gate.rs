@@ -9,7 +9,7 @@ use std::{
 };
 
 use crate::{
-    Approved, Cancel, Capability, Closing, Contract, ContractPath, Item, Progress, Proposal,
+    Approved, Cancel, Capability, Closing, Contract, ContractPath, Event, Item, Progress, Proposal,
     PublicKey, Replay, Result, StatusReport, Tick, TickBuilder, TickFilter, Verifier,
     capability::{Access, User},
     keys::{Keyring, Signer, Trust},
@@ -18,13 +18,15 @@ use crate::{
     sandbox::Sandbox,
     system::State,
     tick::{Observer, Runner},
+    turn::Caller,
     work::{approval, item, replay, status},
 };
 #[cfg(feature = "cli")]
 use crate::{
+    EventKind,
     probe::ProbeRef,
-    record::Evidence,
-    work::{Plan, Run, trial},
+    record::{Digest, Evidence},
+    work::{Plan, Run, event, trial, turn::Turns},
 };
 
 /// Most checks wait on a server or a program, so this is well above the number of cores.
@@ -109,6 +111,7 @@ impl GateBuilder {
             ledger: Arc::new(Ledger::new(&state)),
             access: Arc::new(Access::new(state.clone(), self.denied, self.run_as)),
             observer: Observer::default(),
+            caller: Caller::default(),
         };
         Ok(Gate { state, runner })
     }
@@ -193,7 +196,8 @@ impl Gate {
         approval::revoke(&self.runner, path)
     }
 
-    /// Reads the contract at a path, if its text is the approved one.
+    /// Reads the contract at a path, if its text is the approved one. An approval in a
+    /// repository's main checkout holds in its other work trees too.
     ///
     /// # Errors
     /// [`Error::Refused`](crate::Error::Refused) when it is not approved, has changed or is gone.
@@ -205,12 +209,17 @@ impl Gate {
     /// even if they are gone, or else the nearest that is there. A nearer one that is
     /// not approved counts only if another work tree holds it.
     pub fn governing(&self, folder: impl AsRef<Path>) -> Result<Vec<ContractPath>> {
-        approval::governing(&self.runner.ledger, folder.as_ref())
+        approval::governing(&self.runner, folder.as_ref())
     }
 
     /// Recorded ticks, the newest first.
     pub fn history(&self, filter: &TickFilter) -> Result<Vec<Tick>> {
         self.runner.ledger.ticks(filter)
+    }
+
+    /// Recorded refusals and give-ups, the newest first. A filter on a verdict or a check takes none.
+    pub fn events(&self, filter: &TickFilter) -> Result<Vec<Event>> {
+        self.runner.ledger.events(filter)
     }
 
     /// The recorded tick with this id, or the one whose id starts like this.
@@ -298,7 +307,49 @@ impl Gate {
 
     /// Whether the path has an approval, whatever is there now.
     pub(crate) fn has_approval(&self, path: &ContractPath) -> bool {
-        matches!(approval::find(&self.runner.ledger, path), Ok(Some(_)))
+        approval::find(&self.runner, path).is_ok_and(|approvals| !approvals.is_empty())
+    }
+
+    /// A clone whose records say who asked.
+    pub(crate) fn for_caller(&self, caller: Caller) -> Self {
+        let mut gate = self.clone();
+        gate.runner.caller = caller;
+        gate
+    }
+
+    pub(crate) fn turns(&self) -> Turns<'_> {
+        Turns::new(&self.runner)
+    }
+
+    /// Has `run` take a tick of the approved contract, and records a refusal.
+    pub(crate) async fn run_approved<T, F>(
+        &self,
+        path: &ContractPath,
+        run: impl FnOnce(Approved) -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let wanted = path.clone();
+        let approved = self
+            .runner
+            .blocking(move |runner| approval::approved(runner, &wanted));
+        let attempt = async { run(approved.await?).await };
+        event::note_refusal(&self.runner, path, attempt.await).await
+    }
+
+    pub(crate) async fn record_event(
+        &self,
+        kind: EventKind,
+        path: &ContractPath,
+        reason: &str,
+    ) -> Result<()> {
+        event::record(&self.runner, kind, path, reason).await
+    }
+
+    /// One digest for the files of a contract's work tree.
+    pub(crate) async fn files_digest(&self, contract: &Contract) -> Result<Digest> {
+        self.runner.access.world(contract)?.files_digest().await
     }
 
     /// One for each check.

@@ -54,6 +54,7 @@ mod sandbox;
 mod system;
 mod text;
 mod tick;
+mod turn;
 mod work;
 
 #[cfg(feature = "cli")]
@@ -78,7 +79,8 @@ pub use crate::{
     ledger::TickFilter,
     receipt::{Tick, Verifier},
     record::{
-        Capability, CheckResult, ContractPath, Finding, Location, Reason, Status, TickId, Verdict,
+        Capability, CheckResult, ContractPath, Event, EventKind, Finding, Location, Origin, Reason,
+        Status, TickId, Verdict,
     },
     sandbox::compile_if_asked,
     system::task::block_on,

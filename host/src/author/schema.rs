@@ -32,7 +32,16 @@ fn top_key(key: TopKey, builtins: &[Inspection]) -> Value {
         TopKey::Name | TopKey::Description => json!({ "type": "string" }),
         TopKey::Vars => map_of(json!({ "type": ["string", "integer", "boolean"] })),
         TopKey::Limits => table(limit_key),
-        TopKey::Protect => strings(),
+        TopKey::Protect => {
+            let one = json!({
+                "type": ["string", "object"],
+                "properties": { "absent": strings() },
+                "required": ["absent"],
+                "additionalProperties": false,
+            });
+            json!({ "anyOf": [one, { "type": "array", "items": one }] })
+        }
+        TopKey::SkipUnchangedTurns => json!({ "type": "boolean" }),
         TopKey::Check => {
             let check = json!({
                 "type": "object",

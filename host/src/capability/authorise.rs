@@ -3,6 +3,7 @@
 
 use super::{World, files::ReadGrants};
 use crate::{
+    Capability,
     record::{
         Grants,
         request::{Command, GitQuery, Request},
@@ -56,16 +57,21 @@ impl Permissions {
         request: &'a Request,
     ) -> Result<Authorised<'a>, String> {
         let kind = request.capability();
-        if world.access.denied.contains(&kind) {
-            return Err(format!(
-                "the check needs `{kind}`, which this host denies; \
-                 its operator can lift --deny, or for commands under `serve` set --run-as"
-            ));
-        }
+        check_operator(world, kind)?;
         if let Some(grant) = self.missing_grant(request)? {
             return Err(format!(
                 "the check may not {request}; if it should, add {grant} to `allow.{kind}`"
             ));
+        }
+        if let Request::Workspace { .. } = request {
+            if !self.grants.workspace {
+                return Err(format!(
+                    "the check may not {request}; if it should, set `allow.workspace = true`"
+                ));
+            }
+            // It reads the work tree's files and its repository too.
+            check_operator(world, Capability::Read)?;
+            check_operator(world, Capability::Git)?;
         }
         if let Request::Run { command, checkout } = request {
             self.check_surroundings(command)?;
@@ -107,7 +113,8 @@ impl Permissions {
             Request::Run { command, .. } => {
                 unless(grants.run.contains(&command.argv), &command.argv)
             }
-            Request::Watch { .. } => grants.run.is_empty().then(|| "a command".into()),
+            Request::Watch { .. } => (!grants.runs_commands()).then(|| "a command".into()),
+            Request::Workspace { .. } => None,
         })
     }
 
@@ -121,6 +128,16 @@ impl Permissions {
         }
         Ok(())
     }
+}
+
+fn check_operator(world: &World, kind: Capability) -> Result<(), String> {
+    if world.access.denied.contains(&kind) {
+        return Err(format!(
+            "the check needs `{kind}`, which this host denies; \
+             its operator can lift --deny, or for commands under `serve` set --run-as"
+        ));
+    }
+    Ok(())
 }
 
 fn unless(is_granted: bool, grant: &impl std::fmt::Debug) -> Option<String> {

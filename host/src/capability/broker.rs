@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Tape, World, authorise::Permissions, perform::Allowance};
 use crate::{
     record::{
-        Answer, Contents, Evidence, Exchange, Grants, Limits, Payload,
+        Answer, Base, Contents, Evidence, Exchange, Grants, Limits, Payload,
         request::{Fault, Request},
     },
     system::task::lock,
@@ -60,6 +60,10 @@ pub(crate) struct Recording {
     pub pending: Option<Request>,
     /// After a replay: how the run strayed from its tape, if it did.
     pub strayed: Option<String>,
+    /// What the probe was given to compare the work with.
+    pub base: Option<Base>,
+    /// What the probe leaves to a person.
+    pub question: Option<String>,
     size: usize,
     bytes_read: u64,
     last_clock: [u64; 2],
@@ -93,6 +97,9 @@ impl Broker {
     fn meter(&self, request: &Request) -> Result<Allowance<'_>, Flood> {
         let mut recording = lock(&self.recording);
         recording.size += EXCHANGE_SIZE + text::json(request).len();
+        if let Request::Workspace { query } = request {
+            recording.size += query.unrecorded_size();
+        }
         if recording.size > MAX_RECORDING || has_costly_globs(request) {
             return Err(Flood);
         }
@@ -145,6 +152,14 @@ impl Broker {
             .evidence
             .exchanges
             .push(Exchange { request, answer });
+    }
+
+    pub fn note_base(&self, base: &Base) {
+        lock(&self.recording).base = Some(base.clone());
+    }
+
+    pub fn note_question(&self, question: String) {
+        lock(&self.recording).question = Some(question);
     }
 
     pub fn allows_url(&self, url: &str) -> bool {

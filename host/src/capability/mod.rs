@@ -3,6 +3,7 @@
 
 mod authorise;
 mod broker;
+mod copy;
 mod files;
 pub(crate) mod freshness;
 mod git;
@@ -11,11 +12,13 @@ mod perform;
 mod process;
 mod sql;
 mod tape;
+pub(crate) mod workspace;
 mod world;
 
 pub(crate) use self::{
     broker::{Broker, Clock, Flood, Recording, Source},
     files::Root,
+    git::{Repository, head},
     process::User,
     tape::Tape,
     world::{Access, World},

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{authorise::Authorised, files::Files, git, http, process, sql, too_large};
+use super::{authorise::Authorised, files::Files, git, http, process, sql, too_large, workspace};
 use crate::{
     record::{
         Digest, Payload,
@@ -59,6 +59,7 @@ impl Authorised<'_> {
             Request::Run { command, checkout } => {
                 process::run(world, command, checkout.as_ref(), stop).await?
             }
+            Request::Workspace { query } => workspace::ask(world, query, bytes, stop).await?,
             Request::Watch { patterns } => process::watch(&world.root, patterns, stop).await?,
         };
         if payload.bytes.len() as u64 > bytes {

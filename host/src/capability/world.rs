@@ -1,13 +1,20 @@
 //! The world that requests are about, and how much of it the operator opens to them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::{Root, User, http::Clients};
-use crate::{Capability, Contract, Result, error::SystemContext, system::State};
+use tokio_util::sync::CancellationToken;
+
+use super::{Root, User, http::Clients, process, workspace::History};
+use crate::{
+    Capability, Contract, Result,
+    error::SystemContext,
+    record::{Digest, request::Manifest},
+    system::State,
+};
 
 /// What holds for every contract that one host runs.
 pub(crate) struct Access {
-    state: State,
+    pub state: State,
     /// Kinds that the operator denies, whatever a contract grants.
     pub(super) denied: Vec<Capability>,
     pub(super) run_as: Option<User>,
@@ -20,6 +27,35 @@ pub(crate) struct World {
     pub(super) access: Arc<Access>,
     /// The variables that hold secrets, which no command inherits.
     pub(super) secret_variables: Vec<String>,
+    history: OnceLock<History>,
+    /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
+    pub(super) bytecode: OnceLock<std::path::PathBuf>,
+}
+
+impl World {
+    /// Before any check has started. Without it, there is no history.
+    pub fn set_history(&self, history: History) {
+        self.history.get_or_init(|| history);
+    }
+
+    pub(super) fn history(&self) -> &History {
+        self.history.get_or_init(History::default)
+    }
+
+    /// Has commands run these files themselves, and no bytecode that claims to be theirs.
+    pub fn distrust_bytecode(&self, protected: &Manifest) {
+        if let Some(folder) = process::fresh_bytecode(&self.root, protected) {
+            self.bytecode.get_or_init(|| folder);
+        }
+    }
+
+    /// One digest for the content of the work tree, less what git ignores.
+    pub async fn files_digest(&self) -> Result<Digest> {
+        let watched = process::watch(&self.root, &[], &CancellationToken::new()).await;
+        Ok(Digest::of(
+            watched.system_context("read the work tree")?.bytes,
+        ))
+    }
 }
 
 impl Access {
@@ -43,6 +79,8 @@ impl Access {
             root,
             access: self.clone(),
             secret_variables: secrets.cloned().collect(),
+            history: OnceLock::new(),
+            bytecode: OnceLock::new(),
         }))
     }
 }

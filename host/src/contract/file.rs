@@ -13,7 +13,8 @@ use super::{
     keys::{CheckKey, TopKey},
 };
 use crate::{
-    ContractError, ContractPath, Error, Result, error::Diagnostic, record::Fingerprint, text,
+    ContractError, ContractPath, Error, Result, error::Diagnostic, record::Fingerprint,
+    system::WorkTree, text,
 };
 
 pub(crate) const FILE_NAME: &str = "done.toml";
@@ -144,4 +145,12 @@ pub(super) fn locate(path: &Path) -> Result<ContractPath> {
     path.into_string()
         .map(ContractPath::new)
         .map_err(|path| Error::Usage(format!("the path {path:?} is not UTF-8; rename the folder")))
+}
+
+impl ContractPath {
+    /// The same path in another work tree.
+    pub(crate) fn moved(&self, from: &WorkTree, to: &WorkTree) -> Option<Self> {
+        let path = from.counterpart(self.as_ref(), to)?;
+        Some(Self::new(path.into_os_string().into_string().ok()?))
+    }
 }

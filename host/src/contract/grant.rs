@@ -28,6 +28,8 @@ pub(super) enum GrantKind {
     Run,
     RunDir,
     RunEnv,
+    /// The work tree, its base, and any command in a copy.
+    Workspace,
 }
 
 impl GrantKind {
@@ -54,6 +56,7 @@ impl GrantKind {
             Self::Git => grants.git.push(normalise(text)),
             Self::Sql => grants.sql.push(normalise(text)),
             Self::Run => grants.run.extend(argv(value)),
+            Self::Workspace => grants.workspace |= *value != false,
             Self::RunDir => grants.run_dir = value.as_str().map(normalise),
             Self::RunEnv => {
                 grants.run_env = serde_json::from_value(value.clone()).unwrap_or_default();

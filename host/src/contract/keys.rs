@@ -20,7 +20,10 @@ pub(crate) enum TopKey {
     /// Defaults for every check's limits.
     Limits,
     /// Files, folders or globs that an approval or an item pins. `!` excludes.
+    /// `{ absent = "conftest.py" }` pins that there is no such file.
     Protect,
+    /// Under the hook, a turn that changed nothing gets no tick and no block.
+    SkipUnchangedTurns,
     /// A table for each check, as in `[check.tests]`.
     Check,
 }
@@ -68,7 +71,8 @@ pub(crate) enum RetryKey {
 pub(crate) enum LimitKey {
     /// Wasm instructions, roughly. Default: 100,000,000,000.
     Fuel,
-    /// One run, with all its requests. Default: 60s, and 10m for `command` and `red-green`.
+    /// One run, with all its requests. Default: 60s, and 10m for `command`, `tests` and
+    /// `red-green`.
     Time,
     /// All of the probe's memories and tables, and any one answer. Default: 2GiB.
     Memory,

@@ -43,10 +43,18 @@ pub struct Contract(Arc<Parsed>);
 struct Parsed {
     name: String,
     defaults: BTreeMap<String, String>,
-    protect: Vec<String>,
+    protect: Protect,
+    skips_unchanged_turns: bool,
     limits: Overrides,
     checks: Vec<Arc<ParsedCheck>>,
     file: Arc<ContractFile>,
+}
+
+#[derive(Debug, Default)]
+struct Protect {
+    patterns: Vec<String>,
+    /// Those of the patterns that must match nothing.
+    absent: Vec<String>,
 }
 
 impl Contract {
@@ -138,6 +146,16 @@ impl Contract {
     }
 
     pub(crate) fn protect(&self) -> &[String] {
-        &self.0.protect
+        &self.0.protect.patterns
+    }
+
+    /// Those under `protect` that must match nothing.
+    pub(crate) fn absent(&self) -> &[String] {
+        &self.0.protect.absent
+    }
+
+    /// Whether the hook leaves alone a turn that changed nothing.
+    pub fn skips_unchanged_turns(&self) -> bool {
+        self.0.skips_unchanged_turns
     }
 }

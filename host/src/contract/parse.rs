@@ -9,7 +9,7 @@ use std::{
 use toml::Value;
 
 use super::{
-    ContractFile, Parsed, ParsedCheck, Retry,
+    ContractFile, Parsed, ParsedCheck, Protect, Retry,
     check::find_cycle,
     fields::{
         Fields, KeyError, Result, boolean, duration, json, mistyped, positive, size, string,
@@ -74,11 +74,34 @@ fn top_level(mut fields: Fields, file: Arc<ContractFile>) -> Result<Parsed> {
     Ok(Parsed {
         name: one_line(name.as_deref().or(folder).unwrap_or("contract")),
         defaults: fields.take(TopKey::Vars, defaults)?.unwrap_or_default(),
-        protect: fields.take(TopKey::Protect, strings)?.unwrap_or_default(),
+        protect: fields.take(TopKey::Protect, protect)?.unwrap_or_default(),
+        skips_unchanged_turns: fields
+            .take(TopKey::SkipUnchangedTurns, boolean)?
+            .unwrap_or_default(),
         limits: fields.take(TopKey::Limits, limits)?.unwrap_or_default(),
         checks,
         file,
     })
+}
+
+fn protect(value: Value) -> Result<Protect> {
+    let items = match value {
+        Value::Array(items) => items,
+        one => vec![one],
+    };
+    let mut protect = Protect::default();
+    for item in items {
+        match item
+            .as_table()
+            .filter(|table| table.len() == 1)
+            .and_then(|table| table.get("absent"))
+        {
+            Some(absent) => protect.absent.extend(strings(absent.clone())?),
+            None => protect.patterns.push(string(item)?),
+        }
+    }
+    protect.patterns.extend_from_slice(&protect.absent);
+    Ok(protect)
 }
 
 fn defaults(value: Value) -> Result<BTreeMap<String, String>> {

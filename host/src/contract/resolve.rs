@@ -50,6 +50,7 @@ fn allow_schema() -> Value {
             "git": grant_list("path", "git"),
             "sql": grant_list("path", "sql"),
             "run": { "type": "array", "items": argv },
+            "workspace": { "type": "boolean", "x-grant": "workspace" },
         },
     })
 }

@@ -15,6 +15,7 @@ pub struct TickFilter {
     pub(super) unmet: Option<String>,
     pub(super) signer: Option<String>,
     pub(super) limit: Option<u32>,
+    pub(super) until: Option<i64>,
 }
 
 impl TickFilter {
@@ -58,6 +59,12 @@ impl TickFilter {
     /// Only ticks that this identity signed.
     pub fn signer(mut self, identity: impl Into<String>) -> Self {
         self.signer = Some(identity.into().to_lowercase());
+        self
+    }
+
+    /// Only entries up to this place in the ledger.
+    pub(crate) fn until(mut self, sequence: Option<i64>) -> Self {
+        self.until = sequence;
         self
     }
 

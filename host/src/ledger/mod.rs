@@ -47,6 +47,10 @@ impl Ledger {
         }
     }
 
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
     /// Opens it now, to learn whether an entry could be recorded.
     pub fn open(&self) -> Result<()> {
         self.with_store(|_| Ok(()))
@@ -78,9 +82,18 @@ impl Ledger {
         Ok(())
     }
 
+    #[cfg(feature = "cli")]
+    pub fn append_event(&self, key: &Key, event: impl FnOnce(Link) -> crate::Event) -> Result<()> {
+        self.write(|tables| {
+            tables.upgrade()?;
+            append(tables, key, next_link(tables, key)?, event).map(drop)
+        })
+    }
+
     /// A step that breaks the rules of items is [`Error::Refused`](crate::Error::Refused).
     pub fn append_step(&self, key: &Key, item: &str, step: Step) -> Result<()> {
         self.write(|tables| {
+            tables.upgrade()?;
             check_step(tables, item, &step, key, || self.keyring.trust())?;
             append(tables, key, next_link(tables, key)?, |link| ItemRecord {
                 item: item.into(),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Ledger, Row, Tables, TickFilter};
 use crate::{
-    Error, Result, Tick,
+    ContractPath, Error, Event, Result, Tick,
     error::require,
     keys::Trust,
     record::{ApprovalRecord, Contents, Digest, Evidence, ItemRecord, Predicate, Signed},
@@ -35,15 +35,49 @@ impl Ledger {
     }
 
     /// For each contract in a folder, its last approval or revocation. The newest first.
-    pub fn approvals(&self, folder: &Path) -> Result<Vec<ApprovalRecord>> {
+    /// Entries after `until` do not count.
+    pub fn approvals(&self, folder: &Path, until: Option<i64>) -> Result<Vec<ApprovalRecord>> {
         // A hook asks in every project, also in those that do not use us.
-        if !self.path.exists() {
+        if !self.exists() {
             return Ok(Vec::new());
         }
         self.read(|tables, trust| {
-            let rows = tables.last_approvals(&folder.to_string_lossy())?;
+            let rows = tables.last_approvals(&folder.to_string_lossy(), until)?;
             rows.iter().map(|row| open(row, trust)).collect()
         })
+    }
+
+    /// The approvals and revocations of one contract, the newest first.
+    pub fn approvals_of(
+        &self,
+        path: &ContractPath,
+        until: Option<i64>,
+        limit: u32,
+    ) -> Result<Vec<ApprovalRecord>> {
+        self.read(|tables, trust| {
+            let rows = tables.approvals_of(path, until, limit)?;
+            rows.iter().map(|row| open(row, trust)).collect()
+        })
+    }
+
+    /// The newest first.
+    pub fn events(&self, filter: &TickFilter) -> Result<Vec<Event>> {
+        self.read(|tables, trust| {
+            tables
+                .events(filter)?
+                .iter()
+                .map(|row| open(row, trust))
+                .collect()
+        })
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn last_sequence(&self) -> Result<i64> {
+        if !self.exists() {
+            return Ok(0);
+        }
+        let last = self.with_store(|store| store.tables().last_entry())?;
+        Ok(last.map_or(0, |(sequence, _)| sequence))
     }
 
     /// The steps of one item or of all, the oldest first.

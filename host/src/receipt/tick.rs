@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    CheckResult, Error, Result, Status, TickId, Verdict,
+    CheckResult, Error, Origin, Result, Status, TickId, Verdict,
     error::require,
     keys::Trust,
     record::{ResultId, Signed, VerdictRecord},
@@ -52,11 +52,12 @@ impl Tick {
 
     /// When the verdict was signed.
     pub fn time(&self) -> SystemTime {
-        self.record
-            .link
-            .time
-            .try_into()
-            .unwrap_or(SystemTime::UNIX_EPOCH)
+        self.record.link.system_time()
+    }
+
+    /// Where it ran, and for whom.
+    pub fn origin(&self) -> &Origin {
+        &self.record.origin
     }
 
     /// A result for every check, in contract order.

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ContractId, Digest, Fingerprint, Link, Predicate, request::Manifest};
+use super::{
+    ContractId, Digest, Fingerprint, Link, Origin, Predicate, Snapshot, request::Manifest,
+};
 
 /// What a contract was, when someone vouched for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +26,11 @@ pub(crate) struct ApprovalRecord {
     pub contract: ContractId,
     /// `None` takes an earlier approval back.
     pub pins: Option<Pins>,
+    /// Only for a contract that compares the work with a base.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Snapshot>,
+    #[serde(default)]
+    pub origin: Origin,
     #[serde(flatten)]
     pub link: Link,
 }

@@ -68,6 +68,9 @@ pub(crate) struct Grants {
     pub run_dir: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub run_env: BTreeMap<String, String>,
+    /// The work tree, its base, and any command in a copy of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub workspace: bool,
     /// From header name to environment variable.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub secret_headers: BTreeMap<String, String>,
@@ -103,7 +106,15 @@ impl Grants {
         for argv in &self.run {
             described.push((Capability::Run, self.describe_command(argv)));
         }
+        if self.workspace {
+            let grant = "commands of the probe's making, in a copy of the work tree";
+            described.push((Capability::Run, grant.into()));
+        }
         described
+    }
+
+    pub fn runs_commands(&self) -> bool {
+        self.workspace || !self.run.is_empty()
     }
 
     fn describe_command(&self, argv: &[String]) -> String {

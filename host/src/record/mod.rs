@@ -4,28 +4,34 @@
 //! one, so these types only ever gain optional fields.
 
 mod approval;
+mod base;
 mod bundle;
 mod contract;
 mod digest;
 mod envelope;
+mod event;
 mod evidence;
 mod grants;
 pub(crate) mod gzip;
 mod item;
 mod limits;
 mod name;
+mod origin;
 mod outcome;
 pub(crate) mod request;
 mod result;
 pub(crate) mod statement;
 mod verdict;
+pub(crate) mod workspace;
 
 pub(crate) use self::{
     approval::{ApprovalRecord, Pins},
+    base::{Base, BaseSource, Snapshot},
     bundle::Bundle,
     contract::{ContractId, Fingerprint},
     digest::Digest,
     envelope::Signed,
+    event::Named,
     evidence::{Answer, Contents, Evidence, Exchange, Payload},
     grants::Grants,
     item::{ItemRecord, Step, StepKind},
@@ -38,8 +44,10 @@ pub(crate) use self::{
 };
 pub use self::{
     contract::ContractPath,
+    event::{Event, EventKind},
     grants::Capability,
     name::TickId,
+    origin::Origin,
     outcome::{Finding, Location, Reason, Status},
     result::CheckResult,
     verdict::Verdict,

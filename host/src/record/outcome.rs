@@ -50,6 +50,8 @@ pub enum Reason {
     Changed,
     /// Repeated runs gave different answers.
     Unstable,
+    /// A person must decide, as when tests pass only as they were edited.
+    Review,
 }
 
 /// One comparison that a probe made. Its text is the probe's own.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Capability,
-    record::Digest,
+    record::{Digest, workspace},
     text::{base64, show_argv},
 };
 
@@ -47,6 +47,9 @@ pub(crate) enum Request {
     },
     Watch {
         patterns: Vec<String>,
+    },
+    Workspace {
+        query: workspace::Query,
     },
 }
 
@@ -139,7 +142,7 @@ pub(crate) struct HttpResponse {
     pub body: Vec<u8>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Revision {
     pub commit: String,
     pub current_branch: Option<String>,
@@ -204,7 +207,7 @@ impl Request {
             Self::Http(_) => Capability::Http,
             Self::Git { .. } => Capability::Git,
             Self::Sql { .. } => Capability::Sql,
-            Self::Run { .. } | Self::Watch { .. } => Capability::Run,
+            Self::Run { .. } | Self::Watch { .. } | Self::Workspace { .. } => Capability::Run,
         }
     }
 
@@ -225,6 +228,9 @@ impl Request {
                 checkout: Some(checkout),
                 ..
             } => checkout.revert.iter().chain(&checkout.link).collect(),
+            Self::Workspace {
+                query: workspace::Query::Run(trial),
+            } => trial.reports.iter().collect(),
             _ => Vec::new(),
         }
     }
@@ -284,6 +290,7 @@ impl fmt::Display for Request {
                     write!(f, " with {} as at {base}", revert.join(", "))
                 }
             }
+            Self::Workspace { query } => query.fmt(f),
             Self::Watch { patterns } if patterns.is_empty() => f.write_str("watch the work tree"),
             Self::Watch { patterns } => write!(f, "watch {}", patterns.join(", ")),
         }

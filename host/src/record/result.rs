@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    CheckName, Digest, Finding, Grants, Limits, Outcome, Predicate, Reason, Status, TickId,
+    Base, CheckName, Digest, Finding, Grants, Limits, Outcome, Predicate, Reason, Status, TickId,
 };
 
 /// A check with its variables filled in: all that decides a run, besides the probe and the world.
@@ -42,6 +42,9 @@ pub struct CheckResult {
     pub(crate) duration_us: u64,
     pub(crate) runs: u64,
     pub(crate) evidence: Digest,
+    /// What the work was compared with, if the probe asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) base: Option<Base>,
 }
 
 impl Predicate for CheckResult {
@@ -106,7 +109,7 @@ impl CheckResult {
     /// The kind of evidence that this is for closing an item, if any.
     pub(crate) fn closure_kind(&self) -> Option<&'static str> {
         let kind = match self.probe.name.as_str() {
-            "command" => "TEST",
+            "command" | "tests" => "TEST",
             "red-green" => "REPRO",
             _ => return None,
         };

@@ -3,7 +3,7 @@
 //! The version in a predicate's type is its format version. A later release may
 //! add optional fields, and anything more takes a new type.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::SystemTime};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -101,6 +101,12 @@ pub(crate) struct Link {
     pub previous: Option<Digest>,
     pub time: Timestamp,
     pub signer: SignerId,
+}
+
+impl Link {
+    pub fn system_time(&self) -> SystemTime {
+        self.time.try_into().unwrap_or(SystemTime::UNIX_EPOCH)
+    }
 }
 
 /// Who signed a record.

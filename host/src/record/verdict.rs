@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckName, CheckResult, ContractId, Digest, Link, Predicate, Signed, Status, TickId};
+use super::{
+    CheckName, CheckResult, ContractId, Digest, Link, Origin, Predicate, Signed, Status, TickId,
+};
 
 /// What a tick says of the whole contract.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
@@ -77,6 +79,14 @@ pub(crate) struct VerdictRecord {
     pub root: String,
     pub contract: ContractId,
     pub vars: BTreeMap<String, String>,
+    #[serde(default)]
+    pub origin: Origin,
+    /// The digest of the manifest of the files under `protect`, if they stayed the same throughout.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protected: Option<Digest>,
+    /// The same for the whole work tree, where a client on another checkout asked for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<Digest>,
     #[serde(flatten)]
     pub link: Link,
     pub checks: Vec<ResultId>,

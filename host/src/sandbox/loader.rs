@@ -183,7 +183,7 @@ fn wrong_world(component: &Component, error: &wasmtime::Error) -> LoadError {
         .find(|name| name.starts_with("donegate:") && !name.contains("@1.0."));
     if let Some(name) = other_version {
         return LoadError::Unusable(format!(
-            "it imports {name}, and this release has donegate:probe@1.0.0; \
+            "it imports {name}, and this release has donegate:probe@1.1.0; \
              upgrade donegate, or build the probe against that version"
         ));
     }
@@ -193,7 +193,7 @@ fn wrong_world(component: &Component, error: &wasmtime::Error) -> LoadError {
         .map(|(name, _)| name)
         .collect();
     LoadError::Unusable(format!(
-        "it is not of the world donegate:probe/probe@1.0.0, which exports `describe` and `check`. \
+        "it is not of the world donegate:probe/probe@1.1.0, which exports `describe` and `check`. \
          It exports [{}], and {error:#}. Build it against the WIT that `donegate probe new` writes",
         exports.join(", ")
     ))

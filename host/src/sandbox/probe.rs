@@ -92,11 +92,14 @@ impl Probe {
             Err(trap) => Err(failure::of_trap(&trap, broker.limits, &recording, &usage)),
         };
         let evidence = &recording.evidence;
-        let outcome = match (evidence.denial(), findings) {
+        let mut outcome = match (evidence.denial(), findings) {
             (Some(why), _) => Outcome::blocked(Reason::Denied, why),
             (None, Ok(findings)) => Outcome::from_findings(findings, evidence.observed_anything()),
             (None, Err(blocked)) => blocked,
         };
+        if let (None, Some(question)) = (outcome.reason, &recording.question) {
+            outcome.block(Reason::Review, question);
+        }
         Run {
             outcome,
             recording,

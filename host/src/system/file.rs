@@ -4,6 +4,7 @@ use std::{
     fs, io,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 /// The path in an environment variable. An empty one counts as unset.
@@ -20,6 +21,20 @@ pub(crate) fn read_text(path: &Path) -> crate::Result<String> {
         .map_err(|error| error.to_string())
         .and_then(|bytes| crate::text::decode(&bytes))
         .map_err(|why| crate::Error::Usage(format!("cannot read {}: {why}", path.display())))
+}
+
+pub(crate) fn is_older(path: &Path, age: Duration) -> bool {
+    let modified = path.metadata().and_then(|metadata| metadata.modified());
+    modified.is_ok_and(|time| time.elapsed().is_ok_and(|elapsed| elapsed > age))
+}
+
+/// Tidies a folder of ours, as far as it can.
+pub(crate) fn remove_older(folder: &Path, age: Duration) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if is_older(&entry.path(), age) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
 }
 
 pub(crate) fn create_private(folder: &Path) -> io::Result<()> {

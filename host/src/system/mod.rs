@@ -5,12 +5,20 @@ pub(crate) mod http;
 mod state;
 pub(crate) mod task;
 pub(crate) mod tls;
+mod work_tree;
 
-pub(crate) use self::state::State;
+pub(crate) use self::{
+    state::{State, cache_folder},
+    work_tree::WorkTree,
+};
 use crate::{Result, error::SystemContext};
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).system_context("get random bytes")?;
     Ok(bytes)
+}
+
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
 }

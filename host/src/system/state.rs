@@ -48,6 +48,29 @@ impl State {
     pub fn cache(&self) -> PathBuf {
         self.folder.join("cache")
     }
+
+    /// Git objects, for edits that were approved before they were committed.
+    pub fn snapshots(&self) -> PathBuf {
+        self.folder.join("snapshots")
+    }
+
+    pub fn notes(&self) -> PathBuf {
+        self.folder.join("notes")
+    }
+
+    pub fn turns(&self) -> PathBuf {
+        self.folder.join("turns")
+    }
+}
+
+/// For what commands read and write. They have no business in the state folder.
+pub(crate) fn cache_folder() -> Option<PathBuf> {
+    let below_home = if cfg!(target_os = "macos") {
+        "Library/Caches"
+    } else {
+        ".cache"
+    };
+    Some(user_folder("XDG_CACHE_HOME", below_home)?.join("donegate"))
 }
 
 fn platform_folder() -> Option<PathBuf> {
@@ -56,7 +79,11 @@ fn platform_folder() -> Option<PathBuf> {
     } else {
         ".local/state"
     };
-    file::from_env("XDG_STATE_HOME")
+    user_folder("XDG_STATE_HOME", below_home)
+}
+
+fn user_folder(variable: &str, below_home: &str) -> Option<PathBuf> {
+    file::from_env(variable)
         .filter(|folder| folder.is_absolute())
         .or_else(|| Some(env::home_dir()?.join(below_home)))
 }

@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc};
 
 use super::{
-    Cancel, Observer, Plan, Probes, Progress, Runner, Running, pins, schedule,
+    Cancel, Observer, Plan, Probes, Progress, Runner, Running, history, pins, schedule,
     seal::{Sealed, seal},
 };
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     capability::World,
     contract::Vars,
     error::SystemContext,
-    record::{Bundle, Pins},
+    record::{Bundle, Pins, request::Manifest},
     system::{
         random,
         task::{block_on, blocking, off_runtime},
@@ -30,6 +30,7 @@ pub struct TickBuilder {
     cancel: Cancel,
     pins: Option<Pins>,
     keep_contents: bool,
+    signs_files: bool,
 }
 
 impl TickBuilder {
@@ -43,6 +44,7 @@ impl TickBuilder {
             cancel: Cancel::new(),
             pins: None,
             keep_contents: false,
+            signs_files: false,
         }
     }
 
@@ -50,6 +52,13 @@ impl TickBuilder {
     pub(crate) fn pinned(mut self, pins: Pins, vars: Vars) -> Self {
         self.pins = Some(pins);
         self.vars = vars;
+        self
+    }
+
+    /// Signs a digest of the work tree, for a caller that has a checkout of its own.
+    #[cfg(feature = "cli")]
+    pub(crate) fn sign_files(mut self, wanted: bool) -> Self {
+        self.signs_files = wanted;
         self
     }
 
@@ -127,14 +136,29 @@ impl TickBuilder {
     async fn run_stages(self) -> Result<(Arc<Running>, Sealed)> {
         let selected = schedule::select(&self.contract, &self.only)?;
         let world = self.runner.access.world(&self.contract)?;
-        let plan = self.cancel.0.run_until_cancelled(self.plan(&world)).await;
+        let preparing = async {
+            let origin = async { Ok(self.runner.origin(self.contract.root()).await) };
+            let (origin, plan) = tokio::try_join!(origin, self.plan(&world))?;
+            let protected = self.prepare(&world, &plan).await?;
+            let files = if self.signs_files {
+                Some(world.files_digest().await?)
+            } else {
+                None
+            };
+            Ok::<_, Error>((plan, origin, protected, files))
+        };
+        let prepared = self.cancel.0.run_until_cancelled(preparing).await;
+        let (plan, origin, protected, files) = prepared.ok_or(Error::Cancelled)??;
         let running = Arc::new(Running {
-            plan: plan.ok_or(Error::Cancelled)??,
+            plan,
+            origin,
+            protected,
+            files,
             id: TickId::new(random()?),
             runner: self.runner,
             world,
             nonce: self.nonce,
-            pins: self.pins,
+            is_pinned: self.pins.is_some(),
             cancel: self.cancel.0,
             keep_contents: self.keep_contents,
         });
@@ -155,6 +179,30 @@ impl TickBuilder {
         let plan = Plan::new(&self.runner, &self.contract, self.vars.clone(), probes).await?;
         can_record.await?;
         Ok(plan)
+    }
+
+    /// Tells the world what its commands and its base depend on. Gives the protected files.
+    async fn prepare(&self, world: &Arc<World>, plan: &Plan) -> Result<Option<Manifest>> {
+        if !plan.has_base() && self.contract.protect().is_empty() {
+            return Ok(None);
+        }
+        let (world, contract, vars) = (world.clone(), self.contract.clone(), plan.vars.clone());
+        let (has_base, pinned) = (
+            plan.has_base(),
+            self.pins.as_ref().map(|pins| pins.protected.clone()),
+        );
+        let preparing = self.runner.blocking(move |runner| {
+            if has_base {
+                world.set_history(history::gather(runner, &contract, &vars)?);
+            }
+            let protected = pinned.or_else(|| pins::protected(&contract, &world.root).ok());
+            let protected = protected.filter(|_| !contract.protect().is_empty());
+            if let Some(files) = &protected {
+                world.distrust_bytecode(files);
+            }
+            Ok(protected)
+        });
+        preparing.await
     }
 
     /// Files are hashed on a thread. A contract of built-ins alone has none to hash.

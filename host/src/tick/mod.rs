@@ -2,6 +2,7 @@
 
 mod attempt;
 mod builder;
+mod history;
 pub(crate) mod pins;
 mod plan;
 mod probes;
@@ -9,7 +10,7 @@ mod progress;
 mod schedule;
 mod seal;
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use tokio_util::sync::CancellationToken;
 
@@ -26,13 +27,14 @@ pub use self::{
     progress::{Cancel, Progress},
 };
 use crate::{
-    TickId,
-    capability::{Access, World},
+    Origin, TickId,
+    capability::{Access, World, head},
     keys::Signer,
     ledger::Ledger,
-    record::Pins,
+    record::{Digest, request::Manifest},
     sandbox::Sandbox,
     system::task,
+    turn::Caller,
 };
 
 /// All that a tick needs. Each part opens on first use, and clones share them.
@@ -43,9 +45,14 @@ pub(crate) struct Runner {
     pub ledger: Arc<Ledger>,
     pub access: Arc<Access>,
     pub observer: Observer,
+    pub caller: Caller,
 }
 
 impl Runner {
+    /// For a record about the work in a folder.
+    pub async fn origin(&self, folder: &Path) -> Origin {
+        self.caller.origin(head(folder).await.map(|(_, head)| head))
+    }
     /// Does work that hashes files or waits on the ledger, without holding up the caller's tasks.
     pub fn blocking<T, F>(&self, work: F) -> impl Future<Output = T> + use<T, F>
     where
@@ -64,8 +71,13 @@ struct Running {
     plan: Plan,
     world: Arc<World>,
     nonce: Option<String>,
-    /// What must still be as it was pinned, at the tick's end too.
-    pins: Option<Pins>,
+    origin: Origin,
+    /// The files under `protect` as the tick began, if there are any.
+    protected: Option<Manifest>,
+    /// They must then be the same at the tick's end.
+    is_pinned: bool,
+    /// The digest of the work tree's files, if it is to be signed.
+    files: Option<Digest>,
     cancel: CancellationToken,
     /// Keep every answer whole, for a bundle.
     keep_contents: bool,

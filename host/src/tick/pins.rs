@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tokio_util::sync::CancellationToken;
-
 use super::{Plan, Probes, Runner};
 use crate::{
     Contract, Error, Result,
@@ -12,7 +10,7 @@ use crate::{
     error::require,
     record::{Digest, Pins, request::Manifest},
     system::task::blocking,
-    text::summarise,
+    text::{self, summarise},
 };
 
 pub(crate) async fn take(runner: &Runner, plan: &Plan) -> Result<Pins> {
@@ -43,12 +41,27 @@ fn take_protected(contract: &Contract, root: &Root) -> Result<Manifest> {
         .iter()
         .filter(|pattern| !pattern.starts_with('!'))
     {
-        if manifest(root, std::slice::from_ref(pattern))?.is_empty() {
-            let message = format!("{pattern} matches no file, so it protects nothing");
-            return Err(contract.file().error_at(TopKey::Protect, message).into());
-        }
+        let found = manifest(root, std::slice::from_ref(pattern))?;
+        let message = match (found.keys().next(), contract.absent().contains(pattern)) {
+            (None, false) => format!(
+                "{pattern} matches no file, so it protects nothing; \
+                 to pin that it stays so, write {{ absent = {pattern:?} }}"
+            ),
+            (Some(file), true) => format!("{file} is to stay absent, and is there; remove it"),
+            _ => continue,
+        };
+        return Err(contract.file().error_at(TopKey::Protect, message).into());
     }
+    protected(contract, root)
+}
+
+pub(super) fn protected(contract: &Contract, root: &Root) -> Result<Manifest> {
     manifest(root, contract.protect())
+}
+
+/// What a verdict signs of the protected files.
+pub(crate) fn digest(protected: &Manifest) -> Digest {
+    Digest::of(text::json(protected))
 }
 
 /// The contract's probes, if it, they and the protected files are as pinned.
@@ -65,12 +78,12 @@ pub(crate) fn verify(pins: &Pins, contract: &Contract, root: &Root) -> Result<Pr
             "the probe {name} has changed since it was pinned; restore it"
         );
     }
-    verify_protected(pins, contract, root)?;
+    verify_protected(&pins.protected, contract, root)?;
     Ok(probes)
 }
 
-pub(super) fn verify_protected(pins: &Pins, contract: &Contract, root: &Root) -> Result<()> {
-    let changes = Difference::between(&pins.protected, &manifest(root, contract.protect())?).all();
+pub(super) fn verify_protected(pinned: &Manifest, contract: &Contract, root: &Root) -> Result<()> {
+    let changes = Difference::between(pinned, &protected(contract, root)?).all();
     require!(
         changes.is_empty(),
         "protected files are not as they were pinned: {}; restore them",
@@ -87,6 +100,6 @@ fn custom_digests(probes: &Probes) -> BTreeMap<String, Digest> {
 }
 
 fn manifest(root: &Root, patterns: &[String]) -> Result<Manifest> {
-    root.manifest(patterns, &CancellationToken::new())
+    root.pinned_manifest(patterns)
         .map_err(|fault| Error::Refused(format!("the protected files cannot be read: {fault}")))
 }

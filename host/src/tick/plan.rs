@@ -61,6 +61,13 @@ impl Plan {
         })
     }
 
+    /// Whether a check may compare the work with a base.
+    pub fn has_base(&self) -> bool {
+        self.checks
+            .iter()
+            .any(|check| check.resolved.grants.workspace)
+    }
+
     /// With the probes that the contract names, as they are now.
     pub async fn read(runner: &Runner, contract: &Contract, vars: Vars) -> Result<Self> {
         Self::new(runner, contract, vars, Probes::read(contract)?).await

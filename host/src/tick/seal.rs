@@ -28,7 +28,14 @@ pub(super) struct Sealed {
 }
 
 pub(super) async fn seal(running: Arc<Running>, mut attempts: Vec<Attempt>) -> Result<Sealed> {
-    running.review(&mut attempts).await;
+    let protected = running.protected.as_ref().map(|before| {
+        pins::verify_protected(before, &running.plan.contract, &running.world.root)
+            .map(|()| pins::digest(before))
+    });
+    let unpinned = protected.as_ref().and_then(|same| same.as_ref().err());
+    running
+        .review(&mut attempts, unpinned.filter(|_| running.is_pinned))
+        .await;
     let mut kept = Kept::default();
     let mut results = Vec::new();
     for (check, attempt) in running.plan.checks.iter().zip(attempts) {
@@ -42,10 +49,11 @@ pub(super) async fn seal(running: Arc<Running>, mut attempts: Vec<Attempt>) -> R
             fuel: attempt.fuel,
             duration_us: attempt.duration.as_micros() as u64,
             runs: attempt.runs,
+            base: attempt.recording.base.clone(),
             evidence: kept.add(attempt.recording),
         });
     }
-    let tick = running.record(results, &kept.evidence)?;
+    let tick = running.record(results, &kept.evidence, protected.and_then(Result::ok))?;
     kept.answers.append(&mut kept.evidence);
     Ok(Sealed {
         tick,
@@ -78,14 +86,12 @@ impl Kept {
 
 impl Running {
     /// Blocks each check whose evidence no longer holds.
-    async fn review(&self, attempts: &mut [Attempt]) {
+    async fn review(&self, attempts: &mut [Attempt], unpinned: Option<&Error>) {
         let mut review = Review::new(self.world.clone(), When::EndOfTick, self.cancel.clone());
-        let unpinned = self.pins.as_ref().and_then(|pins| {
-            pins::verify_protected(pins, &self.plan.contract, &self.world.root).err()
-        });
+
         for (attempt, check) in attempts.iter_mut().zip(&self.plan.checks) {
             if matches!(attempt.outcome.status, Status::Pass | Status::Fail) {
-                self.review_check(&mut review, check, attempt, unpinned.as_ref())
+                self.review_check(&mut review, check, attempt, unpinned)
                     .await;
             }
         }
@@ -120,7 +126,10 @@ impl Running {
             return;
         };
         if !changes.is_empty() {
-            let advice = if grants.run.is_empty() {
+            let advice = if grants.workspace {
+                "check again once it is at rest; \
+                 if another check writes it, have git ignore it, or put that one in `needs`"
+            } else if grants.run.is_empty() {
                 "check again once it is at rest; \
                  if another check writes it, put that one in `needs`"
             } else {
@@ -133,7 +142,12 @@ impl Running {
         }
     }
 
-    fn record(&self, results: Vec<CheckResult>, evidence: &Contents) -> Result<Tick> {
+    fn record(
+        &self,
+        results: Vec<CheckResult>,
+        evidence: &Contents,
+        protected: Option<Digest>,
+    ) -> Result<Tick> {
         let key = self.runner.signer.key()?;
         let mut statements = sign_all(key, &results);
         let listed = results
@@ -151,6 +165,9 @@ impl Running {
                 root: contract.root().to_string_lossy().into(),
                 contract: contract.id(),
                 vars: self.plan.vars.clone(),
+                origin: self.origin.clone(),
+                protected,
+                files: self.files,
                 link,
                 checks: listed.collect(),
             });

@@ -10,7 +10,7 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    CheckResult, Contract, Error, Result, Status, Tick, Verifier,
+    CheckResult, Contract, Error, Reason, Result, Status, Tick, Verifier,
     capability::{Source, Tape},
     contract::ContractFile,
     error::require,
@@ -153,13 +153,16 @@ async fn run_again(result: &CheckResult, probe: &Probe, tape: Tape) -> Option<St
     let seed = seed(&result.tick, &result.name);
     let job = Job::new(&check, source, CancellationToken::new(), seed);
     let run = probe.check(job).await;
+    let has_other_base = run.recording.base != result.base;
     run.recording
         .strayed
+        .or_else(|| has_other_base.then(|| "its base is not the one in its evidence".into()))
         .or_else(|| difference(&result.outcome, &run.outcome))
 }
 
 fn difference(signed: &Outcome, replayed: &Outcome) -> Option<String> {
-    if replayed.status == Status::Blocked {
+    let is_for_review = |outcome: &Outcome| outcome.reason == Some(Reason::Review);
+    if replayed.status == Status::Blocked && !(is_for_review(signed) && is_for_review(replayed)) {
         return Some(format!(
             "the receipt says {}, and the replay is blocked: {}",
             signed.status,

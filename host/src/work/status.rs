@@ -6,7 +6,7 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Contract, Reason, Result, Status, Tick, TickFilter, Verdict,
+    Contract, Event, Reason, Result, Status, Tick, TickFilter, Verdict,
     capability::freshness::{Review, When},
     record::request::{GitQuery, Request},
     system::task::off_runtime,
@@ -39,6 +39,7 @@ pub struct StatusReport {
     last: Option<Tick>,
     changed: Vec<String>,
     unseen: Vec<String>,
+    events: Vec<Event>,
 }
 
 impl StatusReport {
@@ -68,6 +69,11 @@ impl StatusReport {
         &self.changed
     }
 
+    /// The refusals and give-ups since then, the newest first.
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
     /// What that tick looked at and a status cannot, such as URLs and remotes.
     pub fn unseen(&self) -> &[String] {
         &self.unseen
@@ -90,11 +96,15 @@ async fn look_back(
     contract: Contract,
     vars: BTreeMap<String, String>,
 ) -> Result<StatusReport> {
-    let last = runner
-        .ledger
-        .ticks(&TickFilter::new().path(contract.path()).limit(1))?
-        .pop();
+    let filter = TickFilter::new().path(contract.path());
+    let mut events = runner.ledger.events(&filter)?;
+    let last = runner.ledger.ticks(&filter.limit(1))?.pop();
+    let since = last.as_ref().map_or(0, |tick| tick.record.link.sequence);
+    events.retain(|event| event.link.sequence > since);
     let mut changed = BTreeSet::new();
+    if last.as_ref().is_some_and(Tick::is_done) && !events.is_empty() {
+        changed.insert("later work went unverified".into());
+    }
     let mut unseen = BTreeSet::new();
     if let Some(tick) = &last {
         changed.extend(setup_changes(&contract, &vars, tick));
@@ -124,6 +134,7 @@ async fn look_back(
         last,
         changed: Vec::from_iter(changed),
         unseen: Vec::from_iter(unseen),
+        events,
     })
 }
 
@@ -164,7 +175,9 @@ fn out_of_sight(request: &Request) -> Option<String> {
             ..
         } => Some(format!("the remote {remote}")),
         Request::Sql { database, .. } => Some(format!("the database {database}")),
-        Request::Run { .. } => Some("what a command uses outside its watched files".into()),
+        Request::Run { .. } | Request::Workspace { .. } => {
+            Some("what a command uses outside its watched files".into())
+        }
         _ => None,
     }
 }

@@ -16,13 +16,14 @@ use crate::{
 };
 
 /// The interfaces through which a probe can ask for each capability.
-const INTERFACES: [(&str, Capability); 6] = [
+const INTERFACES: [(&str, Capability); 7] = [
     ("donegate:probe/files", Capability::Read),
     ("donegate:probe/http", Capability::Http),
     ("wasi:http/outgoing-handler", Capability::Http),
     ("donegate:probe/git", Capability::Git),
     ("donegate:probe/sql", Capability::Sql),
     ("donegate:probe/process", Capability::Run),
+    ("donegate:probe/workspace", Capability::Run),
 ];
 
 /// What can be learnt of a probe without running a check.

@@ -4,10 +4,10 @@
 // check fails or is blocked as it should. The global fetch() works too, under
 // the `http` grant.
 
-import * as files from "donegate:probe/files@1.0.0";
-import * as git from "donegate:probe/git@1.0.0";
-import * as process from "donegate:probe/process@1.0.0";
-import * as sql from "donegate:probe/sql@1.0.0";
+import * as files from "donegate:probe/files@1.1.0";
+import * as git from "donegate:probe/git@1.1.0";
+import * as process from "donegate:probe/process@1.1.0";
+import * as sql from "donegate:probe/sql@1.1.0";
 
 /**
  * One comparison. Lines and columns count from 1.

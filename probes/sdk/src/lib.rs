@@ -38,8 +38,10 @@ pub mod http;
 mod matcher;
 pub mod options;
 pub mod process;
+pub mod review;
 pub mod sql;
 pub mod text;
+pub mod workspace;
 
 pub use bindings::donegate::probe::types::{Error, Finding, Location};
 pub use expect::Expect;

@@ -18,6 +18,24 @@ impl Root {
         patterns: &[String],
         stop: &CancellationToken,
     ) -> Result<Manifest, Fault> {
+        self.digests(self.covered(patterns, false, stop)?, stop)
+    }
+
+    /// The same for a pin, which follows every link: a runner would.
+    pub fn pinned_manifest(&self, patterns: &[String]) -> Result<Manifest, Fault> {
+        let mut manifest = Manifest::new();
+        for path in self.covered(patterns, true, &CancellationToken::new())? {
+            manifest.extend(self.digest(&path, true)?.map(|digest| (path, digest)));
+        }
+        Ok(manifest)
+    }
+
+    fn covered(
+        &self,
+        patterns: &[String],
+        through_links: bool,
+        stop: &CancellationToken,
+    ) -> Result<Vec<String>, Fault> {
         let excluded = patterns
             .iter()
             .filter_map(|pattern| pattern.strip_prefix('!'));
@@ -26,9 +44,8 @@ impl Root {
             ..Filter::default()
         };
         let walk = Walk {
-            filter: &filter,
-            git_only: false,
-            stop,
+            through_links,
+            ..Walk::new(&filter, stop)
         };
         let mut paths = Vec::new();
         for pattern in patterns.iter().filter(|pattern| !pattern.starts_with('!')) {
@@ -39,7 +56,7 @@ impl Root {
             paths.extend(walk.list(self, &Pattern::new(&format!("{pattern}/**")))?);
             paths.push(own.literal);
         }
-        self.digests(paths, stop)
+        Ok(paths)
     }
 
     /// The digest of each path that is a file.
@@ -53,7 +70,7 @@ impl Root {
             if stop.is_cancelled() {
                 return Err(Fault::Unavailable("stopped".into()));
             }
-            if let Some(digest) = self.digest(&path)? {
+            if let Some(digest) = self.digest(&path, false)? {
                 manifest.insert(path, digest);
             }
         }
@@ -61,9 +78,9 @@ impl Root {
     }
 
     /// A link that cannot be followed counts by its text.
-    fn digest(&self, path: &str) -> Result<Option<Digest>, Fault> {
+    fn digest(&self, path: &str, through_links: bool) -> Result<Option<Digest>, Fault> {
         match self.open_entry(path, |real| {
-            is_outside(path) || real.starts_with(self.path())
+            through_links || is_outside(path) || real.starts_with(self.path())
         }) {
             Ok(Entry::File(file, _)) => Digest::of_reader(file)
                 .map(Some)

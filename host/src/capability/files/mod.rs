@@ -166,12 +166,7 @@ impl Files<'_> {
         if pattern.is_literal() {
             return Ok(Vec::new());
         }
-        let paths = Walk {
-            filter,
-            git_only: false,
-            stop: self.stop,
-        }
-        .list(self.root, &pattern)?;
+        let paths = Walk::new(filter, self.stop).list(self.root, &pattern)?;
         let mut targets = HashMap::new();
         if !paths.iter().all(|path| self.may_list(path, &mut targets)) {
             return Err(Fault::Denied(format!(

@@ -6,7 +6,7 @@
 
 use std::{
     fs::File,
-    io::{self, ErrorKind},
+    io::{self, ErrorKind, Read},
     path::{Component, Path, PathBuf},
 };
 
@@ -16,7 +16,7 @@ use cap_std::{
     fs::{Dir, OpenOptions},
 };
 
-use crate::{record::request::Fault, text::pattern::is_outside};
+use crate::{capability::too_large, record::request::Fault, text::pattern::is_outside};
 
 /// The contract's folder.
 pub(crate) struct Root {
@@ -100,6 +100,23 @@ impl Root {
                 .and_then(|top| open_below(&top, &real)),
         };
         entry.map_err(|error| fault(name, &error))
+    }
+
+    /// `None` for what is not a regular file, or lies behind a link. It spends from `allowance`.
+    pub fn read_unlinked(&self, path: &str, allowance: &mut u64) -> Result<Option<Vec<u8>>, Fault> {
+        let is_ours = self.path.join(path).starts_with(&self.state);
+        let (false, Ok(Entry::File(file, size))) = (is_ours, self.open_unlinked(Path::new(path)))
+        else {
+            return Ok(None);
+        };
+        *allowance = allowance
+            .checked_sub(size)
+            .ok_or_else(|| too_large(path, *allowance))?;
+        let mut bytes = Vec::new();
+        file.take(size)
+            .read_to_end(&mut bytes)
+            .map_err(|error| fault(path, &error))?;
+        Ok(Some(bytes))
     }
 
     /// Fails on any link in the path.

@@ -26,6 +26,8 @@ pub(crate) struct Walk<'a> {
     pub filter: &'a Filter,
     /// Heed `.gitignore` even outside a repository, and no `.ignore`.
     pub git_only: bool,
+    /// Enter every linked folder, wherever it leads.
+    pub through_links: bool,
     pub stop: &'a CancellationToken,
 }
 
@@ -40,9 +42,23 @@ struct Scope {
     skip_hidden: bool,
 }
 
-impl Walk<'_> {
+impl<'a> Walk<'a> {
+    pub fn new(filter: &'a Filter, stop: &'a CancellationToken) -> Self {
+        Self {
+            filter,
+            git_only: false,
+            through_links: false,
+            stop,
+        }
+    }
+
     pub fn list(&self, root: &Root, pattern: &Pattern) -> Result<Vec<String>, Fault> {
-        let base = match root.resolve_within(&pattern.base) {
+        let base = if self.through_links {
+            root.resolve(&pattern.base, |_| true)
+        } else {
+            root.resolve_within(&pattern.base)
+        };
+        let base = match base {
             Ok(base) if base.is_dir() => base,
             Ok(_) | Err(Fault::NotFound(_)) => return Ok(Vec::new()),
             Err(fault) => return Err(fault),
@@ -68,6 +84,8 @@ impl Walk<'_> {
                 {
                     continue;
                 }
+                // What a loop leads to has been listed.
+                Err(error) if self.through_links && error.io_error().is_none() => continue,
                 Err(error) => {
                     return Err(Fault::Unavailable(format!(
                         "cannot list {}: {error}",
@@ -105,7 +123,7 @@ impl Walk<'_> {
             .require_git(!self.git_only)
             .max_depth(pattern.depth())
             // As in a shell, `*` goes through a linked folder and `**` does not.
-            .follow_links(!ignoring && pattern.depth() > Some(1))
+            .follow_links(self.through_links || !ignoring && pattern.depth() > Some(1))
             .filter_entry(move |entry| scope.admits(entry))
             .build()
     }

@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsStr,
+    io::{Seek, Write},
     path::Path,
     process::{ExitStatus, Stdio},
 };
@@ -65,7 +66,18 @@ impl Git {
             "core.hooksPath=/dev/null",
             "--no-pager",
         ]);
+        command.stdin(Stdio::null());
         Self(command)
+    }
+
+    /// Through a file, since there can be more than a pipe or a command line holds.
+    pub fn input(mut self, text: &str) -> Result<Self, Fault> {
+        let mut file = tempfile::tempfile().map_err(cannot_run)?;
+        file.write_all(text.as_bytes())
+            .and_then(|()| file.rewind())
+            .map_err(cannot_run)?;
+        self.0.stdin(file);
+        Ok(self)
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
@@ -90,7 +102,6 @@ impl Git {
     pub async fn run(mut self, arguments: &[&str]) -> Result<Finished, Fault> {
         self.0
             .args(arguments)
-            .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .process_group(0);

@@ -5,17 +5,22 @@
 //! program. Whatever looks at the work tree runs in a scratch repository that
 //! borrows the objects, and whatever talks to a remote runs outside it.
 
+mod ancestry;
 mod command;
 mod remote;
 mod repository;
 mod scratch;
+mod trees;
 
-pub(super) use self::{repository::Repository, scratch::Scratch};
+use std::path::Path;
+
+pub(crate) use self::repository::Repository;
+pub(super) use self::{scratch::Scratch, trees::Trees};
 use super::Root;
 use crate::{
     record::{
         Payload,
-        request::{Fault, FileState, GitQuery},
+        request::{Fault, FileState, GitQuery, Revision},
     },
     text::{self, pattern::normalise},
 };
@@ -68,6 +73,13 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
     })
 }
 
+/// What is checked out around a folder. `None` outside a repository, and before its first commit.
+pub(crate) async fn head(folder: &Path) -> Option<(Repository, Revision)> {
+    let repository = Repository::find(folder)?;
+    let head = repository.resolve("HEAD").await.ok()?;
+    Some((repository, head))
+}
+
 fn listing(entries: Vec<(String, FileState)>) -> Payload {
     let differing = entries
         .iter()
@@ -76,7 +88,7 @@ fn listing(entries: Vec<(String, FileState)>) -> Payload {
     Payload::json(&entries, text::count(differing, "difference"))
 }
 
-fn object_id(text: &str) -> Result<&str, Fault> {
+pub(super) fn object_id(text: &str) -> Result<&str, Fault> {
     if !matches!(text.len(), 40 | 64) || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Err(Fault::Invalid(format!(
             "{text:?} is not the full id of a commit"

@@ -178,6 +178,28 @@ impl Remote<'_> {
         Ok(listed_id(&listing, &peeled).or_else(|| listed_id(&listing, name)))
     }
 
+    /// Its name and its tip. A remote whose HEAD names no branch may have one of the `usual`.
+    pub async fn default_branch(&self, usual: &[&str]) -> Result<Option<(String, String)>, Fault> {
+        let names: Vec<String> = usual
+            .iter()
+            .map(|name| format!("refs/heads/{name}"))
+            .collect();
+        let mut arguments = vec!["ls-remote", "--symref", "--", "donegate", "HEAD"];
+        arguments.extend(names.iter().map(String::as_str));
+        let listing = self.ask(Path::new("/dev/null"), &arguments).await?;
+        let (named, tips) = match listing.strip_prefix("ref: refs/heads/") {
+            Some(rest) => rest.split_once("\tHEAD\n").unwrap_or_default(),
+            None => ("", listing.as_str()),
+        };
+        let head = listed_id(tips, "HEAD")
+            .filter(|_| !named.is_empty())
+            .map(|tip| (named.into(), tip));
+        let mut others = usual.iter().zip(&names);
+        Ok(head.or_else(|| {
+            others.find_map(|(&branch, name)| Some((branch.into(), listed_id(tips, name)?)))
+        }))
+    }
+
     pub async fn contains(&self, name: &str, tip: &str, commit: &str) -> Result<bool, Fault> {
         let is_ancestor = ["merge-base", "--is-ancestor", commit, tip];
         let local = self.repository.git().run(&is_ancestor).await?.code;

@@ -6,6 +6,7 @@ use super::{Scratch, command::Git};
 use crate::{
     capability::{Root, files::excluder},
     record::request::{Fault, FileState, Revision},
+    system::WorkTree,
     text::pattern::{Pattern, escape, is_outside, normalise},
 };
 
@@ -117,10 +118,11 @@ impl Repository {
             ])
             .await?;
         let mut files = Vec::new();
+        let others = self.inner_work_trees();
         for path in listing
             .split_terminator('\0')
             .map(normalise)
-            .filter(|path| !is_outside(path) && path != ".")
+            .filter(|path| !is_outside(path) && path != "." && !others.contains(path))
         {
             match self.nested(&path) {
                 Some(nested) => files.extend(
@@ -134,6 +136,44 @@ impl Repository {
         }
         files.dedup();
         Ok(files)
+    }
+
+    /// The files and whole folders that git ignores.
+    pub async fn ignored(&self) -> Result<Vec<String>, Fault> {
+        let flags = ["--others", "--ignored", "--exclude-standard", "--directory"];
+        let listing = self
+            .git()
+            .output(&[&["ls-files", "-z"], &flags[..]].concat())
+            .await?;
+        let mut paths: Vec<String> = Vec::new();
+        // A folder that ignores all of its own files is listed, and then so are they.
+        for path in listing.split_terminator('\0').map(normalise) {
+            if !is_outside(&path)
+                && !paths
+                    .last()
+                    .is_some_and(|last| Path::new(&path).starts_with(last))
+            {
+                paths.push(path);
+            }
+        }
+        Ok(paths)
+    }
+
+    /// The repository's other work trees that lie inside this one. They are no part of its work.
+    pub(super) fn inner_work_trees(&self) -> Vec<String> {
+        let others = WorkTree::at(&self.top)
+            .map(|tree| tree.others())
+            .unwrap_or_default();
+        let inner = others
+            .iter()
+            .filter_map(|other| other.top.strip_prefix(&self.top).ok());
+        inner.map(|path| path.to_string_lossy().into()).collect()
+    }
+
+    /// The contract's folder, from the top of the work tree.
+    pub fn folder_of(&self, root: &Root) -> String {
+        let below = root.path().strip_prefix(&self.top).unwrap_or(Path::new(""));
+        normalise(&below.to_string_lossy())
     }
 
     /// A submodule, or another repository inside this one.
@@ -187,8 +227,10 @@ impl Repository {
             .collect();
         let ignored = excluder(&lines)?;
         let mut changes = self.all_changes().await?;
+        let others = self.inner_work_trees();
         changes.retain(|(path, _)| {
-            !self.top.join(path).starts_with(root.state())
+            !others.contains(path)
+                && !self.top.join(path).starts_with(root.state())
                 && !ignored.matched_path_or_any_parents(path, false).is_ignore()
         });
         Ok(changes)

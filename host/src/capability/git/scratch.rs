@@ -3,6 +3,7 @@
 
 use std::{
     fs,
+    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -70,6 +71,28 @@ impl Repository {
             common,
         })
     }
+
+    /// Makes a git folder for a copy, with our commits, refs and index, and none of our config.
+    /// Builds ask git for a version, and tests for the top of the tree.
+    pub async fn lend(&self, git_dir: &Path) -> Result<(), Fault> {
+        let Ok(head) = self.resolve("HEAD").await else {
+            return Ok(());
+        };
+        let refs = self
+            .git()
+            .output(&["for-each-ref", "--format=%(objectname) %(refname)"]);
+        let (layout, refs) = tokio::try_join!(self.layout(), refs)?;
+        let lent = || {
+            fill(git_dir, &head.commit, Some(&layout.objects))?;
+            fs::write(git_dir.join("packed-refs"), refs)?;
+            if let Some(branch) = &head.current_branch {
+                fs::write(git_dir.join("HEAD"), format!("ref: refs/heads/{branch}\n"))?;
+            }
+            copy(&layout.common.join("shallow"), &git_dir.join("shallow"))?;
+            copy(&layout.index, &git_dir.join("index"))
+        };
+        lent().map_err(no_scratch)
+    }
 }
 
 /// An empty repository for ids like `commit`, which can read the objects in `borrowed`.
@@ -79,28 +102,33 @@ pub(super) fn init(commit: &str, borrowed: Option<&Path>) -> Result<TempDir, Fau
 
 fn create(commit: &str, borrowed: Option<&Path>) -> std::io::Result<TempDir> {
     let folder = tempfile::Builder::new().prefix("donegate-git-").tempdir()?;
+    fill(folder.path(), commit, borrowed)?;
+    Ok(folder)
+}
+
+fn fill(git_dir: &Path, commit: &str, borrowed: Option<&Path>) -> std::io::Result<()> {
     for part in ["refs", "info", "objects/info"] {
-        fs::create_dir_all(folder.path().join(part))?;
+        fs::create_dir_all(git_dir.join(part))?;
     }
     let format = if commit.len() == 64 { "sha256" } else { "sha1" };
     fs::write(
-        folder.path().join("config"),
+        git_dir.join("config"),
         format!("[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {format}\n"),
     )?;
     fs::write(
-        folder.path().join("HEAD"),
+        git_dir.join("HEAD"),
         borrowed.map_or("ref: refs/heads/none", |_| commit),
     )?;
     if let Some(objects) = borrowed {
         fs::write(
-            folder.path().join("objects/info/alternates"),
+            git_dir.join("objects/info/alternates"),
             objects.as_os_str().as_encoded_bytes(),
         )?;
     }
-    Ok(folder)
+    Ok(())
 }
 
-fn no_scratch(error: std::io::Error) -> Fault {
+pub(super) fn no_scratch(error: std::io::Error) -> Fault {
     Fault::Unavailable(format!(
         "cannot make a scratch repository in {}: {error}",
         std::env::temp_dir().display()
@@ -113,7 +141,7 @@ impl Scratch {
         let (layout, mut settings) = tokio::try_join!(repository.layout(), repository.settings())?;
         settings.retain(|setting| WORK_TREE_SETTINGS.contains(&setting.key.as_str()));
         let folder = init(commit, Some(&layout.objects))?;
-        for name in ["info/exclude", "info/attributes"] {
+        for name in ["info/exclude", "info/attributes", "shallow"] {
             copy(&layout.common.join(name), &folder.path().join(name)).map_err(no_scratch)?;
         }
         Ok(Self {
@@ -122,6 +150,20 @@ impl Scratch {
             settings,
             index: layout.index,
         })
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// To one of git's own lists.
+    pub(super) fn add_line(&self, file: &str, line: &str) -> Result<(), Fault> {
+        let file = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path().join(file));
+        file.and_then(|mut file| write!(file, "\n{line}\n"))
+            .map_err(no_scratch)
     }
 
     pub(super) fn git(&self) -> Git {

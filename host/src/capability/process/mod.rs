@@ -1,7 +1,7 @@
 //! The process capability: commands, which run outside the sandbox.
 
+mod bytecode;
 mod capture;
-mod copy;
 mod reaper;
 mod user;
 mod watch;
@@ -10,9 +10,10 @@ use std::{io, os::unix::process::ExitStatusExt, path::Path, process::Stdio, time
 
 use tokio_util::sync::CancellationToken;
 
-use self::{capture::Capture, reaper::Reaper};
+use self::capture::Capture;
+pub(super) use self::{bytecode::fresh_bytecode, reaper::Reaper};
 pub(crate) use self::{user::User, watch::watch};
-use super::World;
+use super::{World, copy::run_reverted};
 use crate::{
     record::{
         Payload,
@@ -36,23 +37,28 @@ pub(super) async fn run(
     checkout: Option<&Checkout>,
     stop: &CancellationToken,
 ) -> Result<Payload, Fault> {
-    let mut reaper = Reaper::start().map_err(unprepared)?;
-    let folder = match checkout {
-        None => world.root.resolve_within(&normalise(&command.dir))?,
-        Some(checkout) => {
-            let scratch = reaper.make_scratch().map_err(unprepared)?;
-            copy::make(world, checkout, &scratch, stop)
-                .await?
-                .join(&command.dir)
+    let output = match checkout {
+        Some(checkout) => run_reverted(world, command, checkout, stop).await?,
+        None => {
+            let folder = world.root.resolve_within(&normalise(&command.dir))?;
+            execute(world, command, &folder).await?
         }
     };
-    let output = execute(world, command, &folder, reaper).await?;
-    if let Some(complaint) = missing_program(command, &output) {
-        return Err(Fault::Unavailable(format!(
-            "{complaint}; install it, or put it on PATH"
-        )));
-    }
     Ok(Payload::json(&output, output.exit.to_string()))
+}
+
+pub(super) async fn execute(
+    world: &World,
+    command: &Command,
+    folder: &Path,
+) -> Result<Output, Fault> {
+    let output = wait_for(world, command, folder, Reaper::start().map_err(unprepared)?).await?;
+    match missing_program(command, &output) {
+        Some(complaint) => Err(Fault::Unavailable(format!(
+            "{complaint}; install it, or put it on PATH"
+        ))),
+        None => Ok(output),
+    }
 }
 
 fn unprepared(error: io::Error) -> Fault {
@@ -70,7 +76,7 @@ fn missing_program(command: &Command, output: &Output) -> Option<String> {
     (last.starts_with("sh: ") && last.ends_with("not found")).then(|| last.into())
 }
 
-async fn execute(
+async fn wait_for(
     world: &World,
     command: &Command,
     folder: &Path,
@@ -128,6 +134,9 @@ fn prepare(world: &World, program: &str, folder: &Path) -> tokio::process::Comma
     }
     if let Some(user) = &world.access.run_as {
         user.assume(&mut child);
+    }
+    if let Some(folder) = world.bytecode.get() {
+        child.env("PYTHONPYCACHEPREFIX", folder);
     }
     child.env("PWD", folder);
     child

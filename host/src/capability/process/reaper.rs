@@ -11,7 +11,7 @@ use std::{
 use crate::system::random;
 
 /// Dropping it ends the command's whole process tree, and waits for that.
-pub(super) struct Reaper {
+pub(crate) struct Reaper {
     process: Child,
     mark: String,
     scratch: PathBuf,

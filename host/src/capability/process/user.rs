@@ -5,8 +5,8 @@ use std::path::PathBuf;
 #[derive(Clone, Debug)]
 pub(crate) struct User {
     name: String,
-    pub(super) uid: u32,
-    pub(super) gid: u32,
+    pub uid: u32,
+    pub gid: u32,
     home: PathBuf,
 }
 

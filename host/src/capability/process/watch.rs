@@ -48,9 +48,8 @@ async fn work_tree(root: &Root, stop: &CancellationToken) -> Result<Vec<String>,
             ..Filter::default()
         };
         paths = Walk {
-            filter: &filter,
             git_only: true,
-            stop,
+            ..Walk::new(&filter, stop)
         }
         .list(root, &Pattern::new("**"))?;
     }

@@ -29,7 +29,7 @@ pub(super) enum Violation {
     OtherContract,
     #[error("closing needs a verdict of done")]
     NotDone,
-    #[error("closing needs TEST or REPRO evidence: a required command or red-green check")]
+    #[error("closing needs TEST or REPRO evidence: a required command, tests or red-green check")]
     NoTestEvidence,
 }
 

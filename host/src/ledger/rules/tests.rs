@@ -53,6 +53,7 @@ fn contract(path: &str, text: &str) -> ContractId {
 fn result(tick: &TickId, probe: &str, required: bool) -> CheckResult {
     let digest = Digest::of("");
     CheckResult {
+        base: None,
         tick: tick.clone(),
         name: CheckName::parse(probe).unwrap(),
         required,
@@ -117,6 +118,9 @@ impl Bench<'_> {
             .zip(&signed)
             .map(|(result, signed)| ResultId::new(result, signed));
         append(self.tables, signer, link, |link| VerdictRecord {
+            origin: Default::default(),
+            protected: None,
+            files: None,
             tick: id.clone(),
             verdict: Verdict::of(&results),
             nonce: nonce.map(String::from),

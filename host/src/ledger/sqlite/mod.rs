@@ -14,7 +14,8 @@ use url::Url;
 pub(super) use self::tables::Tables;
 use crate::{Error, Result, error::SystemContext, system::file};
 
-const FORMAT: i64 = 1;
+/// Format 1 reads the same. It is upgraded by the first write that needs more.
+const FORMAT: i64 = 2;
 /// Writers queue for a few milliseconds each. This long means that one is stuck.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -110,12 +111,10 @@ fn create(path: &Path) -> rusqlite::Result<()> {
 
 fn check_format(format: i64) -> std::result::Result<(), String> {
     match format {
-        FORMAT => Ok(()),
-        ..FORMAT => {
-            Err("it is not a donegate ledger; restore it from a backup, or move it away".into())
-        }
+        1..=FORMAT => Ok(()),
+        ..1 => Err("it is not a donegate ledger; restore it from a backup, or move it away".into()),
         _ => Err(format!(
-            "it has format {format}, and this release reads format {FORMAT}; upgrade donegate"
+            "it has format {format}, and this release reads up to {FORMAT}; upgrade donegate"
         )),
     }
 }

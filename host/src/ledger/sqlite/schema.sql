@@ -1,12 +1,12 @@
--- The ledger, format 1.
+-- The ledger, format 2.
 --
 -- A row holds a signed statement, and its other columns are worked out from that
 -- statement, so they cannot say anything else. The triggers keep the rules that
 -- SQL can keep. Digests and signatures are for `donegate ledger verify`.
 PRAGMA application_id = 1684955508;
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
--- The chain: ticks, approvals and the steps of items.
+-- The chain: ticks, approvals, events and the steps of items.
 CREATE TABLE entries (
     sequence INTEGER PRIMARY KEY,
     digest TEXT NOT NULL,
@@ -32,12 +32,13 @@ CREATE TABLE entries (
         WHEN 'urn:donegate:approval:v1' THEN root IS NOT NULL AND coalesce(tick, verdict, item, step) IS NULL
         WHEN 'urn:donegate:item:v1' THEN trim(coalesce(item, '')) != '' AND coalesce(tick, verdict) IS NULL
             AND coalesce(step, '') IN ('open', 'resolve', 'close', 'refuse')
-        ELSE 0 END)
+        WHEN 'urn:donegate:event:v1' THEN path IS NOT NULL AND coalesce(tick, verdict, item, step) IS NULL ELSE 0 END)
 );
 CREATE UNIQUE INDEX ticks_by_id ON entries (tick) WHERE tick IS NOT NULL;
 CREATE INDEX ticks_by_path ON entries (path) WHERE tick IS NOT NULL;
 CREATE INDEX approvals_by_root ON entries (root) WHERE kind = 'urn:donegate:approval:v1';
 CREATE INDEX steps_by_item ON entries (item) WHERE item IS NOT NULL;
+CREATE INDEX events_by_path ON entries (path) WHERE kind = 'urn:donegate:event:v1';
 
 -- A tick's results go in first, and its entry seals them.
 CREATE TABLE results (
@@ -124,8 +125,8 @@ CREATE TRIGGER items_go_in_order BEFORE INSERT ON entries WHEN NEW.step IN ('ope
         WHEN NOT EXISTS (
             SELECT 1 FROM results WHERE sequence = proof.sequence AND required AND status = 'pass'
               AND json_extract(statement, '$.predicate.probe.builtin')
-              AND json_extract(statement, '$.predicate.probe.name') IN ('command', 'red-green'))
-            THEN RAISE(ABORT, 'closing needs TEST or REPRO evidence: a required command or red-green check')
+              AND json_extract(statement, '$.predicate.probe.name') IN ('command', 'tests', 'red-green'))
+            THEN RAISE(ABORT, 'closing needs TEST or REPRO evidence: a required command, tests or red-green check')
     END
     FROM entries AS opened LEFT JOIN entries AS proof ON proof.tick = json_extract(NEW.statement, '$.predicate.proof')
     WHERE NEW.step = 'close' AND opened.item = NEW.item AND opened.step = 'open';

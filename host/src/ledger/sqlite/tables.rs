@@ -5,7 +5,7 @@ use rusqlite::{Connection, Params, named_params, params};
 
 use super::Action;
 use crate::{
-    Result,
+    ContractPath, Result,
     error::require,
     ledger::{Row, TickFilter},
     record::{Contents, Digest, Signed, StepKind, gzip},
@@ -50,11 +50,30 @@ impl<'a> Tables<'a> {
             Some(_) => "INDEXED BY ticks_by_path WHERE path = :path",
             None => "NOT INDEXED WHERE :path IS NULL",
         };
+        self.filtered(&format!("{by_path} AND tick IS NOT NULL"), filter)
+    }
+
+    /// The newest first. An event has no verdict and no check for a filter to match.
+    pub fn events(&self, filter: &TickFilter) -> Result<Vec<Row>> {
+        if self.format()? < 2 {
+            return Ok(Vec::new());
+        }
+        let events = "INDEXED BY events_by_path WHERE kind = 'urn:donegate:event:v1'";
+        let by_path = if filter.path.is_some() {
+            "path = :path"
+        } else {
+            ":path IS NULL"
+        };
+        self.filtered(&format!("{events} AND {by_path}"), filter)
+    }
+
+    fn filtered(&self, entries: &str, filter: &TickFilter) -> Result<Vec<Row>> {
         let conditions = format!(
-            "{by_path} AND tick IS NOT NULL
+            "{entries}
              AND (:contract IS NULL OR contract = :contract)
              AND (:verdict IS NULL OR verdict = :verdict)
              AND (:signer IS NULL OR signer = :signer)
+             AND (:until IS NULL OR sequence <= :until)
              AND (:since IS NULL OR julianday(time) >= julianday(:since))
              AND (:unmet IS NULL OR EXISTS (
                  SELECT 1 FROM results
@@ -70,6 +89,7 @@ impl<'a> Tables<'a> {
             ":contract": filter.contract,
             ":verdict": filter.verdict.map(|verdict| verdict.to_string()),
             ":signer": filter.signer,
+            ":until": filter.until,
             ":since": since.map(|since| since.to_string()),
             ":unmet": filter.unmet,
             ":limit": filter.limit.unwrap_or(TickFilter::DEFAULT_LIMIT),
@@ -83,13 +103,33 @@ impl<'a> Tables<'a> {
     }
 
     /// For each contract in a folder, its last approval or revocation. The newest first.
-    pub fn last_approvals(&self, root: &str) -> Result<Vec<Row>> {
+    pub fn last_approvals(&self, root: &str, until: Option<i64>) -> Result<Vec<Row>> {
         self.entries(
             "WHERE sequence IN (
                  SELECT max(sequence) FROM entries
-                 WHERE kind = 'urn:donegate:approval:v1' AND root = ? GROUP BY path)
+                 WHERE kind = 'urn:donegate:approval:v1' AND root = ? AND sequence <= ?
+                 GROUP BY path)
              ORDER BY sequence DESC",
-            [root],
+            params![root, until.unwrap_or(i64::MAX)],
+        )
+    }
+
+    /// The newest first.
+    pub fn approvals_of(
+        &self,
+        path: &ContractPath,
+        until: Option<i64>,
+        limit: u32,
+    ) -> Result<Vec<Row>> {
+        self.entries(
+            "WHERE kind = 'urn:donegate:approval:v1' AND root = ? AND path = ? AND sequence <= ?
+             ORDER BY sequence DESC LIMIT ?",
+            params![
+                path.folder().to_string_lossy(),
+                &**path,
+                until.unwrap_or(i64::MAX),
+                limit
+            ],
         )
     }
 
@@ -146,6 +186,22 @@ impl<'a> Tables<'a> {
             report.concat()
         );
         Ok(())
+    }
+
+    /// Within a write, so that it happens whole and once.
+    pub fn upgrade(&self) -> Result<()> {
+        if self.format()? == 1 {
+            self.action
+                .check(self.connection.execute_batch(include_str!("upgrade.sql")))?;
+        }
+        Ok(())
+    }
+
+    fn format(&self) -> Result<i64> {
+        let format = self
+            .select("PRAGMA user_version", [], |row| row.get(0))?
+            .pop();
+        Ok(format.unwrap_or_default())
     }
 
     pub fn insert_entry(&self, sequence: i64, entry: &Signed) -> Result<()> {

@@ -1,14 +1,18 @@
 //! Approvals: a person's word for a contract, kept in the ledger and so outside the workspace.
 
-use std::{collections::BTreeMap, fmt, path::Path};
+mod lookup;
+
+use std::{collections::BTreeMap, fmt};
+
+pub(crate) use self::lookup::{find, governing};
 
 use super::status::{StatusReport, status};
 use crate::{
-    Capability, Contract, ContractPath, Error, Result, TickBuilder,
+    Capability, Contract, ContractPath, Error, Finding, Origin, Reason, Result, Tick, TickBuilder,
+    capability::workspace,
     contract::{TURN_ANSWER, TURN_LOG, Vars},
-    error::require,
-    ledger::Ledger,
-    record::{ApprovalRecord, ContractId, Pins},
+    error::{SystemContext, require},
+    record::{ApprovalRecord, ContractId, Pins, Snapshot},
     system::task::blocking,
     text::{one_line, suggest},
     tick::{Plan, Runner, pins},
@@ -18,9 +22,23 @@ use crate::{
 pub struct Proposal {
     pub(crate) plan: Plan,
     pins: Pins,
+    /// The work as it stands, which would be the base.
+    pub(crate) base: Option<Snapshot>,
+    origin: Origin,
+    /// Only for a contract that has a base.
+    pub(crate) status: Option<StatusReport>,
 }
 
 impl Proposal {
+    /// What the last tick left to a person, and approving would accept: the tests
+    /// that no longer pass as the base has them.
+    pub fn accepts(&self) -> impl Iterator<Item = &Finding> {
+        let last = self.status.as_ref().and_then(StatusReport::last);
+        let checks = last.into_iter().flat_map(Tick::checks);
+        let open = checks.filter(|check| check.reason() == Some(Reason::Review));
+        open.flat_map(|check| check.findings())
+            .filter(|finding| !finding.passed)
+    }
     /// The contract, as it was read.
     pub fn contract(&self) -> &Contract {
         &self.plan.contract
@@ -115,6 +133,48 @@ impl Approved {
         Ok(())
     }
 
+    /// Succeeds if a tick was of this contract, with the variables, custom probes and
+    /// protected files that were approved. It says nothing of the verdict.
+    ///
+    /// # Errors
+    /// [`Error::Refused`], with what differed.
+    pub fn covers(&self, tick: &Tick) -> Result<()> {
+        require!(
+            tick.record.contract.fingerprint == self.pins.contract,
+            "the tick is not of the approved {}",
+            self.contract.path()
+        );
+        let open = self.open_variables();
+        for (name, value) in self
+            .vars()
+            .iter()
+            .filter(|(name, _)| !open.contains(&name.as_str()))
+        {
+            require!(
+                tick.vars().get(name) == Some(value),
+                "the tick did not have the approved {name} = {value:?}"
+            );
+        }
+        for probe in tick
+            .checks
+            .iter()
+            .map(|check| &check.probe)
+            .filter(|probe| !probe.builtin)
+        {
+            require!(
+                self.pins.probes.get(&probe.name) == Some(&probe.sha256),
+                "the tick ran another {} than the approved one",
+                probe.name
+            );
+        }
+        require!(
+            self.contract.protect().is_empty()
+                || tick.record.protected == Some(pins::digest(&self.pins.protected)),
+            "the tick did not have the protected files as they were approved"
+        );
+        Ok(())
+    }
+
     /// The pinned values, with a caller's for the open variables.
     fn fill(&self, given: BTreeMap<String, String>) -> Result<Vars> {
         let open = self.open_variables();
@@ -166,91 +226,90 @@ pub(crate) async fn propose(
     )
     .await?;
     let pins = pins::take(runner, &plan).await?;
-    Ok(Proposal { plan, pins })
+    let origin = runner.origin(contract.root()).await;
+    let mut proposal = Proposal {
+        plan,
+        pins,
+        base: None,
+        origin,
+        status: None,
+    };
+    if proposal.plan.has_base() {
+        let snapshot = workspace::snapshot(&*runner.access.world(contract)?).await;
+        proposal.base = snapshot.system_context("note the work as it stands")?;
+        if runner.ledger.exists() {
+            proposal.status = Some(status(runner, contract, proposal.pins.vars.clone()).await?);
+        }
+    }
+    Ok(proposal)
 }
 
 pub(crate) fn approve(runner: &Runner, proposal: Proposal) -> Result<()> {
-    record(runner, proposal.contract().id(), Some(proposal.pins))
+    record(
+        runner,
+        proposal.contract().id(),
+        Some(proposal.pins),
+        proposal.base,
+        proposal.origin,
+    )
 }
 
 pub(crate) fn revoke(runner: &Runner, path: &ContractPath) -> Result<()> {
-    match find(&runner.ledger, path)? {
-        Some(approval) => record(runner, approval.contract, None),
+    match find(runner, path)?.pop() {
+        Some(approval) => record(
+            runner,
+            approval.contract,
+            None,
+            None,
+            runner.caller.origin(None),
+        ),
         None => Err(Error::Usage(format!("{path} is not approved"))),
     }
 }
 
-fn record(runner: &Runner, contract: ContractId, pins: Option<Pins>) -> Result<()> {
+fn record(
+    runner: &Runner,
+    contract: ContractId,
+    pins: Option<Pins>,
+    base: Option<Snapshot>,
+    origin: Origin,
+) -> Result<()> {
     let root = contract.path.folder().to_string_lossy().into_owned();
     let key = runner.signer.key()?;
     runner.ledger.append_approval(key, |link| ApprovalRecord {
         root,
         contract,
         pins,
+        base,
+        origin,
         link,
     })
 }
 
 /// An agent reads these refusals, so they do not tell it how to approve.
 pub(crate) fn approved(runner: &Runner, path: &ContractPath) -> Result<Approved> {
-    let Some(pins) = find(&runner.ledger, path)?.and_then(|approval| approval.pins) else {
-        return Err(Error::Refused(format!(
-            "{path} is not approved; only the user can approve it"
-        )));
-    };
+    let approvals = find(runner, path)?;
+    require!(
+        !approvals.is_empty(),
+        "{path} is not approved; only the user can approve it"
+    );
     require!(
         path.as_ref().exists(),
         "{path} was approved and is gone; restore it"
     );
     let contract = Contract::load(path)?;
-    require!(
-        contract.path() == path && contract.fingerprint() == pins.contract,
-        "{path} has changed since it was approved; \
-         restore it, or ask the user to approve the change"
-    );
+    let mut pinned = approvals.into_iter().filter_map(|approval| approval.pins);
+    let Some(pins) =
+        pinned.find(|pins| contract.path() == path && contract.fingerprint() == pins.contract)
+    else {
+        return Err(Error::Refused(format!(
+            "{path} has changed since it was approved; \
+             restore it, or ask the user to approve the change"
+        )));
+    };
     Ok(Approved {
         runner: runner.clone(),
         contract,
         pins,
     })
-}
-
-/// The approval in force for a path, whatever is there now.
-pub(crate) fn find(ledger: &Ledger, path: &ContractPath) -> Result<Option<ApprovalRecord>> {
-    Ok(in_force(ledger, path.folder())?.find(|approval| approval.contract.path == *path))
-}
-
-/// For the contracts in one folder, the newest first.
-fn in_force(ledger: &Ledger, folder: &Path) -> Result<impl Iterator<Item = ApprovalRecord>> {
-    Ok(ledger
-        .approvals(folder)?
-        .into_iter()
-        .filter(|approval| approval.pins.is_some()))
-}
-
-pub(crate) fn governing(ledger: &Ledger, start: &Path) -> Result<Vec<ContractPath>> {
-    let start = std::path::absolute(start).unwrap_or_else(|_| start.into());
-    let gone = start.ancestors().take_while(|folder| !folder.exists());
-    let existing = start
-        .ancestors()
-        .find_map(|folder| folder.canonicalize().ok())
-        .unwrap_or_default();
-    let nearest = Contract::nearest(&existing)
-        .map(Contract::locate)
-        .transpose()?;
-    for folder in gone.chain(existing.ancestors()) {
-        let approved: Vec<ContractPath> = in_force(ledger, folder)?
-            .map(|approval| approval.contract.path)
-            .collect();
-        if !approved.is_empty() {
-            return Ok(approved);
-        }
-        let holds_nearest = nearest
-            .as_ref()
-            .is_some_and(|path| path.as_ref().starts_with(folder));
-        if holds_nearest && folder.join(".git").exists() {
-            break;
-        }
-    }
-    Ok(Vec::from_iter(nearest))
 }

@@ -1,6 +1,8 @@
 //! The WIT imports. Each turns its arguments into a request for the broker, and
 //! the answer back into WIT values. Nothing is decided here.
 
+mod workspace;
+
 use serde::de::DeserializeOwned;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -59,34 +61,35 @@ impl Guest {
         command: process::Command,
         checkout: Option<data::Checkout>,
     ) -> Answered<process::Output> {
-        let command = data::Command {
+        let command = command.into();
+        let request = Request::Run { command, checkout };
+        self.ask(request, |output: data::Output| output.into())
+            .await
+    }
+}
+
+impl From<process::Command> for data::Command {
+    fn from(command: process::Command) -> Self {
+        Self {
             argv: command.argv,
             dir: command.dir,
             env: command.env.into_iter().collect(),
-        };
-        self.ask(
-            Request::Run { command, checkout },
-            |data::Output {
-                 exit,
-                 stdout,
-                 stderr,
-                 merged,
-                 truncated,
-             }| {
-                let exit = match exit {
-                    data::Exit::Code(code) => process::Exit::Code(code),
-                    data::Exit::Signal(signal) => process::Exit::Signal(signal),
-                };
-                process::Output {
-                    exit,
-                    stdout,
-                    stderr,
-                    merged,
-                    truncated,
-                }
+        }
+    }
+}
+
+impl From<data::Output> for process::Output {
+    fn from(output: data::Output) -> Self {
+        Self {
+            exit: match output.exit {
+                data::Exit::Code(code) => process::Exit::Code(code),
+                data::Exit::Signal(signal) => process::Exit::Signal(signal),
             },
-        )
-        .await
+            stdout: output.stdout,
+            stderr: output.stderr,
+            merged: output.merged,
+            truncated: output.truncated,
+        }
     }
 }
 

@@ -1,0 +1,21 @@
+//! Where a record was made, and for whom.
+
+use serde::{Deserialize, Serialize};
+
+/// Where a tick or an event took place. A part is `None` if it does not apply,
+/// or if the record is from before it was kept.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(utoipa::ToSchema))]
+#[non_exhaustive]
+pub struct Origin {
+    /// The harness whose hook asked.
+    pub harness: Option<String>,
+    /// The harness's id for the conversation.
+    pub conversation: Option<String>,
+    /// The machine's name.
+    pub host: Option<String>,
+    /// The branch that was checked out.
+    pub branch: Option<String>,
+    /// The commit that was checked out.
+    pub commit: Option<String>,
+}

@@ -1,0 +1,76 @@
+//! Which approvals hold for a path. Those of a repository's main checkout hold in its
+//! other work trees too.
+
+use std::{cmp::Reverse, path::Path};
+
+use crate::{
+    Contract, ContractPath, Result, record::ApprovalRecord, system::WorkTree, tick::Runner,
+};
+
+/// The approvals in force for a path, whatever is there now. The newest first.
+pub(crate) fn find(runner: &Runner, path: &ContractPath) -> Result<Vec<ApprovalRecord>> {
+    let mut approvals = in_force(runner, path.folder())?;
+    approvals.retain(|approval| approval.contract.path == *path);
+    Ok(approvals)
+}
+
+/// For the contracts in one folder, each under its path there.
+fn in_force(runner: &Runner, folder: &Path) -> Result<Vec<ApprovalRecord>> {
+    let last = |folder: &Path| runner.ledger.approvals(folder, runner.caller.horizon());
+    let own = last(folder)?;
+    let mut approvals = Vec::new();
+    if let Some(tree) = WorkTree::find(folder) {
+        for lender in tree.lenders() {
+            let Some(there) = tree.counterpart(folder, &lender) else {
+                continue;
+            };
+            for mut approval in last(&there)? {
+                if let Some(path) = approval.contract.path.moved(&lender, &tree) {
+                    approval.contract.path = path;
+                    approvals.push(approval);
+                }
+            }
+        }
+    }
+    approvals.retain(|lent| !own.iter().any(|own| revokes(own, lent)));
+    approvals.extend(own);
+    approvals.retain(|approval| approval.pins.is_some());
+    approvals.sort_by_key(|approval| Reverse(approval.link.sequence));
+    Ok(approvals)
+}
+
+fn revokes(entry: &ApprovalRecord, approval: &ApprovalRecord) -> bool {
+    entry.pins.is_none()
+        && entry.contract.path == approval.contract.path
+        && entry.link.sequence > approval.link.sequence
+}
+
+pub(crate) fn governing(runner: &Runner, start: &Path) -> Result<Vec<ContractPath>> {
+    let start = std::path::absolute(start).unwrap_or_else(|_| start.into());
+    let gone = start.ancestors().take_while(|folder| !folder.exists());
+    let existing = start
+        .ancestors()
+        .find_map(|folder| folder.canonicalize().ok())
+        .unwrap_or_default();
+    let nearest = Contract::nearest(&existing)
+        .map(Contract::locate)
+        .transpose()?;
+    for folder in gone.chain(existing.ancestors()) {
+        let mut approved = Vec::new();
+        for approval in in_force(runner, folder)? {
+            if !approved.contains(&approval.contract.path) {
+                approved.push(approval.contract.path);
+            }
+        }
+        if !approved.is_empty() {
+            return Ok(approved);
+        }
+        let holds_nearest = nearest
+            .as_ref()
+            .is_some_and(|path| path.as_ref().starts_with(folder));
+        if holds_nearest && folder.join(".git").exists() {
+            break;
+        }
+    }
+    Ok(Vec::from_iter(nearest))
+}

@@ -1,0 +1,222 @@
+//! Keeping track of an agent's turns, for the hook.
+
+use std::{path::Path, time::Duration};
+
+use super::approval;
+use crate::{
+    Contract, ContractPath, Result,
+    capability::{Repository, head},
+    error::SystemContext,
+    record::Digest,
+    system::WorkTree,
+    text,
+    tick::Runner,
+    turn::{GitStart, Phase, Start, Turn, TurnStore},
+};
+
+/// The user's prompt waits for this. Without an answer, what the agent pulls counts as its own.
+const REMOTE_PATIENCE: Duration = Duration::from_secs(3);
+
+pub(crate) struct Turns<'a> {
+    runner: &'a Runner,
+    store: TurnStore,
+}
+
+impl<'a> Turns<'a> {
+    pub fn new(runner: &'a Runner) -> Self {
+        Self {
+            runner,
+            store: TurnStore::new(&runner.access.state),
+        }
+    }
+
+    /// A subagent's turn is part of its `parent`, and no later approval counts for it either.
+    pub fn find(&self, key: &str, parent: Option<&str>) -> Option<Turn> {
+        let parent = parent.and_then(|parent| self.store.find(parent));
+        match (self.store.find(key), parent) {
+            (Some(own), Some(parent)) => Some(Turn {
+                sequence: own.sequence.min(parent.sequence),
+                ..own
+            }),
+            (None, Some(parent)) => Some(Turn {
+                key: key.into(),
+                ..parent
+            }),
+            (own, None) => own,
+        }
+    }
+
+    /// A turn that has not ended goes on, or a second prompt would wipe out what the first changed.
+    pub async fn begin(
+        &self,
+        key: &str,
+        is_subagent: bool,
+        contracts: &[ContractPath],
+    ) -> Result<()> {
+        let sequence = self.runner.ledger.last_sequence()?;
+        let turn = match self.store.find(key) {
+            Some(held) if held.phase == Phase::Held => held,
+            Some(interrupted) if interrupted.phase == Phase::Running => Turn {
+                sequence,
+                ..interrupted
+            },
+            _ => {
+                let mut starts = Vec::new();
+                for path in contracts {
+                    starts.extend(self.start(path).await?);
+                }
+                Turn {
+                    key: key.into(),
+                    phase: Phase::Running,
+                    is_overtaken: false,
+                    sequence,
+                    starts,
+                    answered: String::new(),
+                }
+            }
+        };
+        if !is_subagent {
+            self.overtake_others(&turn).await?;
+        }
+        self.save(&Turn {
+            is_overtaken: false,
+            ..turn
+        })
+    }
+
+    /// Whether the work under a contract is as the turn found it. `None` if we did not look then.
+    pub async fn is_unchanged(&self, turn: &Turn, path: &ContractPath) -> Result<Option<bool>> {
+        let start = turn.starts.iter().find(|start| start.contract == *path);
+        let Some(then) = start.and_then(|start| start.work) else {
+            return Ok(None);
+        };
+        Ok(Some(match Contract::load(path) {
+            Ok(contract) => self.work(&contract).await? == then,
+            Err(_) => false,
+        }))
+    }
+
+    /// Notes the commits that have appeared since a turn began, so that none becomes a base by
+    /// being pushed. In a repository where we did not see it begin, that may be any of them.
+    pub async fn note_commits(
+        &self,
+        turn: Option<&Turn>,
+        contracts: &[ContractPath],
+    ) -> Result<()> {
+        let starts: Vec<&GitStart> = turn.into_iter().flat_map(Turn::git_starts).collect();
+        let mut tops: Vec<_> = starts.iter().map(|start| start.top.clone()).collect();
+        for path in contracts {
+            if self.has_base(path)? {
+                tops.extend(WorkTree::find(path.folder()).map(|tree| tree.top));
+            }
+        }
+        tops.sort();
+        tops.dedup();
+        for (tree, repository) in tops
+            .iter()
+            .filter_map(|top| WorkTree::at(top).zip(Repository::find(top)))
+        {
+            let start = starts
+                .iter()
+                .find(|start| start.repository == tree.repository);
+            let known = start.map_or(&[][..], |start| &start.known);
+            let made = repository
+                .since(known)
+                .await
+                .system_context("list the turn's commits")?;
+            self.store
+                .add_made(&tree.repository, &made)
+                .system_context("note the turn's commits")?;
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, turn: &Turn) -> Result<()> {
+        self.store.save(turn).system_context("note the turn")
+    }
+
+    /// A conversation that was abandoned would keep its turn open, and with it every new commit suspect.
+    async fn overtake_others(&self, turn: &Turn) -> Result<()> {
+        for other in self
+            .store
+            .open()
+            .into_iter()
+            .filter(|other| other.key != turn.key)
+        {
+            if other
+                .git_starts()
+                .any(|theirs| turn.git_starts().any(|ours| ours.top == theirs.top))
+            {
+                self.note_commits(Some(&other), &[]).await?;
+                self.save(&Turn {
+                    is_overtaken: true,
+                    ..other
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` for a contract that is not as approved.
+    async fn start(&self, path: &ContractPath) -> Result<Option<Start>> {
+        let Ok(approved) = approval::approved(self.runner, path) else {
+            return Ok(None);
+        };
+        let contract = approved.contract();
+        let work = async {
+            if contract.skips_unchanged_turns() {
+                self.work(contract).await.map(Some)
+            } else {
+                Ok(None)
+            }
+        };
+        let git = async {
+            if self.has_base(path)? {
+                Ok(git_start(contract.root()).await)
+            } else {
+                Ok(None)
+            }
+        };
+        let (work, git) = tokio::try_join!(work, git)?;
+        Ok(Some(Start {
+            contract: path.clone(),
+            work,
+            git,
+        }))
+    }
+
+    fn has_base(&self, path: &ContractPath) -> Result<bool> {
+        Ok(approval::find(self.runner, path)?
+            .iter()
+            .any(|approval| approval.base.is_some()))
+    }
+
+    async fn work(&self, contract: &Contract) -> Result<Digest> {
+        let files = self.runner.access.world(contract)?.files_digest().await?;
+        let head = head(contract.root()).await.map(|(_, head)| head);
+        Ok(Digest::of(text::json(&(
+            files,
+            head,
+            contract.fingerprint(),
+        ))))
+    }
+}
+
+async fn git_start(folder: &Path) -> Option<GitStart> {
+    let (tree, (repository, head)) = WorkTree::find(folder).zip(head(folder).await)?;
+    let (known, remote) = tokio::join!(repository.tips(), repository.default_tip(REMOTE_PATIENCE));
+    Some(GitStart {
+        top: tree.top,
+        repository: tree.repository,
+        head,
+        known: known.ok()?.into_iter().chain(remote).collect(),
+    })
+}
+
+/// Whether two work trees hold the same project.
+pub(crate) async fn share_history(one: &WorkTree, other: &WorkTree) -> bool {
+    let Some((one, other)) = Repository::find(&one.top).zip(Repository::find(&other.top)) else {
+        return false;
+    };
+    other.has_root_of(&one).await.unwrap_or_default()
+}

@@ -1,0 +1,7 @@
+//! Leaving a check to a person.
+//!
+//! ```no_run
+//! donegate_probe::review::request("the licence changed; is that meant?");
+//! ```
+
+pub use crate::bindings::donegate::probe::review::request;
