@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 
 const RUST: &str = "1.96.0";
 const TARGET: &str = "wasm32-unknown-unknown";
-const BUILTINS: [&str; 10] = [
+const BUILTINS: [&str; 11] = [
     "command",
     "db-length",
     "file-parse",
@@ -25,6 +25,7 @@ const BUILTINS: [&str; 10] = [
     "quotes",
     "red-green",
     "svg-parse",
+    "tests",
     "text-search",
     "tool-log",
 ];

@@ -28,10 +28,9 @@ fn collect(root: &Path, folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<(
         let path = folder.join(entry.file_name());
         if entry.file_type()?.is_dir() && entry.file_name() != "target" {
             collect(root, &path, files)?;
-        } else if path
-            .extension()
-            .is_some_and(|extension| ["rs", "toml", "lock", "wit"].iter().any(|known| extension == *known))
-        {
+        } else if path.extension().is_some_and(|extension| {
+            ["rs", "toml", "lock", "wit", "py", "js", "mjs"].iter().any(|known| extension == *known)
+        }) {
             files.push(path);
         }
     }

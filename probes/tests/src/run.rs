@@ -1,0 +1,97 @@
+//! One run of the suite, in a copy.
+
+use donegate_probe::{
+    Error, Finding, Result,
+    process::{Command, Exit},
+    text,
+    workspace::{self, Trial},
+};
+
+use crate::{
+    canary::{Canaries, is_canary},
+    report::{self, Case, Outcome},
+    runner::{Launch, Runner},
+    suite::{Suite, Version, join},
+};
+
+pub struct Run {
+    /// The project's own tests.
+    pub cases: Vec<Case>,
+    /// Why the report cannot be believed.
+    pub flaws: Vec<Finding>,
+    /// How the command ended, if that was badly.
+    bad_exit: Option<String>,
+}
+
+impl Run {
+    pub fn of(suite: &Suite<'_>, version: &Version) -> Result<Self> {
+        let options = suite.options;
+        let canaries = options.canary.then(|| Canaries::new(options.runner, version, &suite.work.base_tree));
+        let launch = Launch::new(options, canaries.as_ref().map(|canaries| canaries.name.as_str()))?;
+        let outcome = workspace::run(&Trial {
+            command: Command { argv: launch.argv, dir: suite.folder.clone(), env: launch.env },
+            tree: suite.work.base_tree.clone(),
+            edits: version.edits.values().cloned().chain(canaries.iter().flat_map(Canaries::edits)).collect(),
+            helpers: launch.helpers,
+            reports: options.report.as_ref().map(|glob| join(&suite.work.folder, glob)).or(launch.reports.clone()),
+        })?;
+        let output = &outcome.output;
+        if output.truncated && launch.reports.is_none() {
+            return Err(Error::TooLarge("the runner's output is too long to read; make the tests quieter".into()));
+        }
+
+        let (all, mut flaws) = match report::read(options.runner, &outcome) {
+            Ok(cases) => (cases, Vec::new()),
+            Err(why) => (
+                Vec::new(),
+                vec![Finding::fail("report", "a report of each test", format!("{why}; {}", output.summary()))],
+            ),
+        };
+        let (planted, cases): (Vec<_>, Vec<_>) = all.into_iter().partition(is_canary);
+        flaws.extend(canaries.iter().flat_map(|canaries| canaries.flaws(&cases, &planted)));
+        if flaws.is_empty() && cases.iter().all(|case| case.outcome == Outcome::Skipped) {
+            let observed = format!("none ran ({} skipped); {}", cases.len(), output.summary());
+            flaws.push(Finding::fail("tests", "at least one test runs", observed));
+        }
+        // Mocha cannot expect a failure. It exits with their number, and a package manager with 1.
+        let planted_failures = if options.runner == Runner::Mocha { planted.len().min(255) as i32 } else { 0 };
+        let is_clean =
+            matches!(output.exit, Exit::Code(code) if [0, planted_failures, planted_failures.min(1)].contains(&code));
+        Ok(Self { cases, flaws, bad_exit: (!is_clean).then(|| output.summary()) })
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &Case> {
+        self.cases.iter().filter(|case| matches!(case.outcome, Outcome::Failed | Outcome::Broken))
+    }
+
+    /// All that is wrong whatever the base has. Where failures may be excused, they are left out.
+    pub fn problems(&self, excuses_failures: bool) -> Vec<Finding> {
+        let failures = self.failures().filter(|_| !excuses_failures).map(failure);
+        failures.chain(self.flaws.iter().cloned()).chain(self.unexplained_exit()).collect()
+    }
+
+    fn unexplained_exit(&self) -> Option<Finding> {
+        let ending = self.bad_exit.as_ref().filter(|_| self.flaws.is_empty() && self.failures().next().is_none())?;
+        Some(Finding::fail("exit", "exit 0, as no test failed", ending))
+    }
+
+    /// Such as `12 passed, 1 skipped`.
+    pub fn tally(&self) -> String {
+        let count = |outcome| self.cases.iter().filter(|case| case.outcome == outcome).count();
+        let counts = [
+            (count(Outcome::Passed), "passed"),
+            (count(Outcome::Skipped), "skipped"),
+            (self.failures().count(), "failed"),
+        ];
+        let parts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));
+        parts.collect::<Vec<_>>().join(", ")
+    }
+}
+
+pub fn failure(case: &Case) -> Finding {
+    Finding::fail(&case.name, "it passes", explained("it fails", &case.why))
+}
+
+pub fn explained(what: &str, why: &str) -> String {
+    if why.is_empty() { what.into() } else { format!("{what}: {}", text::excerpt(why, 400)) }
+}
