@@ -8,7 +8,7 @@ use clap::Args;
 use super::{Exit, args::TextOrJson, check::Format, output};
 use crate::{Contract, Gate, TickFilter, Verdict, report, text::units::parse_duration};
 
-/// List recent ticks, the newest first
+/// List recent ticks, refusals and give-ups, the newest first
 #[derive(Args)]
 #[command(after_help = "Example:\n  donegate log --contract publish-post --since 7d --checks")]
 pub(super) struct Log {
@@ -33,6 +33,9 @@ pub(super) struct Log {
     /// Show a strip of results for each check, in place of the list
     #[arg(long, conflicts_with = "format")]
     checks: bool,
+    /// Only refusals and give-ups, which JSON otherwise leaves out
+    #[arg(long, conflicts_with_all = ["checks", "verdict", "unmet"])]
+    events: bool,
     #[command(flatten)]
     format: TextOrJson,
 }
@@ -44,19 +47,31 @@ fn verdict(word: &str) -> std::result::Result<Verdict, &'static str> {
 impl Log {
     pub fn run(self) -> Result<Exit> {
         let filter = self.filter()?;
-        let ticks = Gate::open()?.history(&filter)?;
-        if self.format.is_json() {
+        let gate = Gate::open()?;
+        let ticks = if self.events {
+            Vec::new()
+        } else {
+            gate.history(&filter)?
+        };
+        let events = if self.checks {
+            Vec::new()
+        } else {
+            gate.events(&filter)?
+        };
+        if self.format.is_json() && self.events {
+            output::json(&Vec::from_iter(events.iter().map(report::json::event)));
+        } else if self.format.is_json() {
             let ticks: Vec<_> = ticks
                 .iter()
                 .map(|tick| report::json::tick(tick, &[]))
                 .collect();
             output::json(&ticks);
-        } else if ticks.is_empty() {
-            output::line("no ticks");
+        } else if ticks.is_empty() && events.is_empty() {
+            output::line(if self.events { "no events" } else { "no ticks" });
         } else if self.checks {
             output::print(report::history::strips(&ticks));
         } else {
-            output::print(report::history::list(&ticks));
+            output::print(report::history::list(&ticks, &events, self.limit as usize));
         }
         Ok(Exit::Done)
     }

@@ -2,14 +2,38 @@
 
 use std::collections::BTreeMap;
 
-use super::terminal::{DIM, name_width, paint, status_style, verdict_style};
+use super::terminal::{
+    DIM, WARN, headline, name_width, origin, paint, status_style, verdict_style,
+};
 use crate::{
-    Status, Tick,
+    Event, Status, Tick,
     text::{one_line, summarise},
 };
 
-pub(crate) fn list(ticks: &[Tick]) -> String {
-    ticks.iter().map(line).collect()
+/// The newest `limit` of both kinds.
+pub(crate) fn list(ticks: &[Tick], events: &[Event], limit: usize) -> String {
+    let ticks = ticks
+        .iter()
+        .map(|tick| (tick.record.link.sequence, line(tick)));
+    let events = events
+        .iter()
+        .map(|event| (event.link.sequence, event_line(event)));
+    let lines: BTreeMap<i64, String> = ticks.chain(events).collect();
+    lines.into_values().rev().take(limit).collect()
+}
+
+fn event_line(event: &Event) -> String {
+    format!(
+        "{:12}  {:.0}  {}  {}{}\n",
+        "",
+        event.link.time,
+        paint(WARN, format_args!("{:8}", event.kind())),
+        event.contract(),
+        paint(
+            DIM,
+            format_args!("  {}  {}", headline(event), origin(event.origin()))
+        )
+    )
 }
 
 fn line(tick: &Tick) -> String {
@@ -28,7 +52,10 @@ fn line(tick: &Tick) -> String {
             format_args!("{:8}", tick.verdict())
         ),
         tick.contract(),
-        paint(DIM, unmet)
+        paint(
+            DIM,
+            format!("{unmet}  {}", origin(tick.origin())).trim_end()
+        )
     )
 }
 

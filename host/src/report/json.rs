@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    Approved, CheckResult, Finding, Reason, Status, StatusReport, Tick, Verdict,
-    record::{Evidence, Exchange, Fingerprint},
+    Approved, CheckResult, Event, Finding, Origin, Reason, Status, StatusReport, Tick, Verdict,
+    record::{Base, Evidence, Exchange, Fingerprint},
+    system::host_name,
 };
 
 #[derive(Serialize, ToSchema)]
@@ -21,6 +22,7 @@ pub(crate) struct TickJson<'a> {
     time: jiff::Timestamp,
     signer: &'a str,
     vars: &'a BTreeMap<String, String>,
+    origin: &'a Origin,
     checks: Vec<CheckJson<'a>>,
 }
 
@@ -41,6 +43,10 @@ pub(crate) struct CheckJson<'a> {
     fuel: u64,
     duration_ms: f64,
     runs: u64,
+    /// What the work was compared with, for a probe that does that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    base: Option<&'a Base>,
     /// Only `show` has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(ignore, value_type = Object)]
@@ -61,6 +67,7 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
         time: tick.record.link.time,
         signer: &tick.record.link.signer.name,
         vars: tick.vars(),
+        origin: tick.origin(),
         checks: checks.collect(),
     }
 }
@@ -78,6 +85,7 @@ fn check<'a>(check: &'a CheckResult, evidence: Option<&'a Evidence>) -> CheckJso
         fuel: check.fuel,
         duration_ms: check.duration_us as f64 / 1000.0,
         runs: check.runs,
+        base: check.base.as_ref(),
         evidence: evidence.map(|evidence| evidence.exchanges.as_slice()),
     }
 }
@@ -93,6 +101,19 @@ pub(crate) fn status(report: &StatusReport) -> Value {
         "age_seconds": last.map(|tick| tick.age().as_secs()),
         "changed": report.changed(),
         "unseen": report.unseen(),
+        "origin": last.map(Tick::origin),
+        "events": report.events().iter().map(event).collect::<Value>(),
+    })
+}
+
+pub(crate) fn event(event: &Event) -> Value {
+    json!({
+        "event": event.kind(),
+        "contract": event.contract(),
+        "time": event.link.time,
+        "signer": event.link.signer.name,
+        "origin": event.origin(),
+        "reason": event.reason(),
     })
 }
 
@@ -103,6 +124,9 @@ pub(crate) struct ContractJson<'a> {
     name: &'a str,
     #[schema(value_type = String)]
     sha256: Fingerprint,
+    /// The folder that it judges, and the machine that has that.
+    root: String,
+    host: String,
     vars: &'a BTreeMap<String, String>,
     open_vars: Vec<&'a str>,
     #[schema(inline)]
@@ -138,6 +162,8 @@ pub(crate) fn criteria(approved: &Approved) -> ContractJson<'_> {
     ContractJson {
         name: contract.name(),
         sha256: contract.fingerprint(),
+        root: contract.root().to_string_lossy().into(),
+        host: host_name(),
         vars: approved.vars(),
         open_vars: approved.open_variables(),
         checks: checks.collect(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::terminal::{DIM, WARN, line_each, paint};
-use crate::{Capability, Proposal, text, work::Plan};
+use crate::{Capability, Proposal, Standing, text, work::Plan};
 
 pub(crate) fn grants(plan: &Plan) -> String {
     let mut page = String::new();
@@ -66,12 +66,34 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
         lines.push(format!("open     {name}"));
     }
     let protected = proposal.protected().len();
-    if protected > 0 {
+    if !proposal.contract().protect().is_empty() {
         let patterns = proposal.contract().protect().join(", ");
         lines.push(format!(
             "protect  {patterns} ({})",
             text::count(protected, "file")
         ));
+    }
+    if let Some(base) = &proposal.base {
+        let edits = if base.edited.is_some() {
+            ", with the edits that are not committed"
+        } else {
+            ""
+        };
+        lines.push(format!(
+            "base     the tests as they are at {:.10}{edits}",
+            base.commit
+        ));
+    }
+    let accepted = proposal
+        .accepts()
+        .map(|test| format!("accept   {}: {}", test.name, test.observed));
+    lines.extend(accepted);
+    if proposal
+        .status
+        .as_ref()
+        .is_some_and(|status| status.standing() == Standing::Stale)
+    {
+        lines.push("beware   the work has changed since its last tick; `donegate check` shows what that did to the tests".into());
     }
     format!("{}\n{}", grants(&proposal.plan), line_each(&lines))
 }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use anstyle::{AnsiColor, Style};
 
 use crate::{
-    CheckResult, Finding, Replay, Standing, Status, StatusReport, Tick, Verdict,
+    CheckResult, Event, Finding, Origin, Replay, Standing, Status, StatusReport, Tick, Verdict,
     record::{Evidence, Exchange, Outcome},
     text::{self, summarise, units::show_duration},
 };
@@ -156,6 +156,22 @@ pub(crate) fn provenance(tick: &Tick) -> String {
         format!("signed    {:.0} by {}", link.time, link.signer.name),
         format!("contract  {}", record.contract.path),
     ];
+    let Origin {
+        harness,
+        conversation,
+        host,
+        branch,
+        commit,
+    } = &record.origin;
+    for (label, value) in [
+        ("host", host),
+        ("branch", branch),
+        ("commit", commit),
+        ("harness", harness),
+        ("session", conversation),
+    ] {
+        lines.extend(value.as_ref().map(|value| format!("{label:10}{value}")));
+    }
     if let Some(nonce) = &record.nonce {
         lines.push(format!("nonce     {nonce}"));
     }
@@ -163,6 +179,28 @@ pub(crate) fn provenance(tick: &Tick) -> String {
         lines.push(format!("var       {name} = {value}"));
     }
     line_each(&lines)
+}
+
+/// Such as `task@3fa85f64 on laptop, claude 93ba26b1`.
+pub(super) fn origin(origin: &Origin) -> String {
+    let mut parts = Vec::new();
+    if let Some(commit) = &origin.commit {
+        let branch = origin.branch.as_deref().unwrap_or_default();
+        parts.push(format!("{branch}@{commit:.8}"));
+    }
+    parts.extend(origin.host.as_ref().map(|host| format!("on {host}")));
+    let mut line = parts.join(" ");
+    if origin.harness.is_some() || origin.conversation.is_some() {
+        let [harness, conversation] =
+            [&origin.harness, &origin.conversation].map(|part| part.as_deref().unwrap_or_default());
+        line += &format!(", {}", format!("{harness} {conversation}").trim());
+    }
+    text::one_line(&line)
+}
+
+/// The first line of an event's reason.
+pub(super) fn headline(event: &Event) -> String {
+    text::one_line(event.reason().lines().next().unwrap_or_default())
 }
 
 /// A line for each, whatever line breaks it holds.
@@ -214,8 +252,13 @@ pub(crate) fn status(report: &StatusReport) -> String {
         Standing::Stale | Standing::Blocked | Standing::NeverRun => WARN,
     };
     let mut page = format!("{}: {}", paint(style, standing), report.contract());
+    let events = report.events().iter().map(|event| {
+        let (kind, place) = (paint(WARN, event.kind()), origin(event.origin()));
+        format!("  {kind}: {} ({place})\n", headline(event))
+    });
+    let events: String = events.collect();
     let Some(tick) = report.last() else {
-        return page + "; `donegate check` runs it\n";
+        return page + "; `donegate check` runs it\n" + &events;
     };
     if standing == Standing::Stale {
         page += &format!(" was {}", tick.verdict());
@@ -231,7 +274,9 @@ pub(crate) fn status(report: &StatusReport) -> String {
         .map(|(name, value)| format!("{name}={}", text::clean(value, 60)))
         .collect();
     let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
+    let place = Vec::from_iter(Some(origin(tick.origin())).filter(|place| !place.is_empty()));
     for (label, list) in [
+        ("at", &*place),
         ("with", &*vars),
         ("unmet", &unmet),
         ("since then", report.changed()),
@@ -241,5 +286,5 @@ pub(crate) fn status(report: &StatusReport) -> String {
             page += &format!("  {label}: {}\n", text::one_line(&summarise(list)));
         }
     }
-    page
+    page + &events
 }
