@@ -10,7 +10,7 @@ use clap::{Args, Subcommand};
 
 use super::{
     Exit,
-    args::{self, Identity, Keys, VarArgs},
+    args::{self, ContractArg, Identity, Keys, VarArgs},
     exit::yes_or_no,
     output, progress,
 };
@@ -35,6 +35,9 @@ pub(super) struct Verify {
     /// The contract that it must be for, byte for byte, and with its defaults
     #[arg(long, value_name = "FILE")]
     contract: Option<PathBuf>,
+    /// It must have had the pins of this machine's approval of --contract, or of the nearest one
+    #[arg(long)]
+    approved: bool,
     /// The oldest that it may be, such as 5m
     #[arg(long, value_name = "AGE", value_parser = parse_duration)]
     max_age: Option<Duration>,
@@ -48,7 +51,8 @@ pub(super) struct Verify {
 impl Verify {
     pub fn run(self) -> Result<Exit> {
         let mut verifier = Verifier::new(self.keys.trusted()?);
-        if let Some(path) = &self.contract {
+        // An approval has its own values for the variables, in place of the defaults.
+        if let Some(path) = self.contract.as_ref().filter(|_| !self.approved) {
             verifier = verifier.contract(&Contract::load(path)?);
         }
         if let Some(age) = self.max_age {
@@ -61,6 +65,14 @@ impl Verify {
             verifier = verifier.var(name, value);
         }
         let tick = verifier.verify(&read_record(&self.receipt)?)?;
+        if self.approved {
+            let gate = Gate::open().map_err(yes_or_no)?;
+            let path = ContractArg {
+                contract: self.contract,
+            }
+            .locate(&gate)?;
+            gate.approved(&path)?.covers(&tick)?;
+        }
         output::line(format_args!(
             "{}: {}",
             paint(GOOD, "verified"),

@@ -17,8 +17,8 @@ use super::{
     output, progress,
 };
 use crate::{
-    Contract, Gate, Standing, Tick, TickBuilder, error::SystemContext, record::Evidence, report,
-    serve::Client, system::file,
+    Approved, Cancel, Contract, Gate, Standing, Tick, TickBuilder, error::SystemContext,
+    record::Evidence, report, serve::Client, system::file, turn::Caller,
 };
 
 /// Run every check once, and record a signed verdict
@@ -40,6 +40,9 @@ pub(super) struct Check {
     /// Text to bind into the verdict, which `verify --nonce` can ask for
     #[arg(long, value_name = "TEXT", value_parser = args::nonce)]
     nonce: Option<String>,
+    /// Run only if the contract, its variables, probes and protected files are as approved
+    #[arg(long, conflicts_with = "server")]
+    approved: bool,
     #[command(flatten)]
     deny: Deny,
     #[command(flatten)]
@@ -112,17 +115,28 @@ impl Check {
                 self.vars.values(),
                 [].into(),
                 self.nonce.clone(),
+                &Caller::default(),
             )
             .await?;
         self.finish(&tick, None)
     }
 
     async fn run_here(&self) -> Result<Exit> {
-        let contract = self.contract.load()?;
+        let contract = (!self.approved).then(|| self.contract.load()).transpose()?;
         let gate = self.deny.apply(self.identity.gate()).open()?;
         let cancel = cancel_on_interrupt();
-        let (tick, bundle) = progress::shown(&gate, async |gate| {
-            self.tick(gate.tick(&contract).cancel_on(&cancel)).await
+        let (tick, bundle) = progress::shown(&gate, async |gate| -> Result<_> {
+            let Some(contract) = &contract else {
+                let run = async |approved: Approved| {
+                    self.tick(approved.tick(self.vars.values())?, &cancel).await
+                };
+                return Ok(gate.run_approved(&self.contract.locate(gate)?, run).await?);
+            };
+            let mut builder = gate.tick(contract);
+            for (name, value) in self.vars.values() {
+                builder = builder.var(name, value);
+            }
+            Ok(self.tick(builder, &cancel).await?)
         })
         .await?;
         let exit = self.finish(&tick, bundle)?;
@@ -135,12 +149,14 @@ impl Check {
     }
 
     /// The tick, and its bundle if one is wanted.
-    async fn tick(&self, mut builder: TickBuilder) -> crate::Result<(Tick, Option<String>)> {
+    async fn tick(
+        &self,
+        builder: TickBuilder,
+        cancel: &Cancel,
+    ) -> crate::Result<(Tick, Option<String>)> {
+        let mut builder = builder.cancel_on(cancel);
         for check in &self.only {
             builder = builder.only(check);
-        }
-        for (name, value) in self.vars.values() {
-            builder = builder.var(name, value);
         }
         if let Some(nonce) = &self.nonce {
             builder = builder.nonce(nonce);

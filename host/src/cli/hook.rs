@@ -53,6 +53,9 @@ pub(super) struct Hook {
     /// Block with exit code 2 and standard error, for other harnesses
     #[arg(long)]
     exit_code: bool,
+    /// Note the start of a turn, and answer nothing
+    #[arg(long)]
+    start: bool,
     #[command(flatten)]
     deny: Deny,
     #[command(flatten)]
@@ -69,6 +72,9 @@ enum HookCommand {
         /// How long the harness waits for the hook [default: 10m; 30s for hermes]
         #[arg(long, value_name = "TIME", value_parser = parse_duration)]
         timeout: Option<Duration>,
+        /// Gate each subagent's stop too
+        #[arg(long)]
+        subagents: bool,
         /// Flags for `donegate hook`
         #[arg(last = true)]
         flags: Vec<String>,
@@ -118,6 +124,7 @@ pub(super) fn block_on_bad_flags(error: &clap::Error) -> Option<u8> {
     let options = hook::Options {
         budget: hook::DEFAULT_BUDGET,
         exit_code: arguments.iter().any(|flag| flag == "--exit-code"),
+        is_start: arguments.iter().any(|flag| flag == "--start"),
         ..hook::Options::default()
     };
     // The usage follows after a blank line.
@@ -146,6 +153,7 @@ impl Hook {
             deadline: self.timeout,
             budget: self.budget,
             exit_code: self.exit_code,
+            is_start: self.start,
             server,
             denied: self.deny.deny,
         };
@@ -166,8 +174,9 @@ impl Hook {
             Some(HookCommand::Install {
                 target,
                 timeout,
+                subagents,
                 flags,
-            }) => install(&target, timeout, &flags)?,
+            }) => install(&target, timeout, subagents, &flags)?,
             Some(HookCommand::Uninstall(target)) => {
                 let settings = target.settings()?;
                 let words = if settings.uninstall()? {
@@ -183,7 +192,12 @@ impl Hook {
     }
 }
 
-fn install(target: &Target, timeout: Option<Duration>, flags: &[String]) -> Result<()> {
+fn install(
+    target: &Target,
+    timeout: Option<Duration>,
+    subagents: bool,
+    flags: &[String],
+) -> Result<()> {
     // A slip here would otherwise show only as a block at every stop.
     let parser = Hook::augment_args(clap::Command::new("donegate hook").no_binary_name(true));
     let arguments = ["--timeout", "1s"]
@@ -193,7 +207,7 @@ fn install(target: &Target, timeout: Option<Duration>, flags: &[String]) -> Resu
         error.exit();
     }
     let settings = target.settings()?;
-    let words = if settings.install(timeout, flags)? {
+    let words = if settings.install(timeout, subagents, flags)? {
         "installed"
     } else {
         "already installed"

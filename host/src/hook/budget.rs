@@ -40,13 +40,7 @@ impl Budget {
             .server
             .as_ref()
             .map(|server| (&server.address, &server.name));
-        let whose = (
-            &home,
-            &stop.conversation,
-            &options.contract,
-            &options.vars,
-            server,
-        );
+        let whose = (&home, stop.key(), &options.contract, &options.vars, server);
         let name = Digest::of(format!("{whose:?}")).to_string();
         let mut files = Vec::new();
         if !home.as_os_str().is_empty() {
@@ -68,7 +62,7 @@ impl Budget {
             return true;
         }
         // The agent is told once to report a blocked verdict, since it can do no more.
-        let must_report = cause == Cause::Blocked;
+        let must_report = cause != Cause::Unmet;
         if spent.blocks >= limit || must_report && spent.told_to_report {
             return false;
         }

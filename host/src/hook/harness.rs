@@ -15,6 +15,9 @@ pub(crate) enum Harness {
     Hermes,
     Cursor,
     Copilot,
+    #[value(name = "openhands")]
+    #[strum(serialize = "openhands")]
+    OpenHands,
 }
 
 pub(crate) struct Profile {
@@ -31,6 +34,10 @@ pub(crate) struct Profile {
     pub syntax: Syntax,
     /// The list under `hooks` that runs at a stop.
     pub event: &'static str,
+    /// The list that runs as a turn begins.
+    pub start_event: &'static str,
+    /// The same two for a subagent: its start, then its stop.
+    pub subagent_events: Option<[&'static str; 2]>,
     /// Our entry in that list, from a command and a timeout in the harness's unit.
     pub entry: fn(&str, u64) -> Value,
     pub timeout_units_per_second: u64,
@@ -42,8 +49,13 @@ pub(crate) struct Profile {
     pub mark: Mark,
     /// The variable that has the project's folder, which the agent cannot change.
     pub project_variable: Option<&'static str>,
-    /// The values of `status` that mean that the agent claims nothing.
-    pub ended_early: &'static [&'static str],
+    /// The keys and values in a payload that mean that the agent claims nothing.
+    pub no_claim: &'static [(&'static str, &'static str)],
+    /// Its count of blocks in a payload, and the value at which it heeds one for the last time.
+    pub last_block: Option<(&'static str, u64)>,
+    /// Its final answer has all the earlier ones of the turn in it.
+    pub joins_answers: bool,
+    pub logged_answer: Option<LoggedAnswer>,
     /// A payload that it could send, for a project in this folder.
     pub sample: fn(&Path) -> Value,
     pub reply: Reply,
@@ -53,18 +65,35 @@ pub(crate) struct Profile {
     pub silent_skips: &'static [&'static str],
 }
 
+impl Profile {
+    /// Each list that we may have an entry in.
+    pub fn events(&self) -> impl Iterator<Item = &'static str> {
+        [self.start_event, self.event]
+            .into_iter()
+            .chain(self.subagent_events.into_iter().flatten())
+    }
+}
+
+/// Where its log has an answer: a record's `type`, and the place of the text in it.
+pub(crate) struct LoggedAnswer {
+    pub kind: &'static str,
+    pub text: &'static str,
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Syntax {
     Json,
     /// With `"version": 1` at the top.
     VersionedJson,
+    /// With nothing beside `hooks`.
+    HooksOnlyJson,
     JsonWithComments,
     Yaml,
 }
 
 /// What gives a harness's payload away.
 pub(crate) enum Mark {
-    /// `hook_event_name` is its `event`.
+    /// `hook_event_name` is one of its events.
     OwnEvent,
     Key(&'static str),
     AnyEvent,
@@ -74,13 +103,16 @@ pub(crate) enum Mark {
 #[derive(Clone, Copy)]
 pub(crate) enum Reply {
     Decision,
+    Denial,
     FollowUp,
 }
 
-// Harnesses borrow each other's names, so these five lists hold for all of them.
+// Harnesses borrow each other's names, so these lists hold for all of them.
 
 /// Where a payload has each thing. The first that has text counts.
 pub(super) const CONVERSATION: &[&str] = &["/conversation_id", "/session_id", "/sessionId"];
+pub(super) const EVENT: &[&str] = &["/hook_event_name", "/event_type"];
+pub(super) const FOLDER: &[&str] = &["/cwd", "/working_dir"];
 pub(super) const LOG: &[&str] = &[
     "/agent_transcript_path",
     "/transcript_path",
@@ -99,6 +131,8 @@ pub(super) const SWITCHES: [(&str, bool); 2] =
 
 const HALF_A_MINUTE: Duration = Duration::from_secs(30);
 const TEN_MINUTES: Duration = Duration::from_secs(600);
+const IN_A_SUBFOLDER: &str = "started in a subfolder, it does not read the project's settings; \
+                              start it at the top, or install with --user";
 const RUNS_CLAUDE_HOOKS: &str =
     "it also runs hooks from Claude Code's settings, so install only one of the two";
 
@@ -110,17 +144,26 @@ static CLAUDE: Profile = Profile {
     local_file: Some("settings.local.json"),
     syntax: Syntax::Json,
     event: "Stop",
+    start_event: "UserPromptSubmit",
+    subagent_events: Some(["SubagentStart", "SubagentStop"]),
     entry: grouped_entry,
     timeout_units_per_second: 1,
     default_timeout: TEN_MINUTES,
     install_timeout: TEN_MINUTES,
     mark: Mark::AnyEvent,
     project_variable: Some("CLAUDE_PROJECT_DIR"),
-    ended_early: &[],
+    no_claim: &[("permission_mode", "plan")],
+    last_block: None,
+    joins_answers: false,
+    logged_answer: None,
     sample: |cwd| json!({ "hook_event_name": "Stop", "session_id": "doctor", "cwd": cwd }),
     reply: Reply::Decision,
     takes_exit_code: true,
-    silent_skips: &["after 8 blocks with no work between them, it lets the agent stop"],
+    silent_skips: &[
+        "after 8 blocks with no work between them, it lets the agent stop",
+        "`claude --bare` skips every hook",
+        IN_A_SUBFOLDER,
+    ],
 };
 
 static CODEX: Profile = Profile {
@@ -131,13 +174,18 @@ static CODEX: Profile = Profile {
     local_file: None,
     syntax: Syntax::Json,
     event: "Stop",
+    start_event: "UserPromptSubmit",
+    subagent_events: Some(["SubagentStart", "SubagentStop"]),
     entry: grouped_entry,
     timeout_units_per_second: 1,
     default_timeout: TEN_MINUTES,
     install_timeout: TEN_MINUTES,
     mark: Mark::Key("turn_id"),
     project_variable: None,
-    ended_early: &[],
+    no_claim: &[("permission_mode", "plan")],
+    last_block: None,
+    joins_answers: false,
+    logged_answer: None,
     sample: |cwd| {
         json!({
             "hook_event_name": "Stop",
@@ -160,9 +208,20 @@ static GEMINI: Profile = Profile {
     local_file: None,
     syntax: Syntax::JsonWithComments,
     event: "AfterAgent",
+    start_event: "BeforeAgent",
+    subagent_events: None,
     entry: |command, timeout| {
         let mut entry = grouped_entry(command, timeout);
         entry["hooks"][0]["name"] = "donegate".into();
+        // In CI it strips a hook's environment, but for what the settings name.
+        for name in [
+            "DONEGATE_HOME",
+            "DONEGATE_TOKEN",
+            "XDG_STATE_HOME",
+            "XDG_CACHE_HOME",
+        ] {
+            entry["hooks"][0]["env"][name] = format!("${{{name}:-}}").into();
+        }
         entry
     },
     timeout_units_per_second: 1000,
@@ -170,11 +229,22 @@ static GEMINI: Profile = Profile {
     install_timeout: TEN_MINUTES,
     mark: Mark::OwnEvent,
     project_variable: Some("GEMINI_PROJECT_DIR"),
-    ended_early: &[],
+    no_claim: &[],
+    last_block: None,
+    joins_answers: true,
+    logged_answer: Some(LoggedAnswer {
+        kind: "gemini",
+        text: "/content",
+    }),
     sample: |cwd| json!({ "hook_event_name": "AfterAgent", "session_id": "doctor", "cwd": cwd }),
     reply: Reply::Decision,
     takes_exit_code: true,
-    silent_skips: &["it skips the hook in an untrusted folder; trust this one"],
+    silent_skips: &[
+        "it skips the hook in an untrusted folder; trust this one",
+        IN_A_SUBFOLDER,
+        "with GITHUB_SHA set, it hides from the hook any variable that the hook's `env` \
+         does not name, such as a check's token",
+    ],
 };
 
 static HERMES: Profile = Profile {
@@ -185,6 +255,8 @@ static HERMES: Profile = Profile {
     local_file: None,
     syntax: Syntax::Yaml,
     event: "pre_verify",
+    start_event: "pre_llm_call",
+    subagent_events: None,
     entry: plain_entry,
     timeout_units_per_second: 1,
     default_timeout: HALF_A_MINUTE,
@@ -192,7 +264,10 @@ static HERMES: Profile = Profile {
     install_timeout: HALF_A_MINUTE,
     mark: Mark::OwnEvent,
     project_variable: None,
-    ended_early: &[],
+    no_claim: &[],
+    last_block: Some(("/extra/attempt", 2)),
+    joins_answers: false,
+    logged_answer: None,
     sample: |cwd| json!({ "hook_event_name": "pre_verify", "session_id": "doctor", "cwd": cwd }),
     reply: Reply::Decision,
     takes_exit_code: false,
@@ -213,13 +288,18 @@ static CURSOR: Profile = Profile {
     local_file: None,
     syntax: Syntax::VersionedJson,
     event: "stop",
+    start_event: "beforeSubmitPrompt",
+    subagent_events: None,
     entry: plain_entry,
     timeout_units_per_second: 1,
     default_timeout: HALF_A_MINUTE,
     install_timeout: TEN_MINUTES,
     mark: Mark::Key("cursor_version"),
     project_variable: None,
-    ended_early: &["aborted", "error"],
+    no_claim: &[("status", "aborted"), ("status", "error")],
+    last_block: Some(("/loop_count", 4)),
+    joins_answers: false,
+    logged_answer: None,
     sample: |root| {
         json!({
             "hook_event_name": "stop",
@@ -231,7 +311,11 @@ static CURSOR: Profile = Profile {
     },
     reply: Reply::FollowUp,
     takes_exit_code: false,
-    silent_skips: &["after 5 blocks it lets the agent stop", RUNS_CLAUDE_HOOKS],
+    silent_skips: &[
+        "`cursor-agent -p` never runs the hook",
+        "after 5 blocks it lets the agent stop",
+        RUNS_CLAUDE_HOOKS,
+    ],
 };
 
 static COPILOT: Profile = Profile {
@@ -242,17 +326,59 @@ static COPILOT: Profile = Profile {
     local_file: None,
     syntax: Syntax::VersionedJson,
     event: "agentStop",
+    start_event: "userPromptSubmitted",
+    subagent_events: None,
     entry: |command, timeout| json!({ "type": "command", "bash": command, "timeoutSec": timeout }),
     timeout_units_per_second: 1,
     default_timeout: HALF_A_MINUTE,
     install_timeout: TEN_MINUTES,
     mark: Mark::Key("sessionId"),
     project_variable: None,
-    ended_early: &[],
+    no_claim: &[],
+    last_block: None,
+    joins_answers: false,
+    logged_answer: Some(LoggedAnswer {
+        kind: "assistant.message",
+        text: "/data/content",
+    }),
     sample: |cwd| json!({ "sessionId": "doctor", "cwd": cwd }),
     reply: Reply::Decision,
     takes_exit_code: false,
-    silent_skips: &["after 8 blocks it lets the agent stop", RUNS_CLAUDE_HOOKS],
+    silent_skips: &[
+        "`copilot -p` in an untrusted folder loads no hook of the repository; trust this one, \
+         or set GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS=true",
+        "after 8 blocks it lets the agent stop",
+        RUNS_CLAUDE_HOOKS,
+    ],
+};
+
+static OPENHANDS: Profile = Profile {
+    project_folder: Some(".openhands"),
+    user_folder: ".openhands",
+    moved_by: None,
+    file: "hooks.json",
+    local_file: None,
+    syntax: Syntax::HooksOnlyJson,
+    event: "Stop",
+    start_event: "UserPromptSubmit",
+    subagent_events: None,
+    entry: grouped_entry,
+    timeout_units_per_second: 1,
+    default_timeout: Duration::from_secs(60),
+    install_timeout: TEN_MINUTES,
+    mark: Mark::Key("event_type"),
+    project_variable: Some("OPENHANDS_PROJECT_DIR"),
+    no_claim: &[],
+    last_block: None,
+    joins_answers: false,
+    logged_answer: None,
+    sample: |cwd| json!({ "event_type": "Stop", "session_id": "doctor", "working_dir": cwd }),
+    reply: Reply::Denial,
+    takes_exit_code: true,
+    silent_skips: &[
+        "it runs the hook inside its sandbox, which needs donegate and the approval too",
+        "it reads the user's hooks only in a project that has none",
+    ],
 };
 
 fn plain_entry(command: &str, timeout: u64) -> Value {
@@ -275,6 +401,7 @@ impl Harness {
             Self::Hermes => &HERMES,
             Self::Cursor => &CURSOR,
             Self::Copilot => &COPILOT,
+            Self::OpenHands => &OPENHANDS,
         }
     }
 
@@ -282,6 +409,7 @@ impl Harness {
     pub(super) fn of_payload(payload: &Value) -> Option<Self> {
         let event = payload["hook_event_name"].as_str().unwrap_or_default();
         let order = [
+            Self::OpenHands,
             Self::Gemini,
             Self::Hermes,
             Self::Cursor,
@@ -292,7 +420,7 @@ impl Harness {
         order
             .into_iter()
             .find(|harness| match harness.profile().mark {
-                Mark::OwnEvent => event == harness.profile().event,
+                Mark::OwnEvent => harness.profile().events().any(|own| own == event),
                 Mark::Key(key) => payload.get(key).is_some(),
                 Mark::AnyEvent => !event.is_empty(),
             })
@@ -304,6 +432,7 @@ impl Reply {
     pub(super) fn block(self, reason: &str) -> Value {
         match self {
             Self::Decision => json!({ "decision": "block", "reason": reason }),
+            Self::Denial => json!({ "decision": "deny", "reason": reason }),
             Self::FollowUp => json!({ "followup_message": reason }),
         }
     }
@@ -312,6 +441,9 @@ impl Reply {
     pub(super) fn reason(self, reply: &Value) -> Option<&str> {
         match self {
             Self::FollowUp if reply["decision"].is_null() => reply["followup_message"].as_str(),
+            Self::Denial => reply["reason"]
+                .as_str()
+                .filter(|_| reply["decision"] == "deny"),
             _ if reply["decision"] == "block" => reply["reason"].as_str(),
             _ => None,
         }

@@ -1,28 +1,34 @@
 //! Whether the agent may stop: a fresh tick of each contract that governs its work.
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     time::{Duration, Instant},
 };
 
-use super::{Options, payload::Stop};
+use super::{Options, payload::Stop, scope, turn};
 use crate::{
-    Cancel, Contract, ContractPath, Error, Gate, Result, Tick, Verdict,
+    Approved, Cancel, Contract, ContractPath, Error, Gate, Reason, Result, Tick, Verdict,
     serve::Client,
     system::task::{interrupted, on_own_runtime},
     text::units::show_duration,
+    turn::Turn,
 };
 
 /// Why the agent should not stop.
 pub(super) struct Objection {
     pub cause: Cause,
     pub reason: String,
+    /// Those that are not done, where we got as far as knowing.
+    pub contracts: Vec<ContractPath>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+/// The worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cause {
     /// The agent can act on it.
     Unmet,
+    /// It can mend the code, or else a person must accept the change.
+    Review,
     /// The agent can only report it.
     Blocked,
 }
@@ -32,7 +38,17 @@ impl Objection {
         Self {
             cause: Cause::Unmet,
             reason: format!("donegate cannot confirm that the work is done: {why}."),
+            contracts: Vec::new(),
         }
+    }
+
+    fn worst_first(mut objections: Vec<Self>) -> Option<Self> {
+        objections.sort_by_key(|objection| objection.cause);
+        objections.into_iter().reduce(|mut all, next| {
+            all.reason = format!("{}\n{}", all.reason, next.reason);
+            all.contracts.extend(next.contracts);
+            all
+        })
     }
 }
 
@@ -93,65 +109,89 @@ impl Judge<'_> {
         judged.unwrap_or_else(|error| Some(self.of_error(&error)))
     }
 
-    /// Every contract must be done, and the first that is not speaks for all.
+    /// Every contract must be done.
     async fn run_here(&self) -> Result<Option<Objection>> {
-        let mut gate = Gate::builder();
-        for &kind in &self.options.denied {
-            gate = gate.deny(kind);
+        let (gate, turn) = turn::gate(self.options, self.stop)?;
+        let mut objections = Vec::new();
+        for path in self.contracts(&gate, turn.as_ref()).await? {
+            let vars = self.stop.variables(turn.as_ref());
+            let run = async |approved| self.tick(approved, vars).await;
+            let objection = match gate.run_approved(&path, run).await {
+                Ok(tick) => self.of_tick(&tick),
+                Err(Error::Refused(_)) if self.is_approved_since(&gate, &path) => Some(Objection {
+                    cause: Cause::Blocked,
+                    ..Objection::cannot_check(&format!(
+                        "{path} was approved during this turn, which counts from the next"
+                    ))
+                }),
+                Err(error) => Some(self.of_error(&error)),
+            };
+            objections.extend(objection.map(|objection| Objection {
+                contracts: vec![path],
+                ..objection
+            }));
         }
-        let gate = gate.open()?;
-        for path in self.contracts(&gate)? {
-            let approved = gate.approved(&path)?;
-            let mut turn = self.stop.turn.clone();
-            let open = approved.open_variables();
-            turn.retain(|name, _| open.contains(&name.as_str()));
-            let mut tick = approved
-                .tick(self.options.vars.clone())?
-                .cancel_on(&self.cancel);
-            for (name, value) in turn {
-                tick = tick.var(name, value);
-            }
-            if let Some(objection) = self.of_tick(&tick.run().await?) {
-                return Ok(Some(objection));
-            }
-        }
-        Ok(None)
+        Ok(Objection::worst_first(objections))
     }
 
-    fn contracts(&self, gate: &Gate) -> Result<BTreeSet<ContractPath>> {
-        if let Some(path) = &self.options.contract {
-            return Ok([Contract::locate(path)?].into());
+    /// Those where the agent is, unless they skip a turn that changed nothing. And those where it
+    /// began, if it has changed something there and left.
+    async fn contracts(&self, gate: &Gate, turn: Option<&Turn>) -> Result<Vec<ContractPath>> {
+        let here = scope::contracts(gate, self.options, self.stop)?;
+        let Some(turn) = turn else { return Ok(here) };
+        let began = turn.starts.iter().map(|start| &start.contract);
+        // A work tree that has been removed holds no work.
+        let left = began.filter(|path| !here.contains(path) && path.folder().exists());
+        let mut claimed = Vec::new();
+        for path in here.iter().chain(left) {
+            match gate.turns().is_unchanged(turn, path).await? {
+                Some(true) => {}
+                None if !here.contains(path) => {}
+                _ => claimed.push(path.clone()),
+            }
         }
-        let mut paths = BTreeSet::new();
-        for folder in &self.stop.folders {
-            paths.extend(gate.governing(folder)?);
+        Ok(claimed)
+    }
+
+    async fn tick(&self, approved: Approved, mut turn: BTreeMap<String, String>) -> Result<Tick> {
+        if self.options.contract.is_some() {
+            scope::refuse_other_clone(approved.contract().path(), self.stop).await?;
         }
-        // The agent may have left the project, and the harness still starts us in it.
-        if paths.is_empty()
-            && let Ok(folder) = std::env::current_dir()
-        {
-            paths.extend(
-                gate.governing(folder)?
-                    .into_iter()
-                    .filter(|path| gate.has_approval(path)),
-            );
+        let open = approved.open_variables();
+        turn.retain(|name, _| open.contains(&name.as_str()));
+        let mut tick = approved
+            .tick(self.options.vars.clone())?
+            .cancel_on(&self.cancel);
+        for (name, value) in turn {
+            tick = tick.var(name, value);
         }
-        Ok(paths)
+        tick.run().await
+    }
+
+    fn is_approved_since(&self, then: &Gate, path: &ContractPath) -> bool {
+        let holds = |gate: &Gate| {
+            gate.approved(path)
+                .is_ok_and(|approved| approved.verify().is_ok())
+        };
+        holds(&then.for_caller(self.stop.caller())) && !holds(then)
     }
 
     async fn ask(&self, client: &Client) -> Result<Tick> {
         let Self { options, stop, .. } = self;
-        let path = options.contract.clone().or_else(|| {
-            stop.folders
-                .iter()
-                .find_map(|folder| Contract::nearest(folder))
-        });
-        let local = path.map(Contract::load).transpose()?;
+        let local = scope::for_server(options, stop)?
+            .map(Contract::load)
+            .transpose()?;
+        if let Some(local) = &local {
+            scope::refuse_other_clone(local.path(), stop).await?;
+        }
+        let caller = stop.caller();
+        let turn = turn::gate(options, stop).ok().and_then(|(_, turn)| turn);
         let asking = client.tick(
             local.as_ref(),
             options.vars.clone(),
-            stop.turn.clone(),
+            stop.variables(turn.as_ref()),
             None,
+            &caller,
         );
         self.cancel
             .0
@@ -167,12 +207,20 @@ impl Judge<'_> {
                 let why = format!("{}.\n{}", self.deadline.missed(), tick.feedback());
                 return Some(Objection::cannot_check(&why));
             }
+            Verdict::Blocked
+                if tick
+                    .unmet()
+                    .any(|check| check.reason() == Some(Reason::Review)) =>
+            {
+                Cause::Review
+            }
             Verdict::Blocked => Cause::Blocked,
             Verdict::NotDone => Cause::Unmet,
         };
         Some(Objection {
             cause,
             reason: tick.feedback(),
+            contracts: Vec::new(),
         })
     }
 

@@ -1,13 +1,16 @@
 //! The stop hook of agent harnesses: answering it, installing it, and proving that it blocks.
 //! It runs no contract that has not been approved.
 
+mod answer;
 mod budget;
 pub(crate) mod doctor;
 mod harness;
 mod install;
 mod judge;
 mod payload;
+mod scope;
 mod stop;
+mod turn;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
@@ -24,6 +27,7 @@ pub(crate) struct Options {
     pub deadline: Option<Duration>,
     pub budget: u32,
     pub exit_code: bool,
+    pub is_start: bool,
     pub server: Option<Client>,
     pub denied: Vec<Capability>,
 }

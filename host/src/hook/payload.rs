@@ -1,7 +1,7 @@
-//! What a harness says when its agent wants to stop.
+//! What a harness says when its agent begins a turn, or wants to stop.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::{self, BufRead, Read},
     path::PathBuf,
 };
@@ -11,26 +11,43 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{
-    Harness,
-    harness::{ANSWER, CONVERSATION, EXIT_CODE_EVENTS, LOG},
+    Harness, answer,
+    harness::{ANSWER, CONVERSATION, EVENT, EXIT_CODE_EVENTS, FOLDER, LOG, Profile},
 };
-use crate::contract::{TURN_ANSWER, TURN_LOG};
+use crate::{
+    contract::{TURN_ANSWER, TURN_LOG},
+    system::WorkTree,
+    turn::{Caller, Turn},
+};
 
 const MAX_PAYLOAD: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub(super) struct Stop {
     pub harness: Option<Harness>,
-    /// False when the user ended the turn, and the agent claims nothing.
-    pub is_claim: bool,
+    pub moment: Moment,
+    /// The harness lets the agent go after this block.
+    pub is_last_block: bool,
     pub needs_exit_code: bool,
-    pub conversation: String,
+    conversation: Option<String>,
+    subagent: Option<String>,
     /// The same for two calls about one stop, where the harness lets us tell.
     pub occasion: Option<String>,
     /// Where to look for the contract, in order.
     pub folders: Vec<PathBuf>,
-    /// The values of the `turn.` variables.
-    pub turn: BTreeMap<String, String>,
+    log: Option<String>,
+    answer: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Moment {
+    Start,
+    /// The agent says that it has finished.
+    Claim,
+    /// It has stopped until a subagent is back.
+    Waiting,
+    /// It is only planning, or the user ended the turn.
+    NoClaim,
 }
 
 impl Default for Stop {
@@ -42,32 +59,109 @@ impl Default for Stop {
 impl Stop {
     fn new(payload: &Value) -> Self {
         let harness = Harness::of_payload(payload);
-        let folders = folders(payload, harness);
-        let conversation = match first(payload, CONVERSATION) {
-            Some(id) => id.into(),
-            None => format!("{folders:?}"),
-        };
-        let agent = first(payload, &["/agent_id"]).unwrap_or_default();
-        let ended_early = harness.map_or(&[][..], |harness| harness.profile().ended_early);
-        let turn = [(TURN_LOG, LOG), (TURN_ANSWER, ANSWER)]
-            .into_iter()
-            .filter_map(|(name, pointers)| Some((name.into(), first(payload, pointers)?.into())));
+        let profile = harness.map(Harness::profile);
+        let text = |pointers| first(payload, pointers).map(String::from);
         Self {
             harness,
-            is_claim: !ended_early
-                .iter()
-                .any(|status| payload["status"] == *status),
+            moment: profile.map_or(Moment::Claim, |profile| moment(payload, profile)),
+            is_last_block: profile.and_then(|profile| profile.last_block).is_some_and(
+                |(counter, last)| payload.pointer(counter).and_then(Value::as_u64) >= Some(last),
+            ),
             needs_exit_code: EXIT_CODE_EVENTS
                 .iter()
                 .any(|event| payload["hook_event_name"] == *event),
-            conversation: format!("{conversation} {agent}"),
+            conversation: text(CONVERSATION),
+            subagent: text(&["/agent_id"]),
             occasion: occasion(payload),
-            folders: folders
+            folders: folders(payload, profile)
                 .iter()
                 .filter_map(|folder| std::path::absolute(folder).ok())
                 .collect(),
-            turn: turn.collect(),
+            log: text(LOG),
+            answer: text(ANSWER),
         }
+    }
+
+    /// Tells this agent from any other.
+    pub fn key(&self) -> String {
+        self.key_of(self.subagent.as_deref())
+    }
+
+    /// For a subagent, that of the agent which started it.
+    pub fn parent_key(&self) -> Option<String> {
+        self.subagent.as_ref().map(|_| self.key_of(None))
+    }
+
+    fn key_of(&self, subagent: Option<&str>) -> String {
+        let conversation = self
+            .conversation
+            .clone()
+            .unwrap_or_else(|| format!("{:?}", self.folders));
+        format!("{conversation} {}", subagent.unwrap_or_default())
+    }
+
+    pub fn caller(&self) -> Caller {
+        Caller {
+            harness: self.harness.map(|harness| harness.to_string()),
+            conversation: self.conversation.clone(),
+            is_agent: true,
+            turn: None,
+        }
+    }
+
+    /// The values of the `turn.` variables.
+    pub fn variables(&self, turn: Option<&Turn>) -> BTreeMap<String, String> {
+        let logged = || {
+            let place = self.harness?.profile().logged_answer.as_ref()?;
+            answer::from_log(self.log.as_ref()?, place)
+        };
+        let answer = match self.joined_answer() {
+            Some(joined) => {
+                let earlier = turn.map_or("", |turn| &turn.answered);
+                Some(answer::last_of(joined, earlier, logged().as_deref()).into())
+            }
+            None => self.answer.clone().or_else(logged),
+        };
+        let values = [(TURN_LOG, self.log.clone()), (TURN_ANSWER, answer)];
+        values
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), value?)))
+            .collect()
+    }
+
+    /// Every answer of the turn so far, from a harness that sends them so.
+    pub fn joined_answer(&self) -> Option<&str> {
+        self.answer.as_deref().filter(|_| {
+            self.harness
+                .is_some_and(|harness| harness.profile().joins_answers)
+        })
+    }
+}
+
+fn moment(payload: &Value, profile: &Profile) -> Moment {
+    let event = first(payload, EVENT).unwrap_or_default();
+    let is_start = event == profile.start_event
+        || profile
+            .subagent_events
+            .is_some_and(|[start, _]| event == start);
+    // A running shell is no excuse: a dev server never ends.
+    let mut tasks = payload["background_tasks"].as_array().into_iter().flatten();
+    let awaits_subagent = tasks.any(|task| {
+        task["type"] == "subagent"
+            && ["running", "pending"].contains(&task["status"].as_str().unwrap_or("running"))
+    });
+    if is_start {
+        Moment::Start
+    } else if awaits_subagent && event == profile.event {
+        Moment::Waiting
+    } else if profile
+        .no_claim
+        .iter()
+        .any(|(key, value)| payload[key] == *value)
+    {
+        Moment::NoClaim
+    } else {
+        Moment::Claim
     }
 }
 
@@ -85,12 +179,34 @@ fn occasion(payload: &Value) -> Option<String> {
 }
 
 /// The agent can change `cwd`, and not the project's folder. Our own folder is the last resort.
-fn folders(payload: &Value, harness: Option<Harness>) -> Vec<PathBuf> {
-    let project = harness.and_then(|harness| std::env::var_os(harness.profile().project_variable?));
-    let mut folders = Vec::from_iter(project.map(PathBuf::from));
-    folders.extend(first(payload, &["/cwd"]).map(PathBuf::from));
-    let roots = payload["workspace_roots"].as_array().into_iter().flatten();
-    folders.extend(roots.filter_map(Value::as_str).map(PathBuf::from));
+fn folders(payload: &Value, profile: Option<&Profile>) -> Vec<PathBuf> {
+    let current = first(payload, FOLDER).map(PathBuf::from);
+    let project = profile
+        .and_then(|profile| std::env::var_os(profile.project_variable?))
+        .map(PathBuf::from);
+    // For an agent in a worktree, the harness still names the main checkout.
+    let trees = [&project, &current].map(|folder| folder.as_deref().and_then(WorkTree::find));
+    let project = match &trees {
+        [Some(main), Some(own)] if main.is_beside(own) => {
+            project.and_then(|folder| main.counterpart(&folder.canonicalize().ok()?, own))
+        }
+        _ => project,
+    };
+    let mut folders = Vec::from_iter(project.into_iter().chain(current.clone()));
+    let listed = |pointer| {
+        payload
+            .pointer(pointer)
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_str)
+    };
+    folders.extend(listed("/workspace_roots").map(PathBuf::from));
+    let edited =
+        listed("/extra/changed_paths").map(|path| current.clone().unwrap_or_default().join(path));
+    folders.extend(BTreeSet::from_iter(
+        edited.filter_map(|path| path.parent().map(PathBuf::from)),
+    ));
     if !folders.iter().any(|folder| folder.is_dir()) {
         folders.extend(std::env::current_dir());
     }

@@ -15,14 +15,20 @@ use super::{
     deadline_within,
     harness::Reply,
     judge::{Cause, Deadline, Objection, judge},
-    payload::{self, Stop},
+    payload::{self, Moment, Stop},
+    turn,
 };
-use crate::text;
+use crate::{system::task::on_own_runtime, text, turn::Phase};
 
 /// A harness writes its payload at once.
 const PAYLOAD_WAIT: Duration = Duration::from_secs(3);
 /// After the deadline: time to stop the checks and record the tick.
 const WIND_DOWN: Duration = Duration::from_secs(3);
+/// After that: time to record a give-up.
+const LAST_MOMENT: Duration = Duration::from_millis(1500);
+/// For a harness that will neither ask again nor show the user a message of ours.
+const LAST_ADVICE: &str = "This is the last check of this turn. Whatever you mend now, \
+    tell the user plainly that donegate did not find the work done, and why.";
 /// Harnesses cut a reason at 8,000 characters.
 const MAX_REASON: usize = 7000;
 
@@ -35,32 +41,103 @@ pub(crate) fn answer(options: &Options, broken: Option<String>) -> u8 {
         Ok(stop) => (stop, None),
         Err(why) => (Stop::default(), Some(why)),
     };
-    if !stop.is_claim {
-        return 0;
-    }
-    let objection = match broken.or(unreadable) {
-        Some(why) => Some(Objection::cannot_check(&why)),
-        None => judge_in_time(options, &stop, started),
-    };
-
-    let budget = Budget::open(&stop, options);
-    let Some(Objection { cause, reason }) = objection else {
-        budget.reset();
-        return 0;
-    };
-    if !budget.spend(options.budget, cause) {
-        budget.reset();
-        tell_user(
-            options,
-            &format!("The agent stopped, and the work is NOT done.\n{reason}"),
-        );
-        return 0;
-    }
-    block(
+    let timeout = stop.harness.map_or(Harness::UNKNOWN_TIMEOUT, |harness| {
+        harness.profile().default_timeout
+    });
+    let length = options.deadline.unwrap_or(deadline_within(timeout));
+    let hook = Hook {
         options,
-        &stop,
-        &format!("{}\n{}", text::clean(&reason, MAX_REASON), advice(cause)),
-    )
+        stop: &stop,
+        deadline: Deadline { started, length },
+    };
+    match stop.moment {
+        _ if options.is_start => hook.begin(),
+        Moment::Start => hook.begin(),
+        Moment::Waiting => hook.conclude(Phase::Held, None),
+        Moment::NoClaim => hook.conclude(Phase::Running, None),
+        Moment::Claim => {
+            return hook.reply(match broken.or(unreadable) {
+                Some(why) => Some(Objection::cannot_check(&why)),
+                None => hook.judge_in_time(),
+            });
+        }
+    }
+    0
+}
+
+struct Hook<'a> {
+    options: &'a Options,
+    stop: &'a Stop,
+    deadline: Deadline,
+}
+
+impl Hook<'_> {
+    fn reply(&self, objection: Option<Objection>) -> u8 {
+        let budget = Budget::open(self.stop, self.options);
+        let Some(objection) = objection else {
+            budget.reset();
+            self.conclude(Phase::Ended, None);
+            return 0;
+        };
+        let (cause, reason) = (objection.cause, text::clean(&objection.reason, MAX_REASON));
+        if !budget.spend(self.options.budget, cause) {
+            budget.reset();
+            self.conclude(Phase::Ended, Some(objection));
+            let next = if cause == Cause::Review {
+                "\n`donegate approve` shows what is left to you, and accepts it."
+            } else {
+                ""
+            };
+            tell_user(
+                self.options,
+                &format!("The agent stopped, and the work is NOT done.\n{reason}{next}"),
+            );
+            return 0;
+        }
+        let advice = if self.stop.is_last_block {
+            budget.reset();
+            self.conclude(Phase::Ended, Some(objection));
+            LAST_ADVICE
+        } else {
+            self.conclude(Phase::Held, None);
+            advice(cause)
+        };
+        block(self.options, self.stop, &format!("{reason}\n{advice}"))
+    }
+
+    /// The watchdog: whatever the checks do, this returns before the harness gives up on us.
+    fn judge_in_time(&self) -> Option<Objection> {
+        let (options, stop, deadline) = (self.options.clone(), self.stop.clone(), self.deadline);
+        match within(deadline.left() + WIND_DOWN, move || {
+            judge(&options, &stop, deadline)
+        }) {
+            Ok(objection) => objection,
+            Err(RecvTimeoutError::Timeout) => Some(Objection::cannot_check(&deadline.missed())),
+            Err(RecvTimeoutError::Disconnected) => Some(Objection::cannot_check("it crashed")),
+        }
+    }
+
+    fn begin(&self) {
+        self.note(async |options, stop| turn::begin(&options, &stop).await);
+    }
+
+    fn conclude(&self, phase: Phase, unmet: Option<Objection>) {
+        self.note(async move |options, stop| turn::conclude(&options, &stop, phase, unmet).await);
+    }
+
+    /// The answer does not depend on it: a turn that we did not note is held to the stricter rules.
+    fn note<F>(&self, work: impl FnOnce(Options, Stop) -> F + Send + 'static)
+    where
+        F: Future<Output = crate::Result<()>>,
+    {
+        let (options, stop) = (self.options.clone(), self.stop.clone());
+        let noted = within(self.deadline.left().max(LAST_MOMENT), move || {
+            on_own_runtime(work(options, stop))?
+        });
+        if !matches!(noted, Ok(Ok(()))) {
+            tracing::debug!(?noted, "the turn was not noted");
+        }
+    }
 }
 
 fn read_stop(options: &Options) -> Result<Stop, String> {
@@ -70,23 +147,6 @@ fn read_stop(options: &Options) -> Result<Stop, String> {
         Ok(Err(why)) => Err(format!("the harness's payload is unusable: {why}")),
         Ok(Ok(None)) | Err(_) if options.exit_code => Ok(Stop::default()),
         Ok(Ok(None)) | Err(_) => Err("the harness sent no payload".into()),
-    }
-}
-
-/// The watchdog: whatever the checks do, this returns before the harness gives up on us.
-fn judge_in_time(options: &Options, stop: &Stop, started: Instant) -> Option<Objection> {
-    let timeout = stop.harness.map_or(Harness::UNKNOWN_TIMEOUT, |harness| {
-        harness.profile().default_timeout
-    });
-    let length = options.deadline.unwrap_or(deadline_within(timeout));
-    let deadline = Deadline { started, length };
-    let (options, stop) = (options.clone(), stop.clone());
-    match within(deadline.left() + WIND_DOWN, move || {
-        judge(&options, &stop, deadline)
-    }) {
-        Ok(objection) => objection,
-        Err(RecvTimeoutError::Timeout) => Some(Objection::cannot_check(&deadline.missed())),
-        Err(RecvTimeoutError::Disconnected) => Some(Objection::cannot_check("it crashed")),
     }
 }
 
@@ -107,6 +167,10 @@ fn advice(cause: Cause) -> &'static str {
         Cause::Blocked => {
             "These checks could not look. Unless you can mend the cause, \
              tell the user that the work is blocked and not verified, then stop."
+        }
+        Cause::Review => {
+            "Mend the code, or tell the user which tests no longer pass as they were and why, \
+             then stop. Do not say that the work is done."
         }
         Cause::Unmet => {
             "Do not say that the work is done. Mend this and stop again, \

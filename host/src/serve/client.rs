@@ -1,6 +1,9 @@
 //! Asking `donegate serve` for a tick, and believing only what its pinned key has signed.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use reqwest::{RequestBuilder, StatusCode};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -8,11 +11,12 @@ use serde_json::{Value, json};
 use url::Url;
 
 use crate::{
-    Contract, Error, PublicKey, Result, Tick, Verifier,
+    Contract, Error, Gate, PublicKey, Result, Tick, Verifier,
     error::{SystemContext, require},
     record::Fingerprint,
-    system::{http::client_builder, random, tls},
+    system::{WorkTree, host_name, http::client_builder, random, tls},
     text::{self, url::parse_url},
+    turn::Caller,
 };
 
 const MAX_ANSWER: usize = 256 << 20;
@@ -34,6 +38,9 @@ struct Registered {
     #[serde(rename = "sha256")]
     fingerprint: Fingerprint,
     open_vars: Vec<String>,
+    /// Both are `None` from a server of release 0.1.0.
+    root: Option<PathBuf>,
+    host: Option<String>,
 }
 
 impl Client {
@@ -44,6 +51,7 @@ impl Client {
         mut vars: BTreeMap<String, String>,
         offered: BTreeMap<String, String>,
         nonce: Option<String>,
+        caller: &Caller,
     ) -> Result<Tick> {
         let registered: Vec<Registered> = self.call("/v1/contracts", None).await?;
         let contract = self.choose(&registered, local)?;
@@ -56,7 +64,17 @@ impl Client {
             Some(nonce) => nonce,
             None => hex::encode(random::<16>()?),
         };
-        let request = json!({ "contract": contract.name, "vars": vars, "nonce": nonce });
+        let checkout = local.filter(|local| {
+            local.fingerprint() == contract.fingerprint && WorkTree::find(local.root()).is_some()
+        });
+        let mut request = json!({ "contract": contract.name, "vars": vars, "nonce": nonce });
+        if let Some(root) = &contract.root {
+            request["harness"] = json!(caller.harness);
+            request["conversation"] = json!(caller.conversation);
+            let is_elsewhere =
+                checkout.is_some_and(|local| !is_here(local, root, contract.host.as_ref()));
+            request["sign_files"] = is_elsewhere.into();
+        }
         let answer: Value = self.call("/v1/ticks", Some(request)).await?;
 
         let mut verifier = Verifier::new([self.key.clone()]).nonce(nonce);
@@ -73,6 +91,9 @@ impl Client {
             signed.name == contract.name && signed.fingerprint == contract.fingerprint,
             "the server answered for another contract"
         );
+        if let Some(local) = checkout {
+            require_same_work(local, &tick).await?;
+        }
         Ok(tick)
     }
 
@@ -167,6 +188,24 @@ impl Client {
     fn action(&self) -> String {
         format!("get a verdict from {}", self.address)
     }
+}
+
+fn is_here(local: &Contract, root: &Path, host: Option<&String>) -> bool {
+    local.root() == root && host.is_none_or(|host| *host == host_name())
+}
+
+/// A tick of another checkout speaks for this one only if they hold the same files.
+async fn require_same_work(local: &Contract, tick: &Tick) -> Result<()> {
+    let (root, host) = (&tick.record.root, tick.origin().host.as_ref());
+    require!(
+        is_here(local, Path::new(root), host)
+            || tick.record.files == Some(Gate::open()?.files_digest(local).await?),
+        "the server judged {}, whose files are not those of {}; \
+         bring the server's checkout up to date, or work in that one",
+        text::one_line(root),
+        local.root().display()
+    );
+    Ok(())
 }
 
 /// An `anyhow` error shows its causes, which say more than reqwest's own words.

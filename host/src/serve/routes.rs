@@ -24,6 +24,7 @@ use crate::{
     report::json::{self, ContractJson, TickJson},
     system::task::joined,
     text,
+    turn::Caller,
 };
 
 /// The one route that needs no token.
@@ -47,6 +48,15 @@ pub(super) struct TickRequest {
     /// Bound into the signed verdict.
     #[serde(default)]
     nonce: Option<String>,
+    /// For the record: the harness that asks.
+    #[serde(default)]
+    harness: Option<String>,
+    /// For the record: its id for the conversation.
+    #[serde(default)]
+    conversation: Option<String>,
+    /// Sign a digest of the work tree, so that a client with its own checkout can compare.
+    #[serde(default)]
+    sign_files: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -132,12 +142,21 @@ async fn run_in_turn(
 ) -> crate::Result<Tick> {
     let _turn = app.turns.acquire().await;
     let started = Instant::now();
-    let approved = app.blocking(move |app| app.gate.approved(&path)).await?;
-    let mut builder = approved.tick(request.vars)?.cancel_on(&app.cancel);
-    if let Some(nonce) = request.nonce {
-        builder = builder.nonce(nonce);
-    }
-    let tick = builder.run().await?;
+    let gate = app.gate.for_caller(Caller {
+        harness: request.harness,
+        conversation: request.conversation,
+        is_agent: true,
+        turn: None,
+    });
+    let cancel = app.cancel.clone();
+    let run = move |approved: Approved| async move {
+        let mut builder = approved.tick(request.vars)?.cancel_on(&cancel);
+        if let Some(nonce) = request.nonce {
+            builder = builder.nonce(nonce);
+        }
+        builder.sign_files(request.sign_files).run().await
+    };
+    let tick = gate.run_approved(&path, run).await?;
     app.metrics.tick(&tick, started.elapsed());
     Ok(tick)
 }

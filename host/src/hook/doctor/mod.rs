@@ -65,7 +65,7 @@ async fn examine_harness(
     let files = SettingsFile::all(harness, project)?;
     let mut hooks = Vec::new();
     for file in &files {
-        match file.installed() {
+        match file.installed_at(harness.profile().event) {
             Ok(installed) => hooks.extend(installed.into_iter().map(|hook| (&file.path, hook))),
             Err(error) => notes.push(Note::Bad(format!("{harness}: {error}"))),
         }
@@ -81,6 +81,16 @@ async fn examine_harness(
     }
     if !hooks.is_empty() {
         notes.extend(files.iter().filter_map(switched_off));
+        let start = harness.profile().start_event;
+        if files
+            .iter()
+            .all(|file| file.installed_at(start).is_ok_and(|hooks| hooks.is_empty()))
+        {
+            notes.push(Note::Beware(format!(
+                "{harness}: no hook notes the start of a turn, so every stop runs a tick, and no \
+                 pulled commit becomes a base; run `donegate hook install {harness}`"
+            )));
+        }
         let skips = harness.profile().silent_skips.iter();
         notes.extend(skips.map(|skip| Note::Beware(format!("{harness}: {skip}"))));
     }

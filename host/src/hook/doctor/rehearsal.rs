@@ -15,7 +15,10 @@ use crate::{
     Contract, Error, Gate, PublicKey, Result, TickFilter,
     contract::FILE_NAME,
     error::SystemContext,
-    hook::{Harness, deadline_within, install::Installed},
+    hook::{
+        Harness, deadline_within,
+        install::{Installed, MISSING},
+    },
     serve::{Client, read_token},
     text::{
         one_line,
@@ -40,7 +43,7 @@ pub(super) enum Flaw {
         timeout: Duration,
         deadline: Duration,
     },
-    #[error("cannot be run ({program}: {cause}), so the agent stops unchecked")]
+    #[error("cannot be run ({program}: {cause}), so the work goes unchecked")]
     CannotRun { program: String, cause: io::Error },
     #[error("did not block a failing contract ({0})")]
     DidNotBlock(ExitStatus),
@@ -142,9 +145,9 @@ impl Stage {
     }
 
     fn run(&self, hook: &Installed, payload: &Value) -> io::Result<Output> {
-        let mut command = Command::new(&hook.argv[0]);
+        let mut command = Command::new("sh");
         command
-            .args(&hook.argv[1..])
+            .args(["-c", &hook.command])
             .current_dir(self.contract.root())
             .env("DONEGATE_HOME", self.gate.state().folder())
             .stdin(Stdio::piped())
@@ -161,7 +164,14 @@ impl Stage {
             // A hook that does not read its payload is judged by what it answers.
             let _ = writeln!(input, "{payload}");
         }
-        child.wait_with_output()
+        let output = child.wait_with_output()?;
+        let is_missing = output.status.code() == Some(127)
+            || String::from_utf8_lossy(&output.stdout).contains(MISSING);
+        if is_missing {
+            Err(io::Error::other("it is not on PATH, or not at that path"))
+        } else {
+            Ok(output)
+        }
     }
 
     fn has_tick(&self) -> bool {

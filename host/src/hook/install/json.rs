@@ -6,7 +6,7 @@ use jsonc_parser::{
 };
 use serde_json::Value;
 
-use super::our_argv;
+use super::command::our_argv;
 
 pub(super) fn parse_with_comments(text: &str) -> Result<Value, String> {
     let options = ParseOptions {

@@ -1,6 +1,7 @@
 //! Putting the hook into a harness's settings, and taking it out. Nothing else
 //! in the file changes.
 
+mod command;
 mod json;
 mod yaml;
 
@@ -12,20 +13,25 @@ use std::{
 
 use serde_json::{Value, json};
 
+pub(super) use self::command::MISSING;
 use super::{
     Harness, deadline_within,
     harness::{Profile, Syntax},
 };
-use crate::{Error, Result, error::SystemContext, system::file, text::show_argv};
+use crate::{Error, Result, error::SystemContext, system::file};
 
 /// One harness's settings file.
 pub(crate) struct SettingsFile {
     pub harness: Harness,
     pub path: PathBuf,
+    /// It is the project's, so other machines will read it too.
+    is_shared: bool,
 }
 
 /// Our hook, as it stands in a settings file.
 pub(super) struct Installed {
+    /// As the harness runs it, and the part of that which is `donegate hook`.
+    pub command: String,
     pub argv: Vec<String>,
     pub timeout: Duration,
 }
@@ -61,6 +67,7 @@ impl SettingsFile {
         Ok(Self {
             harness,
             path: folder.join(profile.file),
+            is_shared: project.and(profile.project_folder).is_some(),
         })
     }
 
@@ -74,6 +81,7 @@ impl SettingsFile {
             files.push(Self {
                 harness,
                 path: files[0].path.with_file_name(local),
+                is_shared: false,
             });
         }
         files.dedup_by(|one, other| one.path == other.path);
@@ -81,58 +89,83 @@ impl SettingsFile {
     }
 
     /// Whether the file changed. `flags` go to `donegate hook`.
-    pub fn install(&self, timeout: Option<Duration>, flags: &[String]) -> Result<bool> {
+    pub fn install(
+        &self,
+        timeout: Option<Duration>,
+        subagents: bool,
+        flags: &[String],
+    ) -> Result<bool> {
         let profile = self.profile();
+        if subagents && profile.subagent_events.is_none() {
+            return Err(Error::Usage(format!(
+                "{} has no event for a subagent's stop; leave out --subagents",
+                self.harness
+            )));
+        }
         let seconds = timeout.unwrap_or(profile.install_timeout).as_secs().max(1);
-        let program = env::current_exe().system_context("find this program")?;
         let deadline = match deadline_within(Duration::from_secs(seconds)).as_millis() {
             millis if millis % 1000 == 0 => format!("{}s", millis / 1000),
             millis => format!("{millis}ms"),
         };
-        let mut argv = vec![
-            program.to_string_lossy().into(),
-            "hook".into(),
-            "--timeout".into(),
-            deadline,
-        ];
-        argv.extend_from_slice(flags);
-        let entry = (profile.entry)(
-            &show_argv(&argv),
-            seconds * profile.timeout_units_per_second,
-        );
-        if self.entries(&self.read()?).contains(&entry) && self.installed()?.len() == 1 {
-            return Ok(false);
+        let arguments = |own: &[&str]| -> Vec<String> {
+            own.iter()
+                .map(|&word| word.into())
+                .chain(flags.iter().cloned())
+                .collect()
+        };
+        let start = command::start(&arguments(&["hook", "--start"]), self.is_shared)?;
+        let stop = command::stop(
+            &arguments(&["hook", "--timeout", &deadline]),
+            self.is_shared,
+            profile.reply,
+        )?;
+        let [start, stop] = [start, stop]
+            .map(|command| (profile.entry)(&command, seconds * profile.timeout_units_per_second));
+
+        let mut entries = vec![(profile.start_event, &start), (profile.event, &stop)];
+        if let Some([begins, ends]) = profile.subagent_events.filter(|_| subagents) {
+            entries.extend([(begins, &start), (ends, &stop)]);
         }
-        self.edit(Some(&entry))?;
-        Ok(true)
+        self.edit(&entries)
     }
 
     /// Whether the file changed.
     pub fn uninstall(&self) -> Result<bool> {
-        if self.installed()?.is_empty() {
-            return Ok(false);
+        self.edit(&[])
+    }
+
+    /// Makes these our only entries, each under its event. Whether the file changed.
+    fn edit(&self, entries: &[(&str, &Value)]) -> Result<bool> {
+        let (settings, old) = (self.read()?, self.text()?);
+        let mut text = old.clone();
+        for event in self.profile().events() {
+            let entry = entries
+                .iter()
+                .find(|(wanted, _)| *wanted == event)
+                .map(|(_, entry)| *entry);
+            let is_right = self.installed_at(event)?.len() == usize::from(entry.is_some())
+                && entry.is_none_or(|entry| listed(&settings, event).contains(entry));
+            if is_right {
+                continue;
+            }
+            let edited = match self.profile().syntax {
+                Syntax::Yaml => yaml::edit(&text, event, entry),
+                syntax => json::edit(&text, event, entry, syntax == Syntax::VersionedJson),
+            };
+            text = edited.map_err(|why| self.refusal(&why))?;
         }
-        self.edit(None)?;
-        Ok(true)
+        if text != old {
+            file::replace(&self.path, text.as_bytes())
+                .system_context(format_args!("write {}", self.path.display()))?;
+        }
+        Ok(text != old)
     }
 
-    /// Replaces our entries with this one, or with none. The file has been read and found sound.
-    fn edit(&self, entry: Option<&Value>) -> Result<()> {
-        let (old, event) = (self.text()?, self.profile().event);
-        let new = match self.profile().syntax {
-            Syntax::Yaml => yaml::edit(&old, event, entry),
-            syntax => json::edit(&old, event, entry, syntax == Syntax::VersionedJson),
-        };
-        let new = new.map_err(|why| self.refusal(&why))?;
-        file::replace(&self.path, new.as_bytes())
-            .system_context(format_args!("write {}", self.path.display()))
-    }
-
-    pub(super) fn installed(&self) -> Result<Vec<Installed>> {
+    pub(super) fn installed_at(&self, event: &str) -> Result<Vec<Installed>> {
         let settings = self.read()?;
         // An entry is a hook, or a group of them.
         let hooks =
-            self.entries(&settings)
+            listed(&settings, event)
                 .iter()
                 .flat_map(|entry| match entry["hooks"].as_array() {
                     Some(group) => group.as_slice(),
@@ -140,7 +173,8 @@ impl SettingsFile {
                 });
         let ours = hooks.filter_map(|hook| {
             Some(Installed {
-                argv: our_argv(hook)?,
+                command: command::of(hook)?.into(),
+                argv: command::our_argv(hook)?,
                 timeout: self
                     .timeout_of(hook)
                     .unwrap_or(self.profile().default_timeout),
@@ -160,27 +194,29 @@ impl SettingsFile {
             _ if text.trim().is_empty() => Ok(json!({})),
             Syntax::Yaml => yaml::parse(&text),
             Syntax::JsonWithComments => json::parse_with_comments(&text),
-            Syntax::Json | Syntax::VersionedJson => {
+            Syntax::Json | Syntax::VersionedJson | Syntax::HooksOnlyJson => {
                 serde_json::from_str(&text).map_err(|error| error.to_string())
             }
         };
         let settings = settings.map_err(|why| self.refusal(&why))?;
-        let event = self.profile().event;
-        let is_sound = settings.is_object()
-            && matches!(settings["hooks"], Value::Null | Value::Object(_))
-            && matches!(settings["hooks"][event], Value::Null | Value::Array(_));
-        if !is_sound {
-            return Err(self.refusal(&format!(
-                "it should be a table, with a list at `hooks.{event}`"
-            )));
+        for event in self.profile().events() {
+            let is_sound = settings.is_object()
+                && matches!(settings["hooks"], Value::Null | Value::Object(_))
+                && matches!(settings["hooks"][event], Value::Null | Value::Array(_));
+            if !is_sound {
+                return Err(self.refusal(&format!(
+                    "it should be a table, with a list at `hooks.{event}`"
+                )));
+            }
+        }
+        // OpenHands also takes events at the top, and drops those once there is a `hooks`.
+        let mut keys = settings.as_object().into_iter().flatten();
+        if self.profile().syntax == Syntax::HooksOnlyJson
+            && let Some((event, _)) = keys.find(|(key, _)| *key != "hooks")
+        {
+            return Err(self.refusal(&format!("its `{event}` should be inside a `hooks` table")));
         }
         Ok(settings)
-    }
-
-    fn entries<'a>(&self, settings: &'a Value) -> &'a [Value] {
-        settings["hooks"][self.profile().event]
-            .as_array()
-            .map_or(&[], Vec::as_slice)
     }
 
     fn text(&self) -> Result<String> {
@@ -208,16 +244,8 @@ fn user_folder(profile: &Profile) -> Option<PathBuf> {
     moved.or_else(|| Some(env::home_dir()?.join(profile.user_folder)))
 }
 
-/// The command of a hook, if it is `donegate hook`.
-fn our_argv(hook: &Value) -> Option<Vec<String>> {
-    let argv = shlex::split(hook["command"].as_str().or(hook["bash"].as_str())?)?;
-    let [program, command, ..] = argv.as_slice() else {
-        return None;
-    };
-    (command == "hook" && is_us(Path::new(program))).then_some(argv)
-}
-
-fn is_us(program: &Path) -> bool {
-    program.file_name().is_some_and(|name| name == "donegate")
-        || env::current_exe().is_ok_and(|own| own == program)
+fn listed<'a>(settings: &'a Value, event: &str) -> &'a [Value] {
+    settings["hooks"][event]
+        .as_array()
+        .map_or(&[], Vec::as_slice)
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use saphyr::{LoadableYamlNode, Scalar, Yaml};
 use serde_json::{Value, json};
 
-use super::our_argv;
+use super::command::our_argv;
 
 pub(super) fn parse(text: &str) -> Result<Value, String> {
     match Yaml::load_from_str(text)

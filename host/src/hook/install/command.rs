@@ -1,0 +1,91 @@
+//! The command line in a settings file.
+//!
+//! A project's settings are committed, so they name the program and not its place. A harness
+//! lets the agent stop when a hook is not found, so a line of shell blocks in its stead.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+
+use crate::{Result, error::SystemContext, hook::harness::Reply, text::show_argv};
+
+const NAME: &str = "donegate";
+/// A harness that a desktop starts may not have these on its PATH.
+const USUAL_FOLDERS: [&str; 2] = [".cargo/bin", ".local/bin"];
+pub(crate) const MISSING: &str = "donegate checks the work in this project, and is not on PATH here. \
+    Tell the user that the work is not verified, and that they should install donegate.";
+
+/// For a stop. `reply` is how to block if the program is missing.
+pub(super) fn stop(arguments: &[String], is_shared: bool, reply: Reply) -> Result<String> {
+    // Once is enough, and some harnesses would loop for ever.
+    let block = format!(
+        "grep -Eq \"\\\"stop_hook_active\\\": ?true\" || echo \"{}\"",
+        reply.block(MISSING).to_string().replace('"', "\\\"")
+    );
+    let script = format!("command -v {NAME} >/dev/null && exec \"$@\"; {block}");
+    line(arguments, is_shared.then_some(&script))
+}
+
+/// For the start of a turn, which nothing must hold up or add to.
+pub(super) fn start(arguments: &[String], is_shared: bool) -> Result<String> {
+    line(
+        arguments,
+        is_shared.then_some("\"$@\" >/dev/null 2>&1; exit 0"),
+    )
+}
+
+fn line(arguments: &[String], script: Option<impl AsRef<str>>) -> Result<String> {
+    let program = env::current_exe().system_context("find this program")?;
+    let mut argv: Vec<String> = match script {
+        Some(script) if program.ends_with(NAME) => {
+            let script = format!(
+                "PATH=\"$PATH:{}\"; {}",
+                more_folders(&program),
+                script.as_ref()
+            );
+            ["sh", "-c", &script, "sh", NAME].map(Into::into).into()
+        }
+        _ => vec![program.to_string_lossy().into()],
+    };
+    argv.extend_from_slice(arguments);
+    Ok(show_argv(&argv))
+}
+
+/// Our own folder is named only if nothing else would find us.
+fn more_folders(program: &Path) -> String {
+    let home = env::home_dir().unwrap_or_default();
+    let path = env::var_os("PATH").unwrap_or_default();
+    let mut searched = env::split_paths(&path).chain(USUAL_FOLDERS.map(|folder| home.join(folder)));
+    let is_found = searched.any(|folder| folder.join(NAME).is_file());
+    let own = program.parent().filter(|_| !is_found).map(PathBuf::from);
+    let own = own.map(|folder| format!("\"{}\"", show_argv(&[folder.to_string_lossy().into()])));
+    let folders = USUAL_FOLDERS
+        .map(|folder| format!("$HOME/{folder}"))
+        .into_iter()
+        .chain(own);
+    folders.collect::<Vec<_>>().join(":")
+}
+
+/// A hook's whole command line.
+pub(super) fn of(hook: &Value) -> Option<&str> {
+    hook["command"].as_str().or(hook["bash"].as_str())
+}
+
+/// The program and its arguments, if the hook is `donegate hook`.
+pub(super) fn our_argv(hook: &Value) -> Option<Vec<String>> {
+    let mut argv = shlex::split(of(hook)?)?;
+    if argv.len() > 4 && argv[..2] == ["sh", "-c"] {
+        argv.drain(..4);
+    }
+    let [program, command, ..] = argv.as_slice() else {
+        return None;
+    };
+    (command == "hook" && is_us(Path::new(program))).then_some(argv)
+}
+
+fn is_us(program: &Path) -> bool {
+    program.ends_with(NAME) || env::current_exe().is_ok_and(|own| own == program)
+}
