@@ -39,10 +39,13 @@ impl Init {
             .and_then(|()| fs::File::create_new(&path)?.write_all(contract.as_bytes()))
             .with_context(|| format!("cannot write {}", path.display()))?;
         output::line(format_args!(
-            "{contract}\n{} {}. Next: donegate check",
+            "{contract}\n{} {}. Next:",
             paint(GOOD, "wrote"),
             path.display()
         ));
+        for (number, step) in (1..).zip(init::next_steps(&self.dir)) {
+            output::line(format_args!("  {number}. {step}"));
+        }
         Ok(Exit::Done)
     }
 }

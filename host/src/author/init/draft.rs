@@ -1,0 +1,117 @@
+//! A check that `init` has found a use for, and its TOML.
+
+use toml::Value;
+
+pub(super) struct Draft {
+    /// The language or package, which tells two checks of one step apart.
+    pub owner: String,
+    step: Step,
+    /// An argv list, or a shell string.
+    pub run: Value,
+    /// For tests, if the `tests` probe knows it.
+    pub runner: Option<&'static str>,
+    pub dir: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Step {
+    Build,
+    Lint,
+    Types,
+    Tests,
+}
+
+impl Draft {
+    pub fn new<'a>(owner: &str, step: Step, argv: impl IntoIterator<Item = &'a str>) -> Self {
+        Self {
+            owner: owner.into(),
+            step,
+            run: Vec::from_iter(argv).into(),
+            runner: None,
+            dir: None,
+        }
+    }
+
+    pub fn tests<'a>(
+        owner: &str,
+        runner: &'static str,
+        argv: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Self {
+            runner: Some(runner),
+            ..Self::new(owner, Step::Tests, argv)
+        }
+    }
+
+    fn name(&self, all: &[Self]) -> String {
+        if all.iter().filter(|other| other.step == self.step).count() == 1 {
+            return self.step.to_string();
+        }
+        let owner = self
+            .owner
+            .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        format!("{}-{}", owner.trim_matches('-'), self.step)
+    }
+
+    fn table(&self, all: &[Self], is_in_git: bool) -> String {
+        let description = match self.step {
+            Step::Build => "The project builds",
+            Step::Lint => "The linter finds nothing",
+            Step::Types => "The types check",
+            Step::Tests => "The tests pass",
+        };
+        let probe = match self.runner.filter(|_| is_in_git) {
+            Some(runner) => format!("probe = \"tests\"\nrunner = \"{runner}\""),
+            None => "probe = \"command\"".into(),
+        };
+        let name = self.name(all);
+        let mut table = format!(
+            "\n[check.{name}]\ndescription = \"{description}\"\n{probe}\nrun = {}\n",
+            self.run
+        );
+        if let Some(dir) = &self.dir {
+            table += &format!("dir = {}\n", Value::from(dir.as_str()));
+        }
+        // The others may read what a build writes.
+        let builds = all
+            .iter()
+            .filter(|other| other.step == Step::Build && other.owner != "site");
+        let builds: Vec<String> = builds.map(|build| build.name(all)).collect();
+        if self.step != Step::Build && !builds.is_empty() {
+            table += &format!("needs = {}\n", Value::from(builds));
+        }
+        if self.step == Step::Tests && !(is_in_git && self.runner.is_some()) {
+            table += &self.weaker_guard();
+        }
+        table
+    }
+
+    /// For tests that only a `command` can run.
+    fn weaker_guard(&self) -> String {
+        let pattern = match self.runner {
+            Some("cargo" | "nextest" | "pytest") => r"(\d+) passed",
+            Some("unittest") => r"Ran (\d+) test",
+            Some("node") => r"pass (\d+)",
+            Some("jest" | "vitest") => r"Tests:? .*?(\d+) passed",
+            Some("mocha") => r"(\d+) passing",
+            Some(_) => r"^ok\s",
+            None => {
+                return "# An agent can pass this by editing the tests. If the runner writes JUnit XML,\n\
+                        # `probe = \"tests\"` stops that.\n"
+                    .into();
+            }
+        };
+        format!(
+            "count = {{ pattern = '{pattern}', min = 1 }}\n\
+             # An agent can pass this by editing the tests. In a git repository, `probe = \"tests\"` stops that.\n"
+        )
+    }
+}
+
+pub(super) fn tables(drafts: &[Draft], is_in_git: bool) -> String {
+    drafts
+        .iter()
+        .map(|draft| draft.table(drafts, is_in_git))
+        .collect()
+}

@@ -1,0 +1,220 @@
+//! A JavaScript project's package manager, workspaces and scripts.
+
+use serde_json::Value;
+
+use super::{
+    draft::{Draft, Step},
+    project::Project,
+};
+use crate::text::pattern::Pattern;
+
+const OWNER: &str = "npm";
+const STEPS: [(Step, &[&str]); 3] = [
+    (Step::Build, &["build"]),
+    (Step::Lint, &["lint", "lint:check"]),
+    (
+        Step::Types,
+        &[
+            "typecheck",
+            "type-check",
+            "check-types",
+            "check:types",
+            "test:types",
+            "types",
+            "tsc",
+            "check",
+        ],
+    ),
+];
+/// A script with one of these would edit the work, or never end.
+const NO_CHECK: [&str; 4] = ["--fix", "--write", "--watch", "--apply"];
+const LINTERS: [&str; 6] = ["lint", "prettier", "biome", "format", "standard", "xo"];
+
+struct Package {
+    json: Value,
+    manager: &'static str,
+}
+
+pub(super) fn drafts(project: &Project<'_>) -> Vec<Draft> {
+    let Ok(json) = serde_json::from_str::<Value>(&project.read("package.json")) else {
+        return Vec::new();
+    };
+    let manager = manager(project, &json);
+    let root = Package { json, manager };
+    let members: Vec<(String, Package)> = members(project, &root.json)
+        .into_iter()
+        .filter_map(|folder| {
+            let json =
+                serde_json::from_str(&project.read(&format!("{folder}/package.json"))).ok()?;
+            Some((folder, Package { json, manager }))
+        })
+        .collect();
+    let in_members = |find: &dyn Fn(&Package) -> Option<Draft>| -> Vec<Draft> {
+        let found = members.iter().filter_map(|(folder, package)| {
+            let mut draft = find(package)?;
+            draft.owner.clone_from(folder);
+            draft.dir = Some(folder.clone());
+            Some(draft)
+        });
+        found.collect()
+    };
+
+    let mut drafts = Vec::new();
+    for (step, names) in STEPS {
+        match root.step(step, names) {
+            Some(draft) => drafts.push(draft),
+            None => drafts.extend(in_members(&|package| package.step(step, names))),
+        }
+    }
+    // A script that fans out to the packages would write one report over another.
+    let of_members = in_members(&Package::tests);
+    match root.tests() {
+        Some(tests) if tests.runner.is_some() || of_members.is_empty() => drafts.push(tests),
+        _ => drafts.extend(of_members),
+    }
+    drafts
+}
+
+fn manager(project: &Project<'_>, package: &Value) -> &'static str {
+    let named = package["packageManager"].as_str().unwrap_or_default();
+    let marks = [
+        ("pnpm", "pnpm-lock.yaml"),
+        ("pnpm", "pnpm-workspace.yaml"),
+        ("yarn", "yarn.lock"),
+    ];
+    let found = marks.into_iter().find(|(manager, file)| {
+        named.starts_with(manager) || named.is_empty() && project.has(file)
+    });
+    found.map_or("npm", |(manager, _)| manager)
+}
+
+/// The folders of a workspace's packages.
+fn members(project: &Project<'_>, package: &Value) -> Vec<String> {
+    let listed = package["workspaces"]
+        .as_array()
+        .or(package["workspaces"]["packages"].as_array());
+    let mut globs: Vec<String> = listed
+        .into_iter()
+        .flatten()
+        .filter_map(|glob| Some(glob.as_str()?.into()))
+        .collect();
+    globs.extend(pnpm_packages(&project.read("pnpm-workspace.yaml")).unwrap_or_default());
+    if globs.is_empty() {
+        return Vec::new();
+    }
+    let (excluded, included): (Vec<_>, Vec<_>) =
+        globs.iter().partition(|glob| glob.starts_with('!'));
+    let is_member = |folder: &&str| {
+        included
+            .iter()
+            .any(|glob| Pattern::new(glob).matches(folder))
+            && !excluded
+                .iter()
+                .any(|glob| Pattern::new(&glob[1..]).covers(folder))
+    };
+    let files = project.files();
+    let folders = files
+        .iter()
+        .filter_map(|path| path.strip_suffix("/package.json"));
+    folders.filter(is_member).map(Into::into).collect()
+}
+
+fn pnpm_packages(text: &str) -> Option<Vec<String>> {
+    use saphyr::{LoadableYamlNode, Yaml};
+
+    let document = Yaml::load_from_str(text).ok()?.pop()?;
+    let globs = document.as_mapping_get("packages")?.as_sequence()?.iter();
+    Some(
+        globs
+            .filter_map(|glob| Some(glob.as_str()?.into()))
+            .collect(),
+    )
+}
+
+impl Package {
+    fn script(&self, name: &str) -> Option<&str> {
+        self.json["scripts"][name]
+            .as_str()
+            .filter(|script| !script.contains("no test specified"))
+    }
+
+    fn step(&self, step: Step, names: &[&str]) -> Option<Draft> {
+        let is_check = |script: &str| !NO_CHECK.iter().any(|flag| script.contains(flag));
+        let name = names
+            .iter()
+            .find(|name| self.script(name).is_some_and(is_check))?;
+        Some(Draft::new(OWNER, step, [self.manager, "run", name]))
+    }
+
+    /// The probe adds flags to the command, and those reach only a script's last part.
+    fn tests(&self) -> Option<Draft> {
+        let mut draft = Draft::new(OWNER, Step::Tests, [self.manager, "test"]);
+        let parts: Vec<&str> = self.script("test")?.split("&&").map(str::trim).collect();
+        let Some((runner, part)) = parts.iter().find_map(|part| self.runner_in(part, 0)) else {
+            return Some(draft);
+        };
+        draft.runner = Some(runner);
+        let has_linter = parts
+            .iter()
+            .any(|other| *other != part && LINTERS.iter().any(|word| other.contains(word)));
+        if parts.last() != Some(&part) || has_linter || part.contains("--test-reporter") {
+            draft.run = self.alone(part);
+        }
+        Some(draft)
+    }
+
+    /// The runner that a command starts, through any scripts that it calls, and the command that does.
+    fn runner_in<'a>(&'a self, command: &'a str, depth: u8) -> Option<(&'static str, &'a str)> {
+        let words: Vec<&str> = command.split_whitespace().collect();
+        if let ["npm" | "pnpm" | "yarn", "run", name, ..] | ["pnpm" | "yarn", name, ..] = words[..]
+            && let Some(script) = self.script(name).filter(|_| depth < 4)
+        {
+            return script
+                .split("&&")
+                .find_map(|part| self.runner_in(part.trim(), depth + 1));
+        }
+        let runner = words
+            .iter()
+            .find_map(|word| match word.rsplit('/').next()? {
+                "jest" | "jest.js" => Some("jest"),
+                "vitest" => Some("vitest"),
+                "mocha" | "_mocha" => Some("mocha"),
+                "--test" => Some("node"),
+                _ => None,
+            })?;
+        Some((runner, command))
+    }
+
+    /// One command of a script, with the package's programs at hand as they are there.
+    fn alone(&self, command: &str) -> toml::Value {
+        let mut words = Vec::new();
+        let mut rest = command.split_whitespace();
+        while let Some(word) = rest.next() {
+            match word {
+                "--test-reporter" | "--test-reporter-destination" => drop(rest.next()),
+                _ if word.starts_with("--test-reporter") => {}
+                _ => words.push(word),
+            }
+        }
+        let program = words
+            .iter()
+            .position(|word| !word.contains('='))
+            .unwrap_or_default();
+        if !matches!(
+            words.get(program),
+            Some(&("node" | "npx" | "pnpm" | "yarn"))
+        ) {
+            let launcher = if self.manager == "npm" {
+                ["npx", "--no-install"]
+            } else {
+                [self.manager, "exec"]
+            };
+            words.splice(program..program, launcher);
+        }
+        if program > 0 || command.contains(['*', '"', '\'', '$']) {
+            words.join(" ").replace("${", "$${").into()
+        } else {
+            words.into()
+        }
+    }
+}
