@@ -158,6 +158,12 @@ impl Broker {
         lock(&self.recording).base = Some(base.clone());
     }
 
+    pub fn hold_base(&self) {
+        if let Some(base) = &mut lock(&self.recording).base {
+            base.vouches_for = None;
+        }
+    }
+
     pub fn note_question(&self, question: String) {
         lock(&self.recording).question = Some(question);
     }

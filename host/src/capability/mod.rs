@@ -15,10 +15,11 @@ mod tape;
 pub(crate) mod workspace;
 mod world;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::git::{Repository, head};
 pub(crate) use self::{
     broker::{Broker, Clock, Flood, Recording, Source},
     files::Root,
-    git::{Repository, head},
     process::User,
     tape::Tape,
     world::{Access, World},

@@ -1,14 +1,20 @@
 //! The world that requests are about, and how much of it the operator opens to them.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Root, User, http::Clients, process, workspace::History};
+use super::{Root, User, git, http::Clients, process, workspace::History};
 use crate::{
     Capability, Contract, Result,
     error::SystemContext,
-    record::{Digest, request::Manifest},
+    record::{
+        Digest,
+        request::{Manifest, Revision},
+    },
     system::State,
 };
 
@@ -29,7 +35,7 @@ pub(crate) struct World {
     pub(super) secret_variables: Vec<String>,
     history: OnceLock<History>,
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
-    pub(super) bytecode: OnceLock<std::path::PathBuf>,
+    pub(super) bytecode: OnceLock<PathBuf>,
 }
 
 impl World {
@@ -66,6 +72,14 @@ impl Access {
             run_as,
             clients: Clients::default(),
         }
+    }
+
+    /// What is checked out around a folder, unless the operator denies git.
+    pub async fn head(&self, folder: &Path) -> Option<Revision> {
+        if self.denied.contains(&Capability::Git) {
+            return None;
+        }
+        git::head(folder).await.map(|(_, head)| head)
     }
 
     pub fn world(self: &Arc<Self>, contract: &Contract) -> Result<Arc<World>> {

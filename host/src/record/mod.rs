@@ -9,7 +9,7 @@ mod bundle;
 mod contract;
 mod digest;
 mod envelope;
-mod event;
+pub(crate) mod event;
 mod evidence;
 mod grants;
 pub(crate) mod gzip;
@@ -31,7 +31,6 @@ pub(crate) use self::{
     contract::{ContractId, Fingerprint},
     digest::Digest,
     envelope::Signed,
-    event::Named,
     evidence::{Answer, Contents, Evidence, Exchange, Payload},
     grants::Grants,
     item::{ItemRecord, Step, StepKind},

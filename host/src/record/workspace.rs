@@ -47,6 +47,7 @@ pub(crate) enum Edit {
     Remove(String),
     Write(String, Content),
     Append(String, Content),
+    Link(String),
 }
 
 /// Bytes that a probe hands over. The evidence keeps only their digest, since they
@@ -76,6 +77,7 @@ pub(crate) struct Comparison {
     pub folder: String,
     pub files: Vec<String>,
     pub changes: Vec<(String, FileState)>,
+    pub newly_ignored: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,7 +98,7 @@ impl Query {
             Self::Run(Trial { edits, helpers, .. }) => {
                 let written = edits.iter().filter_map(|edit| match edit {
                     Edit::Write(_, content) | Edit::Append(_, content) => Some(content),
-                    Edit::Restore(_) | Edit::Remove(_) => None,
+                    Edit::Restore(_) | Edit::Remove(_) | Edit::Link(_) => None,
                 });
                 let helpers = helpers.iter().map(|(_, content)| content);
                 written

@@ -9,5 +9,5 @@
 //! ```
 
 pub use crate::bindings::donegate::probe::workspace::{
-    Comparison, Edit, Outcome, Trial, compare, read, recall, remember, run,
+    Comparison, Edit, Outcome, Trial, compare, hold_base, read, recall, remember, run,
 };

@@ -12,7 +12,6 @@ use super::failed;
 use crate::{
     capability::{Root, files::Entry},
     record::request::Fault,
-    text::pattern::Pattern,
 };
 
 pub(crate) struct Blueprint {
@@ -38,8 +37,19 @@ pub(super) enum Item {
 }
 
 impl Blueprint {
+    /// A file, or a folder with all that is in it.
     pub fn remove(&mut self, path: &str) {
-        self.items.remove(path);
+        let below: Vec<String> = self.below(path).cloned().collect();
+        for path in below.iter().map(String::as_str).chain([path]) {
+            self.items.remove(path);
+        }
+    }
+
+    /// To the work tree's own.
+    pub fn link(&mut self, path: &str) {
+        if path != "." {
+            self.put(path, Item::Link(self.from.path().join(path)));
+        }
     }
 
     pub fn write(&mut self, path: &str, bytes: Vec<u8>) {
@@ -49,7 +59,13 @@ impl Blueprint {
     /// Takes the file from another folder, or leaves it out if that has none.
     pub fn take_from(&mut self, folder: &Path, path: &str) -> Result<(), Fault> {
         let source = folder.join(path);
+        let is_behind_link = source
+            .ancestors()
+            .skip(1)
+            .take_while(|above| *above != folder)
+            .any(Path::is_symlink);
         match source.symlink_metadata() {
+            _ if is_behind_link => self.remove(path),
             Ok(link) if link.is_symlink() => {
                 self.put(path, Item::Link(source.read_link().map_err(failed)?));
             }
@@ -78,25 +94,13 @@ impl Blueprint {
         Ok(())
     }
 
-    /// Leaves out a linked folder into which the command is to write these files.
-    pub fn make_way_for(&mut self, files: &Pattern) {
-        self.clear_above(&format!("{}/", files.base));
-    }
-
     /// One side of a change may have a file where the other has a folder.
     pub(super) fn put(&mut self, path: &str, item: Item) {
-        self.clear_above(path);
-        let below: Vec<String> = self.below(path).cloned().collect();
-        for inner in below {
-            self.items.remove(&inner);
-        }
-        self.items.insert(path.into(), item);
-    }
-
-    fn clear_above(&mut self, path: &str) {
         for (end, _) in path.match_indices('/') {
             self.items.remove(&path[..end]);
         }
+        self.remove(path);
+        self.items.insert(path.into(), item);
     }
 
     pub(super) fn below(&self, folder: &str) -> impl Iterator<Item = &String> {
@@ -115,10 +119,24 @@ impl Blueprint {
             Err(error) if !is_absent(&error) => return Err(error),
             _ => return Ok(None),
         };
-        let metadata = file.metadata()?;
-        let is_private =
-            metadata.mode() & 0o004 == 0 && metadata.uid() != self.from.path().metadata()?.uid();
-        Ok((!self.for_another || !is_private).then_some(file))
+        let is_withheld = self.for_another && self.is_private(path, &file)?;
+        Ok((!is_withheld).then_some(file))
+    }
+
+    /// Whether it, or a folder above it, is someone else's and closed to others.
+    fn is_private(&self, path: &str, file: &fs::File) -> io::Result<bool> {
+        let owner = self.from.path().metadata()?.uid();
+        let is_closed =
+            |entry: fs::Metadata, right: u32| entry.uid() != owner && entry.mode() & right == 0;
+        for (end, _) in path.match_indices('/') {
+            if is_closed(
+                self.from.path().join(&path[..end]).symlink_metadata()?,
+                0o001,
+            ) {
+                return Ok(true);
+            }
+        }
+        Ok(is_closed(file.metadata()?, 0o004))
     }
 }
 

@@ -15,9 +15,10 @@ use crate::{
     system::WorkTree,
 };
 
-/// An ignored file or folder that is over either bound is linked, and not copied.
-const MAX_FILES: usize = 5000;
-const MAX_BYTES: u64 = 64 << 20;
+/// An ignored file or folder that is over either bound is left out. Through a link, a clean
+/// step would empty the real one.
+const MAX_FILES: usize = 20_000;
+const MAX_BYTES: u64 = 256 << 20;
 /// Tools write to these, so each copy has its own.
 const CACHES: [&str; 6] = [
     "__pycache__",
@@ -33,8 +34,7 @@ pub(crate) struct Contents {
     pub files: Vec<String>,
     /// The ignored files that are copied.
     pub ignored: Vec<String>,
-    /// The ignored files and folders that are too large for that.
-    large: Vec<String>,
+
     /// So far, with only installed packages.
     blueprint: Blueprint,
 }
@@ -49,7 +49,7 @@ impl Contents {
         let mut contents = Self {
             files: Vec::new(),
             ignored: Vec::new(),
-            large: Vec::new(),
+
             blueprint: Blueprint {
                 from: Root::open(top, state.into()).map_err(failed)?,
                 for_another: world.access.run_as.is_some(),
@@ -61,7 +61,15 @@ impl Contents {
             contents.sort(top, path);
         }
         contents.borrow_from_main(top).await?;
-        files.retain(|path| !path.split('/').any(|part| part == "__pycache__"));
+        // The index still lists what has been removed.
+        files.retain(|path| {
+            let is_there = top
+                .join(path)
+                .symlink_metadata()
+                .is_ok_and(|entry| !entry.is_dir());
+            is_there && !path.split('/').any(|part| part == "__pycache__")
+        });
+        files.sort();
         contents.files = files;
         Ok(contents)
     }
@@ -69,17 +77,14 @@ impl Contents {
     /// With installed packages, and nothing else that git ignores.
     pub fn without_ignored(self) -> Blueprint {
         let mut blueprint = self.blueprint;
-        for path in self.files {
+        // Backwards, so that a link which has replaced a folder replaces its files too.
+        for path in self.files.into_iter().rev() {
             blueprint.put(&path, Item::Work);
         }
         blueprint
     }
 
     pub fn with_ignored(mut self) -> Blueprint {
-        for path in self.large.drain(..) {
-            let target = self.blueprint.from.path().join(&path);
-            self.blueprint.put(&path, Item::Link(target));
-        }
         for path in self.ignored.drain(..) {
             self.blueprint.put(&path, Item::Ignored);
         }
@@ -96,8 +101,6 @@ impl Contents {
             for special in found.special {
                 self.take_if_special(top, &special);
             }
-        } else {
-            self.large.push(path);
         }
     }
 

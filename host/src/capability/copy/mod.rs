@@ -107,6 +107,10 @@ impl<'a> Stage<'a> {
             }
         }
         sync::apply(blueprint, &self.top, stop).map_err(failed)?;
+        // The tree's owner could point git's files at any that we can read.
+        if blueprint.for_another {
+            return Ok(());
+        }
         self.repository.lend(&self.top.join(".git")).await
     }
 

@@ -77,8 +77,14 @@ async fn revert(
     let mut differs = false;
     for path in &touched {
         let now = blueprint.from.read_unlinked(path, &mut { u64::MAX })?;
-        differs |= fs::read(spare.join(path)).ok() != now;
         blueprint.take_from(&spare, path)?;
+        differs |= match blueprint.items.get(path) {
+            Some(Item::File { bytes, .. }) => now.as_ref() != Some(bytes),
+            Some(Item::Link(text)) => {
+                repository.top.join(path).read_link().ok().as_ref() != Some(text)
+            }
+            _ => now.is_some(),
+        };
     }
     if !differs {
         return Err(Fault::Invalid(format!(
@@ -99,7 +105,7 @@ fn link(blueprint: &mut Blueprint, pattern: &Pattern, name: &str) -> Result<(), 
     }
     // Installed packages are there already, with their workspace links led to the copy.
     if !target.ends_with("node_modules") || blueprint.below(path).next().is_none() {
-        blueprint.put(path, Item::Link(target));
+        blueprint.link(path);
     }
     Ok(())
 }

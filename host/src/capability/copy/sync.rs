@@ -69,6 +69,15 @@ fn copy(blueprint: &Blueprint, path: &str, top: &Path, keeps_time: bool) -> io::
         return remove(&target);
     };
     let metadata = file.metadata()?;
+    // There can be many large ones, and a build tool goes by no more than this.
+    let stamp = |file: &fs::Metadata| (file.len(), file.modified().ok());
+    if keeps_time
+        && target
+            .symlink_metadata()
+            .is_ok_and(|old| stamp(&old) == stamp(&metadata))
+    {
+        return Ok(());
+    }
     write(&mut file, metadata.mode(), &target)?;
     if keeps_time {
         File::open(target)?.set_modified(metadata.modified()?)?;

@@ -51,11 +51,31 @@ impl Repository {
         Ok(found.stdout.lines().next().map(Into::into))
     }
 
-    /// The commits of HEAD, of the branches and of the remotes' branches as last fetched.
+    /// The tip of each branch, by its name here or on a remote. Ours come last.
     #[cfg(feature = "cli")]
-    pub async fn tips(&self) -> Result<Vec<String>, Fault> {
-        let flags = ["--no-walk", "--branches", "--remotes"];
-        self.rev_list(&flags, &["HEAD"], &[]).await
+    pub async fn branches(&self) -> Result<Vec<(String, String)>, Fault> {
+        let refs = [
+            "for-each-ref",
+            "--sort=-refname",
+            "--format=%(refname) %(objectname)",
+        ];
+        let listing = self
+            .git()
+            .output(&[&refs[..], &["refs/heads", "refs/remotes"]].concat())
+            .await?;
+        let branches = listing.lines().filter_map(|line| {
+            let (name, tip) = line.split_once(' ')?;
+            let on_remote = || Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1);
+            Some((
+                name.strip_prefix("refs/heads/").or_else(on_remote)?.into(),
+                tip.into(),
+            ))
+        });
+        Ok(branches.collect())
+    }
+
+    pub async fn has_ancestor(&self, tip: &str, commit: &str) -> Result<bool, Fault> {
+        Ok(!self.reached(tip, &[commit]).await?.is_empty())
     }
 
     /// The commits under any tip that `known` do not lead to.
@@ -114,7 +134,8 @@ impl Repository {
     }
 
     /// The last commit of the remote's default branch that is here. Anyone can move a
-    /// remote-tracking ref, so the remote itself is asked. `None` if there is no such branch.
+    /// remote-tracking ref, so the remote itself is asked. `None` if there is no such branch,
+    /// and `NotFound` if none of it is here.
     pub async fn default_branch(&self) -> Result<Option<String>, Fault> {
         let Some(name) = self.main_remote().await? else {
             return Ok(None);
@@ -133,8 +154,9 @@ impl Repository {
         {
             return Ok(Some(fetched.commit));
         }
-        Err(Fault::Unavailable(format!(
-            "{branch} of {name} has not been fetched; run `git fetch {name} {branch}`, or set `base`"
+        Err(Fault::NotFound(format!(
+            "{branch} of {name} has not been fetched; \
+             run `git fetch {name} {branch}`, or set `base`"
         )))
     }
 

@@ -247,7 +247,10 @@ impl Repository {
     }
 
     /// The changes inside those of the paths that are submodules.
-    async fn nested_changes(&self, paths: &[String]) -> Result<Vec<(String, FileState)>, Fault> {
+    pub async fn nested_changes(
+        &self,
+        paths: &[String],
+    ) -> Result<Vec<(String, FileState)>, Fault> {
         let mut changes = Vec::new();
         for path in paths {
             let Some(nested) = self.nested(path) else {

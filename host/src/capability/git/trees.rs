@@ -2,11 +2,16 @@
 //! They are made in a scratch repository, and those that must last move to the state folder.
 
 use std::{
+    collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
 };
 
-use super::{Repository, Scratch, scratch::no_scratch};
+use super::{
+    Repository, Scratch,
+    command::Git,
+    scratch::{self, no_scratch},
+};
 use crate::{
     record::request::{Fault, FileState},
     system::file,
@@ -24,6 +29,8 @@ impl Trees {
         let scratch = Scratch::over(repository, head).await?;
         file::create_private(&store).map_err(no_scratch)?;
         scratch.add_line("objects/info/alternates", &store.to_string_lossy())?;
+        // No copy has it, so it is no change even where nobody has had git ignore it.
+        scratch.add_line("info/exclude", "__pycache__/")?;
         for folder in repository.inner_work_trees() {
             scratch.add_line("info/exclude", &format!("/{}/", escape(&folder)))?;
         }
@@ -37,10 +44,78 @@ impl Trees {
     /// Every file that git does not ignore. A fresh index trusts no size, time or flag.
     pub async fn of_work(&self) -> Result<String, Fault> {
         self.id(&["read-tree", "HEAD"]).await?;
+        // `add` would look inside a submodule, with that one's own config and programs.
+        let submodules = self.submodules().await?;
+        let outside: Vec<String> = submodules
+            .iter()
+            .map(|path| format!(":(exclude,literal){path}"))
+            .collect();
         // What git cannot add, such as a repository with no commit, it could not commit either.
-        let git = self.scratch.git().config([("core.looseCompression", "1")]);
-        git.run(&["add", "--all", "--ignore-errors"]).await?;
+        let mut add = vec!["add", "--all", "--ignore-errors", "--", "."];
+        add.extend(outside.iter().map(String::as_str));
+        self.scratch
+            .git()
+            .config([("core.looseCompression", "1")])
+            .run(&add)
+            .await?;
+        for path in &submodules {
+            self.scratch
+                .git()
+                .run(&["update-index", "--remove", "--", path])
+                .await?;
+        }
         self.id(&["write-tree"]).await
+    }
+
+    /// Those of the tree that was last read or written.
+    pub async fn submodules(&self) -> Result<Vec<String>, Fault> {
+        let listing = self
+            .scratch
+            .git()
+            .output(&["ls-files", "-z", "--stage"])
+            .await?;
+        let entries = listing
+            .split('\0')
+            .filter(|entry| entry.starts_with("160000 "));
+        Ok(entries
+            .filter_map(|entry| Some(entry.split_once('\t')?.1.into()))
+            .collect())
+    }
+
+    /// Those of the paths that no `.gitignore` in the tree covers, sorted.
+    pub async fn unignored(&self, tree: &str, paths: &[String]) -> Result<Vec<String>, Fault> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let files = self.scratch.read_tree(tree).await?;
+        let rules = files
+            .iter()
+            .map(String::as_str)
+            .filter(|path| Path::new(path).ends_with(".gitignore"));
+        let (git_dir, folder) = (
+            scratch::init(tree, None)?,
+            tempfile::tempdir().map_err(no_scratch)?,
+        );
+        self.scratch
+            .check_out(&rules.collect::<Vec<_>>(), folder.path())
+            .await?;
+        let names: String = paths.iter().map(|path| format!("./{path}\0")).collect();
+        let git = Git::new(git_dir.path(), folder.path())
+            .env("GIT_WORK_TREE", folder.path())
+            .config([("core.excludesFile", "/dev/null")]);
+        let covered = git
+            .input(&names)?
+            .run(&["check-ignore", "--no-index", "--stdin", "-z"])
+            .await?
+            .stdout;
+        let mut unignored = BTreeSet::from_iter(paths.iter().map(String::as_str));
+        for path in covered
+            .split('\0')
+            .filter_map(|name| name.strip_prefix("./"))
+        {
+            unignored.remove(path);
+        }
+        Ok(unignored.into_iter().map(Into::into).collect())
     }
 
     /// A commit of `tree` on top of `parents`, which is the same one each time.
@@ -71,14 +146,14 @@ impl Trees {
             .map(Some)
     }
 
-    /// Files only: a submodule is no change here.
+    /// A submodule at another commit is one change.
     pub async fn changes(&self, from: &str, to: &str) -> Result<Vec<(String, FileState)>, Fault> {
         let flags = [
             "-r",
             "-z",
             "--name-status",
             "--no-renames",
-            "--ignore-submodules",
+            "--ignore-submodules=none",
         ];
         let arguments = [&["diff-tree"], &flags[..], &[from, to]].concat();
         let listing = self.scratch.git().output(&arguments).await?;

@@ -41,9 +41,7 @@ pub(super) async fn run(
 
     let mut blueprint = Contents::list(world, repository).await?.with_ignored();
     edit(&mut blueprint, world, repository, trial, &stage.spare()).await?;
-    if let Some((_, pattern)) = reports.as_ref().filter(|(folder, _)| **folder == copy) {
-        blueprint.make_way_for(pattern);
-    }
+
     let fill = |text: &str| {
         let text = text.replace(SCRATCH, &scratch.to_string_lossy());
         text.replace(COPY, &copy.to_string_lossy())
@@ -67,9 +65,17 @@ pub(super) async fn run(
     };
 
     stage.build(&blueprint, &command, stop).await?;
-    if let Some((folder, pattern)) = &reports {
-        for old in list(&open(world, folder)?, pattern, stop)? {
-            fs::remove_file(folder.join(old)).map_err(unreadable)?;
+    // Opened now, since the command could put a link in the folder's place.
+    let reports = match reports {
+        Some((folder, pattern)) => Some((
+            Root::open(folder, world.root.state().into()).map_err(unreadable)?,
+            pattern,
+        )),
+        None => None,
+    };
+    if let Some((root, pattern)) = &reports {
+        for old in list(root, pattern, stop)? {
+            fs::remove_file(root.path().join(old)).map_err(unreadable)?;
         }
     }
     // What a probe wrote may be tests that an agent must not find there later.
@@ -80,9 +86,8 @@ pub(super) async fn run(
     let output = stage.run(command).await?;
 
     let mut found = Vec::new();
-    if let Some((folder, pattern)) = &reports {
-        let root = open(world, folder)?;
-        for path in list(&root, pattern, stop)? {
+    if let Some((root, pattern)) = &reports {
+        for path in list(root, pattern, stop)? {
             found.extend(root.read_unlinked(&path, &mut allowance)?.map(Bytes));
         }
     }
@@ -109,6 +114,7 @@ async fn edit(
     for edit in &trial.edits {
         match edit {
             Edit::Restore(path) => blueprint.take_from(spare, &inside(path)?)?,
+            Edit::Link(path) => blueprint.link(&inside(path)?),
             Edit::Remove(path) => blueprint.remove(&inside(path)?),
             Edit::Write(path, content) => blueprint.write(&inside(path)?, content.bytes.clone()),
             Edit::Append(path, content) => blueprint.append(&inside(path)?, &content.bytes)?,
@@ -117,14 +123,9 @@ async fn edit(
     Ok(())
 }
 
-fn open(world: &World, folder: &Path) -> Result<Root, Fault> {
-    Root::open(folder, world.root.state().into()).map_err(unreadable)
-}
-
 /// Only files that are really in the folder, and not behind a link.
 fn list(root: &Root, pattern: &Pattern, stop: &CancellationToken) -> Result<Vec<String>, Fault> {
-    let walk = Walk::new(&Filter::default(), stop).list(root, pattern);
-    let mut paths = walk?;
+    let mut paths = Walk::new(&Filter::default(), stop).list(root, pattern)?;
     paths.retain(|path| root.open_unlinked(Path::new(path)).is_ok());
     Ok(paths)
 }

@@ -26,9 +26,15 @@ impl workspace::Host for Guest {
                 folder: answer.folder,
                 files: answer.files,
                 changes: entries(answer.changes),
+                newly_ignored: answer.newly_ignored,
             }
         })
         .await
+    }
+
+    async fn hold_base(&mut self) -> wasmtime::Result<()> {
+        self.broker.hold_base();
+        Ok(())
     }
 
     async fn read(
@@ -93,6 +99,7 @@ impl From<workspace::Edit> for data::Edit {
         match edit {
             workspace::Edit::Restore(path) => Self::Restore(path),
             workspace::Edit::Remove(path) => Self::Remove(path),
+            workspace::Edit::Link(path) => Self::Link(path),
             workspace::Edit::Write((path, bytes)) => Self::Write(path, Content::new(bytes)),
             workspace::Edit::Append((path, bytes)) => Self::Append(path, Content::new(bytes)),
         }
