@@ -217,7 +217,9 @@ impl Gate {
         self.runner.ledger.ticks(filter)
     }
 
-    /// Recorded refusals and give-ups, the newest first. A filter on a verdict or a check takes none.
+    /// Recorded refusals and give-ups, the newest first.
+    ///
+    /// A filter on a verdict or a check takes none.
     pub fn events(&self, filter: &TickFilter) -> Result<Vec<Event>> {
         self.runner.ledger.events(filter)
     }

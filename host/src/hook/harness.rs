@@ -113,6 +113,7 @@ pub(crate) enum Reply {
 pub(super) const CONVERSATION: &[&str] = &["/conversation_id", "/session_id", "/sessionId"];
 pub(super) const EVENT: &[&str] = &["/hook_event_name", "/event_type"];
 pub(super) const FOLDER: &[&str] = &["/cwd", "/working_dir"];
+pub(super) const PROMPT: &[&str] = &["/prompt", "/message", "/extra/user_message"];
 pub(super) const LOG: &[&str] = &[
     "/agent_transcript_path",
     "/transcript_path",

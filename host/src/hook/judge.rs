@@ -187,6 +187,7 @@ impl Judge<'_> {
         let caller = stop.caller();
         let turn = turn::gate(options, stop).ok().and_then(|(_, turn)| turn);
         let asking = client.tick(
+            &stop.folders,
             local.as_ref(),
             options.vars.clone(),
             stop.variables(turn.as_ref()),

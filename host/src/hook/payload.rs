@@ -12,12 +12,13 @@ use serde_json::Value;
 
 use super::{
     Harness, answer,
-    harness::{ANSWER, CONVERSATION, EVENT, EXIT_CODE_EVENTS, FOLDER, LOG, Profile},
+    harness::{ANSWER, CONVERSATION, EVENT, EXIT_CODE_EVENTS, FOLDER, LOG, PROMPT, Profile},
 };
 use crate::{
     contract::{TURN_ANSWER, TURN_LOG},
     system::WorkTree,
     turn::{Caller, Turn},
+    work::turn::Opener,
 };
 
 const MAX_PAYLOAD: u64 = 64 << 20;
@@ -26,6 +27,8 @@ const MAX_PAYLOAD: u64 = 64 << 20;
 pub(super) struct Stop {
     pub harness: Option<Harness>,
     pub moment: Moment,
+    /// For the start of a turn.
+    pub opener: Opener,
     /// The harness lets the agent go after this block.
     pub is_last_block: bool,
     pub needs_exit_code: bool,
@@ -64,6 +67,7 @@ impl Stop {
         Self {
             harness,
             moment: profile.map_or(Moment::Claim, |profile| moment(payload, profile)),
+            opener: opener(payload),
             is_last_block: profile.and_then(|profile| profile.last_block).is_some_and(
                 |(counter, last)| payload.pointer(counter).and_then(Value::as_u64) >= Some(last),
             ),
@@ -135,6 +139,20 @@ impl Stop {
             self.harness
                 .is_some_and(|harness| harness.profile().joins_answers)
         })
+    }
+}
+
+/// A harness wraps its own prompts in a tag, or passes our reason on as one.
+fn opener(payload: &Value) -> Opener {
+    let is_typed = |prompt: &str| {
+        !prompt.starts_with('<')
+            && !prompt.contains("donegate: `")
+            && !prompt.contains("donegate cannot confirm")
+    };
+    match first(payload, PROMPT) {
+        _ if first(payload, &["/agent_id"]).is_some() => Opener::Parent,
+        Some(prompt) if is_typed(prompt) => Opener::User,
+        _ => Opener::Harness,
     }
 }
 

@@ -10,7 +10,7 @@ pub(super) async fn begin(options: &Options, stop: &Stop) -> Result<()> {
     let gate = Gate::open()?;
     let contracts = scope::contracts(&gate, options, stop)?;
     gate.turns()
-        .begin(&stop.key(), stop.parent_key().is_some(), &contracts)
+        .begin(&stop.key(), stop.opener, &contracts)
         .await
 }
 
@@ -55,9 +55,14 @@ pub(super) async fn conclude(
     gate.turns().note_commits(turn.as_ref(), &contracts).await?;
     let Some(turn) = turn else { return Ok(()) };
     let answered = stop.joined_answer().unwrap_or_default().into();
-    gate.turns().save(&Turn {
+    let turn = Turn {
         phase,
         answered,
         ..turn
-    })
+    };
+    gate.turns().save(&turn)?;
+    if unmet.is_some() {
+        gate.turns().note_remote(&turn).await?;
+    }
+    Ok(())
 }

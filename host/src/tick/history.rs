@@ -1,23 +1,26 @@
-//! What the ledger and the turns say about which commits can be a contract's base.
+//! Gathering what the ledger and the turns say about which commits can be a contract's base.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use super::Runner;
 use crate::{
     Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
-    capability::workspace::{Anchor, History, OpenTurn},
+    capability::workspace::{Anchor, Floor, GitStart, History},
     record::{ApprovalRecord, BaseSource},
     system::WorkTree,
-    turn::TurnStore,
+    turn::{Turn, TurnStore},
 };
 
 /// Of each kind of entry, in each work tree. An older commit is rarely the newest below HEAD.
 const RECENT: u32 = 50;
 
 /// A commit that an entry of the ledger trusts.
+#[derive(Clone)]
 struct Trusted {
     sequence: i64,
+    is_own_approval: bool,
     branch: Option<String>,
+    used_at: Option<String>,
     anchor: Anchor,
 }
 
@@ -30,77 +33,88 @@ pub(super) fn gather(
     let Some(tree) = WorkTree::find(contract.root()) else {
         return Ok(History::default());
     };
+    let turns = of_turns(runner, &tree);
     let (own, horizon) = (contract.path(), runner.caller.horizon());
-    let others = tree.others();
-    let paths = others.iter().filter_map(|other| own.moved(&tree, other));
+    let recent = |path: &ContractPath| TickFilter::new().path(path).until(horizon).limit(RECENT);
 
     let mut anchors = Vec::new();
-    for path in paths.chain([own.clone()]) {
+    let others = tree.others();
+    for path in others
+        .iter()
+        .filter_map(|other| own.moved(&tree, other))
+        .chain([own.clone()])
+    {
         for approval in runner.ledger.approvals_of(&path, horizon, RECENT)? {
             anchors.extend(approved(approval, own));
         }
-        let done = TickFilter::new()
-            .path(&path)
-            .until(horizon)
-            .verdict(Verdict::Done);
-        let ticks = runner.ledger.ticks(&done.limit(RECENT))?;
-        anchors.extend(
-            ticks
-                .iter()
-                .filter(|tick| is_alike(tick, contract, vars))
-                .filter_map(vouched),
-        );
+        let done = runner.ledger.ticks(&recent(&path).verdict(Verdict::Done))?;
+        let alike = done.iter().filter(|tick| is_alike(tick, contract, vars));
+        anchors.extend(alike.filter_map(|tick| vouched(tick, &turns)));
     }
-    anchors.sort_by_key(|trusted| Reverse(trusted.sequence));
-    let recent = runner
-        .ledger
-        .ticks(&TickFilter::new().path(own).limit(RECENT).until(horizon))?;
-    let mut floors: Vec<&Trusted> = anchors.iter().collect();
-    let used: Vec<Trusted> = recent.iter().filter_map(used).collect();
-    floors.extend(&used);
-    floors.sort_by_key(|trusted| Reverse(trusted.sequence));
-
-    let approval = anchors
-        .iter()
-        .find(|trusted| trusted.anchor.source == BaseSource::Approved);
-    Ok(History {
-        approval: approval.map_or(0, |trusted| trusted.sequence),
-        floors: floors
+    let mut floors = anchors.clone();
+    floors.extend(
+        runner
+            .ledger
+            .ticks(&recent(own))?
             .iter()
-            .filter_map(|trusted| Some((trusted.branch.clone()?, trusted.anchor.clone())))
-            .collect(),
+            .filter_map(|tick| used(tick, &turns)),
+    );
+    floors.sort_by_key(|trusted| Reverse(trusted.sequence));
+    // What a person saw here has the last word on its commit.
+    anchors.sort_by_key(|trusted| Reverse((trusted.is_own_approval, trusted.sequence)));
+
+    let approvals = anchors
+        .iter()
+        .filter(|trusted| trusted.anchor.source == BaseSource::Approved);
+    let floors = floors.into_iter().filter_map(
+        |Trusted {
+             branch,
+             anchor,
+             used_at,
+             ..
+         }| {
+            Some(Floor {
+                branch: branch?,
+                anchor,
+                used_at,
+            })
+        },
+    );
+    Ok(History {
+        approval: approvals
+            .map(|trusted| trusted.sequence)
+            .max()
+            .unwrap_or_default(),
+        floors: floors.collect(),
         anchors: anchors.into_iter().map(|trusted| trusted.anchor).collect(),
-        ..of_turns(runner, &tree)
+        ..turns
     })
 }
 
 fn of_turns(runner: &Runner, tree: &WorkTree) -> History {
-    let store = TurnStore::new(&runner.access.state);
-    let own = runner.caller.turn.as_deref();
-    let mut others = store.open();
-    others.retain(|turn| own.is_none_or(|own| own.key != turn.key));
-    let own_start = own.and_then(|turn| {
+    let (store, caller) = (TurnStore::new(&runner.access.state), &runner.caller);
+    let start_of = |turn: &Turn| {
         turn.git_starts()
             .find(|start| start.repository == tree.repository)
+            .cloned()
+    };
+    let own = caller.turn.as_deref().and_then(start_of);
+    let mut others = store.open();
+    others.retain(|turn| match &caller.turn {
+        // What an overtaken turn had made was noted then, and its own stop notes the rest.
+        Some(own) => own.key != turn.key && !turn.is_overtaken,
+        None => true,
     });
-    let other_starts: Vec<_> = others.iter().flat_map(|turn| turn.git_starts()).collect();
-    let starts = other_starts
-        .iter()
-        .copied()
-        .filter(|start| start.repository == tree.repository)
-        .chain(own_start);
+    let others: Vec<GitStart> = others.iter().filter_map(start_of).collect();
+    let other_here = others.iter().find(|start| start.top == tree.top);
+    let is_unwatched = caller.is_agent && own.is_none();
     History {
-        began_at: own_start
-            .filter(|start| start.top == tree.top)
-            .map(|start| start.head.clone()),
+        began: own.as_ref().or(other_here).cloned(),
         made: store.made(&tree.repository),
-        open_turns: starts
-            .map(|start| OpenTurn {
-                known: start.known.clone(),
-            })
-            .collect(),
-        is_unwatched: runner.caller.is_agent && own_start.is_none(),
-        may_vouch: other_starts.iter().all(|start| start.top != tree.top),
+        sees_turns: !is_unwatched && (own.is_some() || store.has_seen(&tree.repository)),
+        is_unwatched,
+        may_vouch: other_here.is_none(),
+        open_turns: others.iter().cloned().chain(own).collect(),
         ..History::default()
     }
 }
@@ -108,12 +122,15 @@ fn of_turns(runner: &Runner, tree: &WorkTree) -> History {
 /// Edits that were not committed are of one work tree alone.
 fn approved(approval: ApprovalRecord, own: &ContractPath) -> Option<Trusted> {
     let base = approval.base?;
+    let is_own_approval = approval.contract.path == *own;
     Some(Trusted {
         sequence: approval.link.sequence,
+        is_own_approval,
         branch: approval.origin.branch,
+        used_at: None,
         anchor: Anchor {
             commit: base.commit,
-            edited: base.edited.filter(|_| approval.contract.path == *own),
+            edited: base.edited.filter(|_| is_own_approval),
             source: BaseSource::Approved,
         },
     })
@@ -131,28 +148,43 @@ fn is_alike(tick: &Tick, contract: &Contract, vars: &BTreeMap<String, String>) -
 }
 
 /// An optional check that did not pass leaves the verdict done, and must not move the base.
-fn vouched(tick: &Tick) -> Option<Trusted> {
+fn vouched(tick: &Tick, turns: &History) -> Option<Trusted> {
     let mut compared = tick
         .checks
         .iter()
         .filter(|check| check.resolved.grants.workspace);
-    let commit = compared
+    let vouches = compared
         .clone()
-        .find_map(|check| check.base.as_ref()?.vouches_for.clone())?;
-    let has_passed = compared.all(|check| check.status() == Status::Pass);
-    has_passed.then(|| of_tick(tick, Anchor::new(commit, BaseSource::Done)))
+        .map(|check| check.base.as_ref()?.vouches_for.clone());
+    let commit = vouches.collect::<Option<Vec<_>>>()?.pop()?;
+    let holds = compared.all(|check| check.status() == Status::Pass)
+        && !is_agents_own(tick, &commit, turns);
+    holds.then(|| of_tick(tick, Anchor::new(commit, BaseSource::Done), None))
 }
 
-fn used(tick: &Tick) -> Option<Trusted> {
+fn used(tick: &Tick, turns: &History) -> Option<Trusted> {
     let base = tick.checks.iter().find_map(|check| check.base.as_ref())?;
-    let is_trusted = !matches!(base.source, BaseSource::Named | BaseSource::Head);
-    is_trusted.then(|| of_tick(tick, Anchor::new(base.commit.clone(), base.source)))
+    let holds = match base.source {
+        BaseSource::Approved => true,
+        BaseSource::Done | BaseSource::Remote => !is_agents_own(tick, &base.commit, turns),
+        BaseSource::Named | BaseSource::Head => false,
+    };
+    let anchor = Anchor::new(base.commit.clone(), base.source);
+    holds.then(|| of_tick(tick, anchor, tick.origin().commit.clone()))
 }
 
-fn of_tick(tick: &Tick, anchor: Anchor) -> Trusted {
+/// Whether an agent may have run this tick itself, on a commit of its own. Only its stop speaks for that.
+fn is_agents_own(tick: &Tick, commit: &str, turns: &History) -> bool {
+    let is_stop = tick.origin().harness.is_some() || tick.origin().conversation.is_some();
+    !is_stop && (turns.is_unwatched || turns.made.contains(commit))
+}
+
+fn of_tick(tick: &Tick, anchor: Anchor, used_at: Option<String>) -> Trusted {
     Trusted {
         sequence: tick.record.link.sequence,
+        is_own_approval: false,
         branch: tick.origin().branch.clone(),
+        used_at,
         anchor,
     }
 }

@@ -28,7 +28,7 @@ pub use self::{
 };
 use crate::{
     Origin, TickId,
-    capability::{Access, World, head},
+    capability::{Access, World},
     keys::Signer,
     ledger::Ledger,
     record::{Digest, request::Manifest},
@@ -51,7 +51,7 @@ pub(crate) struct Runner {
 impl Runner {
     /// For a record about the work in a folder.
     pub async fn origin(&self, folder: &Path) -> Origin {
-        self.caller.origin(head(folder).await.map(|(_, head)| head))
+        self.caller.origin(self.access.head(folder).await)
     }
     /// Does work that hashes files or waits on the ledger, without holding up the caller's tasks.
     pub fn blocking<T, F>(&self, work: F) -> impl Future<Output = T> + use<T, F>

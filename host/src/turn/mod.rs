@@ -5,13 +5,14 @@
 
 mod store;
 
-use std::{path::PathBuf, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::store::TurnStore;
 use crate::{
     ContractPath, Origin,
+    capability::workspace::GitStart,
     record::{Digest, request::Revision},
     text,
 };
@@ -57,15 +58,6 @@ pub(crate) struct Start {
     pub work: Option<Digest>,
     /// Only if it compares the work with a base.
     pub git: Option<GitStart>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct GitStart {
-    pub top: PathBuf,
-    pub repository: PathBuf,
-    pub head: Revision,
-    /// The tips of the branches, here and on the remote.
-    pub known: Vec<String>,
 }
 
 impl Turn {

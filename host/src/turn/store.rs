@@ -16,6 +16,8 @@ use crate::{
 /// A harness that was killed sends no stop.
 const OPEN_FOR: Duration = Duration::from_secs(24 * 3600);
 
+const OVERTAKEN_FOR: Duration = Duration::from_secs(3600);
+
 pub(crate) struct TurnStore {
     turns: PathBuf,
     commits: PathBuf,
@@ -35,10 +37,15 @@ impl TurnStore {
         let recent = files
             .map(|entry| entry.path())
             .filter(|path| !file::is_older(path, OPEN_FOR));
-        let turns = recent.filter_map(|path| read(&path));
-        turns
-            .filter(|turn| turn.phase != Phase::Ended && !turn.is_overtaken)
-            .collect()
+        let turns = recent.filter_map(|path| {
+            read(&path).filter(|turn| !turn.is_overtaken || !file::is_older(&path, OVERTAKEN_FOR))
+        });
+        turns.filter(|turn| turn.phase != Phase::Ended).collect()
+    }
+
+    /// Whether any turn has ever stopped in a repository.
+    pub fn has_seen(&self, repository: &Path) -> bool {
+        self.commits_of(repository).exists()
     }
 
     /// The commits that appeared in a repository during turns.

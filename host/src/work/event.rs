@@ -2,7 +2,8 @@
 
 use super::approval;
 use crate::{
-    ContractPath, Error, Event, EventKind, Result, TickFilter, record::Named, text, tick::Runner,
+    ContractPath, Error, Event, EventKind, Result, TickFilter, record::event::Named, text,
+    tick::Runner,
 };
 
 const MAX_REASON: usize = 2000;

@@ -5,17 +5,26 @@ use std::{path::Path, time::Duration};
 use super::approval;
 use crate::{
     Contract, ContractPath, Result,
-    capability::{Repository, head},
+    capability::{Repository, head, workspace::GitStart},
     error::SystemContext,
     record::Digest,
     system::WorkTree,
     text,
     tick::Runner,
-    turn::{GitStart, Phase, Start, Turn, TurnStore},
+    turn::{Phase, Start, Turn, TurnStore},
 };
 
 /// The user's prompt waits for this. Without an answer, what the agent pulls counts as its own.
 const REMOTE_PATIENCE: Duration = Duration::from_secs(3);
+
+/// Whose prompt it is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Opener {
+    User,
+    /// Such as our own reason, or word from a subagent.
+    Harness,
+    Parent,
+}
 
 pub(crate) struct Turns<'a> {
     runner: &'a Runner,
@@ -47,16 +56,11 @@ impl<'a> Turns<'a> {
     }
 
     /// A turn that has not ended goes on, or a second prompt would wipe out what the first changed.
-    pub async fn begin(
-        &self,
-        key: &str,
-        is_subagent: bool,
-        contracts: &[ContractPath],
-    ) -> Result<()> {
+    pub async fn begin(&self, key: &str, by: Opener, contracts: &[ContractPath]) -> Result<()> {
         let sequence = self.runner.ledger.last_sequence()?;
         let turn = match self.store.find(key) {
-            Some(held) if held.phase == Phase::Held => held,
-            Some(interrupted) if interrupted.phase == Phase::Running => Turn {
+            Some(held) if held.phase == Phase::Held && by != Opener::User => held,
+            Some(interrupted) if interrupted.phase != Phase::Ended => Turn {
                 sequence,
                 ..interrupted
             },
@@ -75,7 +79,7 @@ impl<'a> Turns<'a> {
                 }
             }
         };
-        if !is_subagent {
+        if by != Opener::Parent {
             self.overtake_others(&turn).await?;
         }
         self.save(&Turn {
@@ -131,17 +135,32 @@ impl<'a> Turns<'a> {
         Ok(())
     }
 
+    /// The same for a turn's work that the remote has merged, and that has not been fetched.
+    pub async fn note_remote(&self, turn: &Turn) -> Result<()> {
+        for start in turn.git_starts() {
+            if let Some(repository) = Repository::find(&start.top)
+                && let Some(tip) = repository.default_tip(REMOTE_PATIENCE).await
+                && !start.known.contains(&tip)
+            {
+                self.store
+                    .add_made(&start.repository, &[tip])
+                    .system_context("note the turn's commits")?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn save(&self, turn: &Turn) -> Result<()> {
         self.store.save(turn).system_context("note the turn")
     }
 
-    /// A conversation that was abandoned would keep its turn open, and with it every new commit suspect.
+    /// An abandoned conversation would keep its turn open, and so every new commit suspect.
     async fn overtake_others(&self, turn: &Turn) -> Result<()> {
         for other in self
             .store
             .open()
             .into_iter()
-            .filter(|other| other.key != turn.key)
+            .filter(|other| other.key != turn.key && !other.is_overtaken)
         {
             if other
                 .git_starts()
@@ -193,7 +212,7 @@ impl<'a> Turns<'a> {
 
     async fn work(&self, contract: &Contract) -> Result<Digest> {
         let files = self.runner.access.world(contract)?.files_digest().await?;
-        let head = head(contract.root()).await.map(|(_, head)| head);
+        let head = self.runner.access.head(contract.root()).await;
         Ok(Digest::of(text::json(&(
             files,
             head,
@@ -204,12 +223,22 @@ impl<'a> Turns<'a> {
 
 async fn git_start(folder: &Path) -> Option<GitStart> {
     let (tree, (repository, head)) = WorkTree::find(folder).zip(head(folder).await)?;
-    let (known, remote) = tokio::join!(repository.tips(), repository.default_tip(REMOTE_PATIENCE));
+    let (branches, remote) = tokio::join!(
+        repository.branches(),
+        repository.default_tip(REMOTE_PATIENCE)
+    );
+    let branches = branches.ok()?;
+    let tips = branches
+        .iter()
+        .map(|(_, tip)| tip)
+        .chain([&head.commit])
+        .chain(&remote);
     Some(GitStart {
         top: tree.top,
         repository: tree.repository,
+        known: tips.cloned().collect(),
         head,
-        known: known.ok()?.into_iter().chain(remote).collect(),
+        branches: branches.into_iter().collect(),
     })
 }
 
@@ -219,4 +248,14 @@ pub(crate) async fn share_history(one: &WorkTree, other: &WorkTree) -> bool {
         return false;
     };
     other.has_root_of(&one).await.unwrap_or_default()
+}
+
+pub(crate) async fn has_commit(tree: &WorkTree, commit: &str) -> bool {
+    let Some(repository) = Repository::find(&tree.top) else {
+        return false;
+    };
+    repository
+        .present(&[commit])
+        .await
+        .is_ok_and(|found| !found.is_empty())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::{Anchor, GitStart, History};
 use crate::{
     capability::git::{Repository, Trees},
     record::{
@@ -10,64 +11,23 @@ use crate::{
     },
 };
 
-/// What the ledger and the turns know, which an agent's git commands cannot change.
-#[derive(Default)]
-pub(crate) struct History {
-    /// Commits that were approved or done, the newest first.
-    pub anchors: Vec<Anchor>,
-    /// Where the base of each branch has got to. It never moves back.
-    pub floors: Vec<(String, Anchor)>,
-    /// HEAD as the turn began.
-    pub began_at: Option<Revision>,
-    /// The commits that appeared during turns which have ended.
-    pub made: BTreeSet<String>,
-    pub open_turns: Vec<OpenTurn>,
-    /// An agent is at work whose turn we did not see begin, so it may have made any commit.
-    pub is_unwatched: bool,
-    /// False in the middle of a turn, or an agent could move the base in small steps.
-    pub may_vouch: bool,
-    /// The last approval's place in the ledger. Notes from before it are void.
-    pub approval: i64,
+pub(super) struct Choice<'a> {
+    pub history: &'a History,
+    pub repository: &'a Repository,
+    pub trees: &'a Trees,
+    pub head: &'a Revision,
+    pub work_tree: &'a str,
 }
 
-#[derive(Clone)]
-pub(crate) struct Anchor {
-    pub commit: String,
-    /// The tree that a person saw, if it is not the commit's.
-    pub edited: Option<String>,
-    pub source: BaseSource,
-}
-
-pub(crate) struct OpenTurn {
-    /// The tips that there were as it began.
-    pub known: Vec<String>,
-}
-
-impl Anchor {
-    pub fn new(commit: String, source: BaseSource) -> Self {
-        Self {
-            commit,
-            edited: None,
-            source,
-        }
-    }
-}
-
-impl History {
-    pub(super) async fn choose(
-        &self,
-        repository: &Repository,
-        trees: &Trees,
-        head: &Revision,
-        fallback: Option<&str>,
-    ) -> Result<Base, Fault> {
-        let trusted = if self.anchors.is_empty() {
-            vec![first_base(repository, &head.commit, fallback).await?]
+impl Choice<'_> {
+    pub async fn make(&self, fallback: Option<&str>) -> Result<Base, Fault> {
+        let trusted = if self.history.anchors.is_empty() {
+            vec![first_base(self.repository, &self.head.commit, fallback).await?]
         } else {
-            self.trusted(repository, head).await?
+            self.trusted().await?
         };
-        let newest = repository.newest(&commits(&trusted)).await?;
-        // Of two anchors at one commit, the later one has the last word.
+        let newest = self.repository.newest(&commits(&trusted)).await?;
+        // Of two anchors at one commit, the first counts.
         let mut seen = BTreeSet::new();
         let mut chosen = trusted.iter().filter(|anchor| {
             newest.contains(&anchor.commit) && seen.insert(anchor.commit.as_str())
@@ -77,39 +37,33 @@ impl History {
                        fetch it, or ask the user to approve again";
             Fault::Unavailable(why.into())
         })?;
-        join(trees, first, chosen).await
+        join(self.trees, first, chosen).await
     }
 
     /// In the order of preference.
-    async fn trusted(
-        &self,
-        repository: &Repository,
-        head: &Revision,
-    ) -> Result<Vec<Anchor>, Fault> {
-        let mut trusted = self.below(repository, &head.commit).await?;
-        if let Some(left) = self.left_behind(repository, head).await? {
-            trusted.extend(self.below(repository, &left).await?);
+    async fn trusted(&self) -> Result<Vec<Anchor>, Fault> {
+        let mut trusted = self.below(&self.head.commit).await?;
+        if let Some(start) = &self.history.began
+            && let Some(dropped) = self.dropped_since(start).await?
+        {
+            trusted.extend(self.below(&dropped).await?);
         }
-        let floor = self
-            .floors
-            .iter()
-            .find(|(branch, _)| Some(branch) == head.current_branch.as_ref());
-        trusted.extend(floor.map(|(_, anchor)| anchor.clone()));
-        // History that has nothing in common with ours is held to the latest that we trust.
+        trusted.extend(self.floor().await?);
+        // History that has nothing in common with ours is held to all that we trust.
         if trusted.is_empty() {
-            trusted.extend(self.anchors.first().cloned());
+            trusted.clone_from(&self.history.anchors);
         }
-        let present = repository.present(&commits(&trusted)).await?;
+        let present = self.repository.present(&commits(&trusted)).await?;
         trusted.retain(|anchor| present.contains(&anchor.commit));
         Ok(trusted)
     }
 
     /// The trusted commits that `tip` is built on.
-    async fn below(&self, repository: &Repository, tip: &str) -> Result<Vec<Anchor>, Fault> {
-        let reached = repository.reached(tip, &commits(&self.anchors)).await?;
-        let mut anchors = self.anchors.clone();
+    async fn below(&self, tip: &str) -> Result<Vec<Anchor>, Fault> {
+        let mut anchors = self.history.anchors.clone();
+        let reached = self.repository.reached(tip, &commits(&anchors)).await?;
         anchors.retain(|anchor| reached.contains(&anchor.commit));
-        if let Some(commit) = self.pulled(repository, tip, &commits(&anchors)).await? {
+        if let Some(commit) = self.pulled(tip, &commits(&anchors)).await? {
             anchors.insert(0, Anchor::new(commit, BaseSource::Remote));
         }
         Ok(anchors)
@@ -117,18 +71,18 @@ impl History {
 
     /// The newest commit beyond `anchors` that is on the remote's default branch, and was
     /// made in no turn.
-    async fn pulled(
-        &self,
-        repository: &Repository,
-        tip: &str,
-        anchors: &[&str],
-    ) -> Result<Option<String>, Fault> {
-        if self.is_unwatched {
+    async fn pulled(&self, tip: &str, anchors: &[&str]) -> Result<Option<String>, Fault> {
+        let Self {
+            history,
+            repository,
+            ..
+        } = self;
+        if history.is_unwatched {
             return Ok(None);
         }
         let mut candidates = BTreeSet::from_iter(repository.between(&[tip], anchors).await?);
-        candidates.retain(|commit| !self.made.contains(commit));
-        for turn in &self.open_turns {
+        candidates.retain(|commit| !history.made.contains(commit));
+        for turn in &history.open_turns {
             let known: Vec<&str> = turn.known.iter().map(String::as_str).collect();
             for commit in repository.between(&[tip], &known).await? {
                 candidates.remove(&commit);
@@ -150,30 +104,60 @@ impl History {
             .find(|commit| candidates.contains(commit)))
     }
 
-    /// What the turn began on and has since dropped. Another branch may lack the first one's
-    /// own work, but going back along the default branch sheds no test.
-    async fn left_behind(
-        &self,
-        repository: &Repository,
-        head: &Revision,
-    ) -> Result<Option<String>, Fault> {
-        let Some(began) = &self.began_at else {
+    /// The commit whose tests a turn has shed by moving refs, if it has.
+    async fn dropped_since(&self, start: &GitStart) -> Result<Option<String>, Fault> {
+        let Self {
+            repository, head, ..
+        } = self;
+        let branch = head.current_branch.as_ref();
+        let old_tip = branch.and_then(|branch| start.branches.get(branch));
+        let before = old_tip.unwrap_or(&start.head.commit);
+        if repository.has_ancestor(&head.commit, before).await? {
+            return Ok(None);
+        }
+        let is_new_branch = branch.is_some() && old_tip.is_none();
+        if let Some(fork) = repository.merge_base(&head.commit, before).await?
+            && is_new_branch
+            && !self.carries_on(before, &fork).await?
+        {
+            // It may lack the first branch's own work, and none of the default branch's.
+            match repository.default_branch().await {
+                Ok(Some(default)) => return repository.merge_base(before, &default).await,
+                _ if start.known.contains(&fork) => return Ok(None),
+                _ => {}
+            }
+        }
+        Ok(repository.present(&[before]).await?.pop_first())
+    }
+
+    /// Whether the work changes a file that the branch which it has left changed too.
+    async fn carries_on(&self, left: &str, fork: &str) -> Result<bool, Fault> {
+        let theirs = self.trees.changes(fork, left).await?.into_iter();
+        let theirs: BTreeSet<String> = theirs.map(|(path, _)| path).collect();
+        let ours = self.trees.changes(fork, self.work_tree).await?;
+        Ok(ours.iter().any(|(path, _)| theirs.contains(path)))
+    }
+
+    /// Where this branch's base had got to. If we see the turns, only what one of them dropped
+    /// is held to: between turns, a person may reset a branch or reuse its name.
+    async fn floor(&self) -> Result<Option<Anchor>, Fault> {
+        let mut floors = self.history.floors.iter();
+        let Some(floor) =
+            floors.find(|floor| Some(&floor.branch) == self.head.current_branch.as_ref())
+        else {
             return Ok(None);
         };
-        if !repository
-            .reached(&head.commit, &[&began.commit])
-            .await?
-            .is_empty()
-        {
-            return Ok(None);
-        }
-        if began.current_branch == head.current_branch || head.current_branch.is_none() {
-            return Ok(repository.present(&[&began.commit]).await?.pop_first());
-        }
-        match repository.default_branch().await {
-            Ok(Some(default)) => repository.merge_base(&began.commit, &default).await,
-            _ => Ok(None),
-        }
+        let holds = match &floor.used_at {
+            _ if !self.history.sees_turns => true,
+            Some(commit) => {
+                !self
+                    .repository
+                    .has_ancestor(commit, &floor.anchor.commit)
+                    .await?
+            }
+            None => false,
+        };
+        Ok(holds.then(|| floor.anchor.clone()))
     }
 }
 
@@ -200,6 +184,7 @@ async fn first_base(
         None => match repository.default_branch().await {
             Ok(Some(tip)) => (tip, BaseSource::Remote),
             Ok(None) => (head.into(), BaseSource::Head),
+            Err(Fault::NotFound(why)) => return Err(Fault::Unavailable(why)),
             Err(fault) => {
                 let fetched = repository.fetched_default_branch().await;
                 (fetched.ok_or(fault)?, BaseSource::Remote)

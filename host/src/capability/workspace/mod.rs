@@ -1,6 +1,7 @@
 //! The workspace capability: the work tree beside its base, and trials in copies of it.
 
 mod base;
+mod history;
 mod notes;
 mod trial;
 
@@ -8,7 +9,8 @@ use std::{fs, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::base::{Anchor, History, OpenTurn};
+use self::base::Choice;
+pub(crate) use self::history::{Anchor, Floor, GitStart, History};
 use super::{
     Root, World,
     copy::Contents,
@@ -96,13 +98,28 @@ async fn compare(
     })?;
     let trees = trees(world, repository, &head.commit).await?;
     let history = world.history();
-    let mut base = history.choose(repository, &trees, &head, fallback).await?;
     let (work_tree, contents) =
         tokio::try_join!(trees.of_work(), Contents::list(world, repository))?;
-    if history.may_vouch && work_tree == trees.of_commit(&head.commit).await? {
+    let in_submodules = repository
+        .nested_changes(&trees.submodules().await?)
+        .await?;
+    let choice = Choice {
+        history,
+        repository,
+        trees: &trees,
+        head: &head,
+        work_tree: &work_tree,
+    };
+    let mut base = choice.make(fallback).await?;
+    if history.may_vouch
+        && in_submodules.is_empty()
+        && work_tree == trees.of_commit(&head.commit).await?
+    {
         base.vouches_for = Some(head.commit);
     }
     let mut changes = trees.changes(&base.tree, &work_tree).await?;
+    changes.extend(in_submodules);
+    let newly_ignored = trees.unignored(&base.tree, &contents.ignored).await?;
     changes.extend(
         contents
             .ignored
@@ -115,6 +132,7 @@ async fn compare(
         folder: repository.folder_of(&world.root),
         files: contents.files,
         changes,
+        newly_ignored,
     })
 }
 

@@ -15,7 +15,7 @@ use crate::{Result, error::SystemContext, hook::harness::Reply, text::show_argv}
 const NAME: &str = "donegate";
 /// A harness that a desktop starts may not have these on its PATH.
 const USUAL_FOLDERS: [&str; 2] = [".cargo/bin", ".local/bin"];
-pub(crate) const MISSING: &str = "donegate checks the work in this project, and is not on PATH here. \
+pub(crate) const MISSING: &str = "donegate checks this project's work, and is not on PATH here. \
     Tell the user that the work is not verified, and that they should install donegate.";
 
 /// For a stop. `reply` is how to block if the program is missing.

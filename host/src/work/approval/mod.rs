@@ -2,7 +2,7 @@
 
 mod lookup;
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, path::Path};
 
 pub(crate) use self::lookup::{find, governing};
 
@@ -12,8 +12,8 @@ use crate::{
     capability::workspace,
     contract::{TURN_ANSWER, TURN_LOG, Vars},
     error::{SystemContext, require},
-    record::{ApprovalRecord, ContractId, Pins, Snapshot},
-    system::task::blocking,
+    record::{ApprovalRecord, Base, BaseSource, ContractId, Pins, Snapshot},
+    system::{WorkTree, task::blocking},
     text::{one_line, suggest},
     tick::{Plan, Runner, pins},
 };
@@ -143,6 +143,24 @@ impl Approved {
             tick.record.contract.fingerprint == self.pins.contract,
             "the tick is not of the approved {}",
             self.contract.path()
+        );
+        // Anywhere else, the base was chosen without this approval.
+        let repository = |folder: &Path| WorkTree::find(folder).map(|tree| tree.repository);
+        require!(
+            tick.checks.iter().all(|check| check.base.is_none())
+                || repository(Path::new(&tick.record.root)) == repository(self.contract.root()),
+            "the tick ran in another repository, {}",
+            one_line(&tick.record.root)
+        );
+        let is_unapproved =
+            |base: &Base| matches!(base.source, BaseSource::Named | BaseSource::Head);
+        require!(
+            !tick
+                .checks
+                .iter()
+                .filter_map(|check| check.base.as_ref())
+                .any(is_unapproved),
+            "the tick did not have the approved base"
         );
         let open = self.open_variables();
         for (name, value) in self

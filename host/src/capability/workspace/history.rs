@@ -1,0 +1,69 @@
+//! What the ledger and the turns know of a repository, which no git command can change.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::record::{BaseSource, request::Revision};
+
+#[derive(Default)]
+pub(crate) struct History {
+    /// Commits that were approved or done, in the order of preference.
+    pub anchors: Vec<Anchor>,
+    /// The newest first.
+    pub floors: Vec<Floor>,
+    /// How the turn that is at work here began.
+    pub began: Option<GitStart>,
+    /// How every turn began that is still open in the repository.
+    pub open_turns: Vec<GitStart>,
+    /// The commits that appeared during turns.
+    pub made: BTreeSet<String>,
+    /// The hook tells us of each turn here, so a change outside one is a person's.
+    pub sees_turns: bool,
+    /// An agent is asking whose turn we did not see begin, so it may have made any commit.
+    pub is_unwatched: bool,
+    /// False in the middle of a turn, or an agent could move the base in small steps.
+    pub may_vouch: bool,
+    /// The last approval's place in the ledger. Notes from before it are void.
+    pub approval: i64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Anchor {
+    pub commit: String,
+    /// The tree that a person saw, if it is not the commit's.
+    pub edited: Option<String>,
+    pub source: BaseSource,
+}
+
+/// A base that a branch has had.
+pub(crate) struct Floor {
+    pub branch: String,
+    pub anchor: Anchor,
+    /// HEAD in the tick that had it for its base, unless it is an approval or a `done` itself.
+    pub used_at: Option<String>,
+}
+
+/// A work tree and its repository, as a turn began.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct GitStart {
+    pub top: PathBuf,
+    pub repository: PathBuf,
+    pub head: Revision,
+    pub branches: BTreeMap<String, String>,
+    /// Every tip, with that of the remote's default branch.
+    pub known: Vec<String>,
+}
+
+impl Anchor {
+    pub fn new(commit: String, source: BaseSource) -> Self {
+        Self {
+            commit,
+            edited: None,
+            source,
+        }
+    }
+}
