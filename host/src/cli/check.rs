@@ -111,6 +111,9 @@ impl Check {
         let local = path.map(Contract::load).transpose()?;
         let tick = server
             .tick(
+                &[local
+                    .as_ref()
+                    .map_or_else(args::here, |local| local.root().into())],
                 local.as_ref(),
                 self.vars.values(),
                 [].into(),

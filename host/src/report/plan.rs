@@ -93,7 +93,10 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
         .as_ref()
         .is_some_and(|status| status.standing() == Standing::Stale)
     {
-        lines.push("beware   the work has changed since its last tick; `donegate check` shows what that did to the tests".into());
+        let advice = "`donegate check` shows what that did to the tests";
+        lines.push(format!(
+            "beware   the work has changed since its last tick; {advice}"
+        ));
     }
     format!("{}\n{}", grants(&proposal.plan), line_each(&lines))
 }

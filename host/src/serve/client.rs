@@ -17,6 +17,7 @@ use crate::{
     system::{WorkTree, host_name, http::client_builder, random, tls},
     text::{self, url::parse_url},
     turn::Caller,
+    work::turn::{has_commit, share_history},
 };
 
 const MAX_ANSWER: usize = 256 << 20;
@@ -44,9 +45,10 @@ struct Registered {
 }
 
 impl Client {
-    /// `offered` are values to send only where the contract has a use for them.
+    /// `folders` are where the work is. `offered` are values to send only where the contract has a use for them.
     pub async fn tick(
         &self,
+        folders: &[PathBuf],
         local: Option<&Contract>,
         mut vars: BTreeMap<String, String>,
         offered: BTreeMap<String, String>,
@@ -91,8 +93,9 @@ impl Client {
             signed.name == contract.name && signed.fingerprint == contract.fingerprint,
             "the server answered for another contract"
         );
-        if let Some(local) = checkout {
-            require_same_work(local, &tick).await?;
+        match checkout {
+            Some(local) => require_same_work(local, &tick).await?,
+            None => refuse_other_checkout(folders, &tick).await?,
         }
         Ok(tick)
     }
@@ -205,6 +208,31 @@ async fn require_same_work(local: &Contract, tick: &Tick) -> Result<()> {
         text::one_line(root),
         local.root().display()
     );
+    Ok(())
+}
+
+/// Taking the contract out of a clone must not make the server's tick speak for that.
+async fn refuse_other_checkout(folders: &[PathBuf], tick: &Tick) -> Result<()> {
+    let served = WorkTree::find(Path::new(&tick.record.root));
+    let trees: Vec<WorkTree> = folders
+        .iter()
+        .filter_map(|folder| WorkTree::find(folder))
+        .collect();
+    if served.as_ref().is_some_and(|served| trees.contains(served)) {
+        return Ok(());
+    }
+    for tree in &trees {
+        let is_same_project = match (&served, &tick.origin().commit) {
+            (Some(served), _) => share_history(served, tree).await,
+            (None, Some(commit)) => has_commit(tree, commit).await,
+            (None, None) => false,
+        };
+        require!(
+            !is_same_project,
+            "the work is in {}, which lacks the contract that the server judged in its own checkout; restore it",
+            tree.top.display()
+        );
+    }
     Ok(())
 }
 

@@ -283,18 +283,22 @@ async fn find_tick(app: &Arc<App>, id: String) -> Result<Tick, Refusal> {
     ),
 )]
 pub(super) async fn list_contracts(State(app): State<Arc<App>>) -> Answer {
-    let approved = app.blocking(still_approved).await?;
+    let approved = still_approved(&app).await?;
     let contracts: Vec<ContractJson<'_>> = approved.iter().map(json::criteria).collect();
     Ok(Json(contracts).into_response())
 }
 
-/// If there is none, the first one's error says why.
-fn still_approved(app: &App) -> crate::Result<Vec<Approved>> {
-    let all: Vec<_> = app
-        .contracts
-        .paths()
-        .map(|path| app.gate.approved(path))
-        .collect();
+/// If there is none, the first one's error says why. A client asks this before a tick, and
+/// goes no further with a contract that is left out, so that refusal is recorded here.
+async fn still_approved(app: &App) -> crate::Result<Vec<Approved>> {
+    let mut all = Vec::new();
+    for path in app.contracts.paths() {
+        all.push(
+            app.gate
+                .run_approved(path, |approved| std::future::ready(Ok(approved)))
+                .await,
+        );
+    }
     if all.iter().any(Result::is_ok) {
         return Ok(all.into_iter().flatten().collect());
     }
