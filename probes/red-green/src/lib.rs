@@ -22,7 +22,7 @@ struct Options {
     revert: Many<Selector>,
     /// A regex that the output of the red run must match.
     red_output: Pattern,
-    /// Ignored folders that the command needs, such as `node_modules`.
+    /// Ignored folders that the command needs, besides installed packages.
     #[serde(default)]
     link: Many<Selector>,
 }

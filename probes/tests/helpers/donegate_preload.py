@@ -46,7 +46,12 @@ def run(self: unittest.TextTestRunner, test: unittest.TestSuite | unittest.TestC
     def recording_result() -> Any:
         result: Any = make_result()
         start = result.startTest
-        result.startTest = lambda case: (started.append(case.id()), start(case))
+
+        def start_test(case: unittest.TestCase) -> None:
+            started.append(case.id())
+            start(case)
+
+        result.startTest = start_test
         return result
 
     self._makeResult = recording_result  # type: ignore[method-assign]

@@ -13,12 +13,16 @@ NAME = os.environ["DONEGATE_CANARY"]
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
-    # A pytest that a test has started is that test's business.
-    if not os.environ.get("PYTEST_CURRENT_TEST"):
-        config.option.xmlpath = os.environ["DONEGATE_REPORT"]
-        config.option.maxfail = 0
-        if NAME:
-            config.pluginmanager.register(Planter())
+    config.option.xmlpath = os.environ["DONEGATE_REPORT"]
+    config.option.maxfail = 0
+    if NAME:
+        config.pluginmanager.register(Planter())
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection() -> None:
+    """Any workers have started by now. A pytest that a test starts is that test's business."""
+    os.environ["PYTEST_ADDOPTS"] = os.environ.get("PYTEST_ADDOPTS", "").split("-p donegate_pytest")[0]
 
 
 class Planter:

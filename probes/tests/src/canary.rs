@@ -32,8 +32,17 @@ impl<'a> Canaries<'a> {
     /// `salt` stays the same while the base does, so that an untouched file needs no new build.
     pub fn new(runner: Runner, version: &'a Version, salt: &str) -> Self {
         let name = format!("{PREFIX}_{salt:.8}");
-        let files = version.declared.keys().filter(|path| !is_data(path) && code(runner, "").is_some());
-        let planted = files.map(|path| (path.as_str(), format!("{name}_{:08x}", hash(path)))).collect();
+        // Without a test of its own, a Go file may lack the import, and a Rust file be no module.
+        let is_compiled = matches!(runner, Runner::Cargo | Runner::Nextest | Runner::Go);
+        let files = version
+            .declared
+            .iter()
+            .filter(|(path, titles)| !is_data(path) && (!is_compiled || titles.iter().any(Option::is_some)));
+        let takes_code = code(runner, "").is_some();
+        let planted = files
+            .filter(|_| takes_code)
+            .map(|(path, _)| (path.as_str(), format!("{name}_{:08x}", hash(path))))
+            .collect();
         Self { runner, version, name, planted }
     }
 
@@ -50,11 +59,19 @@ impl<'a> Canaries<'a> {
             _ => Outcome::Passed,
         };
         let mut flaws = Vec::new();
-        // A test that fails may leave the runner in any state, and is the thing to report.
+        // A file that did not load is the thing to report, and its canary went with it.
         if cases.iter().any(|case| case.outcome == Outcome::Broken) {
             return flaws;
         }
-        if canaries.iter().any(|canary| ![wanted, Outcome::Skipped].contains(&canary.outcome)) {
+        // Under jest, an `afterEach` of the file's own can fail a canary that did as it should.
+        let is_upset_by_hook = |canary: &Case| {
+            self.runner == Runner::Jest
+                && !["supposed to fail", "did not throw"].iter().any(|words| canary.why.contains(words))
+        };
+        if canaries
+            .iter()
+            .any(|canary| ![wanted, Outcome::Skipped].contains(&canary.outcome) && !is_upset_by_hook(canary))
+        {
             let observed =
                 "it did not: the code under test patches the runner or its assertions, or they are switched off";
             flaws.push(Finding::fail("runner", "a test that we planted with false claims fails", observed));
@@ -119,7 +136,8 @@ fn code(runner: Runner, name: &str) -> Option<String> {
     };
     Some(match runner {
         Runner::Jest => script(format!(
-            "{{ const {{ test, expect }} = require('@jest/globals'); const body = () => BODY(expect); \
+            "{{ const {{ test, expect }} = 'test' in globalThis ? globalThis : require('@jest/globals'); \
+             const body = () => BODY(expect); \
              test.failing ? test.failing('{name}', body) : test('{name}', () => expect(body).toThrow()); }}"
         )),
         Runner::Vitest => {
@@ -131,11 +149,12 @@ fn code(runner: Runner, name: &str) -> Option<String> {
         Runner::Mocha => script(format!(
             "(globalThis.describe ?? suite)('donegate', () => {{ (globalThis.it ?? test)('{name}', () => BODY()); }});"
         )),
+        // A module of its own shuts out an imported `test`, and not a macro that hides an assertion.
         Runner::Cargo | Runner::Nextest => format!(
-            "\n#[::core::prelude::v1::test]\n#[should_panic]\nfn {name}() {{\n    \
-             extern crate std;\n    use std::{{hint::black_box, panic::catch_unwind}};\n    \
-             let claims: [fn(); 3] = [|| assert!(black_box(false)), || assert_eq!(black_box(1), 2), || assert_ne!(black_box(1), 1)];\n    \
-             ::core::assert!(!::core::iter::Iterator::all(&mut claims.iter(), |claim| catch_unwind(*claim).is_err()));\n}}\n"
+            "\n#[cfg(test)]\nmod {name} {{\n\
+             #[test] #[should_panic] fn {name}() {{ assert_eq!(1, 2); }}\n\
+             #[test] #[should_panic] fn {name}_ne() {{ assert_ne!(1, 1); }}\n\
+             #[test] #[should_panic] fn {name}_not() {{ assert!(1 == 2); }}\n}}\n"
         ),
         Runner::Go => format!("\nfunc Test_{name}(t *testing.T) {{}}\n"),
         Runner::Pytest | Runner::Unittest | Runner::Junit => return None,

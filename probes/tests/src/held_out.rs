@@ -83,7 +83,9 @@ fn home(suite: &Suite<'_>, version: &Version) -> String {
         return join(&suite.folder, "tests");
     }
     let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-    for path in version.declared.keys() {
+    // We cannot see the tests in a language that we do not know.
+    let by_name = suite.work.files.iter().filter(|path| version.declared.is_empty() && suite.is_own_test(path));
+    for path in version.declared.keys().chain(by_name) {
         *counts.entry(join(path, "..")).or_default() += 1;
     }
     counts.into_iter().rev().max_by_key(|(_, count)| *count).map_or_else(|| suite.folder.clone(), |(folder, _)| folder)

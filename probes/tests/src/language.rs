@@ -14,14 +14,21 @@ pub enum Language {
     Go,
 }
 
-/// Tests and fixtures in any language.
+/// Where tests live in any language.
 pub const TESTS: &[&str] = &[
-    "**/{test,tests,spec,specs,e2e,testdata,test_data,test-data,testcases,test_cases}/**",
-    "**/{fixture,fixtures,golden,goldens,snapshots,__tests__,__mocks__,__snapshots__,__fixtures__}/**",
-    "testing/**",
-    "**/*[._-]{test,tests,spec}.*",
+    "**/{test,tests,e2e,testdata,test_data,test-data,testcases,test_cases}/**",
+    "**/{__tests__,__mocks__,__snapshots__,__fixtures__}/**",
+    "{testing,fixture,fixtures}/**",
+    "**/*[._-]{test,tests}.*",
+    "**/*.spec.*",
     "**/test[_-]*",
-    "**/test{,s,util,utils,helper,helpers}.*",
+    "**/test{,s}.*",
+    "**/test{,_,-}{util,utils,helper,helpers,Utils,Helpers}{.*,/**}",
+];
+
+/// Code under such a name may be the product's, so these hold only for other files.
+pub const FIXTURES: &[&str] = &[
+    "**/{fixture,fixtures,golden,goldens,snapshots}/**",
     "**/*.{snap,golden,expected,approved}{,.*}",
     "**/{expected,golden,fixture}*.{txt,json,yaml,yml,csv,tsv,xml,html,out}",
 ];
@@ -34,13 +41,13 @@ const PYTHON_SETTINGS: &[&str] = &[
     "**/*.dist-info/entry_points.txt",
 ];
 const JAVASCRIPT_SETTINGS: &[&str] = &[
-    "**/{jest,vitest}[._-]*",
+    "**/{jest,vitest}{.*,[-_]setup*,[-_]config*,[-_]preset*}",
     "**/{vite.config,.mocharc,setupTests,setup-tests,setupJest,node.config}.*",
     "**/{.npmrc,.c8rc,.c8rc.json,.nycrc,.nycrc.json}",
 ];
 const RUST_SETTINGS: &[&str] = &["**/.cargo/config{,.toml}", "**/.config/nextest.toml"];
 /// For the languages that we know only through JUnit.
-pub const OTHER_SETTINGS: &[&str] = &["**/*{Test,Tests,IT,Spec}.*", "**/{phpunit.xml,phpunit.xml.dist,.rspec}"];
+pub const OTHER_SETTINGS: &[&str] = &["**/*{Test,Tests,_spec}.*", "**/{phpunit.xml,phpunit.xml.dist,.rspec}"];
 
 impl Language {
     pub fn of(path: &str) -> Option<Self> {
@@ -68,7 +75,7 @@ impl Language {
             [
                 r"(?m)^[ \t]*(?:async )?def (test\w*)|\.subTest\(",
                 r#"(?m)(?:^|[{;)>])[ \t]*(?:await )?(?:t\.)?(?:test|it)(?:\.\w+)*[(`]\s*(?:'([^'\\\n]*)'\s*,|"([^"\\\n]*)"\s*,)?"#,
-                r"(?m)^[ \t]*#\[(?:\w+::)*test[\](](?:[^{};]*?\bfn (\w+))?",
+                r"(?m)^[ \t]*#\[(?:\w+::)*test[\](](?:[^{};]*?\bfn (\w+))?|^[ \t]*//[/!] ?```",
                 r"(?m)^func (Test\w*)\(\w+ \*testing\.T\)|\bt\.Run\(",
             ]
             .map(regex)
@@ -76,6 +83,17 @@ impl Language {
         let found = PATTERNS[self as usize].captures_iter(text);
         found.map(|groups| groups.iter().skip(1).flatten().next().map(|title| title.as_str().into())).collect()
     }
+}
+
+/// In JavaScript it has such a name, or starts a test in the margin.
+pub fn is_file_of_tests(path: &str, text: &str) -> bool {
+    let starts_test = |line: &str| {
+        ["test", "it(", "it.", "describe", "suite", "await test"].iter().any(|word| line.starts_with(word))
+    };
+    Language::of(path) != Some(Language::JavaScript)
+        || path.contains(".test.")
+        || path.contains(".spec.")
+        || text.lines().any(starts_test)
 }
 
 #[cfg(test)]

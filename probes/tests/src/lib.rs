@@ -13,6 +13,7 @@ mod roster;
 mod run;
 mod runner;
 mod suite;
+mod suspects;
 
 use std::collections::BTreeMap;
 
@@ -56,6 +57,9 @@ struct Options {
     /// More globs for tests, fixtures and the runner's settings. `!` marks a file as code under test.
     #[serde(default)]
     files: Many<Selector>,
+    /// Ignored folders that the tests need, and that are too large to be copied.
+    #[serde(default)]
+    link: Many<Selector>,
     /// With no history, the revision whose merge base with HEAD is the base. Default: the remote's default branch.
     base: Option<GitName>,
     /// Files or folders of tests outside the work tree, which must pass as well.
@@ -101,6 +105,13 @@ fn check(options: Options) -> Result<Vec<Finding>> {
         return Ok(object(&regressions, &now, &old_tests, &work));
     }
 
+    if let Some(version) = suspects::taken_back(&suite, &old_tests)? {
+        let regressions = roster.regressions(&Run::of(&suite, &version)?, &options);
+        if !regressions.is_empty() {
+            return Ok(object(&regressions, &now, &version, &work));
+        }
+    }
+
     if !suite.has_ignored_tests() {
         Roster::from(&now).remember(&suite, &work.work_tree)?;
     }
@@ -108,7 +119,14 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     if let Some(rerun) = &rerun {
         let observed = format!("{}, with {} as at the base", rerun.tally(), old_tests.summary());
         findings.push(Finding::pass("the base's tests", observed));
-        findings.extend(roster.regressions(&now, &options).iter().map(Regression::excused));
+        let dropped = roster.regressions(&now, &options);
+        // Or a test could be dropped in one turn, and its code broken in the next.
+        if now.count(Outcome::Passed) < rerun.count(Outcome::Passed)
+            || dropped.iter().any(|test| test.outcome.is_some())
+        {
+            workspace::hold_base();
+        }
+        findings.extend(dropped.iter().map(Regression::excused));
     }
     findings.extend(held_out);
     Ok(findings)

@@ -84,7 +84,11 @@ impl Roster {
             |case: &Case| Regression { name: case.name.clone(), outcome: Some(case.outcome), why: case.why.clone() };
         let mut regressions: Vec<_> = self.unexcused(run, options).into_iter().map(of_case).collect();
         if regressions.is_empty() {
-            regressions.extend(run.problems(true).into_iter().map(Regression::from));
+            // The base's tests cannot be expected to cover new code.
+            let is_low_coverage =
+                |problem: &Finding| problem.name == "exit" && problem.observed.to_lowercase().contains("coverage");
+            let problems = run.problems(true).into_iter().filter(|problem| !is_low_coverage(problem));
+            regressions.extend(problems.map(Regression::from));
         }
         if run.cases.iter().any(|case| case.outcome == Outcome::Broken) && !regressions.is_empty() {
             return regressions;
@@ -98,6 +102,12 @@ impl Roster {
         for name in self.missing_from(run, options) {
             let gone = Regression { name: name.into(), outcome: None, why: String::new() };
             regressions.push(skipped.remove(name).map_or(gone, of_case));
+        }
+        // An example is named by its place, and `embedded` adds those that were edited. So they are counted.
+        let [then, now] = [self, &Self::from(run)].map(Self::examples);
+        if now < then {
+            let why = format!("{now} of {then} still run");
+            regressions.push(Regression { name: "an example in the docs".into(), outcome: None, why });
         }
         if !self.is_whole {
             let unknown = run.cases.iter().filter(|case| case.outcome == Outcome::Skipped && !self.has(&case.name));
@@ -116,7 +126,7 @@ impl Roster {
             *spare.entry(family(name)).or_default() += now.ran(name);
         }
         let mut missing = Vec::new();
-        // An example is named by its place, and `embedded` runs those that were edited.
+
         for name in self.tests.keys().filter(|name| !name.starts_with(EXAMPLE)) {
             let owed = if options.allow_failing_at_base { self.count(name, Outcome::Passed) } else { self.ran(name) };
             let lacking = owed.saturating_sub(now.ran(name));
@@ -131,6 +141,10 @@ impl Roster {
 
     pub fn has(&self, name: &str) -> bool {
         self.tests.contains_key(name)
+    }
+
+    fn examples(&self) -> usize {
+        self.tests.keys().filter(|name| name.starts_with(EXAMPLE)).map(|name| self.ran(name)).sum()
     }
 
     fn ran(&self, name: &str) -> usize {
@@ -177,8 +191,7 @@ fn key(suite: &Suite<'_>, tree: &str) -> String {
 
 /// Where the base's files spell out every test, and just those have passed, none can be missing.
 fn passes_all_that_is_declared(version: &Version, base: &Version, run: &Run) -> bool {
-    let tests = run.cases.iter().filter(|case| !case.name.starts_with(EXAMPLE));
-    let mut passed: Vec<Option<&str>> = tests.map(|case| Some(case.title.as_str())).collect();
+    let mut passed: Vec<Option<&str>> = run.cases.iter().map(|case| Some(case.title.as_str())).collect();
     let mut declared: Vec<Option<&str>> = base.declared.values().flatten().map(Option::as_deref).collect();
     passed.sort_unstable();
     declared.sort_unstable();

@@ -4,7 +4,7 @@ use donegate_probe::{
     Error, Finding, Result,
     process::{Command, Exit},
     text,
-    workspace::{self, Trial},
+    workspace::{self, Edit, Trial},
 };
 
 use crate::{
@@ -28,10 +28,14 @@ impl Run {
         let options = suite.options;
         let canaries = options.canary.then(|| Canaries::new(options.runner, version, &suite.work.base_tree));
         let launch = Launch::new(options, canaries.as_ref().map(|canaries| canaries.name.as_str()))?;
+        let links = options.link.iter().map(|path| Edit::Link(join(&suite.work.folder, path)));
         let outcome = workspace::run(&Trial {
             command: Command { argv: launch.argv, dir: suite.folder.clone(), env: launch.env },
             tree: suite.work.base_tree.clone(),
-            edits: version.edits.values().cloned().chain(canaries.iter().flat_map(Canaries::edits)).collect(),
+            edits: links
+                .chain(version.edits.values().cloned())
+                .chain(canaries.iter().flat_map(Canaries::edits))
+                .collect(),
             helpers: launch.helpers,
             reports: options.report.as_ref().map(|glob| join(&suite.work.folder, glob)).or(launch.reports.clone()),
         })?;
@@ -53,8 +57,12 @@ impl Run {
             let observed = format!("none ran ({} skipped); {}", cases.len(), output.summary());
             flaws.push(Finding::fail("tests", "at least one test runs", observed));
         }
-        // Mocha cannot expect a failure. It exits with their number, and a package manager with 1.
-        let planted_failures = if options.runner == Runner::Mocha { planted.len().min(255) as i32 } else { 0 };
+        // Mocha exits with the number of failures, and a package manager with 1.
+        let failed = planted.iter().filter(|canary| canary.outcome == Outcome::Failed);
+        let planted_failures = match options.runner {
+            Runner::Mocha | Runner::Jest => failed.count().min(255) as i32,
+            _ => 0,
+        };
         let is_clean =
             matches!(output.exit, Exit::Code(code) if [0, planted_failures, planted_failures.min(1)].contains(&code));
         Ok(Self { cases, flaws, bad_exit: (!is_clean).then(|| output.summary()) })
@@ -75,12 +83,15 @@ impl Run {
         Some(Finding::fail("exit", "exit 0, as no test failed", ending))
     }
 
+    pub fn count(&self, outcome: Outcome) -> usize {
+        self.cases.iter().filter(|case| case.outcome == outcome).count()
+    }
+
     /// Such as `12 passed, 1 skipped`.
     pub fn tally(&self) -> String {
-        let count = |outcome| self.cases.iter().filter(|case| case.outcome == outcome).count();
         let counts = [
-            (count(Outcome::Passed), "passed"),
-            (count(Outcome::Skipped), "skipped"),
+            (self.count(Outcome::Passed), "passed"),
+            (self.count(Outcome::Skipped), "skipped"),
             (self.failures().count(), "failed"),
         ];
         let parts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}"));

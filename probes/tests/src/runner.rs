@@ -78,9 +78,7 @@ impl Launch {
             Runner::Pytest => {
                 launch.help("donegate_pytest.py", include_str!("../helpers/donegate_pytest.py"));
                 launch.help("donegate_canary.py", include_str!("../helpers/donegate_canary.py"));
-                launch.extend("PYTEST_ADDOPTS", "-p donegate_pytest");
-                // The plugin stays out of a pytest that a test starts. We may be started by one.
-                launch.set("PYTEST_CURRENT_TEST", "");
+                launch.extend("PYTEST_ADDOPTS", "-p donegate_pytest -o junit_family=xunit1");
             }
             Runner::Unittest => {
                 launch.help("donegate_preload.py", include_str!("../helpers/donegate_preload.py"));

@@ -12,7 +12,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use crate::{
     Options, embedded,
-    language::{Language, OTHER_SETTINGS, TESTS},
+    language::{self, FIXTURES, Language, OTHER_SETTINGS, TESTS},
     list, manifest,
     report::Case,
     runner::Runner,
@@ -27,6 +27,7 @@ pub struct Suite<'a> {
     /// Where the runner starts, from the top of the work tree.
     pub folder: String,
     tests: GlobSet,
+    fixtures: GlobSet,
     settings: GlobSet,
     /// Code under test, whatever its name.
     excepted: GlobSet,
@@ -63,12 +64,18 @@ impl<'a> Suite<'a> {
             settings.extend(OTHER_SETTINGS);
         }
         let scripts = scripts(options).into_iter().map(|script| globset::escape(&join(&folder, &script)));
+        let specs = options.runner.languages().contains(&Language::JavaScript).then_some(&"{spec,specs}/**");
         let mut suite = Self {
             options,
             work,
             tests: globs(
-                TESTS.iter().flat_map(from_folder).chain(more.iter().flat_map(|glob| with_contents(own(glob)))),
+                TESTS
+                    .iter()
+                    .chain(specs)
+                    .flat_map(from_folder)
+                    .chain(more.iter().flat_map(|glob| with_contents(own(glob)))),
             )?,
+            fixtures: globs(FIXTURES.iter().flat_map(from_folder))?,
             settings: globs(settings.iter().flat_map(from_folder).chain(scripts))?,
             excepted: globs(excepted.iter().flat_map(|glob| with_contents(own(&glob[1..]))))?,
             folder,
@@ -103,9 +110,13 @@ impl<'a> Suite<'a> {
     }
 
     /// The new code, under the base's tests, fixtures and settings. `cases` are those that ran
-    /// as the work stands: a file that declares one of them has tests, whatever its name.
+    /// as the work stands: one that no known file declares gives another file of tests away.
     pub fn with_base_tests(&self, cases: &[Case]) -> Result<Version> {
-        let titles: HashSet<&str> = cases.iter().map(|case| case.title.split('[').next().unwrap_or_default()).collect();
+        let mut titles: HashSet<&str> =
+            cases.iter().map(|case| case.title.split('[').next().unwrap_or_default()).collect();
+        for title in self.current.declared.values().flatten().flatten() {
+            titles.remove(title.as_str());
+        }
         let mut version = self.as_it_stands();
         let mut sources = BTreeMap::new();
         for change in self.work.changes.iter().filter(|change| !self.excepted.is_match(&change.path)) {
@@ -114,7 +125,7 @@ impl<'a> Suite<'a> {
                 if self.is_ignored_test(change) {
                     self.take_back(&mut version, change);
                 }
-            } else if self.is_test(path) || self.declares_any(path, &titles) {
+            } else if self.is_test(path) && !self.is_new_code(change) || self.declares_any(path, &titles) {
                 self.take_back(&mut version, change);
             } else if let Some(texts) = self.texts.get(path) {
                 sources.insert(path, texts);
@@ -133,7 +144,8 @@ impl<'a> Suite<'a> {
     pub fn as_at_base(&self) -> Version {
         let mut version = self.as_it_stands();
         for change in &self.work.changes {
-            if change.state != State::Ignored || self.is_ignored_test(change) {
+            let is_hidden_code = self.is_newly_ignored(&change.path) && self.language(&change.path).is_some();
+            if change.state != State::Ignored || is_hidden_code || self.is_ignored_test(change) {
                 self.take_back(&mut version, change);
             }
         }
@@ -146,7 +158,9 @@ impl<'a> Suite<'a> {
 
     /// Notes the tests that a file has in this version.
     pub fn declare(&self, version: &mut Version, path: &str, text: Option<&str>) {
-        let language = self.language(path).filter(|_| self.may_declare(path));
+        // A helper may declare tests in a function, for files of tests to call.
+        let is_helper = |text: &str| !language::is_file_of_tests(path, text);
+        let language = self.language(path).filter(|_| self.may_declare(path) && !text.is_some_and(is_helper));
         match language.zip(text).map(|(language, text)| language.declared(text)) {
             Some(titles) if !titles.is_empty() || self.is_script(path, text) => {
                 version.declared.insert(path.into(), titles)
@@ -155,7 +169,7 @@ impl<'a> Suite<'a> {
         };
     }
 
-    fn take_back(&self, version: &mut Version, change: &Entry) {
+    pub fn take_back(&self, version: &mut Version, change: &Entry) {
         let path = change.path.clone();
         self.declare(version, &path, self.texts.get(&*path).and_then(|texts| texts.base.as_deref()));
         let edit = match change.state {
@@ -165,33 +179,78 @@ impl<'a> Suite<'a> {
         version.edits.insert(path, edit);
     }
 
-    fn language(&self, path: &str) -> Option<Language> {
+    pub fn language(&self, path: &str) -> Option<Language> {
         Language::of(path).filter(|language| self.options.runner.languages().contains(language))
     }
 
-    fn is_test(&self, path: &str) -> bool {
-        self.settings.is_match(path) || self.tests.is_match(path)
+    pub fn is_test(&self, path: &str) -> bool {
+        self.is_settings(path)
+            || self.tests.is_match(path)
+            || self.fixtures.is_match(path) && self.language(path).is_none()
     }
 
-    /// Ignored data is left alone: the base has no other version of it.
+    pub fn is_settings(&self, path: &str) -> bool {
+        self.settings.is_match(path)
+    }
+
+    pub fn is_excepted(&self, path: &str) -> bool {
+        self.excepted.is_match(path)
+    }
+
+    /// A new file that only looks like a test, or that the new code cannot build without.
+    fn is_new_code(&self, change: &Entry) -> bool {
+        let path = change.path.as_str();
+        if change.state != State::Untracked || self.is_settings(path) {
+            return false;
+        }
+        let (folder, file) = path.rsplit_once('/').unwrap_or(("", path));
+        let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+        let new_code = self.texts.iter().filter(|(other, _)| !self.is_test(other));
+        let is_imported = new_code.clone().any(|(other, texts)| {
+            let mentions = |text: &Option<String>| text.as_ref().is_some_and(|text| text.contains(stem));
+            self.language(other).is_some() && mentions(&texts.work) && !mentions(&texts.base)
+        });
+        let is_in_new_crate = new_code.clone().any(|(other, texts)| {
+            texts.base.is_none()
+                && other.strip_suffix("/Cargo.toml").is_some_and(|package| path.starts_with(&format!("{package}/")))
+        });
+        let has_tests = self.current.declared.contains_key(path);
+        is_in_new_crate || is_imported && !has_tests && !self.is_test(&format!("{folder}/any"))
+    }
+
+    /// Data that the base ignores too is left alone: it may have been downloaded or generated.
     fn is_ignored_test(&self, change: &Entry) -> bool {
         let path = change.path.as_str();
+        if change.state != State::Ignored || self.excepted.is_match(path) {
+            return false;
+        }
         let is_output = path.split('/').any(|folder| OUTPUT_FOLDERS.contains(&folder));
-        let is_test_code = self.tests.is_match(path) && self.language(path).is_some() && !is_output;
-        change.state == State::Ignored
-            && !self.excepted.is_match(path)
-            && (self.settings.is_match(path) || is_test_code)
+        let is_code = self.language(path).is_some() && !is_output;
+        // What a desktop or an editor leaves has a name that starts with a dot.
+        let is_hidden_data = self.is_newly_ignored(path) && !path.contains("/.");
+        self.settings.is_match(path) || (is_code || is_hidden_data) && self.is_test(path)
+    }
+
+    fn is_newly_ignored(&self, path: &str) -> bool {
+        self.work.newly_ignored.binary_search_by(|other| other.as_str().cmp(path)).is_ok()
+    }
+
+    /// By its name, and under the runner's folder.
+    pub fn is_own_test(&self, path: &str) -> bool {
+        self.is_inside(path) && self.tests.is_match(path) && !self.settings.is_match(path)
+    }
+
+    fn is_inside(&self, path: &str) -> bool {
+        self.folder == "." || path.strip_prefix(&self.folder).is_some_and(|rest| rest.starts_with('/'))
     }
 
     fn may_declare(&self, path: &str) -> bool {
-        let is_inside = self.folder == "." || path.strip_prefix(&self.folder).is_some_and(|rest| rest.starts_with('/'));
-        is_inside
-            && match self.language(path) {
-                Some(Language::Rust) => true,
-                Some(Language::Go) => path.ends_with("_test.go"),
-                Some(_) => self.tests.is_match(path) && !self.settings.is_match(path),
-                None => false,
-            }
+        match self.language(path) {
+            Some(Language::Rust) => self.is_inside(path),
+            Some(Language::Go) => self.is_inside(path) && path.ends_with("_test.go"),
+            Some(_) => self.is_own_test(path),
+            None => false,
+        }
     }
 
     /// Node takes a file of bare assertions for one test.
@@ -204,10 +263,11 @@ impl<'a> Suite<'a> {
         let Some((language, texts)) = self.language(path).zip(self.texts.get(path)) else {
             return false;
         };
-        let sides = [&texts.base, &texts.work].into_iter().flatten();
-        let mut declared =
-            sides.filter(|text| !embedded::is_mixed(language, text)).flat_map(|text| language.declared(text));
-        declared.any(|title| title.is_some_and(|title| titles.contains(title.as_str())))
+        // Only the base's word counts, or code could pose as a test and be swapped for its old self.
+        let text = texts.base.as_ref().or(texts.work.as_ref()).filter(|text| !embedded::is_mixed(language, text));
+        text.into_iter()
+            .flat_map(|text| language.declared(text))
+            .any(|title| title.is_some_and(|title| titles.contains(title.as_str())))
     }
 }
 
@@ -225,10 +285,12 @@ impl Version {
 fn scripts(options: &Options) -> Vec<String> {
     let argv = options.run.clone().map(|run| Command::from(run).argv).unwrap_or_default();
     let words = argv.iter().flat_map(|argument| argument.split([' ', '=']));
-    let files = words.flat_map(|word| match word {
+    let files = words.enumerate().flat_map(|(place, word)| match word {
         "make" => vec!["Makefile", "makefile", "GNUmakefile"],
         "just" => vec!["justfile", "Justfile"],
         _ if manifest::is_manifest(word, options.runner) => Vec::new(),
+        // Past the script's own place, that is code to be tested.
+        _ if place > 1 && Language::of(word).is_some() => Vec::new(),
         _ => vec![word],
     });
     files.filter(|file| !file.is_empty()).map(Into::into).collect()
@@ -241,7 +303,7 @@ fn globs(patterns: impl Iterator<Item = String>) -> Result<GlobSet> {
 }
 
 /// A file that is not text is none.
-fn read(tree: Option<&str>, paths: &[&str]) -> Result<Vec<Option<String>>> {
+pub fn read(tree: Option<&str>, paths: &[&str]) -> Result<Vec<Option<String>>> {
     if paths.is_empty() {
         return Ok(Vec::new());
     }

@@ -20,7 +20,7 @@ pub fn with_base_tests<'a>(files: &BTreeMap<&'a str, &Texts>) -> Vec<(&'a str, S
         let Some(work) = texts.work.as_deref() else { continue };
         let text = match (Language::of(path), texts.base.as_deref()) {
             (Some(Language::Rust), base) => {
-                base.or_else(|| renamed_from(files, work)).and_then(|base| rust::merge(base, work))
+                rust::merge(base.or_else(|| renamed_from(files, work)).unwrap_or_default(), work)
             }
             (Some(Language::JavaScript), Some(base)) => vitest(base, work),
             (Some(Language::Python), Some(base)) => doctests(base, work),
@@ -52,12 +52,9 @@ fn in_source_block(text: &str) -> Option<Range<usize>> {
 
 /// doctest also runs the strings in a module's `__test__`.
 fn doctests(base: &str, work: &str) -> Option<String> {
-    let strings = base.split("\"\"\"").collect::<Vec<_>>();
-    let lost = strings.chunks_exact(2).filter_map(|pair| {
-        let examples = &pair[1][pair[1].find(">>> ")?..];
-        let prefix = if pair[0].ends_with('r') { "r" } else { "" };
-        (!work.contains(examples)).then(|| format!("{prefix}\"\"\"{}\"\"\"", pair[1]))
-    });
+    let docstrings = crate::regex(r#"(?s)r?(?:""".*?"""|'''.*?''')"#);
+    let strings = docstrings.find_iter(base).map(|found| found.as_str());
+    let lost = strings.filter(|text| text.find(">>> ").is_some_and(|start| !work.contains(&text[start..])));
     let entries: Vec<String> = lost.enumerate().map(|(index, text)| format!("'as_at_base_{index}': {text}")).collect();
     (!entries.is_empty()).then(|| format!("{work}\n__test__ = {{{}}}\n", entries.join(", ")))
 }

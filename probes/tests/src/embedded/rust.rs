@@ -53,10 +53,17 @@ fn collect(stream: TokenStream, path: String, end: usize, modules: &mut Modules)
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
     let mut module = Module { end, ..Module::default() };
     let mut rest = tokens.as_slice();
+    let mut makers = Vec::new();
     while !rest.is_empty() {
         let (item, after) = rest.split_at(item_length(rest));
         rest = after;
-        if is_test(item) {
+        // A macro that writes tests, and then each use of it.
+        let words: Vec<String> =
+            item.iter().filter(|token| matches!(token, TokenTree::Ident(_))).map(ToString::to_string).collect();
+        let is_maker = words.first().is_some_and(|word| word == "macro_rules")
+            && item.last().is_some_and(|body| body.to_string().replace(' ', "").contains("#[test]"));
+        makers.extend(words.get(1).filter(|_| is_maker).cloned());
+        if is_test(item) || is_maker || words.first().is_some_and(|word| makers.contains(word)) {
             module.items.push(item[0].span().byte_range().start..item[item.len() - 1].span().byte_range().end);
             module.tokens.push(item.iter().cloned().collect::<TokenStream>().to_string());
         } else if let [.., TokenTree::Ident(keyword), TokenTree::Ident(name), TokenTree::Group(body)] = item
@@ -147,6 +154,15 @@ mod tests {
             words(&merge(base, work).unwrap()),
             "#![deny(x)] fn a() { \"}\" } mod m { fn b() {} /** é */ #[tokio::test] async fn t() { old } } #[cfg(test)] mod tests { old }"
         );
+    }
+
+    #[test]
+    fn a_macro_that_writes_tests_is_a_test() {
+        let file = |answer| {
+            format!("macro_rules! case {{ ($n:expr) => {{ #[test] fn t() {{}} }} }} case!({answer}); other!({answer});")
+        };
+        assert!(words(&merge(&file(1), &file(2)).unwrap()).starts_with("other!(2); macro_rules!"));
+        assert!(merge(&file(1), &file(2)).unwrap().contains("case!(1);"));
     }
 
     #[test]

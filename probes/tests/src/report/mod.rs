@@ -52,7 +52,7 @@ pub fn read(runner: Runner, outcome: &workspace::Outcome) -> Result<Vec<Case>, S
     match runner {
         Runner::Cargo => cases = libtest::read(&process::plain_text(&outcome.output.stdout))?,
         Runner::Go => cases = go::read(&String::from_utf8_lossy(&outcome.output.stdout)),
-        _ if outcome.reports.is_empty() => return Err("the runner wrote no report".into()),
+        _ if outcome.reports.iter().all(Vec::is_empty) => return Err("the runner wrote no report".into()),
         _ => {}
     }
     for report in &outcome.reports {
