@@ -26,8 +26,21 @@ macro_rules! sdk_sources {
 
 const WIT: &str = include_str!("../../wit/probe.wit");
 const SDK_SOURCES: &[File] = sdk_sources![
-    "bindings", "expect", "files", "finding", "git", "glue", "http", "lib", "matcher", "options",
-    "process", "sql", "text"
+    "bindings",
+    "expect",
+    "files",
+    "finding",
+    "git",
+    "glue",
+    "http",
+    "lib",
+    "matcher",
+    "options",
+    "process",
+    "review",
+    "sql",
+    "text",
+    "workspace"
 ];
 /// The templates are working probes under this name.
 const PLACEHOLDER: &str = "my-probe";

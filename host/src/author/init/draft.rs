@@ -2,6 +2,9 @@
 
 use toml::Value;
 
+const EDITABLE: &str = "# An agent can pass this by editing the tests.\n\
+                        # `probe = \"tests\"` stops that,";
+
 pub(super) struct Draft {
     /// The language or package, which tells two checks of one step apart.
     pub owner: String,
@@ -97,15 +100,10 @@ impl Draft {
             Some("mocha") => r"(\d+) passing",
             Some(_) => r"^ok\s",
             None => {
-                return "# An agent can pass this by editing the tests. If the runner writes JUnit XML,\n\
-                        # `probe = \"tests\"` stops that.\n"
-                    .into();
+                return format!("{EDITABLE} if the runner writes JUnit XML.\n");
             }
         };
-        format!(
-            "count = {{ pattern = '{pattern}', min = 1 }}\n\
-             # An agent can pass this by editing the tests. In a git repository, `probe = \"tests\"` stops that.\n"
-        )
+        format!("count = {{ pattern = '{pattern}', min = 1 }}\n{EDITABLE} in a git repository.\n")
     }
 }
 

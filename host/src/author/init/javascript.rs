@@ -163,7 +163,7 @@ impl Package {
         Some(draft)
     }
 
-    /// The runner that a command starts, through any scripts that it calls, and the command that does.
+    /// The runner that a command starts, through any scripts, and the command that names it.
     fn runner_in<'a>(&'a self, command: &'a str, depth: u8) -> Option<(&'static str, &'a str)> {
         let words: Vec<&str> = command.split_whitespace().collect();
         if let ["npm" | "pnpm" | "yarn", "run", name, ..] | ["pnpm" | "yarn", name, ..] = words[..]
@@ -204,10 +204,11 @@ impl Package {
             words.get(program),
             Some(&("node" | "npx" | "pnpm" | "yarn"))
         ) {
-            let launcher = if self.manager == "npm" {
-                ["npx", "--no-install"]
-            } else {
-                [self.manager, "exec"]
+            // Yarn 1 keeps to itself the flags that follow `exec`.
+            let launcher = match self.manager {
+                "npm" => ["npx", "--no-install"],
+                "yarn" => ["yarn", "run"],
+                other => [other, "exec"],
             };
             words.splice(program..program, launcher);
         }
