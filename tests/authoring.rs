@@ -141,7 +141,7 @@ fn run_inspect_list_and_test_show_what_a_probe_does() {
     project.run("probe run . -o hazrad=none").exits(2).says("did you mean `hazard`?");
     project.run("probe run file-parse -o path=ok.txt -o min_bytes=3").exits(1);
     project.run("probe inspect probe.wasm").exits(0).says(&sha256(HAZARDS)).says("read, http, sql, run");
-    assert_eq!(project.run("probe list").exits(0).stdout.lines().count(), 10);
+    assert_eq!(project.run("probe list").exits(0).stdout.lines().count(), 11);
 
     project.write("tests/cases.toml", "[case]\nright = { options.hazard = 'none', status = 'pass' }\nwrong = { options.hazard = 'panic', status = 'blocked', reason = 'fuel' }");
     project.run("probe test").exits(1).says("1 passed, 1 failed");

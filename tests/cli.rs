@@ -126,45 +126,6 @@ fn every_command_has_help_with_an_example() {
 }
 
 #[test]
-fn init_writes_a_contract_that_runs_and_overwrites_none() {
-    let project = Project::new();
-    project.write("README.md", "# Hello").run("init").exits(0);
-    project.run("check").exits(0);
-    project.run("init").exits(2).says("left as it is");
-
-    let project = Project::new();
-    project
-        .write("Cargo.toml", "")
-        .write("go.mod", "")
-        .write("pytest.ini", "[pytest]")
-        .write("package.json", r#"{"scripts": {"test": "node --test"}}"#)
-        .committed();
-    project.run("init").exits(0);
-    project
-        .run("validate")
-        .exits(0)
-        .says("cargo test")
-        .says("npm test")
-        .says("python3 -m pytest")
-        .says("go test")
-        .says("git-remote");
-}
-
-#[test]
-#[ignore = "needs python3 and npm"]
-fn the_contract_from_init_tells_passing_tests_from_none() {
-    let project = Project::new();
-    project.write("tests/test_a.py", "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n");
-    project
-        .write("package.json", r#"{"scripts": {"test": "node --test"}}"#)
-        .write("a.test.js", "require('node:test')('a', () => {})")
-        .pushed();
-    project.sh("echo __pycache__ >> .git/info/exclude; donegate init; donegate check");
-    project.sh("rm a.test.js; echo > tests/test_a.py");
-    project.run("check").exits(1).says("0 of 3");
-}
-
-#[test]
 fn the_schema_knows_every_built_in_option() {
     let project = Project::new();
     let schema = project.run("schema").exits(0).json();

@@ -11,6 +11,7 @@ mod quotes;
 mod red_green;
 mod scale;
 mod svg_parse;
+mod tests;
 mod text_search;
 pub mod tool_log;
 

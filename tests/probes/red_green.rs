@@ -55,3 +55,14 @@ fn a_kill_leaves_the_tree_the_index_and_the_stash_as_they_were() {
     assert!(all_ended(&project));
     assert_eq!(snapshot(&project), before);
 }
+
+#[test]
+fn a_workspace_link_leads_to_the_copys_package() {
+    let project = Project::new();
+    project.write("packages/lib/answer", "41").write(".gitignore", "node_modules\n").committed();
+    project.write("packages/lib/answer", "42").sh(r#"mkdir -p node_modules/@shop
+        ln -s ../../packages/lib node_modules/@shop/lib; ln -s "$PWD/packages/lib" node_modules/absolute"#);
+    let keys = "run = 'cat node_modules/@shop/lib/answer node_modules/absolute/answer | tee /dev/stderr | grep -q 4242', \
+        revert = 'packages', red_output = '4141'";
+    project.cases("red-green", &[(keys.to_owned(), "pass"), (format!("{keys}, link = 'node_modules'"), "pass")]);
+}

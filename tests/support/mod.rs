@@ -3,6 +3,7 @@
 pub mod git;
 pub mod heap;
 pub mod receipt;
+pub mod shop;
 pub mod site;
 
 use std::{
