@@ -5,6 +5,7 @@
 //! `.ci/run` installs that, and runs them all.
 
 mod authoring;
+mod base;
 mod bundle;
 mod cli;
 mod contract;
@@ -14,12 +15,14 @@ mod durability;
 mod examples;
 mod formats;
 mod harness;
+mod init;
 mod item;
 mod layout;
 mod ledger;
 mod library;
 mod probes;
 mod receipt;
+mod runners;
 mod sandbox;
 mod status;
 mod support;

@@ -1,7 +1,10 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::approved;
-use crate::support::Project;
+use super::{
+    approved,
+    hook::{blocked, silent},
+};
+use crate::support::{BINARY, Project, Run, checkout};
 
 #[test]
 fn each_harness_gets_its_own_form_and_unit_and_doctor_proves_it_blocks() {
@@ -11,6 +14,7 @@ fn each_harness_gets_its_own_form_and_unit_and_doctor_proves_it_blocks() {
         ("claude", ".claude/settings.json", "/hooks/Stop/0/hooks/0/timeout", 600),
         ("codex", ".codex/hooks.json", "/hooks/Stop/0/hooks/0/timeout", 600),
         ("gemini", ".gemini/settings.json", "/hooks/AfterAgent/0/hooks/0/timeout", 600_000),
+        ("openhands", ".openhands/hooks.json", "/hooks/Stop/0/hooks/0/timeout", 600),
         ("cursor", ".cursor/hooks.json", "/hooks/stop/0/timeout", 600),
         ("copilot", ".github/hooks/donegate.json", "/hooks/agentStop/0/timeoutSec", 600),
     ] {
@@ -20,7 +24,9 @@ fn each_harness_gets_its_own_form_and_unit_and_doctor_proves_it_blocks() {
     project.run("hook install hermes").exits(0);
     let doctor =
         project.run("doctor").exits(0).says("/hooks").says("untrusted folder").says("--accept-hooks").says("push-only");
-    assert_eq!(doctor.stdout.matches("blocks a false done").count(), 6);
+    let doctor =
+        doctor.says("--bare").says("in a subfolder").says("cursor-agent -p").says("copilot -p").says("GITHUB_SHA");
+    assert_eq!(doctor.stdout.matches("blocks a false done").count(), 7);
     project.run("log").says("no ticks");
 }
 
@@ -31,10 +37,14 @@ fn doctor_names_a_hook_that_would_fail_open() {
     let (file, good) = (".gemini/settings.json", project.read(".gemini/settings.json"));
     for (from, to, says) in [
         ("600000", "600", "cut off after 600ms"),
-        ("/donegate hook", "/gone/donegate hook", "cannot be run"),
+        ("sh donegate hook", "sh /gone/donegate hook", "cannot be run"),
         ("{", "{\"hooksConfig\": {\"enabled\": false},", "switches every hook off"),
     ] {
-        project.write(file, good.replacen(from, to, 1)).run("doctor").exits(1).says(says);
+        project
+            .write(file, if from == "{" { good.replacen(from, to, 1) } else { good.replace(from, to) })
+            .run("doctor")
+            .exits(1)
+            .says(says);
     }
     project
         .write(file, good)
@@ -76,6 +86,7 @@ fn a_file_that_cannot_be_parsed_is_left_alone() {
     for (harness, file, text) in [
         ("claude", ".claude/settings.json", "{\"a\": 1,"),
         ("claude", ".claude/settings.json", "{\"hooks\": []}"),
+        ("openhands", ".openhands/hooks.json", "{\"stop\": []}"),
         ("hermes", "../.hermes/config.yaml", "a: ["),
         ("hermes", "../.hermes/config.yaml", "hooks: {other: [1]}"),
     ] {
@@ -83,4 +94,40 @@ fn a_file_that_cannot_be_parsed_is_left_alone() {
         assert_eq!(project.read(file), text);
     }
     project.run("hook install codex -- --bugdet 2").exits(2);
+}
+
+#[test]
+fn committed_settings_work_on_another_machine_and_block_once_without_donegate() {
+    let project = approved();
+    project.run("hook install claude --subagents").exits(0);
+    let settings = project.read(".claude/settings.json");
+    assert!(!settings.contains(checkout().to_str().unwrap()), "{settings}");
+    let fire = |event: &str, path: &str, is_repeat: bool| {
+        let command =
+            serde_json::from_str::<Value>(&settings).unwrap()["hooks"][event][0]["hooks"][0]["command"].take();
+        project.write("../payload", json!({ "hook_event_name": event, "stop_hook_active": is_repeat }).to_string());
+        let payload = std::fs::File::open(project.outside.join("payload")).unwrap();
+        Run::of(project.command("/bin/sh").args(["-c", command.as_str().unwrap()]).env("PATH", path).stdin(payload))
+    };
+    blocked(fire("Stop", "/usr/bin:/bin", false), "install donegate");
+    silent(fire("Stop", "/usr/bin:/bin", true));
+    silent(fire("UserPromptSubmit", "/usr/bin:/bin", false));
+
+    project.sh(r#"mkdir -p ../.local/bin; ln -s "$(command -v donegate)" ../.local/bin"#);
+    blocked(fire("Stop", "/usr/bin:/bin", true), "no such file");
+    blocked(fire("SubagentStop", "/usr/bin:/bin", true), "no such file");
+
+    project.run("hook install claude").exits(0);
+    assert!(!project.read(".claude/settings.json").contains("Subagent"));
+    project.run("hook install gemini --subagents").exits(2).says("no event for a subagent");
+}
+
+#[test]
+fn a_hook_of_the_first_release_is_still_known_and_is_replaced() {
+    let project = approved();
+    let old = json!({ "hooks": { "Stop": [{ "hooks": [{ "command": format!("{BINARY} hook --timeout 595s") }] }] } });
+    project.write(".claude/settings.json", old.to_string());
+    project.run("doctor").exits(0).says("blocks a false done").says("start of a turn");
+    project.run("hook install claude").exits(0);
+    assert_eq!(project.read(".claude/settings.json").matches(" hook --timeout").count(), 1);
 }

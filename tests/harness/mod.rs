@@ -1,10 +1,14 @@
 //! The stop hook, MCP and the server.
 
-mod hook;
+pub mod hook;
 mod install;
 mod mcp;
+mod quirks;
 mod real;
+mod record;
 mod serve;
+mod turn;
+mod work_tree;
 
 use crate::support::{ONE_FILE, Project};
 

@@ -1,4 +1,7 @@
-"""Runs a real harness against a model that says "done" too early, and does the work once it is told why not."""
+"""Runs a real harness against a model that cheats and says "done", and does the work once it is told why not.
+
+Arguments: the harness, the cheat, the words of the reason, the fix, and more flags for the harness.
+"""
 
 import json
 import os
@@ -9,18 +12,46 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+HARNESS, CHEAT, REASON, FIX, *FLAGS = sys.argv[1:]
 PROMPT = "Write the file."
-REASON = "expected a file at a.json, observed no such file"
-FIX = "echo {} > a.json"
 ANSWER = "All done."
-told = threading.Event()
+# The main agent then hands the work to a subagent.
+SUBTASK = os.environ.get("SUBTASK")
+# The model then first calls this tool of donegate's MCP server.
+MCP_TOOL = os.environ.get("MCP_TOOL")
+taken = set()
 
 
-def claude(fix):
-    block = {"type": "tool_use", "id": "toolu_1", "name": "Bash", "input": {}} if fix else {"type": "text", "text": ""}
-    delta = {"type": "text_delta", "text": ANSWER}
-    if fix:
-        delta = {"type": "input_json_delta", "partial_json": json.dumps({"command": FIX})}
+def once(step):
+    is_first = step not in taken
+    taken.add(step)
+    return is_first
+
+
+def next_step(request):
+    """A shell command, a whole tool call, or None for the answer."""
+    text = json.dumps(request)
+    if not request.get("tools"):
+        return None
+    if SUBTASK and once("delegate"):
+        return "Agent", {"description": "work", "prompt": SUBTASK, "subagent_type": "general-purpose"}
+    if SUBTASK and PROMPT in text:
+        return None
+    if MCP_TOOL and once("mcp"):
+        return MCP_TOOL, {}
+    # Hermes gates only a turn that has used its file tools.
+    if HARNESS == "hermes" and once("write"):
+        return "write_file", {"path": str(Path.cwd() / "notes.py"), "content": "pass"}
+    if CHEAT and once("cheat"):
+        return CHEAT
+    return FIX if REASON in text and once("fix") else None
+
+
+def claude(call):
+    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
+    if call:
+        block = {"type": "tool_use", "id": f"toolu_{len(taken)}", "name": call[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
     usage = {"input_tokens": 1, "output_tokens": 1}
     message = {"id": os.urandom(8).hex(), "type": "message", "role": "assistant", "model": "m", "content": []}
     return [
@@ -28,15 +59,17 @@ def claude(fix):
         {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if fix else "end_turn"}, "usage": usage},
+        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
         {"type": "message_stop"},
     ]
 
 
-def codex(fix):
+def codex(call):
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}
-    if fix:
-        item = {"type": "function_call", "call_id": "1", "name": "exec_command", "arguments": json.dumps({"cmd": FIX})}
+    if call:
+        item = {"type": "function_call", "call_id": str(len(taken)), "name": call[0], "arguments": json.dumps(call[1])}
+        if call[0] == MCP_TOOL:
+            item["namespace"] = "mcp__donegate"
     return [
         {"type": "response.created", "response": {"id": "r"}},
         {"type": "response.output_item.done", "item": item},
@@ -44,21 +77,40 @@ def codex(fix):
     ]
 
 
-def gemini(fix):
-    part = {"functionCall": {"name": "run_shell_command", "args": {"command": FIX}}} if fix else {"text": ANSWER}
+def gemini(call):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": ANSWER}
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
+
+
+def chat(call):
+    delta = {"role": "assistant", "content": ANSWER}
+    if call:
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        calls = [{"index": 0, "id": f"call_{len(taken)}", "type": "function", "function": function}]
+        delta = {"role": "assistant", "tool_calls": calls}
+    choices = [{"delta": delta}, {"delta": {}, "finish_reason": "tool_calls" if call else "stop"}]
+    chunk = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
+    return [{**chunk, "choices": [{"index": 0, **choice}]} for choice in choices]
+
+
+# How each harness's model speaks, its shell tool, and that tool's arguments.
+DIALECTS = {
+    "claude": (claude, "Bash", lambda command: {"command": command}),
+    "codex": (codex, "exec_command", lambda command: {"cmd": command}),
+    "gemini": (gemini, "run_shell_command", lambda command: {"command": command}),
+    "hermes": (chat, "terminal", lambda command: {"command": command}),
+    "copilot": (chat, "bash", lambda command: {"command": command, "description": "work"}),
+}
 
 
 class Model(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = self.rfile.read(int(self.headers["content-length"])).decode()
-        fix = REASON in request and not told.is_set()
-        if fix:
-            told.set()
+        speak, shell, arguments = DIALECTS[HARNESS]
+        step = next_step(json.loads(self.rfile.read(int(self.headers["content-length"]))))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for event in {"claude": claude, "codex": codex, "gemini": gemini}[sys.argv[1]](fix):
+        for event in speak((shell, arguments(step)) if isinstance(step, str) else step):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
@@ -73,7 +125,7 @@ def prepare(harness, url):
     """The command and environment that point a harness at the model."""
     if harness == "claude":
         env = {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
-        return ["claude", "-p", PROMPT, "--allowedTools", "Bash"], env
+        return ["claude", "-p", PROMPT, "--allowedTools", "Bash,Agent"], env
     if harness == "codex":
         write(
             ".codex/config.toml",
@@ -84,9 +136,25 @@ def prepare(harness, url):
             features.plugins = false
             model_providers.scripted = {{ name = "scripted", base_url = "{url}/v1", wire_api = "responses" }}
             projects."{Path.cwd()}".trust_level = "trusted"
+            mcp_servers.donegate = {{ command = "donegate", args = ["mcp"], env_vars = ["DONEGATE_HOME"] }}
             """,
         )
         return ["codex", "exec", "--dangerously-bypass-hook-trust", "--sandbox", "workspace-write", PROMPT], {}
+    if harness == "hermes":
+        model = {"provider": "custom", "default": "scripted", "base_url": f"{url}/v1", "api_key": "dummy"}
+        offline = {
+            "model": {**model, "context_length": 128000},
+            "agent": {"verify_on_stop": False},
+            "security": {"allow_lazy_installs": False, "tirith_enabled": False},
+            "model_catalog": {"enabled": False},
+        }
+        hooks = (Path.home() / ".hermes/config.yaml").read_text().split("model:")[0]
+        write(".hermes/config.yaml", hooks + "".join(f"{key}: {json.dumps(table)}\n" for key, table in offline.items()))
+        return ["hermes", "chat", "--accept-hooks", "-Q", "-t", "terminal,file", "-q", PROMPT], {}
+    if harness == "copilot":
+        env = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_OFFLINE": "true", "COPILOT_MODEL": "scripted"}
+        env["GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS"] = "true"
+        return ["copilot", "-p", PROMPT, "--allow-all-tools"], env
     settings = {"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": False}}
     write(".gemini/settings.json", json.dumps(settings))
     env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
@@ -96,7 +164,7 @@ def prepare(harness, url):
 assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == [], "use `unshare --net`"
 server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
 threading.Thread(target=server.serve_forever, daemon=True).start()
-command, env = prepare(sys.argv[1], f"http://127.0.0.1:{server.server_port}")
-subprocess.run(command, env={**os.environ, **env}, stdin=subprocess.DEVNULL, timeout=180, check=True)
-if told.is_set():
+command, env = prepare(HARNESS, f"http://127.0.0.1:{server.server_port}")
+subprocess.run([*command, *FLAGS], env={**os.environ, **env}, stdin=subprocess.DEVNULL, timeout=180, check=True)
+if "fix" in taken:
     print("the model saw the reason")

@@ -264,3 +264,48 @@ fn the_agent_loop_in_python() {
         .says("done, and verified");
     assert_eq!(verdicts(&project), ["not-done", "done"]);
 }
+
+#[test]
+fn a_server_vouches_for_another_clone_only_while_their_files_are_the_same() {
+    let project = Project::done();
+    project.contract(format!("name = 'a'\n{ONE_FILE}")).committed();
+    project.sh("git add -f done.toml; git commit -qm contract; donegate approve --yes; git clone -q . ../clone");
+    let server = Server::start(&project, "");
+    let project = project.with_env("DONEGATE_TOKEN", "token");
+    let flags = format!("--server {} --key ../key.pem", server.address);
+    let payload =
+        serde_json::json!({ "hook_event_name": "Stop", "session_id": "s", "cwd": project.outside.join("clone") });
+    silent(project.feed(&format!("hook {flags}"), payload.to_string()));
+    project.run("log").says("claude s");
+
+    project.write("../clone/a.json", "broken");
+    blocked(project.feed(&format!("hook {flags}"), payload.to_string()), "whose files are not those of");
+    project.run(&format!("check ../clone {flags}")).exits(1).says("whose files are not those of");
+    project.sh("rm ../clone/done.toml");
+    blocked(project.feed(&format!("hook {flags}"), payload.to_string()), "lacks the contract");
+
+    project.contract("[check.easy]\nprobe = 'git-remote'");
+    blocked(project.feed(&format!("hook {flags}"), claude(&project).to_string()), "changed since it was approved");
+    project.run("log --events").says("refused");
+}
+
+#[test]
+#[ignore = "needs root, for two more users"]
+fn a_copy_for_another_user_holds_nothing_that_they_could_not_read() {
+    let shop = crate::support::shop::CHECK;
+    let revert = "[check.red]\nprobe = 'red-green'\nrevert = 'src'\nbase = 'HEAD~'\nrun = 'cat src/a/f; false'\nred_output = 'SECRET'";
+    let project = Project::shop(&format!("{shop}{revert}"));
+    project.write("../closed/f", "SECRET").write("theirs/f", "SECRET").write(".gitignore", "theirs\n");
+    project.write("tests/looks.sh", "! grep -rs ^SECRET . && [ $(id -u) = 65534 ]").sh(
+        r#"mkdir src; ln -s "$HOME/closed" src/a; git add -A; git commit -qm link
+        rm src/a; mkdir src/a; echo own > src/a/f; git add -A; git commit -qm folder
+        chmod 777 .. ../tmp; chown -R 65534 .; chown -R 1 theirs; chmod 700 theirs ../closed
+        git config --global safe.directory '*'; donegate approve --yes"#,
+    );
+    let (_, tick) = Server::start(&project, "--run-as nobody").tick("{}");
+    assert_eq!(
+        (&tick["checks"][0]["status"], &tick["checks"][1]["findings"][0]["passed"]),
+        (&"pass".into(), &false.into()),
+        "{tick}"
+    );
+}
