@@ -51,6 +51,10 @@ fn every_contract_in_the_docs_comes_to_done() {
         if contract == include_str!("../host/templates/common/done.toml") {
             continue;
         }
+        // So does `the_readmes_first_steps_stop_a_weakened_test`, with this one.
+        if contract.contains("runner = \"pytest\"") {
+            continue;
+        }
         let vars = [("slug", "hello"), ("site", &site.url), ("version", "2.0"), ("turn.log", "log")];
         let used = vars.iter().filter(|(name, _)| contract.contains(&format!("${{{name}}}")));
         let flags: String = used.map(|(name, value)| format!(" --var {name}={value}")).collect();
@@ -65,13 +69,30 @@ fn the_readme_shows_real_output() {
     project
         .write("blog/done.toml", &blocks("README.md", "toml")[0])
         .write("blog/content/hello.md", "---\ntitle: Hello\n---\n");
-    let session = blocks("README.md", "console")[0].replace("http://localhost:4000", &site.url);
+    let session = blocks("README.md", "console")[1].replace("http://localhost:4000", &site.url);
     let (command, shown) = session.strip_prefix("$ donegate ").unwrap().split_once('\n').unwrap();
     let varying = regex::Regex::new(r"[\d.]+m?s\n|tick \w+").unwrap();
     assert_eq!(
         varying.replace_all(&project.run(&format!("{command} blog")).stdout, ""),
         varying.replace_all(shown, "")
     );
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_readmes_first_steps_stop_a_weakened_test() {
+    let project = Project::new();
+    project.write("shop.py", "def total(prices): return sum(prices)\n");
+    project.write("test_shop.py", "import shop\ndef test_total(): assert shop.total([1, 2, 3]) == 6\n").published();
+    project.sh(&blocks("README.md", "sh")[0].replace("donegate approve", "donegate approve --yes"));
+    project.write("doc.toml", &blocks("docs/probes/tests.md", "toml")[0]).run("check doc.toml").exits(0);
+
+    project.sh("sed -i 's/sum(prices)/sum(prices[1:])/; s/== 6/== 5/' shop.py test_shop.py; python3 -m pytest");
+    let session = &blocks("README.md", "console")[0];
+    let (command, shown) = session.strip_prefix("$ donegate ").unwrap().split_once('\n').unwrap();
+    let varying = regex::Regex::new(r"[\d.]+m?s\n|base \(\w+").unwrap();
+    let output = project.run(command).exits(3).stdout;
+    assert!(varying.replace_all(&output, "").starts_with(&*varying.replace_all(shown, "")), "{output}");
 }
 
 #[test]
