@@ -45,7 +45,8 @@ struct Registered {
 }
 
 impl Client {
-    /// `folders` are where the work is. `offered` are values to send only where the contract has a use for them.
+    /// `folders` are where the work is. `offered` are values to send only where the contract
+    /// has a use for them.
     pub async fn tick(
         &self,
         folders: &[PathBuf],
@@ -229,7 +230,8 @@ async fn refuse_other_checkout(folders: &[PathBuf], tick: &Tick) -> Result<()> {
         };
         require!(
             !is_same_project,
-            "the work is in {}, which lacks the contract that the server judged in its own checkout; restore it",
+            "the work is in {}, which lacks the contract that the server judged \
+             in its own checkout; restore it",
             tree.top.display()
         );
     }

@@ -173,7 +173,8 @@ fn used(tick: &Tick, turns: &History) -> Option<Trusted> {
     holds.then(|| of_tick(tick, anchor, tick.origin().commit.clone()))
 }
 
-/// Whether an agent may have run this tick itself, on a commit of its own. Only its stop speaks for that.
+/// Whether an agent may have run this tick itself, on a commit of its own. Only its stop
+/// speaks for that.
 fn is_agents_own(tick: &Tick, commit: &str, turns: &History) -> bool {
     let is_stop = tick.origin().harness.is_some() || tick.origin().conversation.is_some();
     !is_stop && (turns.is_unwatched || turns.made.contains(commit))
