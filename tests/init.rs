@@ -117,3 +117,10 @@ fn it_finds_the_packages_of_a_workspace() {
     let pnpm = [("package.json", "{}"), ("pnpm-workspace.yaml", "packages:\n  - '*/*'\n  - '!examples/**'")];
     assert_eq!(checks(&[&pnpm[..], &members].concat()), wanted("pnpm"));
 }
+
+#[test]
+fn a_package_that_cannot_be_read_is_named_and_no_contract_is_written() {
+    let project = Project::cold();
+    project.write("package.json", "{\"scripts\": {},}").run("init").exits(2).says("package.json is not JSON");
+    assert!(!project.path("done.toml").exists());
+}

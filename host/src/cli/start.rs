@@ -34,7 +34,7 @@ impl Init {
             "{} exists, and is left as it is; edit it, or move it away",
             path.display()
         );
-        let contract = init::contract(&self.dir);
+        let contract = init::contract(&self.dir)?;
         fs::create_dir_all(&self.dir)
             .and_then(|()| fs::File::create_new(&path)?.write_all(contract.as_bytes()))
             .with_context(|| format!("cannot write {}", path.display()))?;

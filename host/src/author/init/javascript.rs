@@ -6,7 +6,7 @@ use super::{
     draft::{Draft, Step},
     project::Project,
 };
-use crate::text::pattern::Pattern;
+use crate::{Error, Result, text::pattern::Pattern};
 
 const OWNER: &str = "npm";
 const STEPS: [(Step, &[&str]); 3] = [
@@ -35,22 +35,20 @@ struct Package {
     manager: &'static str,
 }
 
-pub(super) fn drafts(project: &Project<'_>) -> Vec<Draft> {
-    let Ok(json) = serde_json::from_str::<Value>(&project.read("package.json")) else {
-        return Vec::new();
-    };
+pub(super) fn drafts(project: &Project<'_>) -> Result<Vec<Draft>> {
+    if !project.has("package.json") {
+        return Ok(Vec::new());
+    }
+    let json = parse(project, "package.json")?;
     let manager = manager(project, &json);
     let root = Package { json, manager };
-    let members: Vec<(String, Package)> = members(project, &root.json)
-        .into_iter()
-        .filter_map(|folder| {
-            let json =
-                serde_json::from_str(&project.read(&format!("{folder}/package.json"))).ok()?;
-            Some((folder, Package { json, manager }))
-        })
-        .collect();
+    let mut packages = Vec::new();
+    for folder in members(project, &root.json) {
+        let json = parse(project, &format!("{folder}/package.json"))?;
+        packages.push((folder, Package { json, manager }));
+    }
     let in_members = |find: &dyn Fn(&Package) -> Option<Draft>| -> Vec<Draft> {
-        let found = members.iter().filter_map(|(folder, package)| {
+        let found = packages.iter().filter_map(|(folder, package)| {
             let mut draft = find(package)?;
             draft.owner.clone_from(folder);
             draft.dir = Some(folder.clone());
@@ -72,7 +70,16 @@ pub(super) fn drafts(project: &Project<'_>) -> Vec<Draft> {
         Some(tests) if tests.runner.is_some() || of_members.is_empty() => drafts.push(tests),
         _ => drafts.extend(of_members),
     }
-    drafts
+    Ok(drafts)
+}
+
+/// To pass over it would leave its tests out of the contract.
+fn parse(project: &Project<'_>, path: &str) -> Result<Value> {
+    serde_json::from_str(&project.read(path)).map_err(|error| {
+        Error::Usage(format!(
+            "{path} is not JSON ({error}); mend it, and run init again"
+        ))
+    })
 }
 
 fn manager(project: &Project<'_>, package: &Value) -> &'static str {

@@ -11,7 +11,7 @@ use self::{
     draft::{Draft, Step},
     project::Project,
 };
-use crate::text;
+use crate::{Result, text};
 
 const HEADER: &str = "\
 # What must hold for work here to be done. `donegate check` runs it,
@@ -40,16 +40,22 @@ const SITES: [(&str, &[&str]); 6] = [
     ("_config.yml", &["bundle", "exec", "jekyll", "build"]),
 ];
 
-pub(crate) fn contract(folder: &Path) -> String {
+pub(crate) fn contract(folder: &Path) -> Result<String> {
     let project = Project::new(folder);
-    let finders = [rust, javascript::drafts, python::drafts, go, site];
-    let drafts: Vec<Draft> = finders.iter().flat_map(|find| find(&project)).collect();
+    let found = [
+        rust(&project),
+        javascript::drafts(&project)?,
+        python::drafts(&project),
+        go(&project),
+        site(&project),
+    ];
+    let drafts: Vec<Draft> = found.into_iter().flatten().collect();
     let checks =
         draft::tables(&drafts, project.is_in_git()) + &pushed(&project).unwrap_or_default();
-    format!(
+    Ok(format!(
         "{HEADER}{}",
         if checks.is_empty() { FALLBACK } else { &checks }
-    )
+    ))
 }
 
 /// What to do before the first check, once the contract is written.
