@@ -21,7 +21,7 @@ use donegate_probe::{
     Finding, Result,
     options::{GitName, Many, Selector, Tree},
     process::{self, Run as CommandLine},
-    review, text,
+    review,
     workspace::{self, Comparison},
 };
 use schemars::JsonSchema;
@@ -119,17 +119,20 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     if let Some(rerun) = &rerun {
         let observed = format!("{}, with {} as at the base", rerun.tally(), old_tests.summary());
         findings.push(Finding::pass("the base's tests", observed));
-        let dropped = roster.regressions(&now, &options);
-        // Or a test could be dropped in one turn, and its code broken in the next.
-        if now.count(Outcome::Passed) < rerun.count(Outcome::Passed)
-            || dropped.iter().any(|test| test.outcome.is_some())
-        {
-            workspace::hold_base();
-        }
-        findings.extend(dropped.iter().map(Regression::excused));
+        findings.extend(excuse(&roster.regressions(&now, &options), &now, rerun));
     }
     findings.extend(held_out);
     Ok(findings)
+}
+
+/// The work has dropped tests that still pass. If that leaves fewer, it is no base, or a test
+/// could be dropped in one turn and its code broken in the next.
+fn excuse(dropped: &[Regression], now: &Run, rerun: &Run) -> Vec<Finding> {
+    let has_fewer = now.count(Outcome::Passed) < rerun.count(Outcome::Passed);
+    if has_fewer || dropped.iter().any(|test| test.outcome == Some(Outcome::Skipped)) {
+        workspace::hold_base();
+    }
+    dropped.iter().map(Regression::excused).collect()
 }
 
 fn base(work: &Comparison) -> String {
@@ -159,7 +162,12 @@ fn object(regressions: &[Regression], now: &Run, old_tests: &Version, work: &Com
 fn list<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
     const SHOWN: usize = 5;
     let rest = names.len().saturating_sub(SHOWN);
-    let shown: Vec<String> = names.take(SHOWN).map(|name| text::excerpt(name, 100)).collect();
+    // A long name tells itself from its neighbours at its end.
+    let end = |name: &str| match name.char_indices().nth_back(100) {
+        Some((start, _)) => format!("…{}", &name[start..]),
+        None => name.into(),
+    };
+    let shown: Vec<String> = names.take(SHOWN).map(end).collect();
     match rest {
         0 => shown.join(", "),
         _ => format!("{} and {rest} more", shown.join(", ")),

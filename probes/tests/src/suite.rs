@@ -18,7 +18,7 @@ use crate::{
     runner::Runner,
 };
 
-/// What git ignores in these is a build's output, and nobody's test.
+/// What the base ignores in these is a build's output, and nobody's test.
 const OUTPUT_FOLDERS: [&str; 8] = ["dist", "build", "lib", "out", "coverage", "generated", "tmp", ".next"];
 
 pub struct Suite<'a> {
@@ -224,11 +224,13 @@ impl<'a> Suite<'a> {
         if change.state != State::Ignored || self.excepted.is_match(path) {
             return false;
         }
-        let is_output = path.split('/').any(|folder| OUTPUT_FOLDERS.contains(&folder));
-        let is_code = self.language(path).is_some() && !is_output;
+        let is_new = self.is_newly_ignored(path);
+        if !is_new && path.split('/').any(|folder| OUTPUT_FOLDERS.contains(&folder)) {
+            return false;
+        }
         // What a desktop or an editor leaves has a name that starts with a dot.
-        let is_hidden_data = self.is_newly_ignored(path) && !path.contains("/.");
-        self.settings.is_match(path) || (is_code || is_hidden_data) && self.is_test(path)
+        let is_hidden_data = is_new && !path.contains("/.");
+        self.is_settings(path) || (self.language(path).is_some() || is_hidden_data) && self.is_test(path)
     }
 
     fn is_newly_ignored(&self, path: &str) -> bool {
