@@ -18,6 +18,7 @@ static COMPONENTS: &[(&str, &[u8])] = embed![
     "svg-parse",
     "db-length",
     "command",
+    "tests",
     "red-green",
     "text-search",
     "quotes",
