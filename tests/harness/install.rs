@@ -37,7 +37,7 @@ fn doctor_names_a_hook_that_would_fail_open() {
     let (file, good) = (".gemini/settings.json", project.read(".gemini/settings.json"));
     for (from, to, says) in [
         ("600000", "600", "cut off after 600ms"),
-        ("sh donegate hook", "sh /gone/donegate hook", "cannot be run"),
+        (" donegate hook", " /gone/donegate hook", "cannot be run"),
         ("{", "{\"hooksConfig\": {\"enabled\": false},", "switches every hook off"),
     ] {
         project

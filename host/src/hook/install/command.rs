@@ -15,38 +15,37 @@ use crate::{Result, error::SystemContext, hook::harness::Reply, text::show_argv}
 const NAME: &str = "donegate";
 /// A harness that a desktop starts may not have these on its PATH.
 const USUAL_FOLDERS: [&str; 2] = [".cargo/bin", ".local/bin"];
-pub(crate) const MISSING: &str = "donegate checks this project's work, and is not on PATH here. \
+pub(crate) const MISSING: &str = "donegate checks the work here, and is not on PATH. \
     Tell the user that the work is not verified, and that they should install donegate.";
 
 /// For a stop. `reply` is how to block if the program is missing.
 pub(super) fn stop(arguments: &[String], is_shared: bool, reply: Reply) -> Result<String> {
     // Once is enough, and some harnesses would loop for ever.
-    let block = format!(
-        "grep -Eq \"\\\"stop_hook_active\\\": ?true\" || echo \"{}\"",
-        reply.block(MISSING).to_string().replace('"', "\\\"")
+    let script = concat!(
+        r#"command -v "$1" >/dev/null && exec "$@"; "#,
+        r#"grep -Eq "stop_hook_active.: ?true" || echo "$0""#
     );
-    let script = format!("command -v {NAME} >/dev/null && exec \"$@\"; {block}");
-    line(arguments, is_shared.then_some(&script))
+    line(
+        arguments,
+        is_shared.then_some([script, &reply.block(MISSING).to_string()]),
+    )
 }
 
 /// For the start of a turn, which nothing must hold up or add to.
 pub(super) fn start(arguments: &[String], is_shared: bool) -> Result<String> {
     line(
         arguments,
-        is_shared.then_some("\"$@\" >/dev/null 2>&1; exit 0"),
+        is_shared.then_some([r#""$@" >/dev/null 2>&1; exit 0"#, "sh"]),
     )
 }
 
-fn line(arguments: &[String], script: Option<impl AsRef<str>>) -> Result<String> {
+/// `shell` is a script, and its `$0`.
+fn line(arguments: &[String], shell: Option<[&str; 2]>) -> Result<String> {
     let program = env::current_exe().system_context("find this program")?;
-    let mut argv: Vec<String> = match script {
-        Some(script) if program.ends_with(NAME) => {
-            let script = format!(
-                "PATH=\"$PATH:{}\"; {}",
-                more_folders(&program),
-                script.as_ref()
-            );
-            ["sh", "-c", &script, "sh", NAME].map(Into::into).into()
+    let mut argv: Vec<String> = match shell {
+        Some([script, zero]) if program.ends_with(NAME) => {
+            let script = format!("PATH=\"$PATH:{}\"; {script}", more_folders(&program));
+            ["sh", "-c", &script, zero, NAME].map(Into::into).into()
         }
         _ => vec![program.to_string_lossy().into()],
     };
