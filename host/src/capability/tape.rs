@@ -46,10 +46,10 @@ impl Tape {
         let played = exchange.and_then(|exchange| match exchange.answer {
             Answer::Answer {
                 sha256, summary, ..
-            } => Some(Ok(Payload {
-                bytes: self.contents.get(&sha256)?.clone(),
+            } => Some(Ok(Payload::new(
+                self.contents.get(&sha256)?.clone(),
                 summary,
-            })),
+            ))),
             Answer::Fault(fault) => Some(Err(fault)),
         });
         played.unwrap_or_else(|| {

@@ -8,7 +8,7 @@ use super::{
     Digest,
     request::{Fault, Request},
 };
-use crate::{Error, Result, text};
+use crate::{Capability, Error, Result, text};
 
 /// The bytes of answers, by digest. The evidence itself holds only digests, so
 /// that it can go to the ledger without a copy of every file.
@@ -20,7 +20,7 @@ pub(crate) struct Evidence {
     /// Each reading of a clock, in nanoseconds, for a replay.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clocks: Vec<u64>,
-    /// Watches taken again at the end of the tick, where a command had added files.
+    /// Watches taken again at the end of the tick, where a command had written its output.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settled: Vec<Exchange>,
 }
@@ -48,14 +48,21 @@ pub(crate) enum Answer {
 pub(crate) struct Payload {
     pub bytes: Vec<u8>,
     pub summary: String,
+    /// For the contract's author, and not for the probe.
+    pub warning: Option<String>,
 }
 
 impl Payload {
-    pub fn json(value: &impl Serialize, summary: impl Into<String>) -> Self {
+    pub fn new(bytes: Vec<u8>, summary: impl Into<String>) -> Self {
         Self {
-            bytes: text::json(value).into_bytes(),
+            bytes,
             summary: summary.into(),
+            warning: None,
         }
+    }
+
+    pub fn json(value: &impl Serialize, summary: impl Into<String>) -> Self {
+        Self::new(text::json(value).into_bytes(), summary)
     }
 }
 
@@ -68,7 +75,7 @@ impl Exchange {
 impl Answer {
     pub fn of(result: &std::result::Result<Payload, Fault>) -> Self {
         match result {
-            Ok(Payload { bytes, summary }) => Self::Answer {
+            Ok(Payload { bytes, summary, .. }) => Self::Answer {
                 sha256: Digest::of(bytes),
                 size: bytes.len() as u64,
                 summary: summary.clone(),
@@ -125,6 +132,16 @@ impl Evidence {
                     Answer::Answer { .. } | Answer::Fault(Fault::NotFound(_))
                 )
             })
+    }
+
+    /// Whether the probe only read files and databases, so that running it again costs nobody.
+    pub fn only_reads(&self) -> bool {
+        self.exchanges.iter().all(|exchange| {
+            matches!(
+                exchange.request.capability(),
+                Capability::Read | Capability::Sql
+            )
+        })
     }
 
     pub fn denial(&self) -> Option<&str> {

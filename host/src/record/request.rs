@@ -92,6 +92,14 @@ pub(crate) enum GitQuery {
         tip: String,
         commit: String,
     },
+    Destinations {
+        remote: Option<String>,
+    },
+    MissingParts {
+        remote: String,
+        commit: String,
+        parts: Parts,
+    },
     Changes {
         ignore: Vec<String>,
     },
@@ -106,6 +114,22 @@ pub(crate) struct Command {
     pub argv: Vec<String>,
     pub dir: String,
     pub env: BTreeMap<String, String>,
+    /// Of `sh -c SCRIPT`: look for hidden failures.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub observed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Parts {
+    pub submodules: bool,
+    pub lfs: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Destination {
+    pub remote: String,
+    pub urls: Vec<String>,
+    pub upstream: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -193,6 +217,14 @@ pub(crate) struct Output {
     #[serde(with = "base64")]
     pub merged: Vec<u8>,
     pub truncated: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_failures: Vec<HiddenFailure>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct HiddenFailure {
+    pub code: i32,
+    pub place: String,
 }
 
 /// The digest of each file in a set.
@@ -240,7 +272,9 @@ impl Request {
         match self {
             Self::Git { query, .. } => !matches!(
                 query,
-                GitQuery::RemoteRef { .. } | GitQuery::RemoteContains { .. }
+                GitQuery::RemoteRef { .. }
+                    | GitQuery::RemoteContains { .. }
+                    | GitQuery::MissingParts { .. }
             ),
             Self::Watch { .. } => true,
             other => other.capability() == Capability::Read,
@@ -266,6 +300,10 @@ impl fmt::Display for Request {
                 GitQuery::RemoteRef { remote, name } => write!(f, "git {name} on {remote}"),
                 GitQuery::RemoteContains { remote, name, .. } => {
                     write!(f, "git history of {name} on {remote}")
+                }
+                GitQuery::Destinations { .. } => write!(f, "git remotes of {repo}"),
+                GitQuery::MissingParts { remote, .. } => {
+                    write!(f, "git submodules and LFS objects from {remote}")
                 }
                 GitQuery::Changes { .. } => write!(f, "git status in {repo}"),
                 GitQuery::Compare { path, .. } => write!(f, "git status of {path}"),

@@ -1,6 +1,8 @@
 //! The WIT imports. Each turns its arguments into a request for the broker, and
 //! the answer back into WIT values. Nothing is decided here.
 
+mod git;
+mod process;
 mod workspace;
 
 use serde::de::DeserializeOwned;
@@ -9,11 +11,11 @@ use wasmtime::component::{HasSelf, Linker};
 use super::{
     bindings::{
         Probe,
-        donegate::probe::{console, files, git, http, process, sql, types},
+        donegate::probe::{console, files, http, sql, types},
     },
     run::Guest,
 };
-use crate::record::request::{self as data, Fault, FileState, GitQuery, Request, SqlValue};
+use crate::record::request::{self as data, Fault, Request, SqlValue};
 
 type Answered<T> = wasmtime::Result<Result<T, types::Error>>;
 
@@ -45,51 +47,6 @@ impl Guest {
             Ok(bytes) => Ok(convert(serde_json::from_slice(&bytes)?)),
             Err(error) => Err(error),
         })
-    }
-
-    async fn git<Data: DeserializeOwned, T>(
-        &mut self,
-        repo: String,
-        query: GitQuery,
-        convert: impl FnOnce(Data) -> T,
-    ) -> Answered<T> {
-        self.ask(Request::Git { repo, query }, convert).await
-    }
-
-    async fn command(
-        &mut self,
-        command: process::Command,
-        checkout: Option<data::Checkout>,
-    ) -> Answered<process::Output> {
-        let command = command.into();
-        let request = Request::Run { command, checkout };
-        self.ask(request, |output: data::Output| output.into())
-            .await
-    }
-}
-
-impl From<process::Command> for data::Command {
-    fn from(command: process::Command) -> Self {
-        Self {
-            argv: command.argv,
-            dir: command.dir,
-            env: command.env.into_iter().collect(),
-        }
-    }
-}
-
-impl From<data::Output> for process::Output {
-    fn from(output: data::Output) -> Self {
-        Self {
-            exit: match output.exit {
-                data::Exit::Code(code) => process::Exit::Code(code),
-                data::Exit::Signal(signal) => process::Exit::Signal(signal),
-            },
-            stdout: output.stdout,
-            stderr: output.stderr,
-            merged: output.merged,
-            truncated: output.truncated,
-        }
     }
 }
 
@@ -203,93 +160,6 @@ impl http::Host for Guest {
     }
 }
 
-impl git::Host for Guest {
-    async fn resolve(&mut self, repo: String, revision: String) -> Answered<git::Revision> {
-        self.git(
-            repo,
-            GitQuery::Resolve { revision },
-            |data::Revision {
-                 commit,
-                 current_branch,
-             }| git::Revision {
-                commit,
-                current_branch,
-            },
-        )
-        .await
-    }
-
-    async fn remote_url(&mut self, repo: String, remote: String) -> Answered<String> {
-        self.git(repo, GitQuery::RemoteUrl { remote }, |url| url)
-            .await
-    }
-
-    async fn remote_ref(
-        &mut self,
-        repo: String,
-        remote: String,
-        name: String,
-    ) -> Answered<Option<String>> {
-        self.git(repo, GitQuery::RemoteRef { remote, name }, |tip| tip)
-            .await
-    }
-
-    async fn remote_contains(
-        &mut self,
-        repo: String,
-        remote: String,
-        name: String,
-        tip: String,
-        commit: String,
-    ) -> Answered<bool> {
-        self.git(
-            repo,
-            GitQuery::RemoteContains {
-                remote,
-                name,
-                tip,
-                commit,
-            },
-            |contains| contains,
-        )
-        .await
-    }
-
-    async fn changes(&mut self, repo: String, ignore: Vec<String>) -> Answered<Vec<git::Entry>> {
-        self.git(repo, GitQuery::Changes { ignore }, entries).await
-    }
-
-    async fn compare(
-        &mut self,
-        repo: String,
-        commit: String,
-        path: String,
-    ) -> Answered<Vec<git::Entry>> {
-        self.git(repo, GitQuery::Compare { commit, path }, entries)
-            .await
-    }
-}
-
-fn entries(entries: Vec<(String, FileState)>) -> Vec<git::Entry> {
-    let entries = entries.into_iter().map(|(path, state)| git::Entry {
-        path,
-        state: state.into(),
-    });
-    entries.collect()
-}
-
-impl From<FileState> for git::State {
-    fn from(state: FileState) -> Self {
-        match state {
-            FileState::Same => Self::Same,
-            FileState::Modified => Self::Modified,
-            FileState::Missing => Self::Missing,
-            FileState::Untracked => Self::Untracked,
-            FileState::Ignored => Self::Ignored,
-        }
-    }
-}
-
 impl From<sql::Value> for SqlValue {
     fn from(value: sql::Value) -> Self {
         match value {
@@ -341,29 +211,6 @@ impl sql::Host for Guest {
                     .collect(),
             },
         )
-        .await
-    }
-}
-
-impl process::Host for Guest {
-    async fn run(&mut self, command: process::Command) -> Answered<process::Output> {
-        self.command(command, None).await
-    }
-
-    async fn run_in_copy(
-        &mut self,
-        command: process::Command,
-        checkout: process::Checkout,
-    ) -> Answered<process::Output> {
-        let process::Checkout { base, revert, link } = checkout;
-        self.command(command, Some(data::Checkout { base, revert, link }))
-            .await
-    }
-
-    async fn watch(&mut self, patterns: Vec<String>) -> Answered<u64> {
-        self.ask(Request::Watch { patterns }, |manifest: data::Manifest| {
-            manifest.len() as u64
-        })
         .await
     }
 }

@@ -1,6 +1,6 @@
 //! The imports of `workspace` and `review`.
 
-use super::{Answered, entries};
+use super::{Answered, git::entries};
 use crate::{
     record::{
         request::Request,
