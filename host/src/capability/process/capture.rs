@@ -58,6 +58,7 @@ impl Capture {
             stderr,
             merged,
             truncated,
+            hidden_failures: Vec::new(),
         }
     }
 }

@@ -2,7 +2,9 @@
 
 mod bytecode;
 mod capture;
+pub(super) mod outputs;
 mod reaper;
+mod script;
 mod user;
 mod watch;
 
@@ -10,8 +12,8 @@ use std::{io, os::unix::process::ExitStatusExt, path::Path, process::Stdio, time
 
 use tokio_util::sync::CancellationToken;
 
-use self::capture::Capture;
 pub(super) use self::{bytecode::fresh_bytecode, reaper::Reaper};
+use self::{capture::Capture, script::Observer};
 pub(crate) use self::{user::User, watch::watch};
 use super::{World, copy::run_reverted};
 use crate::{
@@ -52,7 +54,12 @@ pub(super) async fn execute(
     command: &Command,
     folder: &Path,
 ) -> Result<Output, Fault> {
-    let output = wait_for(world, command, folder, Reaper::start().map_err(unprepared)?).await?;
+    let observer = Observer::start(command).map_err(unprepared)?;
+    let reaper = Reaper::start().map_err(unprepared)?;
+    let mut output = wait_for(world, command, observer.as_ref(), folder, reaper).await?;
+    if let Some(observer) = observer {
+        output.hidden_failures = observer.finish(&output.stderr).map_err(unprepared)?;
+    }
     match missing_program(command, &output) {
         Some(complaint) => Err(Fault::Unavailable(format!(
             "{complaint}; install it, or put it on PATH"
@@ -79,16 +86,23 @@ fn missing_program(command: &Command, output: &Output) -> Option<String> {
 async fn wait_for(
     world: &World,
     command: &Command,
+    observer: Option<&Observer<'_>>,
     folder: &Path,
     mut reaper: Reaper,
 ) -> Result<Output, Fault> {
-    let Some((program, arguments)) = command.argv.split_first() else {
+    let argv = observer.map_or_else(|| command.argv.clone(), Observer::argv);
+    let Some((program, arguments)) = argv.split_first() else {
         return Err(Fault::Invalid("the command is empty".into()));
     };
     let mut child = prepare(world, program, folder);
     child.args(arguments).envs(&command.env);
+    if let Some(observer) = observer {
+        child.stdin(observer.stdin().map_err(unprepared)?);
+    }
     let mut child = reaper.spawn(&mut child).map_err(|error| {
-        let advice = if program.contains(' ') && arguments.is_empty() {
+        let advice = if observer.is_some() {
+            "it finds a failure early in a pipe, so install it, or set `shell = \"sh\"`"
+        } else if program.contains(' ') && arguments.is_empty() {
             "make each argument an item of the list"
         } else {
             "install it, put it on PATH or make it executable"

@@ -1,0 +1,169 @@
+//! Finding the failures that a shell script passes over, as in `pytest | tail` or `lint; test`.
+//!
+//! Only bash says how each command of a pipe ended, so such a script runs there, after
+//! `observer.sh`.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek},
+};
+
+use regex::Regex;
+
+use crate::{
+    record::request::{Command, HiddenFailure},
+    text,
+};
+
+/// The status of a command that SIGPIPE ended.
+const CLOSED_PIPE: i32 = 128 + 13;
+const MAX_NOTES: u64 = 16 << 20;
+const MAX_FAILURES: usize = 20;
+
+pub(super) struct Observer<'a> {
+    script: &'a str,
+    notes: File,
+}
+
+impl<'a> Observer<'a> {
+    /// `None` for a command that is not to be observed, or has nowhere to hide a failure.
+    pub fn start(command: &'a Command) -> io::Result<Option<Self>> {
+        match &command.argv[..] {
+            [shell, flag, script]
+                if command.observed
+                    && shell == "sh"
+                    && flag == "-c"
+                    && script
+                        .trim()
+                        .replace("&&", "")
+                        .contains(['|', ';', '\n', '&']) =>
+            {
+                let notes = tempfile::tempfile()?;
+                Ok(Some(Self { script, notes }))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// `-p` keeps bash from reading `$BASH_ENV`, as sh does not. The script starts on line 1.
+    pub fn argv(&self) -> Vec<String> {
+        let script = format!("eval \"$1\"; {}", self.script);
+        [
+            "bash",
+            "-p",
+            "-c",
+            &script,
+            "sh",
+            include_str!("observer.sh"),
+        ]
+        .map(Into::into)
+        .into()
+    }
+
+    pub fn stdin(&self) -> io::Result<File> {
+        self.notes.try_clone()
+    }
+
+    pub fn finish(mut self, stderr: &[u8]) -> io::Result<Vec<HiddenFailure>> {
+        let mut notes = Vec::new();
+        self.notes.rewind()?;
+        self.notes.take(MAX_NOTES).read_to_end(&mut notes)?;
+        let notes = String::from_utf8_lossy(&notes);
+        let excuses = Excuses::new(self.script, &String::from_utf8_lossy(stderr));
+        let mut failures = Vec::new();
+        for note in notes.split('\0').filter_map(Note::parse) {
+            let failure = note.failure();
+            if !excuses.cover(&note) && !failures.contains(&failure) {
+                failures.push(failure);
+            }
+            if failures.len() == MAX_FAILURES {
+                break;
+            }
+        }
+        Ok(failures)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+enum Kind {
+    Pipe,
+    List,
+    Job,
+}
+
+struct Note<'a> {
+    kind: Kind,
+    code: i32,
+    /// For a pipe, its last one.
+    command: &'a str,
+}
+
+impl<'a> Note<'a> {
+    fn parse(note: &'a str) -> Option<Self> {
+        let mut fields = note.splitn(3, ' ');
+        Some(Self {
+            kind: fields.next()?.parse().ok()?,
+            code: fields.next()?.parse().ok()?,
+            command: fields.next()?,
+        })
+    }
+
+    fn failure(&self) -> HiddenFailure {
+        let command = text::one_line(self.command);
+        HiddenFailure {
+            code: self.code,
+            place: match self.kind {
+                Kind::Pipe => format!("in the pipe to `{command}`"),
+                Kind::List => format!("from `{command}`"),
+                Kind::Job => format!("from `{command} &`"),
+            },
+        }
+    }
+
+    fn program(&self) -> &str {
+        self.command.split(' ').next().unwrap_or_default()
+    }
+}
+
+/// What makes a failure none: the script's own say, or a reader that had read enough.
+struct Excuses<'a> {
+    ignores_pipes: bool,
+    ignores_lists: bool,
+    kills: bool,
+    /// Python, Node and Rust turn SIGPIPE into an error of their own.
+    met_closed_pipe: bool,
+    /// The programs that end a pipe before `|| true`.
+    optional: Vec<&'a str>,
+}
+
+impl<'a> Excuses<'a> {
+    fn new(script: &'a str, stderr: &str) -> Self {
+        let optional =
+            Regex::new(r"\|\s*([^\s|]+)[^|;\n]*\|\|\s*(?:true\b|:)").expect("the regex is valid");
+        Self {
+            ignores_pipes: script.contains("+o pipefail") || script.contains("PIPESTATUS"),
+            ignores_lists: script.contains("set +e"),
+            kills: script.contains("kill"),
+            met_closed_pipe: stderr.contains("Broken pipe") || stderr.contains("EPIPE"),
+            optional: optional
+                .captures_iter(script)
+                .map(|found| found.extract::<1>().1[0])
+                .collect(),
+        }
+    }
+
+    fn cover(&self, note: &Note<'_>) -> bool {
+        match note.kind {
+            _ if note.code == CLOSED_PIPE => true,
+            Kind::Pipe => {
+                let stops_early =
+                    ["head", "grep", "rg", "sed", "awk", "read"].contains(&note.program());
+                self.ignores_pipes
+                    || self.optional.contains(&note.program())
+                    || self.met_closed_pipe && stops_early
+            }
+            Kind::List | Kind::Job => self.ignores_lists || self.kills && note.code > 128,
+        }
+    }
+}
