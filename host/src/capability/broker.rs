@@ -1,10 +1,13 @@
 //! The broker: it takes every request of one run, and keeps the recording of them.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Tape, World, authorise::Permissions, perform::Allowance};
+use super::{Tape, World, authorise::Permissions, http::Session, perform::Allowance};
 use crate::{
     record::{
         Answer, Base, Contents, Evidence, Exchange, Grants, Limits, Payload,
@@ -49,6 +52,7 @@ pub(crate) struct Broker {
     pub limits: Limits,
     /// Ends blocking work when the run is over.
     pub stop: CancellationToken,
+    session: Session,
     recording: Mutex<Recording>,
 }
 
@@ -64,6 +68,9 @@ pub(crate) struct Recording {
     pub base: Option<Base>,
     /// What the probe leaves to a person.
     pub question: Option<String>,
+    /// How long a server asked us to stay away.
+    pub retry_after: Option<Duration>,
+    pub warnings: Vec<String>,
     size: usize,
     bytes_read: u64,
     last_clock: [u64; 2],
@@ -82,6 +89,7 @@ impl Broker {
             permissions: Permissions::new(grants),
             limits,
             stop,
+            session: Session::default(),
             recording: Mutex::default(),
         }
     }
@@ -110,6 +118,7 @@ impl Broker {
             bytes: unread.min(self.limits.memory),
             time: self.limits.time(),
             stop: &self.stop,
+            session: &self.session,
         })
     }
 
@@ -137,6 +146,7 @@ impl Broker {
         recording.size += answer.summary().len();
         if let (Ok(payload), Some(digest)) = (result, answer.digest()) {
             recording.bytes_read += payload.bytes.len() as u64;
+            recording.warnings.extend(payload.warning.clone());
             let keeps_all = matches!(
                 self.source,
                 Source::Live {
@@ -188,6 +198,7 @@ impl Broker {
 
     pub fn take_recording(&self) -> Recording {
         let mut recording = std::mem::take(&mut *lock(&self.recording));
+        recording.retry_after = self.session.retry_after();
         if let Source::Replay(tape) = &self.source {
             recording.strayed = lock(tape).difference();
         }

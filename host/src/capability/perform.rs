@@ -20,11 +20,17 @@ pub(super) struct Allowance<'a> {
     /// Of the whole run that it is part of.
     pub time: Duration,
     pub stop: &'a CancellationToken,
+    pub session: &'a http::Session,
 }
 
 impl Authorised<'_> {
     pub async fn perform(self, allowance: Allowance<'_>) -> Result<Payload, Fault> {
-        let Allowance { bytes, time, stop } = allowance;
+        let Allowance {
+            bytes,
+            time,
+            stop,
+            session,
+        } = allowance;
         let (world, files) = (self.world(), self.files(stop));
         let payload = match self.request() {
             Request::Read { path } => files.read(path, 0, u64::MAX, bytes)?,
@@ -35,12 +41,20 @@ impl Authorised<'_> {
             } => files.read(path, *offset, *length, bytes)?,
             Request::Stat { path } => files.stat(path)?,
             Request::Glob { pattern, filter } => {
-                let paths = files.glob(pattern, filter)?;
+                let paths = files.glob(pattern, filter).await?;
                 Payload::json(&paths, text::count(paths.len(), "file"))
             }
             Request::Http(request) => {
                 let grants = &self.permissions().grants;
-                http::send(&world.access.clients, request, grants, &files, bytes).await?
+                http::send(
+                    &world.access.clients,
+                    request,
+                    grants,
+                    &files,
+                    session,
+                    bytes,
+                )
+                .await?
             }
             Request::Git { repo, query } => git::ask(&world.root, repo, query).await?,
             Request::Sql {
@@ -68,11 +82,11 @@ impl Authorised<'_> {
         Ok(payload)
     }
 
-    /// For a read: the digest of the whole file, without holding the file.
-    pub fn file_digest(&self, stop: &CancellationToken) -> Option<Digest> {
+    /// For a read: the digest of the file's first `length` bytes, without holding them.
+    pub fn file_digest(&self, length: u64, stop: &CancellationToken) -> Option<Digest> {
         match self.request() {
             Request::Read { path } | Request::ReadRange { path, .. } => {
-                self.files(stop).digest(path)
+                self.files(stop).digest(path, length)
             }
             _ => None,
         }

@@ -1,6 +1,9 @@
 //! What holds for every HTTP request that we make.
 
-use std::time::Duration;
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    time::Duration,
+};
 
 use reqwest::{Client, ClientBuilder, redirect::Policy};
 use rustls::ClientConfig;
@@ -9,6 +12,11 @@ use url::Url;
 use crate::text::url::is_loopback;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Port 0 stands for the URL's own.
+const LOOPBACK: [SocketAddr; 2] = [
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0),
+    SocketAddr::new(std::net::IpAddr::V6(Ipv6Addr::LOCALHOST), 0),
+];
 
 /// A client for this URL. It follows no redirect, and reaches loopback without a proxy.
 pub(crate) fn client_builder(url: &Url, tls: ClientConfig) -> ClientBuilder {
@@ -16,9 +24,10 @@ pub(crate) fn client_builder(url: &Url, tls: ClientConfig) -> ClientBuilder {
         .tls_backend_preconfigured(tls)
         .redirect(Policy::none())
         .connect_timeout(CONNECT_TIMEOUT);
-    if is_loopback(url) {
-        builder.no_proxy()
-    } else {
-        builder
+    match (is_loopback(url), url.domain()) {
+        (false, _) => builder,
+        (true, None) => builder.no_proxy(),
+        // RFC 6761 gives `*.localhost` to loopback, and few resolvers know that.
+        (true, Some(name)) => builder.no_proxy().resolve_to_addrs(name, &LOOPBACK),
     }
 }

@@ -54,7 +54,8 @@ impl Running {
             && !self.cancel.is_cancelled()
         {
             let left = retry.duration.saturating_sub(attempt.elapsed());
-            if left.is_zero() {
+            let asked_to_wait = attempt.recording.retry_after.unwrap_or_default();
+            if left <= asked_to_wait {
                 attempt.give_up(retry);
                 break;
             }
@@ -65,7 +66,7 @@ impl Running {
                 why,
             });
             self.cancel
-                .run_until_cancelled(tokio::time::sleep(retry.every.min(left)))
+                .run_until_cancelled(tokio::time::sleep(retry.every.clamp(asked_to_wait, left)))
                 .await;
             self.run_until_stable(check, probe, &mut attempt).await;
         }
@@ -108,6 +109,18 @@ impl Running {
                 attempt.outcome.block(Reason::Unstable, &message);
                 return;
             }
+        }
+    }
+
+    /// For a pass whose evidence has changed since.
+    pub(super) async fn judge_again(&self, check: &PlannedCheck, attempt: &mut Attempt) {
+        let permit = self.runner.sandbox.permits.acquire();
+        let _permit = self.cancel.run_until_cancelled(permit).await;
+        if let Ok(probe) = &check.probe {
+            attempt.add(self.run_once(check, probe).await);
+        }
+        if self.cancel.is_cancelled() {
+            attempt.outcome = cancelled();
         }
     }
 

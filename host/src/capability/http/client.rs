@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, error::Error, io, iter, sync::Mutex};
 
+use http::{HeaderMap, header};
 use reqwest::Client;
 use url::Url;
 
@@ -17,17 +18,26 @@ pub(crate) struct Clients(Mutex<HashMap<Route, Client>>);
 
 #[derive(PartialEq, Eq, Hash)]
 struct Route {
-    direct: bool,
+    /// The host, if it is reached without a proxy.
+    loopback: Option<String>,
+    /// HTTP/2 has no place for a `Host` that differs from the URL's.
+    sets_host: bool,
     /// False where TLS cannot come up, not even with a proxy.
     needs_roots: bool,
     extra_roots: Option<Digest>,
 }
 
 impl Clients {
-    pub(super) fn get(&self, url: &Url, extra_roots: Option<&[u8]>) -> Result<Client, Fault> {
+    pub(super) fn get(
+        &self,
+        url: &Url,
+        headers: &HeaderMap,
+        extra_roots: Option<&[u8]>,
+    ) -> Result<Client, Fault> {
         let direct = is_loopback(url);
         let route = Route {
-            direct,
+            loopback: url.host_str().filter(|_| direct).map(Into::into),
+            sets_host: headers.contains_key(header::HOST),
             needs_roots: url.scheme() == "https" || !direct && has_tls_proxy(),
             extra_roots: extra_roots.map(Digest::of),
         };
@@ -35,7 +45,10 @@ impl Clients {
         if let Some(client) = clients.get(&route) {
             return Ok(client.clone());
         }
-        let tls = tls::config(route.needs_roots, extra_roots).map_err(Fault::Unavailable)?;
+        let mut tls = tls::config(route.needs_roots, extra_roots).map_err(Fault::Unavailable)?;
+        if !route.sets_host {
+            tls.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+        }
         let client = client_builder(url, tls)
             .user_agent(concat!("donegate/", env!("CARGO_PKG_VERSION")))
             // A kept connection could outlive a deploy, or the runtime that drives it.
@@ -54,7 +67,7 @@ fn has_tls_proxy() -> bool {
     })
 }
 
-pub(super) fn explain(url: &Url, error: &reqwest::Error) -> Fault {
+pub(in crate::capability) fn explain(url: &Url, error: &reqwest::Error) -> Fault {
     let cause = root_cause(error);
     let is_untrusted = matches!(
         cause.downcast_ref(),

@@ -1,14 +1,19 @@
 //! The http capability: one hop, with the check's secrets added and then scrubbed.
 
 mod client;
+mod coding;
 mod secrets;
+mod session;
 
 use http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use reqwest::Response;
 use url::Url;
 
-pub(super) use self::client::Clients;
-use self::{client::explain, secrets::Secrets};
+use self::secrets::Secrets;
+pub(super) use self::{
+    client::{Clients, explain},
+    session::Session,
+};
 use super::{files::Files, too_large};
 use crate::{
     record::{
@@ -30,6 +35,7 @@ pub(super) async fn send(
     request: &HttpRequest,
     grants: &Grants,
     files: &Files<'_>,
+    session: &Session,
     allowance: u64,
 ) -> Result<Payload, Fault> {
     let url = parse_url(&request.url).map_err(Fault::Denied)?;
@@ -49,8 +55,15 @@ pub(super) async fn send(
         .map(|path| ca_file(files, path))
         .transpose()?;
 
+    // A range of a compressed body could not be decoded.
+    if !headers.contains_key(header::RANGE) {
+        headers
+            .entry(header::ACCEPT_ENCODING)
+            .or_insert(HeaderValue::from_static("gzip"));
+    }
+    let jar = session.begin(&url, &mut headers);
     let mut builder = clients
-        .get(&url, roots.as_deref())?
+        .get(&url, &headers, roots.as_deref())?
         .request(method, url.clone())
         .headers(headers);
     if !request.body.is_empty() {
@@ -60,7 +73,13 @@ pub(super) async fn send(
         .send()
         .await
         .map_err(|error| explain(&url, &error))?;
-    let body = read_body(&mut response, &url, request.keep_body, allowance).await?;
+    session.end(&url, jar, response.status(), response.headers());
+    let body = if request.keep_body {
+        keep_body(&mut response, &url, allowance).await?
+    } else {
+        drop_body(&mut response, &url).await?;
+        Vec::new()
+    };
     Ok(answer(&response, body, &secrets))
 }
 
@@ -106,37 +125,76 @@ fn ca_file(files: &Files<'_>, path: &str) -> Result<Vec<u8>, Fault> {
     }
 }
 
-/// A body that is not kept is still read, so that one which is cut short shows.
-async fn read_body(
-    response: &mut Response,
-    url: &Url,
-    keep: bool,
-    allowance: u64,
-) -> Result<Vec<u8>, Fault> {
-    let mut body = Vec::new();
-    let mut size = 0;
-    while let Some(chunk) = response
-        .chunk()
-        .await
-        .map_err(|error| explain(url, &error))?
-    {
-        size += chunk.len() as u64;
-        if !keep {
-            if size > MAX_BODY {
-                break;
-            }
-        } else if size > MAX_BODY {
-            let limit = show_size(MAX_BODY);
-            return Err(Fault::TooLarge(format!(
-                "the body of {url} is over {limit}"
-            )));
-        } else if size > allowance {
-            return Err(too_large(url.as_str(), allowance));
-        } else {
-            body.extend_from_slice(&chunk);
+/// The body with its codings undone. The headers then describe it so.
+async fn keep_body(response: &mut Response, url: &Url, allowance: u64) -> Result<Vec<u8>, Fault> {
+    let max = allowance.min(MAX_BODY);
+    let mut body = receive(response, url, max).await?;
+    if !body.is_empty() {
+        let codings = coding::codings(response.headers()).map_err(|unknown| {
+            Fault::Unavailable(format!(
+                "the body of {url} is encoded with {unknown}, which donegate cannot undo; \
+                 have the server send gzip, deflate, br, zstd or no coding"
+            ))
+        })?;
+        body = coding::decode(body, &codings, max).map_err(|error| damaged(url, &error))?;
+        if !codings.is_empty() {
+            response.headers_mut().remove(header::CONTENT_ENCODING);
+            response.headers_mut().remove(header::CONTENT_LENGTH);
         }
     }
+    match body.len() as u64 {
+        size if size > MAX_BODY => Err(Fault::TooLarge(format!(
+            "the body of {url} is over {}",
+            show_size(MAX_BODY)
+        ))),
+        size if size > allowance => Err(too_large(url.as_str(), allowance)),
+        _ => Ok(body),
+    }
+}
+
+/// It is still read, so that one which is cut short or damaged shows.
+async fn drop_body(response: &mut Response, url: &Url) -> Result<(), Fault> {
+    let codings = coding::codings(response.headers()).unwrap_or_default();
+    if !codings.is_empty() {
+        let packed = receive(response, url, MAX_BODY).await?;
+        return coding::decode(packed, &codings, MAX_BODY)
+            .map(drop)
+            .map_err(|error| damaged(url, &error));
+    }
+    let mut size = 0;
+    while size <= MAX_BODY
+        && let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| explain(url, &error))?
+    {
+        size += chunk.len() as u64;
+    }
+    Ok(())
+}
+
+/// Stops as soon as it has more than `max`.
+pub(in crate::capability) async fn receive(
+    response: &mut Response,
+    url: &Url,
+    max: u64,
+) -> Result<Vec<u8>, Fault> {
+    let mut body = Vec::new();
+    while body.len() as u64 <= max
+        && let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(|error| explain(url, &error))?
+    {
+        body.extend_from_slice(&chunk);
+    }
     Ok(body)
+}
+
+fn damaged(url: &Url, error: &std::io::Error) -> Fault {
+    Fault::Unavailable(format!(
+        "the body of {url} is cut short or damaged ({error})"
+    ))
 }
 
 fn answer(response: &Response, body: Vec<u8>, secrets: &Secrets) -> Payload {

@@ -1,9 +1,12 @@
 //! Which servers' certificates we believe.
 
+mod self_signed;
+
 use std::sync::{Arc, LazyLock};
 
 use rustls::{
     ClientConfig, RootCertStore,
+    client::WebPkiServerVerifier,
     pki_types::{CertificateDer, pem::PemObject},
 };
 
@@ -22,10 +25,11 @@ pub(crate) fn config(
     if system_roots {
         roots.add_parsable_certificates(SYSTEM_ROOTS.iter().cloned());
     }
+    let mut pinned = Vec::new();
     if let Some(pem) = extra_roots {
         let pem = text::decode(pem).unwrap_or_default();
-        let certificates = CertificateDer::pem_slice_iter(pem.as_bytes()).flatten();
-        let (added, _ignored) = roots.add_parsable_certificates(certificates);
+        pinned.extend(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
+        let (added, _ignored) = roots.add_parsable_certificates(pinned.iter().cloned());
         if added == 0 {
             return Err("`ca_file` holds no certificate in PEM".into());
         }
@@ -34,10 +38,18 @@ pub(crate) fn config(
     // provider, aws-lc, spends 30 ms gathering entropy before a process's first handshake.
     #[expect(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let config = ClientConfig::builder_with_provider(provider)
+    let builder = ClientConfig::builder_with_provider(provider.clone())
         .with_safe_default_protocol_versions()
-        .map_err(|error| error.to_string())?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(config)
+        .map_err(|error| error.to_string())?;
+    if pinned.is_empty() {
+        return Ok(builder.with_root_certificates(roots).with_no_client_auth());
+    }
+    let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider)
+        .build()
+        .map_err(|error| error.to_string())?;
+    let verifier = Arc::new(self_signed::Verifier { usual, pinned });
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(verifier)
+        .with_no_client_auth())
 }
