@@ -1,5 +1,8 @@
 //! The sql capability: one statement that only reads, on the live database.
 
+mod math;
+mod open;
+
 use std::{
     sync::{
         Arc,
@@ -9,15 +12,13 @@ use std::{
 };
 
 use rusqlite::{
-    Connection, ErrorCode, OpenFlags, Statement,
-    config::DbConfig,
-    hooks::{AuthAction, AuthContext, Authorization},
-    limits::Limit,
+    Connection, ErrorCode, Statement,
     types::{Value, ValueRef},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Root, too_large};
+use self::open::{Mode, open};
+use super::{Root, files::fault, too_large};
 use crate::{
     record::{
         Payload,
@@ -31,32 +32,6 @@ use crate::{
 const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// Bounds one value, and one result as the host holds it.
 const MAX_RESULT: u64 = 256 << 20;
-/// Pragmas that read, whatever their argument.
-const INSPECTING: [&str; 10] = [
-    "table_info",
-    "table_xinfo",
-    "table_list",
-    "index_list",
-    "index_info",
-    "index_xinfo",
-    "foreign_key_list",
-    "foreign_key_check",
-    "integrity_check",
-    "quick_check",
-];
-/// Pragmas that read when they have no argument.
-const SETTINGS: [&str; 9] = [
-    "user_version",
-    "application_id",
-    "schema_version",
-    "data_version",
-    "encoding",
-    "journal_mode",
-    "page_count",
-    "page_size",
-    "freelist_count",
-];
-
 pub(super) struct Query<'a> {
     pub statement: &'a str,
     pub parameters: &'a [(Option<String>, SqlValue)],
@@ -75,16 +50,24 @@ impl Query<'_> {
         if !path.is_file() {
             return Err(Fault::Invalid(format!("{database} is not a SQLite file")));
         }
+        let file = open::handle(&path).map_err(|error| fault(database, &error))?;
         let refused = Arc::new(AtomicBool::new(false));
         let deadline = Instant::now() + self.patience.min(LOCK_WAIT);
         loop {
             // SQLite parses and plans by recursion, which must stay off the guest's stack.
             let thread = std::thread::Builder::new().stack_size(8 << 20);
+            let mode = Mode::of(&path, &file);
             let result = on_thread(thread, || {
-                self.query(&open(&path, stop.clone(), refused.clone())?)
+                self.query(&open(&path, mode, stop.clone(), refused.clone())?)
             })
             .map_err(|error| Fault::Unavailable(format!("cannot start a thread: {error}")))?;
             let error = match result {
+                _ if mode != Mode::Shared && mode != Mode::of(&path, &file) => {
+                    rusqlite::Error::SqliteFailure(
+                        rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_BUSY),
+                        None,
+                    )
+                }
                 Ok(table) => {
                     return table
                         .map(|table| Payload::json(&table, text::count(table.rows.len(), "row")));
@@ -186,55 +169,6 @@ fn parameter_index(statement: &Statement<'_>, name: &str) -> rusqlite::Result<us
         }
     }
     Err(rusqlite::Error::InvalidParameterName(name.into()))
-}
-
-fn open(
-    path: &std::path::Path,
-    stop: CancellationToken,
-    refused: Arc<AtomicBool>,
-) -> rusqlite::Result<Connection> {
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
-        | OpenFlags::SQLITE_OPEN_NOFOLLOW
-        | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let mut connection = Connection::open_with_flags(path, flags)?;
-    connection.busy_timeout(Duration::ZERO)?;
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
-    // The schema loads first, since old ones may rely on the leniency that goes next.
-    connection.prepare("SELECT 1 FROM sqlite_schema")?;
-    // Otherwise a mistyped "column" is read as a string.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, MAX_RESULT as i32)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_SQL_LENGTH, 1 << 20)?;
-    connection.set_limit(Limit::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1000)?;
-    connection.progress_handler(1000, Some(move || stop.is_cancelled()))?;
-    connection.authorizer(Some(move |context: AuthContext<'_>| {
-        let allowed = match context.action {
-            AuthAction::Select | AuthAction::Read { .. } | AuthAction::Recursive => true,
-            AuthAction::Function { function_name } => {
-                !matches!(function_name, "load_extension" | "fts3_tokenizer")
-            }
-            AuthAction::Pragma {
-                pragma_name,
-                pragma_value,
-            } => {
-                let name = pragma_name.to_ascii_lowercase();
-                INSPECTING.contains(&name.as_str())
-                    || pragma_value.is_none() && SETTINGS.contains(&name.as_str())
-            }
-            // Declaring a virtual table asks for this, and writes nothing.
-            AuthAction::Update { table_name, .. } => table_name == "sqlite_master",
-            _ => false,
-        };
-        refused.fetch_or(!allowed, Ordering::Relaxed);
-        if allowed {
-            Authorization::Allow
-        } else {
-            Authorization::Deny
-        }
-    }))?;
-    Ok(connection)
 }
 
 fn writes() -> Fault {
