@@ -13,13 +13,14 @@ use tokio::{
     process::{Child, Command},
 };
 
-use crate::record::request::Fault;
+use crate::{record::request::Fault, text::name};
 
 const MAX_OUTPUT: u64 = 256 << 20;
 
 /// The `GIT_*` variables that say how to reach a remote, or where the user's own
 /// config is. The others would point git at another repository, or change its answers.
-const INHERITED: [&str; 7] = [
+const INHERITED: [&str; 8] = [
+    "GIT_ASKPASS",
     "GIT_SSH",
     "GIT_SSL_",
     "GIT_PROXY_",
@@ -73,7 +74,7 @@ impl Git {
     /// Through a file, since there can be more than a pipe or a command line holds.
     pub fn input(mut self, text: &str) -> Result<Self, Fault> {
         let mut file = tempfile::tempfile().map_err(cannot_run)?;
-        file.write_all(text.as_bytes())
+        file.write_all(name::to_path(text).as_os_str().as_encoded_bytes())
             .and_then(|()| file.rewind())
             .map_err(cannot_run)?;
         self.0.stdin(file);
@@ -101,7 +102,11 @@ impl Git {
 
     pub async fn run(mut self, arguments: &[&str]) -> Result<Finished, Fault> {
         self.0
-            .args(arguments)
+            .args(
+                arguments
+                    .iter()
+                    .map(|argument| name::to_path(argument).into_owned()),
+            )
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .process_group(0);
@@ -115,7 +120,8 @@ impl Git {
         group.release();
         Ok(Finished {
             code: status.code(),
-            stdout: String::from_utf8_lossy(&stdout).into(),
+            stdout: String::from_utf8(stdout)
+                .unwrap_or_else(|error| name::from_bytes(error.as_bytes())),
             stderr: String::from_utf8_lossy(&stderr).into(),
         })
     }

@@ -7,9 +7,13 @@
 
 mod ancestry;
 mod command;
+mod destination;
+mod lfs;
+mod parts;
 mod remote;
 mod repository;
 mod scratch;
+mod status;
 mod trees;
 
 use std::path::Path;
@@ -65,6 +69,22 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
                     if contains { "contains" } else { "lacks" }
                 ),
             )
+        }
+        GitQuery::Destinations { remote } => {
+            let destinations = repository.destinations(remote.as_deref()).await?;
+            let urls = destinations
+                .iter()
+                .map(|place| format!("{} at {}", place.remote, place.urls[0]));
+            Payload::json(&destinations, urls.collect::<Vec<_>>().join(", "))
+        }
+        GitQuery::MissingParts {
+            remote,
+            commit,
+            parts,
+        } => {
+            let remote = repository.remote(remote).await?;
+            let missing = remote.missing_parts(object_id(commit)?, *parts).await?;
+            Payload::json(&missing, format!("{} missing", missing.len()))
         }
         GitQuery::Changes { ignore } => listing(repository.changes(root, ignore).await?),
         GitQuery::Compare { commit, path } => {

@@ -1,53 +1,49 @@
 //! Asking a remote, with the user's own credentials and without the repository's programs.
 
-use std::{os::unix::fs::MetadataExt, path::Path};
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
 
 use super::{
     command::Git,
+    destination::{Address, values},
     repository::{Repository, Setting},
     scratch,
 };
 use crate::record::request::Fault;
 
+const SSH: &str = "ssh -o BatchMode=yes -o ConnectTimeout=10";
+const FETCH: [&str; 8] = [
+    "-c",
+    "gc.auto=0",
+    "-c",
+    "maintenance.auto=false",
+    "fetch",
+    "--quiet",
+    "--no-tags",
+    "--no-recurse-submodules",
+];
+
 pub(super) struct Remote<'a> {
-    repository: &'a Repository,
-    name: &'a str,
-    url: String,
+    pub repository: &'a Repository,
+    pub address: Address,
     settings: Vec<Setting>,
     is_partial: bool,
 }
 
 impl Repository {
-    pub(super) async fn remote<'a>(&'a self, name: &'a str) -> Result<Remote<'a>, Fault> {
-        let mut settings = self.settings().await?;
-        let key = format!("remote.{name}.url");
-        let url = settings
-            .iter()
-            .find(|setting| setting.key == key)
-            .map(|setting| setting.value.as_str());
-        let url = url.ok_or_else(|| {
-            Fault::NotFound(format!(
-                "the repository has no remote {name:?}; add it with `git remote add`"
-            ))
-        })?;
-        // The repository's own rewrites are applied here, so that a pinned `url` sees through them.
-        let rewrites = settings
-            .iter()
-            .filter(|setting| setting.local)
-            .filter_map(|setting| {
-                let base = setting
-                    .key
-                    .strip_prefix("url.")?
-                    .strip_suffix(".insteadof")?;
-                Some((
-                    setting.value.len(),
-                    format!("{base}{}", url.strip_prefix(&setting.value)?),
-                ))
-            });
-        let url = rewrites
-            .max_by_key(|(matched, _)| *matched)
-            .map_or_else(|| url.to_owned(), |(_, url)| url);
+    pub(super) async fn remote(&self, name: &str) -> Result<Remote<'_>, Fault> {
+        let settings = self.settings().await?;
+        self.remote_at(Address::find(&settings, name)?, settings)
+            .await
+    }
 
+    pub(super) async fn remote_at(
+        &self,
+        address: Address,
+        mut settings: Vec<Setting>,
+    ) -> Result<Remote<'_>, Fault> {
         let is_partial = settings.iter().any(|setting| {
             setting.key.ends_with(".promisor") || setting.key == "extensions.partialclone"
         });
@@ -56,13 +52,43 @@ impl Repository {
             .metadata()
             .is_ok_and(|metadata| metadata.uid() == rustix::process::geteuid().as_raw());
         settings.retain(|setting| carries_over(setting, is_ours));
+        // Git reads most of the user's config again, and would send such a header twice.
+        if settings
+            .iter()
+            .any(|setting| !setting.local && is_header(setting))
+        {
+            let read_again = Git::new(Path::new("/dev/null"), Path::new("/"))
+                .settings()
+                .await?;
+            for header in read_again.iter().filter(|setting| is_header(setting)) {
+                settings
+                    .retain(|setting| setting.key != header.key || setting.value != header.value);
+            }
+        }
         Ok(Remote {
             repository: self,
-            name,
-            url,
+            address,
             settings,
             is_partial,
         })
+    }
+}
+
+fn is_header(setting: &Setting) -> bool {
+    setting.key.ends_with(".extraheader")
+}
+
+pub(super) fn without_credentials(url: &str) -> String {
+    match url::Url::parse(url) {
+        Ok(mut url)
+            if url.password().is_some()
+                || url.scheme().starts_with("http") && !url.username().is_empty() =>
+        {
+            let _ = url.set_password(None);
+            let _ = url.set_username("");
+            url.into()
+        }
+        _ => url.into(),
     }
 }
 
@@ -72,9 +98,9 @@ fn carries_over(Setting { local, key, .. }: &Setting, is_ours: bool) -> bool {
     let section = key.split('.').next().unwrap_or_default();
     let name = key.rsplit('.').next().unwrap_or_default();
     match (local, section, name) {
-        // Git reads the user's own again, and would send this one twice.
-        (_, "http", "extraheader") => *local,
-        (false, "credential" | "http" | "url" | "ssh", _) | (false, "core", "sshcommand") => true,
+        (_, "http", "extraheader") => true,
+        (false, "credential" | "http" | "url" | "ssh", _)
+        | (false, "core", "sshcommand" | "askpass") => true,
         (true, "credential", "username" | "usehttppath") => true,
         // These decide whom our credentials go to.
         (
@@ -88,30 +114,64 @@ fn carries_over(Setting { local, key, .. }: &Setting, is_ours: bool) -> bool {
 
 impl Remote<'_> {
     pub fn public_url(&self) -> String {
-        match url::Url::parse(&self.url) {
-            Ok(mut url)
-                if url.password().is_some()
-                    || url.scheme().starts_with("http") && !url.username().is_empty() =>
-            {
-                let _ = url.set_password(None);
-                let _ = url.set_username("");
-                url.into()
-            }
-            _ => self.url.clone(),
+        without_credentials(&self.address.url)
+    }
+
+    /// The URL for git. A local path is relative to the work tree, but nothing else may be.
+    pub fn location(&self) -> String {
+        let Address { url, rewritten, .. } = &self.address;
+        let in_tree = self.repository.top.join(rewritten);
+        if is_path(rewritten)
+            && !rewritten.starts_with('~')
+            && (in_tree.exists() || rewritten.starts_with('.'))
+        {
+            in_tree
+                .canonicalize()
+                .unwrap_or(in_tree)
+                .to_string_lossy()
+                .into()
+        } else {
+            url.clone()
         }
     }
 
-    async fn ask(&self, git_dir: &Path, arguments: &[&str]) -> Result<String, Fault> {
+    /// Its folder, if it is on this machine.
+    pub fn path(&self) -> Option<PathBuf> {
+        match self.address.rewritten.as_str() {
+            url if url.starts_with("file://") => url::Url::parse(url).ok()?.to_file_path().ok(),
+            url => is_path(url).then(|| match url.strip_prefix("~/").zip(std::env::home_dir()) {
+                Some((below, home)) => home.join(below),
+                None => self.repository.top.join(url),
+            }),
+        }
+    }
+
+    /// Runs the user's ssh, as git would.
+    pub async fn ssh(&self, arguments: &[&str]) -> Result<String, Fault> {
+        let configured = values(&self.settings, "core.sshcommand")
+            .last()
+            .map(String::from);
+        let program = std::env::var("GIT_SSH").ok().map(|_| "\"$GIT_SSH\"".into());
+        let command = std::env::var("GIT_SSH_COMMAND")
+            .ok()
+            .or(configured)
+            .or(program);
+        let alias = format!("!{}", command.as_deref().unwrap_or(SSH));
+        let git = self
+            .git(Path::new("/dev/null"))
+            .config([("alias.ssh", &*alias)]);
+        git.output(&[&["ssh"], arguments].concat()).await
+    }
+
+    /// It has the user's credentials, and this remote as `donegate`.
+    pub fn git(&self, git_dir: &Path) -> Git {
         let own_ssh = ["GIT_SSH", "GIT_SSH_COMMAND"]
             .iter()
             .any(|name| std::env::var_os(name).is_some());
         let defaults = [
             ("http.lowspeedlimit", "1"),
             ("http.lowspeedtime", "10"),
-            (
-                "core.sshcommand",
-                "ssh -o BatchMode=yes -o ConnectTimeout=10",
-            ),
+            ("core.sshcommand", SSH),
         ];
         let defaults = defaults
             .into_iter()
@@ -120,16 +180,8 @@ impl Remote<'_> {
             .settings
             .iter()
             .map(|setting| (setting.key.as_str(), setting.value.as_str()));
-        // A local path is relative to the work tree, but nothing else may be.
-        let is_path = !self.url.split('/').next().unwrap_or_default().contains(':')
-            && !self.url.starts_with('~');
-        let in_tree = self.repository.top.join(&self.url);
-        let url = if is_path && (in_tree.exists() || self.url.starts_with('.')) {
-            in_tree.to_string_lossy().into_owned()
-        } else {
-            self.url.clone()
-        };
-        let git = Git::new(git_dir, Path::new("/"))
+        let url = self.location();
+        Git::new(git_dir, Path::new("/"))
             .config(
                 defaults
                     .chain(settings)
@@ -137,15 +189,19 @@ impl Remote<'_> {
             )
             .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
             .env("GIT_TERMINAL_PROMPT", "0")
-            .env("GIT_ASKPASS", "")
             .env("GCM_INTERACTIVE", "never")
             .env("SSH_ASKPASS", "false")
-            .env("SSH_ASKPASS_REQUIRE", "force");
-        let finished = git.run(arguments).await?;
+            .env("SSH_ASKPASS_REQUIRE", "force")
+    }
+
+    async fn ask(&self, git_dir: &Path, arguments: &[&str]) -> Result<String, Fault> {
+        let finished = self.git(git_dir).run(arguments).await?;
         if finished.code == Some(0) {
             return Ok(finished.stdout);
         }
-        let said = finished.stderr.replace(&self.url, &self.public_url());
+        let said = finished
+            .stderr
+            .replace(&self.address.url, &self.public_url());
         let said: Vec<&str> = said
             .lines()
             .take_while(|line| !line.is_empty())
@@ -154,7 +210,7 @@ impl Remote<'_> {
         Err(Fault::Unavailable(format!(
             "cannot ask {}: {}; check that it is up, and that your credentials need no prompt \
              and are set outside the repository's own config",
-            self.name,
+            self.address.name,
             said.join("; ").trim_end_matches('.')
         )))
     }
@@ -220,16 +276,7 @@ impl Remote<'_> {
         let is_whole = !layout.is_shallow && !self.is_partial;
         let scratch = scratch::init(commit, is_whole.then_some(&layout.objects))?;
         let refspec = format!("{name}:refs/tip");
-        let mut fetch = vec![
-            "-c",
-            "gc.auto=0",
-            "-c",
-            "maintenance.auto=false",
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-recurse-submodules",
-        ];
+        let mut fetch = FETCH.to_vec();
         if !is_whole {
             fetch.push("--filter=tree:0");
         }
@@ -239,11 +286,44 @@ impl Remote<'_> {
         if !holds_in(scratch.path(), &["cat-file", "-e", tip]).await? {
             return Err(Fault::Unavailable(format!(
                 "{name} moved on {} during the check; run it again",
-                self.name
+                self.address.name
             )));
         }
         holds_in(scratch.path(), &is_ancestor).await
     }
+
+    /// Whether any of its refs leads to a commit.
+    pub async fn has_commit(&self, commit: &str) -> Result<bool, Fault> {
+        let listing = self
+            .ask(Path::new("/dev/null"), &["ls-remote", "--", "donegate"])
+            .await?;
+        let tips: Vec<&str> = listing
+            .lines()
+            .filter_map(|line| line.split('\t').next())
+            .collect();
+        let here = self.repository;
+        if tips.contains(&commit)
+            || !here.present(&[commit]).await?.is_empty()
+                && here.between(&[commit], &tips).await?.is_empty()
+        {
+            return Ok(true);
+        }
+        let scratch = scratch::init(commit, None)?;
+        let refs = [
+            "--filter=tree:0",
+            "--",
+            "donegate",
+            "refs/heads/*:refs/heads/*",
+            "refs/tags/*:refs/tags/*",
+        ];
+        self.ask(scratch.path(), &[&FETCH[..], &refs].concat())
+            .await?;
+        holds_in(scratch.path(), &["cat-file", "-e", commit]).await
+    }
+}
+
+fn is_path(url: &str) -> bool {
+    !url.split('/').next().unwrap_or_default().contains(':')
 }
 
 /// The id of a ref in the output of `ls-remote`.

@@ -1,13 +1,13 @@
-//! A repository: its commits, its config, and how its work tree differs.
+//! A repository: its commits, its config and its files.
 
 use std::path::{Path, PathBuf};
 
-use super::{Scratch, command::Git};
+use super::command::Git;
 use crate::{
-    capability::{Root, files::excluder},
-    record::request::{Fault, FileState, Revision},
+    capability::Root,
+    record::request::{Fault, Revision},
     system::WorkTree,
-    text::pattern::{Pattern, escape, is_outside, normalise},
+    text::pattern::{escape, is_outside, normalise},
 };
 
 pub(crate) struct Repository {
@@ -27,7 +27,7 @@ pub(super) struct Setting {
 
 impl Setting {
     /// A key with no value is true.
-    fn parse(scope: &str, entry: &str) -> Self {
+    pub fn parse(scope: &str, entry: &str) -> Self {
         let (key, value) = entry.split_once('\n').unwrap_or((entry, "true"));
         Self {
             local: matches!(scope, "local" | "worktree"),
@@ -94,35 +94,49 @@ impl Repository {
     }
 
     pub(super) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
+        self.git().settings().await
+    }
+
+    pub async fn tracked(&self) -> Result<Vec<String>, Fault> {
+        self.list(&["--cached"]).await
+    }
+
+    pub async fn tracked_and_ignored(&self) -> Result<Vec<String>, Fault> {
+        self.list(&["--cached", "--ignored", "--exclude-standard"])
+            .await
+    }
+
+    async fn list(&self, flags: &[&str]) -> Result<Vec<String>, Fault> {
         let listing = self
             .git()
-            .output(&["config", "--list", "--show-scope", "-z"])
+            .output(&[&["ls-files", "-z"], flags].concat())
             .await?;
-        let fields: Vec<&str> = listing.split('\0').collect();
-        let pairs = fields.as_chunks().0.iter();
-        Ok(pairs
-            .map(|[scope, entry]| Setting::parse(scope, entry))
-            .collect())
+        let paths = listing.split_terminator('\0').map(normalise);
+        Ok(paths.filter(|path| !is_outside(path)).collect())
+    }
+
+    /// Paths from the top of the work tree, as they are from a folder in it.
+    pub fn paths_from(&self, folder: &Path, paths: &[String]) -> impl Iterator<Item = String> {
+        let below = folder.strip_prefix(&self.top).unwrap_or(folder);
+        let up = "../".repeat(below.components().count());
+        paths
+            .iter()
+            .map(move |path| match Path::new(path).strip_prefix(below) {
+                Ok(inside) => inside.to_string_lossy().into(),
+                Err(_) => format!("{up}{path}"),
+            })
     }
 
     /// Every path that is tracked, or untracked and not ignored.
     pub async fn files(&self) -> Result<Vec<String>, Fault> {
-        let listing = self
-            .git()
-            .output(&[
-                "ls-files",
-                "-z",
-                "--cached",
-                "--others",
-                "--exclude-standard",
-            ])
+        let listed = self
+            .list(&["--cached", "--others", "--exclude-standard"])
             .await?;
         let mut files = Vec::new();
         let others = self.inner_work_trees();
-        for path in listing
-            .split_terminator('\0')
-            .map(normalise)
-            .filter(|path| !is_outside(path) && path != "." && !others.contains(path))
+        for path in listed
+            .into_iter()
+            .filter(|path| path != "." && !others.contains(path))
         {
             match self.nested(&path) {
                 Some(nested) => files.extend(
@@ -141,17 +155,12 @@ impl Repository {
     /// The files and whole folders that git ignores.
     pub async fn ignored(&self) -> Result<Vec<String>, Fault> {
         let flags = ["--others", "--ignored", "--exclude-standard", "--directory"];
-        let listing = self
-            .git()
-            .output(&[&["ls-files", "-z"], &flags[..]].concat())
-            .await?;
         let mut paths: Vec<String> = Vec::new();
         // A folder that ignores all of its own files is listed, and then so are they.
-        for path in listing.split_terminator('\0').map(normalise) {
-            if !is_outside(&path)
-                && !paths
-                    .last()
-                    .is_some_and(|last| Path::new(&path).starts_with(last))
+        for path in self.list(&flags).await? {
+            if !paths
+                .last()
+                .is_some_and(|last| Path::new(&path).starts_with(last))
             {
                 paths.push(path);
             }
@@ -177,7 +186,7 @@ impl Repository {
     }
 
     /// A submodule, or another repository inside this one.
-    fn nested(&self, path: &str) -> Option<Self> {
+    pub(super) fn nested(&self, path: &str) -> Option<Self> {
         let folder = self.top.join(path);
         if !folder.join(".git").exists() || folder.canonicalize().ok()? != folder {
             return None;
@@ -206,103 +215,17 @@ impl Repository {
             .ok()?;
         Some(normalise(&inside.to_string_lossy()))
     }
+}
 
-    /// A glob as a line of `.gitignore`, in which a bare name matches at any depth.
-    fn ignore_line(&self, root: &Root, glob: &str) -> String {
-        if glob.trim_end_matches('/').contains('/') {
-            format!("/{}", self.pattern(root, glob))
-        } else {
-            glob.into()
-        }
-    }
-
-    pub(super) async fn changes(
-        &self,
-        root: &Root,
-        ignore: &[String],
-    ) -> Result<Vec<(String, FileState)>, Fault> {
-        let lines: Vec<String> = ignore
-            .iter()
-            .map(|glob| self.ignore_line(root, glob))
-            .collect();
-        let ignored = excluder(&lines)?;
-        let mut changes = self.all_changes().await?;
-        let others = self.inner_work_trees();
-        changes.retain(|(path, _)| {
-            !others.contains(path)
-                && !self.top.join(path).starts_with(root.state())
-                && !ignored.matched_path_or_any_parents(path, false).is_ignore()
-        });
-        Ok(changes)
-    }
-
-    async fn all_changes(&self) -> Result<Vec<(String, FileState)>, Fault> {
-        let scratch = Scratch::over(self, &self.resolve("HEAD").await?.commit).await?;
-        let tracked = scratch.copy_index().await?;
-        Ok([
-            scratch.status(&[]).await?,
-            self.nested_changes(&tracked).await?,
-        ]
-        .concat())
-    }
-
-    /// The changes inside those of the paths that are submodules.
-    pub async fn nested_changes(
-        &self,
-        paths: &[String],
-    ) -> Result<Vec<(String, FileState)>, Fault> {
-        let mut changes = Vec::new();
-        for path in paths {
-            let Some(nested) = self.nested(path) else {
-                continue;
-            };
-            changes.extend(
-                Box::pin(nested.all_changes())
-                    .await?
-                    .into_iter()
-                    .map(|(inner, state)| (format!("{path}/{inner}"), state)),
-            );
-        }
-        Ok(changes)
-    }
-
-    pub(super) async fn compare(
-        &self,
-        root: &Root,
-        commit: &str,
-        path: &str,
-    ) -> Result<Vec<(String, FileState)>, Fault> {
-        let pattern = Pattern::new(&self.pattern(root, path));
-        if is_outside(&pattern.literal) {
-            return Err(Fault::Invalid(format!("{path} is outside the repository")));
-        }
-        let scope = format!(
-            ":(literal){}",
-            if pattern.is_literal() {
-                &pattern.literal
-            } else {
-                &pattern.base
-            }
-        );
-        let scratch = Scratch::over(self, commit).await?;
-        // A fresh index trusts no size, time or flag of the repository's own.
-        scratch.git().output(&["read-tree", commit]).await?;
-        let committed = scratch
-            .git()
-            .output(&["ls-files", "-z", "--", &scope])
+impl Git {
+    pub(super) async fn settings(self) -> Result<Vec<Setting>, Fault> {
+        let listing = self
+            .output(&["config", "--list", "--show-scope", "-z"])
             .await?;
-        let mut entries: std::collections::BTreeMap<_, _> = committed
-            .split_terminator('\0')
-            .map(|path| (path.to_owned(), FileState::Same))
-            .collect();
-        entries.extend(
-            self.nested_changes(&entries.keys().cloned().collect::<Vec<_>>())
-                .await?,
-        );
-        entries.extend(scratch.status(&["--ignored", "--", &scope]).await?);
-        Ok(entries
-            .into_iter()
-            .filter(|(path, _)| pattern.covers(path))
+        let fields: Vec<&str> = listing.split('\0').collect();
+        let pairs = fields.as_chunks().0.iter();
+        Ok(pairs
+            .map(|[scope, entry]| Setting::parse(scope, entry))
             .collect())
     }
 }

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 
 use super::{
     command::Git,
+    destination::values,
     repository::{Repository, Setting},
 };
 use crate::{
@@ -31,7 +32,18 @@ const WORK_TREE_SETTINGS: [&str; 9] = [
     "core.checkroundtripencoding",
 ];
 
+/// What `git lfs install --local` writes. The program is the user's own.
+const LFS_FILTERS: [&str; 4] = [
+    "git-lfs clean -- %f",
+    "git-lfs smudge -- %f",
+    "git-lfs filter-process",
+    "true",
+];
+
 pub(crate) struct Scratch {
+    /// The filters that only the repository's own config defines.
+    pub(super) unrun_filters: Vec<String>,
+    pub(super) is_sparse: bool,
     folder: TempDir,
     work_tree: PathBuf,
     settings: Vec<Setting>,
@@ -139,12 +151,23 @@ impl Scratch {
     /// With HEAD at `commit`, and no index yet.
     pub async fn over(repository: &Repository, commit: &str) -> Result<Self, Fault> {
         let (layout, mut settings) = tokio::try_join!(repository.layout(), repository.settings())?;
-        settings.retain(|setting| WORK_TREE_SETTINGS.contains(&setting.key.as_str()));
+        let is_sparse = values(&settings, "core.sparsecheckout").last() == Some("true");
+        let unrun = settings.iter().filter(|setting| !carries_over(setting));
+        let mut unrun_filters: Vec<String> =
+            unrun.filter_map(cleaning_filter).map(Into::into).collect();
+        settings.retain(carries_over);
+        unrun_filters.retain(|name| {
+            !settings
+                .iter()
+                .any(|setting| cleaning_filter(setting) == Some(name))
+        });
         let folder = init(commit, Some(&layout.objects))?;
         for name in ["info/exclude", "info/attributes", "shallow"] {
             copy(&layout.common.join(name), &folder.path().join(name)).map_err(no_scratch)?;
         }
         Ok(Self {
+            unrun_filters,
+            is_sparse,
             folder,
             work_tree: repository.top.clone(),
             settings,
@@ -262,6 +285,18 @@ impl Scratch {
         }
         Ok(())
     }
+}
+
+/// Git would miss the user's filters that are included for this repository alone.
+fn carries_over(Setting { local, key, value }: &Setting) -> bool {
+    WORK_TREE_SETTINGS.contains(&key.as_str())
+        || key.starts_with("filter.") && !local
+        || key.starts_with("filter.lfs.") && LFS_FILTERS.contains(&value.as_str())
+}
+
+fn cleaning_filter(setting: &Setting) -> Option<&str> {
+    let (name, role) = setting.key.strip_prefix("filter.")?.rsplit_once('.')?;
+    matches!(role, "clean" | "process").then_some(name)
 }
 
 /// A line of `status --porcelain`.
