@@ -45,6 +45,8 @@ pub struct CheckResult {
     /// What the work was compared with, if the probe asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) base: Option<Base>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Predicate for CheckResult {
@@ -94,6 +96,11 @@ impl CheckResult {
     /// What the probe compared.
     pub fn findings(&self) -> &[Finding] {
         &self.outcome.findings
+    }
+
+    /// What looks like a slip in the contract, and did not decide the status.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 
     /// The fuel that the last run used.

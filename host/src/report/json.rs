@@ -47,6 +47,10 @@ pub(crate) struct CheckJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     base: Option<&'a Base>,
+    /// What looks like a slip in the contract.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schema(required = false)]
+    warnings: &'a [String],
     /// Only `show` has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(ignore, value_type = Object)]
@@ -86,6 +90,7 @@ fn check<'a>(check: &'a CheckResult, evidence: Option<&'a Evidence>) -> CheckJso
         duration_ms: check.duration_us as f64 / 1000.0,
         runs: check.runs,
         base: check.base.as_ref(),
+        warnings: check.warnings(),
         evidence: evidence.map(|evidence| evidence.exchanges.as_slice()),
     }
 }

@@ -65,6 +65,9 @@ pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
         {
             page += &format!("{INDENT}{description}\n");
         }
+        for warning in check.warnings() {
+            page += &format!("{INDENT}{}: {warning}\n", paint(WARN, "warning"));
+        }
         page += &details(&check.outcome, evidence.get(index));
     }
     let verdict = paint(verdict_style(tick.verdict()), tick.verdict());

@@ -1,8 +1,10 @@
 //! Text from outside, on its way in and on its way to a reader. Nothing here does I/O.
 
 pub(crate) mod base64;
+mod braces;
 mod clean;
 mod decode;
+pub(crate) mod name;
 pub(crate) mod pattern;
 mod phrase;
 pub(crate) mod units;

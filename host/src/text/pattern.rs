@@ -44,6 +44,7 @@ pub(crate) fn escape(text: &str) -> String {
 /// A glob. It also matches the file that it spells out.
 #[derive(Debug)]
 pub(crate) struct Pattern {
+    text: String,
     /// The text with its escapes removed.
     pub literal: String,
     /// The folder before the first wildcard.
@@ -69,7 +70,27 @@ impl Pattern {
             base,
             rest: rest.iter().map(|&part| part.into()).collect(),
             matcher: wild.map(|_| matcher(&text)),
+            text: text.clone(),
         }
+    }
+
+    /// One for each choice in its braces, and one for the file that it spells out.
+    pub fn alternatives(text: &str) -> Vec<Self> {
+        let globs = super::braces::expand(text);
+        if globs == [text] {
+            return vec![Self::new(text)];
+        }
+        let spelled = escape(&unescape(text).text);
+        globs
+            .iter()
+            .chain([&spelled])
+            .map(|glob| Self::new(glob))
+            .collect()
+    }
+
+    /// All that lies under its matches.
+    pub fn and_below(&self) -> Self {
+        Self::new(&format!("{}/**", self.text))
     }
 
     pub fn is_literal(&self) -> bool {

@@ -5,7 +5,7 @@ mod root;
 mod walk;
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     io::{Read, Seek, SeekFrom},
     path::{Path, PathBuf},
 };
@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::root::Root;
 pub(super) use self::{
+    manifest::executable,
     root::{Entry, fault},
     walk::{Walk, excluder},
 };
@@ -24,6 +25,7 @@ use crate::{
         request::{Fault, Filter, Metadata},
     },
     text::{
+        name::to_path,
         pattern::{Pattern, is_outside, normalise},
         units::show_size,
     },
@@ -37,7 +39,11 @@ pub(crate) struct ReadGrants {
 impl ReadGrants {
     pub fn new(grants: &Grants) -> Self {
         Self {
-            patterns: grants.read.iter().map(|glob| Pattern::new(glob)).collect(),
+            patterns: grants
+                .read
+                .iter()
+                .flat_map(|glob| Pattern::alternatives(glob))
+                .collect(),
             follow_links: grants.follow_links,
         }
     }
@@ -48,7 +54,12 @@ impl ReadGrants {
 
     /// A listing must start inside a grant. Each file in it then needs one too.
     pub fn allow_listing(&self, pattern: &str) -> bool {
-        let asked = Pattern::new(pattern);
+        Pattern::alternatives(pattern)
+            .iter()
+            .any(|asked| self.cover(asked))
+    }
+
+    fn cover(&self, asked: &Pattern) -> bool {
         if self.allow(&asked.literal) {
             return true;
         }
@@ -125,18 +136,16 @@ impl Files<'_> {
         file.take(length.min(allowance.saturating_add(1)))
             .read_to_end(&mut bytes)
             .map_err(|error| fault(path, &error))?;
-        Ok(Payload {
-            summary: show_size(bytes.len() as u64),
-            bytes,
-        })
+        let size = show_size(bytes.len() as u64);
+        Ok(Payload::new(bytes, size))
     }
 
-    /// A file's digest, without holding the file.
-    pub fn digest(&self, path: &str) -> Option<Digest> {
+    /// The digest of a file's first `length` bytes, without holding them.
+    pub fn digest(&self, path: &str, length: u64) -> Option<Digest> {
         let Ok(Entry::File(file, _)) = self.open(path) else {
             return None;
         };
-        Digest::of_reader(file).ok()
+        Digest::of_reader(file.take(length)).ok()
     }
 
     pub fn stat(&self, path: &str) -> Result<Payload, Fault> {
@@ -149,15 +158,28 @@ impl Files<'_> {
 
     /// A match without a grant denies the whole listing: leaving it out would
     /// let a check pass on a part of what it was asked about.
-    pub fn glob(&self, pattern: &str, filter: &Filter) -> Result<Vec<String>, Fault> {
-        let pattern = Pattern::new(pattern);
+    pub async fn glob(&self, glob: &str, filter: &Filter) -> Result<Vec<String>, Fault> {
+        let patterns = Pattern::alternatives(glob);
+        let mut paths = BTreeSet::new();
+        for (index, pattern) in patterns.iter().enumerate() {
+            // The last of several is the glob's own spelling, which few grants cover.
+            if self.grants.cover(pattern) {
+                paths.extend(self.list(pattern, filter).await?);
+            } else if index + 1 < patterns.len() {
+                return Err(ungranted(pattern));
+            }
+        }
+        Ok(Vec::from_iter(paths))
+    }
+
+    async fn list(&self, pattern: &Pattern, filter: &Filter) -> Result<Vec<String>, Fault> {
         if self.grants.allow(&pattern.literal) {
             match self.open(&pattern.literal) {
-                Ok(Entry::File(..)) => return Ok(vec![pattern.literal]),
+                Ok(Entry::File(..)) => return Ok(vec![pattern.literal.clone()]),
                 Ok(_) | Err(Fault::NotFound(_))
                     if filter.everything && self.has_entry(&pattern.literal) =>
                 {
-                    return Ok(vec![pattern.literal]);
+                    return Ok(vec![pattern.literal.clone()]);
                 }
                 Ok(_) | Err(Fault::NotFound(_) | Fault::Invalid(_)) => {}
                 Err(fault) => return Err(fault),
@@ -166,14 +188,17 @@ impl Files<'_> {
         if pattern.is_literal() {
             return Ok(Vec::new());
         }
-        let paths = Walk::new(filter, self.stop).list(self.root, &pattern)?;
+        let walk = Walk::new(filter, self.stop);
+        let mut paths = walk.list(self.root, pattern)?;
+        if filter.skip_ignored {
+            paths.extend(walk.tracked(self.root, pattern).await?);
+        }
+        if !paths.iter().all(|path| self.grants.allow(path)) {
+            return Err(ungranted(pattern));
+        }
         let mut targets = HashMap::new();
-        if !paths.iter().all(|path| self.may_list(path, &mut targets)) {
-            return Err(Fault::Denied(format!(
-                "{0} matches files that the check may not read; \
-                 if it should, add {0:?} to `allow.read`",
-                pattern.literal
-            )));
+        for path in &paths {
+            self.check_folder(path, &mut targets)?;
         }
         Ok(paths)
     }
@@ -185,17 +210,35 @@ impl Files<'_> {
 
     /// A linked folder would show the names in its target, so that needs the grant too.
     /// `targets` remembers where each folder leads, if anywhere else.
-    fn may_list(&self, path: &str, targets: &mut HashMap<PathBuf, Option<PathBuf>>) -> bool {
-        let whole = self.root.path().join(path);
-        let (Some(folder), Some(name)) = (whole.parent(), whole.file_name()) else {
-            return false;
-        };
+    fn check_folder(
+        &self,
+        path: &str,
+        targets: &mut HashMap<PathBuf, Option<PathBuf>>,
+    ) -> Result<(), Fault> {
+        let whole = self.root.path().join(to_path(path));
+        let (folder, name) = whole
+            .parent()
+            .zip(whole.file_name())
+            .unwrap_or((&whole, "".as_ref()));
         let target = targets
             .entry(folder.to_owned())
             .or_insert_with(|| folder.canonicalize().ok().filter(|real| real != folder));
-        self.grants.allow(path)
-            && target
-                .as_ref()
-                .is_none_or(|real| self.grants.allow_target(self.root, path, &real.join(name)))
+        match target {
+            Some(real) if !self.grants.allow_target(self.root, path, &real.join(name)) => {
+                Err(Fault::Denied(format!(
+                    "a link in the listing leads to {0}, which the check may not read; \
+                     leave the link out, or add \"{0}/**\" to `allow.read`",
+                    real.display()
+                )))
+            }
+            _ => Ok(()),
+        }
     }
+}
+
+fn ungranted(pattern: &Pattern) -> Fault {
+    Fault::Denied(format!(
+        "{0} matches files that the check may not read; if it should, add {0:?} to `allow.read`",
+        pattern.literal
+    ))
 }

@@ -16,7 +16,11 @@ use cap_std::{
     fs::{Dir, OpenOptions},
 };
 
-use crate::{capability::too_large, record::request::Fault, text::pattern::is_outside};
+use crate::{
+    capability::too_large,
+    record::request::Fault,
+    text::{name::to_path, pattern::is_outside},
+};
 
 /// The contract's folder.
 pub(crate) struct Root {
@@ -57,7 +61,7 @@ impl Root {
     ) -> Result<PathBuf, Fault> {
         let real = self
             .path
-            .join(name)
+            .join(to_path(name))
             .canonicalize()
             .map_err(|error| fault(name, &error))?;
         if real.starts_with(&self.state) {
@@ -89,7 +93,7 @@ impl Root {
     ) -> Result<Entry, Fault> {
         if !is_outside(name)
             && !self.path.join(name).starts_with(&self.state)
-            && let Ok(entry) = self.open_unlinked(Path::new(name))
+            && let Ok(entry) = self.open_unlinked(&to_path(name))
         {
             return Ok(entry);
         }

@@ -1,6 +1,7 @@
 //! Listing the files that match a glob.
 
 use std::{
+    collections::{BTreeSet, HashSet},
     io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -15,8 +16,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::Root;
 use crate::{
+    capability::git::Repository,
     record::request::{Fault, Filter},
-    text::pattern::{Pattern, normalise},
+    text::{
+        name,
+        pattern::{Pattern, normalise},
+    },
 };
 
 /// A listing is never cut short: past this it is an error.
@@ -24,9 +29,9 @@ const MAX_FILES: usize = 1_000_000;
 
 pub(crate) struct Walk<'a> {
     pub filter: &'a Filter,
-    /// Heed `.gitignore` even outside a repository, and no `.ignore`.
+    /// Heed `.gitignore` even outside a repository and no `.ignore`, and take a link as a file.
     pub git_only: bool,
-    /// Enter every linked folder, wherever it leads.
+    /// List a file under every name that links give it, wherever they lead.
     pub through_links: bool,
     pub stop: &'a CancellationToken,
 }
@@ -42,6 +47,16 @@ struct Scope {
     skip_hidden: bool,
 }
 
+/// What a walk has come across so far.
+#[derive(Default)]
+struct Found {
+    paths: Vec<String>,
+    /// Those of the paths that are a link, or lie behind one.
+    linked: Vec<String>,
+    /// Linked folders that are still to be entered.
+    folders: BTreeSet<PathBuf>,
+}
+
 impl<'a> Walk<'a> {
     pub fn new(filter: &'a Filter, stop: &'a CancellationToken) -> Self {
         Self {
@@ -53,30 +68,82 @@ impl<'a> Walk<'a> {
     }
 
     pub fn list(&self, root: &Root, pattern: &Pattern) -> Result<Vec<String>, Fault> {
+        let Some(scope) = self.scope(root, pattern)? else {
+            return Ok(Vec::new());
+        };
+        let mut found = Found::default();
+        self.walk(&scope, &scope.base, pattern, &mut found)?;
+        // Each is entered once, so that neither a loop nor a web of links multiplies the walk.
+        let mut entered = HashSet::new();
+        while let Some(folder) = found.folders.pop_first() {
+            let real = folder.canonicalize().ok();
+            let is_elsewhere =
+                |real: &PathBuf| !scope.base.starts_with(real) && !real.starts_with(&scope.state);
+            if real
+                .filter(is_elsewhere)
+                .is_some_and(|real| entered.insert(real))
+            {
+                self.walk(&scope, &folder, pattern, &mut found)?;
+            }
+        }
+        Ok(found.each_once(root))
+    }
+
+    /// The files that [`list`](Self::list) left out as ignored, although git tracks them.
+    pub async fn tracked(&self, root: &Root, pattern: &Pattern) -> Result<Vec<String>, Fault> {
+        let Some(scope) = self.scope(root, pattern)? else {
+            return Ok(Vec::new());
+        };
+        let Some(repository) = Repository::find(&scope.base) else {
+            return Ok(Vec::new());
+        };
+        let tracked = repository.tracked_and_ignored().await?;
+        let paths = tracked
+            .iter()
+            .map(|path| repository.top.join(name::to_path(path)));
+        let admitted = paths.filter(|path| {
+            let mut steps = path.ancestors().take_while(|step| *step != scope.base);
+            path.starts_with(&scope.base)
+                && path.is_file()
+                && steps.all(|step| scope.admits(step, step != path))
+        });
+        let names = admitted.map(|path| scope.name_of(&path));
+        Ok(names.filter(|name| pattern.matches(name)).collect())
+    }
+
+    /// `None` if the pattern's base is no folder.
+    fn scope(&self, root: &Root, pattern: &Pattern) -> Result<Option<Arc<Scope>>, Fault> {
         let base = if self.through_links {
             root.resolve(&pattern.base, |_| true)
         } else {
             root.resolve_within(&pattern.base)
         };
-        let base = match base {
-            Ok(base) if base.is_dir() => base,
-            Ok(_) | Err(Fault::NotFound(_)) => return Ok(Vec::new()),
-            Err(fault) => return Err(fault),
-        };
-        let scope = Arc::new(Scope {
-            base,
-            prefix: pattern.base.clone(),
-            state: root.state().into(),
-            excluded: excluder(&self.filter.exclude)?,
-            skip_hidden: self.filter.skip_hidden && !pattern.spells_dot(),
-        });
+        match base {
+            Ok(base) if base.is_dir() => Ok(Some(Arc::new(Scope {
+                base,
+                prefix: pattern.base.clone(),
+                state: root.state().into(),
+                excluded: excluder(&self.filter.exclude)?,
+                skip_hidden: self.filter.skip_hidden && !pattern.spells_dot(),
+            }))),
+            Ok(_) | Err(Fault::NotFound(_)) => Ok(None),
+            Err(fault) => Err(fault),
+        }
+    }
 
-        let mut paths = Vec::new();
-        for entry in self.entries(scope.clone(), pattern) {
+    fn walk(
+        &self,
+        scope: &Arc<Scope>,
+        from: &Path,
+        pattern: &Pattern,
+        found: &mut Found,
+    ) -> Result<(), Fault> {
+        for entry in self.entries(scope.clone(), from, pattern) {
             let entry = match entry {
                 Ok(_) if self.stop.is_cancelled() => {
                     return Err(Fault::Unavailable("stopped".into()));
                 }
+                Ok(entry) if entry.depth() == 0 => continue,
                 Ok(entry) => entry,
                 // Gone since it was listed, or a link to nothing.
                 Err(error)
@@ -85,7 +152,7 @@ impl<'a> Walk<'a> {
                     continue;
                 }
                 // What a loop leads to has been listed.
-                Err(error) if self.through_links && error.io_error().is_none() => continue,
+                Err(error) if self.follows_links(pattern) && error.io_error().is_none() => continue,
                 Err(error) => {
                     return Err(Fault::Unavailable(format!(
                         "cannot list {}: {error}",
@@ -93,70 +160,105 @@ impl<'a> Walk<'a> {
                     )));
                 }
             };
+            let is_link = entry.file_type().is_some_and(|kind| kind.is_symlink());
+            if is_link && pattern.depth().is_none() && !self.git_only && entry.path().is_dir() {
+                found.folders.insert(entry.path().into());
+            }
             let name = scope.name_of(entry.path());
             if !self.lists(&entry) || !pattern.matches(&name) {
                 continue;
             }
-            if entry.path().to_str().is_none() {
-                return Err(Fault::Unavailable(format!(
-                    "the name of {name} is not UTF-8; rename or exclude it"
-                )));
+            if from != scope.base || is_link && self.is_a_search() {
+                found.linked.push(name);
+            } else {
+                found.paths.push(name);
             }
-            paths.push(name);
-            if paths.len() > MAX_FILES {
+            if found.paths.len() + found.linked.len() > MAX_FILES {
                 return Err(Fault::TooLarge(format!(
                     "{} matches over {MAX_FILES} files; narrow it",
                     pattern.literal
                 )));
             }
         }
-        paths.sort_unstable();
-        Ok(paths)
+        Ok(())
     }
 
-    fn entries(&self, scope: Arc<Scope>, pattern: &Pattern) -> ignore::Walk {
+    fn entries(&self, scope: Arc<Scope>, from: &Path, pattern: &Pattern) -> ignore::Walk {
         let ignoring = self.filter.skip_ignored;
-        WalkBuilder::new(&scope.base)
+        WalkBuilder::new(from)
             .standard_filters(ignoring)
             .hidden(false)
             .ignore(ignoring && !self.git_only)
             .require_git(!self.git_only)
             .max_depth(pattern.depth())
-            // As in a shell, `*` goes through a linked folder and `**` does not.
-            .follow_links(self.through_links || !ignoring && pattern.depth() > Some(1))
-            .filter_entry(move |entry| scope.admits(entry))
+            .follow_links(self.follows_links(pattern))
+            .filter_entry(move |entry| {
+                scope.admits(
+                    entry.path(),
+                    entry.file_type().is_some_and(|kind| kind.is_dir()),
+                )
+            })
             .build()
     }
 
-    /// A broken link is listed, so that reading it fails. Ripgrep's walk has no links at all.
+    /// As it meets them. With no `**`, the pattern bounds the walk.
+    fn follows_links(&self, pattern: &Pattern) -> bool {
+        self.through_links || pattern.depth() > Some(1)
+    }
+
+    fn is_a_search(&self) -> bool {
+        self.filter.skip_ignored && !self.git_only
+    }
+
+    /// A broken link is listed, so that reading it fails. It has nothing for a search to miss.
     fn lists(&self, entry: &DirEntry) -> bool {
-        let lists_links = !self.filter.skip_ignored || self.git_only;
-        let is_file = entry.file_type().is_some_and(|kind| {
-            kind.is_file() || kind.is_symlink() && lists_links && !entry.path().is_dir()
-        });
-        is_file || self.filter.everything && entry.depth() > 0
+        let is_file = entry
+            .file_type()
+            .is_some_and(|kind| match kind.is_symlink() {
+                true if self.is_a_search() => entry.path().is_file(),
+                true => !entry.path().is_dir(),
+                false => kind.is_file(),
+            });
+        is_file || self.filter.everything
+    }
+}
+
+impl Found {
+    /// Sorted. A link adds no second name for a file, which would be counted twice.
+    fn each_once(mut self, root: &Root) -> Vec<String> {
+        if !self.linked.is_empty() {
+            let real = |path: &String| root.path().join(name::to_path(path)).canonicalize().ok();
+            let mut seen: HashSet<PathBuf> = self.paths.iter().filter_map(real).collect();
+            self.linked.sort_unstable();
+            self.linked
+                .retain(|path| real(path).is_none_or(|real| seen.insert(real)));
+            self.paths.append(&mut self.linked);
+        }
+        self.paths.sort_unstable();
+        self.paths
     }
 }
 
 impl Scope {
     fn name_of(&self, path: &Path) -> String {
         let below = path.strip_prefix(&self.base).unwrap_or(path);
-        normalise(&format!("{}/{}", self.prefix, below.to_string_lossy()))
+        let below = name::from_bytes(below.as_os_str().as_bytes());
+        normalise(&format!("{}/{below}", self.prefix))
     }
 
-    fn admits(&self, entry: &DirEntry) -> bool {
-        let name = entry.file_name();
+    fn admits(&self, path: &Path, is_dir: bool) -> bool {
+        let name = path.file_name().unwrap_or_default();
         if name == ".git"
             || self.skip_hidden && name.as_bytes().starts_with(b".")
-            || entry.path() == self.state
+            || path == self.state
         {
             return false;
         }
-        let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
+        // `build/` also excludes a link to a folder.
         self.excluded.is_empty()
             || !self
                 .excluded
-                .matched(self.name_of(entry.path()), is_dir)
+                .matched(self.name_of(path), is_dir || path.is_dir())
                 .is_ignore()
     }
 }

@@ -1,7 +1,5 @@
 //! The files that a command's result rests on.
 
-use std::path::Path;
-
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -19,8 +17,11 @@ pub(crate) async fn watch(
     patterns: &[String],
     stop: &CancellationToken,
 ) -> Result<Payload, Fault> {
-    let manifest = match patterns {
-        [] => root.digests(work_tree(root, stop).await?, stop)?,
+    let (manifest, unmatched) = match patterns {
+        [] => (
+            root.digests(work_tree(root, stop).await?, stop)?,
+            Vec::new(),
+        ),
         patterns => root.manifest(patterns, stop)?,
     };
     if manifest.is_empty() && !patterns.is_empty() {
@@ -29,16 +30,22 @@ pub(crate) async fn watch(
             patterns.join(", ")
         )));
     }
-    Ok(Payload::json(
-        &manifest,
-        text::count(manifest.len(), "file"),
-    ))
+    let warning = format!(
+        "nothing matches {} in `watch`, so check its spelling",
+        unmatched.join(", ")
+    );
+    Ok(Payload {
+        warning: (!unmatched.is_empty()).then(|| text::one_line(&warning)),
+        ..Payload::json(&manifest, text::count(manifest.len(), "file"))
+    })
 }
 
 /// The files of the git work tree, or else of the contract's folder, as paths from that folder.
 async fn work_tree(root: &Root, stop: &CancellationToken) -> Result<Vec<String>, Fault> {
     let mut paths = match Repository::find(root.path()) {
-        Some(repository) => repository_files(&repository, root.path()).await?,
+        Some(repository) => repository
+            .paths_from(root.path(), &repository.files().await?)
+            .collect(),
         None => Vec::new(),
     };
     // The folder is in no repository, or in one that ignores it.
@@ -54,19 +61,6 @@ async fn work_tree(root: &Root, stop: &CancellationToken) -> Result<Vec<String>,
         .list(root, &Pattern::new("**"))?;
     }
     Ok(without_caches(paths))
-}
-
-async fn repository_files(repository: &Repository, from: &Path) -> Result<Vec<String>, Fault> {
-    let below = from.strip_prefix(&repository.top).unwrap_or(from);
-    let up = "../".repeat(below.components().count());
-    let files = repository.files().await?;
-    let paths = files
-        .iter()
-        .map(|path| match Path::new(path).strip_prefix(below) {
-            Ok(inside) => inside.to_string_lossy().into(),
-            Err(_) => format!("{up}{path}"),
-        });
-    Ok(paths.collect())
 }
 
 /// Tools rewrite their caches on every run, and mark them so.
