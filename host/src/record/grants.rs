@@ -47,7 +47,7 @@ pub(crate) struct Grants {
     /// Globs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub read: Vec<String>,
-    /// Files that may grow while the tick runs.
+    /// Those of them that are an agent's log.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub logs: Vec<String>,
     /// A granted name may be a link to anything in the same tree. Otherwise its

@@ -1,11 +1,14 @@
 //! Our own files, and those that the user names. A file that we write appears whole.
 
 use std::{
-    fs, io,
+    fs,
+    io::{self, Read},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
     time::Duration,
 };
+
+use crate::text::units::show_size;
 
 /// The path in an environment variable. An empty one counts as unset.
 pub(crate) fn from_env(variable: &str) -> Option<PathBuf> {
@@ -14,10 +17,27 @@ pub(crate) fn from_env(variable: &str) -> Option<PathBuf> {
         .map(PathBuf::from)
 }
 
-/// Reads a file that the user named.
+/// Refuses a longer file before reading it, and a longer stream as soon as that shows.
+pub(crate) fn read_within(path: &Path, max: u64) -> io::Result<Vec<u8>> {
+    let file = fs::File::open(path)?;
+    let mut bytes = Vec::new();
+    if file.metadata()?.len() > max || file.take(max + 1).read_to_end(&mut bytes)? as u64 > max {
+        let why = format!("it is over the limit of {}", show_size(max));
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, why));
+    }
+    Ok(bytes)
+}
+
+/// Reads a key, a token or settings.
 #[cfg(feature = "cli")]
 pub(crate) fn read_text(path: &Path) -> crate::Result<String> {
-    fs::read(path)
+    read_text_within(path, 16 << 20)
+}
+
+/// Reads a file that the user named.
+#[cfg(feature = "cli")]
+pub(crate) fn read_text_within(path: &Path, max: u64) -> crate::Result<String> {
+    read_within(path, max)
         .map_err(|error| error.to_string())
         .and_then(|bytes| crate::text::decode(&bytes))
         .map_err(|why| crate::Error::Usage(format!("cannot read {}: {why}", path.display())))
@@ -62,6 +82,16 @@ pub(crate) fn create_once(
         Err(lost) if lost.error.kind() != io::ErrorKind::AlreadyExists => Err(lost.error),
         _ => fs::File::open(folder)?.sync_all(),
     }
+}
+
+/// Replaces a cache of ours in one step, without waiting for the disk.
+pub(crate) fn overwrite_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    create_private(folder)?;
+    let draft = tempfile::NamedTempFile::new_in(folder)?;
+    fs::write(&draft, bytes)?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 /// Replaces a file in one step. A link is followed, and the mode is kept.

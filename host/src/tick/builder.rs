@@ -11,12 +11,12 @@ use crate::{
     capability::World,
     contract::Vars,
     error::SystemContext,
-    record::{Bundle, Pins, request::Manifest},
+    record::{Bundle, MAX_BUNDLE, Pins, request::Manifest},
     system::{
         random,
         task::{block_on, blocking, off_runtime},
     },
-    text,
+    text::{self, units::show_size},
 };
 
 /// Sets up one tick. See [`Gate::tick`](crate::Gate::tick).
@@ -31,6 +31,7 @@ pub struct TickBuilder {
     pins: Option<Pins>,
     keep_contents: bool,
     signs_files: bool,
+    is_owed: bool,
 }
 
 impl TickBuilder {
@@ -45,6 +46,7 @@ impl TickBuilder {
             pins: None,
             keep_contents: false,
             signs_files: false,
+            is_owed: false,
         }
     }
 
@@ -59,6 +61,13 @@ impl TickBuilder {
     #[cfg(feature = "cli")]
     pub(crate) fn sign_files(mut self, wanted: bool) -> Self {
         self.signs_files = wanted;
+        self
+    }
+
+    /// Records the tick even if it is cancelled before it starts.
+    #[cfg(feature = "cli")]
+    pub(crate) fn owed(mut self) -> Self {
+        self.is_owed = true;
         self
     }
 
@@ -130,7 +139,18 @@ impl TickBuilder {
                 &code.bytes().system_context("write the bundle")?,
             );
         }
-        Ok((tick, text::json(&bundle)))
+        let bundle = text::json(&bundle);
+        if bundle.len() as u64 > MAX_BUNDLE {
+            let limit = show_size(MAX_BUNDLE);
+            return Err(format!(
+                "it would be over the limit of {limit}; bundle fewer checks with --only"
+            ))
+            .system_context(format_args!(
+                "write the bundle (tick {} is in the ledger)",
+                tick.id().short()
+            ));
+        }
+        Ok((tick, bundle))
     }
 
     async fn run_stages(self) -> Result<(Arc<Running>, Sealed)> {
@@ -147,7 +167,12 @@ impl TickBuilder {
             };
             Ok::<_, Error>((plan, origin, protected, files))
         };
-        let prepared = self.cancel.0.run_until_cancelled(preparing).await;
+        let cancel = if self.is_owed {
+            &Cancel::new()
+        } else {
+            &self.cancel
+        };
+        let prepared = cancel.0.run_until_cancelled(preparing).await;
         let (plan, origin, protected, files) = prepared.ok_or(Error::Cancelled)??;
         let running = Arc::new(Running {
             plan,
@@ -174,7 +199,7 @@ impl TickBuilder {
     async fn plan(&self, world: &Arc<World>) -> Result<Plan> {
         let can_record = self
             .runner
-            .blocking(|runner| runner.signer.key().and_then(|_| runner.ledger.open()));
+            .blocking(|runner| runner.key().and_then(|_| runner.ledger.open()));
         let probes = self.read_probes(world).await?;
         let plan = Plan::new(&self.runner, &self.contract, self.vars.clone(), probes).await?;
         can_record.await?;

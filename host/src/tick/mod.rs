@@ -7,6 +7,7 @@ pub(crate) mod pins;
 mod plan;
 mod probes;
 mod progress;
+mod review;
 mod schedule;
 mod seal;
 
@@ -27,9 +28,10 @@ pub use self::{
     progress::{Cancel, Progress},
 };
 use crate::{
-    Origin, TickId,
+    Origin, Result, TickId,
     capability::{Access, World},
-    keys::Signer,
+    error::SystemContext,
+    keys::{Key, Signer},
     ledger::Ledger,
     record::{Digest, request::Manifest},
     sandbox::Sandbox,
@@ -49,6 +51,23 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
+    /// The identity's key. One that has signed is never made anew: its entries would stop counting.
+    pub fn key(&self) -> Result<&Key> {
+        let identity = &self.signer.identity;
+        // Asked twice, since another process may make the key and sign in between.
+        if let Some(path) = self.signer.missing()
+            && self.ledger.has_signer(identity)?
+            && self.signer.missing().is_some()
+        {
+            return Err(format!(
+                "it is gone, and the ledger has entries that `{identity}` signed; \
+                 restore it from a backup, or move the ledger away to start afresh"
+            ))
+            .system_context(format_args!("read the key {}", path.display()));
+        }
+        self.signer.key()
+    }
+
     /// For a record about the work in a folder.
     pub async fn origin(&self, folder: &Path) -> Origin {
         self.caller.origin(self.access.head(folder).await)

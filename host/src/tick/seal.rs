@@ -5,17 +5,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{PlannedCheck, Running, attempt::Attempt, pins};
+use super::{Running, attempt::Attempt, pins};
 use crate::{
-    CheckResult, Error, Reason, Result, Status, Tick, Verdict,
-    capability::{
-        Recording,
-        freshness::{Review, When},
-    },
+    CheckResult, Error, Result, Tick, Verdict,
+    capability::Recording,
     error::SystemContext,
     keys::Key,
-    record::{Contents, Digest, Limits, Outcome, ResultId, Signed, VerdictRecord},
-    text::{self, summarise},
+    record::{Contents, Digest, ResultId, Signed, VerdictRecord},
+    text,
 };
 
 /// Below this many results, starting threads takes longer than signing does.
@@ -50,6 +47,7 @@ pub(super) async fn seal(running: Arc<Running>, mut attempts: Vec<Attempt>) -> R
             duration_us: attempt.duration.as_micros() as u64,
             runs: attempt.runs,
             base: attempt.recording.base.clone(),
+            warnings: attempt.recording.warnings.clone(),
             evidence: kept.add(attempt.recording),
         });
     }
@@ -85,92 +83,37 @@ impl Kept {
 }
 
 impl Running {
-    /// Blocks each check whose evidence no longer holds.
-    async fn review(&self, attempts: &mut [Attempt], unpinned: Option<&Error>) {
-        let mut review = Review::new(self.world.clone(), When::EndOfTick, self.cancel.clone());
-
-        for (attempt, check) in attempts.iter_mut().zip(&self.plan.checks) {
-            if matches!(attempt.outcome.status, Status::Pass | Status::Fail) {
-                self.review_check(&mut review, check, attempt, unpinned)
-                    .await;
-            }
-        }
-    }
-
-    async fn review_check(
-        &self,
-        review: &mut Review,
-        check: &PlannedCheck,
-        attempt: &mut Attempt,
-        unpinned: Option<&Error>,
-    ) {
-        let Attempt {
-            outcome, recording, ..
-        } = attempt;
-        let grants = &check.resolved.grants;
-        let time = check.resolved.limits.time().max(Limits::default().time());
-        let looking = review.changes(grants, &mut recording.evidence, &mut recording.contents);
-        let looked = self
-            .cancel
-            .run_until_cancelled(tokio::time::timeout(time, looking))
-            .await;
-        let Some(looked) = looked.filter(|_| !self.cancel.is_cancelled()) else {
-            if outcome.status == Status::Pass {
-                *outcome = Outcome::not_run("the tick was cancelled before its pass was confirmed");
-            }
-            return;
-        };
-        let Ok(changes) = looked else {
-            let message = "its evidence could not be looked at again in time; raise `limits.time`";
-            outcome.block(Reason::Time, message);
-            return;
-        };
-        if !changes.is_empty() {
-            let advice = if grants.workspace {
-                "check again once it is at rest; \
-                 if another check writes it, have git ignore it, or put that one in `needs`"
-            } else if grants.run.is_empty() {
-                "check again once it is at rest; \
-                 if another check writes it, put that one in `needs`"
-            } else {
-                "check again; if a command writes it, have git ignore it, or set `watch`"
-            };
-            let message = format!("during the tick, {}; {advice}", summarise(&changes));
-            outcome.block(Reason::Changed, &message);
-        } else if let Some(why) = unpinned {
-            outcome.block(Reason::Changed, &format!("during the tick, {why}"));
-        }
-    }
-
     fn record(
         &self,
         results: Vec<CheckResult>,
         evidence: &Contents,
         protected: Option<Digest>,
     ) -> Result<Tick> {
-        let key = self.runner.signer.key()?;
+        let key = self.runner.key()?;
         let mut statements = sign_all(key, &results);
         let listed = results
             .iter()
             .zip(&statements)
             .map(|(result, signed)| ResultId::new(result, signed));
         let contract = &self.plan.contract;
-        let appended = self
-            .runner
-            .ledger
-            .append_tick(key, &statements, evidence, |link| VerdictRecord {
-                tick: self.id.clone(),
-                verdict: Verdict::of(&results),
-                nonce: self.nonce.clone(),
-                root: contract.root().to_string_lossy().into(),
-                contract: contract.id(),
-                vars: self.plan.vars.clone(),
-                origin: self.origin.clone(),
-                protected,
-                files: self.files,
-                link,
-                checks: listed.collect(),
-            });
+        let appended =
+            self.runner
+                .ledger
+                .append_tick(key, &statements, evidence, &self.cancel, |link| {
+                    VerdictRecord {
+                        tick: self.id.clone(),
+                        verdict: Verdict::of(&results),
+                        nonce: self.nonce.clone(),
+                        root: contract.root().to_string_lossy().into(),
+                        contract: contract.id(),
+                        vars: self.plan.vars.clone(),
+                        origin: self.origin.clone(),
+                        protected,
+                        files: self.files,
+                        link,
+                        checks: listed.collect(),
+                    }
+                });
         let (record, verdict) = match appended {
             // No rule stands against a tick that we made, so the ledger is not as we left it.
             Err(Error::Refused(rule)) => Err(rule)

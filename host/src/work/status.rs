@@ -125,7 +125,12 @@ async fn look_back(
             // A check that was blocked by a change has no evidence that could go stale.
             if check.reason() != Some(Reason::Changed) {
                 let grants = &check.resolved.grants;
-                changed.extend(review.changes(grants, &mut evidence, &mut manifests).await);
+                changed.extend(
+                    review
+                        .changes(grants, &mut evidence, &mut manifests)
+                        .await
+                        .described,
+                );
             }
         }
     }

@@ -1,6 +1,8 @@
 //! Whether evidence still holds: the host asks its local requests again, and
 //! compares content. Sizes and times prove nothing here.
 
+mod difference;
+
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
@@ -8,22 +10,26 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::difference::Difference;
+use self::difference::How;
 use super::{
     World,
     authorise::{Authorised, Permissions},
+    http::Session,
     perform::Allowance,
+    process::outputs::Outputs,
 };
 use crate::{
     record::{
-        Answer, Contents, Digest, Evidence, Exchange, Grants, Limits,
+        Answer, Contents, Digest, Evidence, Exchange, Grants, Limits, Payload,
         request::{Manifest, Request},
     },
-    text::{self, pattern::normalise, summarise},
+    text::{self, summarise},
 };
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum When {
-    /// A harness may have added to its log, and a command may have added files.
+    /// A command may have written its output.
     EndOfTick,
     Later,
 }
@@ -44,6 +50,22 @@ pub(crate) struct Review {
     /// By request, and by whether links are followed.
     looks: HashMap<String, Look>,
     digests: HashMap<(String, bool), Option<Digest>>,
+    /// Looked up when a watched file first differs.
+    outputs: Option<Outputs>,
+    appeared: BTreeSet<String>,
+}
+
+/// How the world differs from a check's evidence.
+pub(crate) struct Changes {
+    pub described: Vec<String>,
+    /// Each change is an addition at the end of a file.
+    pub only_grew: bool,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.described.is_empty()
+    }
 }
 
 /// The answer that a request gets now.
@@ -56,6 +78,7 @@ struct Look {
 
 enum Comparison {
     Same,
+    Grown(String),
     Different(Look),
     /// The host may not ask any more, so it cannot say that nothing changed.
     Denied(String),
@@ -69,6 +92,8 @@ impl Review {
             stop,
             looks: HashMap::new(),
             digests: HashMap::new(),
+            outputs: None,
+            appeared: BTreeSet::new(),
         }
     }
 
@@ -79,60 +104,117 @@ impl Review {
         grants: &Grants,
         evidence: &mut Evidence,
         contents: &mut Contents,
-    ) -> Vec<String> {
+    ) -> Changes {
         let permissions = Permissions::new(grants);
-        let mut changes = Vec::new();
-        let mut settled = Vec::new();
+        let (mut changes, mut grown, mut settled) = (Vec::new(), Vec::new(), Vec::new());
         for exchange in &evidence.exchanges {
             if !self.when.asks_again(&exchange.request) {
                 continue;
             }
             let before = evidence.as_settled(exchange);
-            let now = match self.compare(&permissions, before).await {
-                Comparison::Same => continue,
-                Comparison::Different(now) => now,
-                Comparison::Denied(why) => {
-                    changes.push(format!("`{}` cannot be asked again: {why}", before.request));
-                    continue;
+            match (self.compare(&permissions, before).await, &before.request) {
+                (Comparison::Same, _) => {}
+                (Comparison::Grown(path), _) => grown.push(format!("{path} changed")),
+                (Comparison::Denied(why), request) => {
+                    changes.push(format!("`{request}` cannot be asked again: {why}"))
                 }
-            };
-            let (Request::Watch { .. }, Some(manifest)) = (&before.request, &now.listing) else {
-                changes.push(describe(before, &now, evidence));
-                continue;
-            };
-            let difference = Difference::of_watch(&before.answer, manifest, contents);
-            // A command may add files. Its watch is then settled with them in it.
-            if self.when == When::EndOfTick && difference.edited.is_empty() {
-                contents.insert(Digest::of(manifest), manifest.to_vec());
-                settled.push(Exchange {
-                    request: before.request.clone(),
-                    answer: now.answer,
-                });
-            } else {
-                changes.extend(difference.all());
+                (
+                    Comparison::Different(Look {
+                        listing: Some(now), ..
+                    }),
+                    Request::Watch { .. },
+                ) => match self.settle(before, &now, contents).await {
+                    Ok(exchange) => settled.push(exchange),
+                    Err(edits) => changes.extend(edits),
+                },
+                (Comparison::Different(now), _) => changes.push(describe(before, &now, evidence)),
             }
         }
         evidence.settled.extend(settled);
+        let only_grew = changes.is_empty();
+        changes.append(&mut grown);
         let mut seen = BTreeSet::new();
         changes.retain(|change| seen.insert(change.clone()));
-        changes
+        Changes {
+            described: changes,
+            only_grew,
+        }
+    }
+
+    /// Notes the files that appeared, for later ticks to take as output.
+    pub fn finish(self) {
+        if let Some(outputs) = self.outputs.filter(|_| !self.appeared.is_empty()) {
+            outputs.remember(&self.appeared);
+        }
+    }
+
+    /// The watch with a command's output in it, or the changes that are no output.
+    /// Any other new file is left out of it, so that `status` sees that as new.
+    async fn settle(
+        &mut self,
+        before: &Exchange,
+        now: &[u8],
+        contents: &mut Contents,
+    ) -> Result<Exchange, Vec<String>> {
+        let old = before
+            .answer
+            .digest()
+            .and_then(|digest| contents.get(&digest));
+        let parse = |json: &[u8]| serde_json::from_slice::<Manifest>(json).ok();
+        let Some((old, new)) = old.and_then(|old| parse(old)).zip(parse(now)) else {
+            return Err(vec!["the watched files changed".into()]);
+        };
+        let difference = Difference::between(&old, &new);
+        if self.when == When::Later {
+            return Err(difference.all());
+        }
+        let outputs = match &mut self.outputs {
+            Some(outputs) => outputs,
+            unknown => unknown.insert(Outputs::recall(&self.world).await),
+        };
+        let (mut settled, mut edits) = (new.clone(), Vec::new());
+        for change in &difference.0 {
+            match change.how {
+                How::NowExecutable => {}
+                How::New => {
+                    self.appeared.insert(change.path.into());
+                    if !outputs.contains(change.path) {
+                        settled.remove(change.path);
+                    }
+                }
+                _ if outputs.contains(change.path) => {}
+                _ => edits.push(change.to_string()),
+            }
+        }
+        if !edits.is_empty() {
+            return Err(edits);
+        }
+        let payload = Payload::json(&settled, text::count(settled.len(), "file"));
+        contents.insert(Digest::of(&payload.bytes), payload.bytes.clone());
+        Ok(Exchange {
+            request: before.request.clone(),
+            answer: Answer::of(&Ok(payload)),
+        })
     }
 
     async fn compare(&mut self, permissions: &Permissions, before: &Exchange) -> Comparison {
         let world = self.world.clone();
-        let log_prefix = self.log_prefix(&permissions.grants, before);
-        let authorised =
-            match permissions.authorise(&world, log_prefix.as_ref().unwrap_or(&before.request)) {
-                Ok(authorised) => authorised,
-                // The check was told no then, and would be told no now.
-                Err(_) if before.answer.denial().is_some() => return Comparison::Same,
-                Err(why) => return Comparison::Denied(why),
-            };
+        let authorised = match permissions.authorise(&world, &before.request) {
+            Ok(authorised) => authorised,
+            // The check was told no then, and would be told no now.
+            Err(_) if before.answer.denial().is_some() => return Comparison::Same,
+            Err(why) => return Comparison::Denied(why),
+        };
         // Most files are as they were, and a digest shows that without holding them.
-        if let (Request::Read { path }, Some(digest)) = (&before.request, before.answer.digest())
-            && self.file_digest(path, &authorised) == Some(digest)
+        if let (Request::Read { path }, Answer::Answer { sha256, size, .. }) =
+            (&before.request, &before.answer)
         {
-            return Comparison::Same;
+            if self.file_digest(path, &authorised) == Some(*sha256) {
+                return Comparison::Same;
+            }
+            if authorised.file_digest(*size, &self.stop) == Some(*sha256) {
+                return Comparison::Grown(path.clone());
+            }
         }
         let now = self.look(authorised).await;
         if now.answer.says_same_as(&before.answer) {
@@ -142,28 +224,12 @@ impl Review {
         }
     }
 
-    /// Of a log that may have grown, only the part that was read must be the same.
-    fn log_prefix(&self, grants: &Grants, before: &Exchange) -> Option<Request> {
-        match (&before.request, &before.answer) {
-            (Request::Read { path }, Answer::Answer { size, .. })
-                if self.when == When::EndOfTick && grants.logs.contains(&normalise(path)) =>
-            {
-                Some(Request::ReadRange {
-                    path: path.clone(),
-                    offset: 0,
-                    length: *size,
-                })
-            }
-            _ => None,
-        }
-    }
-
     fn file_digest(&mut self, path: &str, read: &Authorised<'_>) -> Option<Digest> {
         let key = (path.into(), read.permissions().grants.follow_links);
         *self
             .digests
             .entry(key)
-            .or_insert_with(|| read.file_digest(&self.stop))
+            .or_insert_with(|| read.file_digest(u64::MAX, &self.stop))
     }
 
     async fn look(&mut self, authorised: Authorised<'_>) -> Look {
@@ -177,6 +243,7 @@ impl Review {
             bytes: limits.read,
             time: limits.time(),
             stop: &self.stop,
+            session: &Session::default(),
         };
         let result = authorised.perform(allowance).await;
         let is_listing = matches!(request, Request::Watch { .. } | Request::Glob { .. });
@@ -189,47 +256,6 @@ impl Review {
         };
         self.looks.insert(key, look.clone());
         look
-    }
-}
-
-/// How one set of files differs from another, in words.
-pub(crate) struct Difference {
-    /// Changed, or gone.
-    edited: Vec<String>,
-    added: Vec<String>,
-}
-
-impl Difference {
-    pub fn between(before: &Manifest, now: &Manifest) -> Self {
-        let edited = before
-            .iter()
-            .filter_map(|(path, digest)| match now.get(path) {
-                None => Some(format!("{path} is gone")),
-                Some(other) => (other != digest).then(|| format!("{path} changed")),
-            });
-        let added = now.keys().filter(|path| !before.contains_key(*path));
-        Self {
-            edited: edited.collect(),
-            added: added.map(|path| format!("{path} is new")).collect(),
-        }
-    }
-
-    fn of_watch(before: &Answer, now: &[u8], contents: &Contents) -> Self {
-        let before = before.digest().and_then(|digest| contents.get(&digest));
-        match (
-            before.map(|bytes| serde_json::from_slice(bytes)),
-            serde_json::from_slice(now),
-        ) {
-            (Some(Ok(before)), Ok(now)) => Self::between(&before, &now),
-            _ => Self {
-                edited: vec!["the watched files changed".into()],
-                added: Vec::new(),
-            },
-        }
-    }
-
-    pub fn all(self) -> Vec<String> {
-        [self.edited, self.added].concat()
     }
 }
 
