@@ -21,7 +21,8 @@ pub enum Error {
     /// A receipt, a bundle, an approval or the ledger does not hold up.
     #[error("{0}")]
     Refused(String),
-    /// The tick was cancelled before any check had started, so there is nothing to record.
+    /// The tick was cancelled before any check had started, or while the ledger was locked.
+    /// It is not recorded.
     #[error("cancelled")]
     Cancelled,
     /// The machine failed us, so nothing could be run or recorded.

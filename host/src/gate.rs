@@ -150,7 +150,7 @@ impl Gate {
     /// # Errors
     /// [`Error::System`](crate::Error::System) when the key cannot be read or made.
     pub fn public_key(&self) -> Result<PublicKey> {
-        Ok(self.runner.signer.key()?.public.clone())
+        Ok(self.runner.key()?.public.clone())
     }
 
     /// The keys whose entries count in this ledger: one for each identity in the state folder.
@@ -317,6 +317,25 @@ impl Gate {
         let mut gate = self.clone();
         gate.runner.caller = caller;
         gate
+    }
+
+    /// Like [`history`](Self::history), with an error for each entry that does not hold up.
+    pub(crate) fn each_tick(&self, filter: &TickFilter) -> Result<Vec<Result<Tick>>> {
+        self.runner.ledger.each_tick(filter)
+    }
+
+    pub(crate) fn each_event(&self, filter: &TickFilter) -> Result<Vec<Result<Event>>> {
+        self.runner.ledger.each_event(filter)
+    }
+
+    /// Succeeds if a tick could be recorded now.
+    pub(crate) fn check_ledger(&self) -> Result<()> {
+        self.runner.ledger.check_health()
+    }
+
+    /// Leaves the ledger whole in its one file, until it is next used.
+    pub(crate) fn close_ledger(&self) {
+        self.runner.ledger.close();
     }
 
     pub(crate) fn turns(&self) -> Turns<'_> {

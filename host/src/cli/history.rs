@@ -48,16 +48,14 @@ impl Log {
     pub fn run(self) -> Result<Exit> {
         let filter = self.filter()?;
         let gate = Gate::open()?;
-        let ticks = if self.events {
-            Vec::new()
-        } else {
-            gate.history(&filter)?
-        };
-        let events = if self.checks {
-            Vec::new()
-        } else {
-            gate.events(&filter)?
-        };
+        let mut damage = Vec::new();
+        let (mut ticks, mut events) = (Vec::new(), Vec::new());
+        if !self.events {
+            ticks = sound(gate.each_tick(&filter)?, &mut damage);
+        }
+        if !self.checks {
+            events = sound(gate.each_event(&filter)?, &mut damage);
+        }
         if self.format.is_json() && self.events {
             output::json(&Vec::from_iter(events.iter().map(report::json::event)));
         } else if self.format.is_json() {
@@ -73,7 +71,11 @@ impl Log {
         } else {
             output::print(report::history::list(&ticks, &events, self.limit as usize));
         }
-        Ok(Exit::Done)
+        let exit = Exit::if_holds(damage.is_empty());
+        for error in damage {
+            output::error(&error.into());
+        }
+        Ok(exit)
     }
 
     fn filter(&self) -> Result<TickFilter> {
@@ -101,6 +103,14 @@ impl Log {
         }
         Ok(filter)
     }
+}
+
+/// The entries that hold up. A bad one must not hide the rest.
+fn sound<T>(entries: Vec<crate::Result<T>>, damage: &mut Vec<crate::Error>) -> Vec<T> {
+    let entries = entries.into_iter();
+    entries
+        .filter_map(|entry| entry.map_err(|error| damage.push(error)).ok())
+        .collect()
 }
 
 /// Show one tick, with what each probe read, asked and ran

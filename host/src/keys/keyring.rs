@@ -56,7 +56,7 @@ impl Keyring {
         Ok(Trust::new(keys))
     }
 
-    fn path(&self, identity: &Identity) -> PathBuf {
+    pub(super) fn path(&self, identity: &Identity) -> PathBuf {
         self.folder.join(format!("{identity}.pem"))
     }
 }

@@ -1,5 +1,7 @@
 //! Signing records.
 
+use std::path::PathBuf;
+
 use ed25519_dalek::{Signer as _, SigningKey};
 use once_cell::sync::OnceCell;
 
@@ -23,6 +25,12 @@ impl Signer {
             keyring,
             key: OnceCell::new(),
         }
+    }
+
+    /// Where the key would be made, if there is none yet.
+    pub fn missing(&self) -> Option<PathBuf> {
+        let path = self.keyring.path(&self.identity);
+        (self.key.get().is_none() && !path.exists()).then_some(path)
     }
 
     pub fn key(&self) -> Result<&Key> {

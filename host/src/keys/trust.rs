@@ -38,25 +38,18 @@ impl Trust {
         Ok((kind, link))
     }
 
-    fn signer_of(&self, signed: &Signed) -> Result<&PublicKey> {
+    pub fn signer_of(&self, signed: &Signed) -> Result<&PublicKey> {
         let message = Signed::message(&signed.payload);
-        if let Some(hinted) = self.keys.iter().find(|key| Some(key.id()) == signed.key) {
-            require!(
-                hinted.has_signed(&message, &signed.signature),
-                "its signature does not match: it was edited after it was signed"
-            );
-            return Ok(hinted);
-        }
-        let signer = self
-            .keys
-            .iter()
-            .find(|key| key.has_signed(&message, &signed.signature));
+        let hinted = self.keys.iter().find(|key| Some(key.id()) == signed.key);
+        let mut keys = hinted.into_iter().chain(&self.keys);
+        let signer = keys.find(|key| key.has_signed(&message, &signed.signature));
         signer.ok_or_else(|| {
-            Error::Refused(
-                "no trusted key signed it; \
-                 --key must be what `donegate key show` prints for its signer"
+            Error::Refused(match hinted {
+                Some(_) => "its signature does not match: it was edited after it was signed".into(),
+                None => "no trusted key signed it; \
+                         --key must be what `donegate key show` prints for its signer"
                     .into(),
-            )
+            })
         })
     }
 }

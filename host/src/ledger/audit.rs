@@ -17,6 +17,9 @@ impl Ledger {
     /// Counts the entries, or names the first that is edited, removed or out of
     /// place. A chain cannot show that its own end was cut off; an `anchor` can.
     pub fn audit(&self, trust: &Trust, anchors: &[Tick]) -> Result<u64> {
+        if !self.exists() && anchors.is_empty() {
+            return Ok(0);
+        }
         self.with_store(|store| {
             store.snapshot(|tables| {
                 let audit = Audit {

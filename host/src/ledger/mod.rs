@@ -2,15 +2,20 @@
 //!
 //! This level knows the chain and its rules. `sqlite/` stores it, and has all the SQL.
 
+mod access;
 mod audit;
 mod filter;
 mod query;
 mod rules;
 mod sqlite;
 
-use std::{path::PathBuf, sync::Mutex};
+use std::{
+    path::PathBuf,
+    sync::{Mutex, atomic::AtomicBool},
+};
 
 use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
 
 pub use self::filter::TickFilter;
 pub(crate) use self::query::ItemEntry;
@@ -19,7 +24,7 @@ use crate::{
     Result,
     keys::{Key, Keyring, Trust},
     record::{ApprovalRecord, Contents, ItemRecord, Link, Predicate, Signed, Step, VerdictRecord},
-    system::{State, task::lock},
+    system::State,
 };
 
 pub(crate) struct Ledger {
@@ -28,6 +33,8 @@ pub(crate) struct Ledger {
     keyring: Keyring,
     /// Opened on first use, so that a command which needs no ledger makes none.
     store: Mutex<Option<Store>>,
+    /// The machine failed the last write.
+    is_failing: AtomicBool,
 }
 
 /// A stored statement, which nobody has verified yet.
@@ -44,6 +51,7 @@ impl Ledger {
             path: state.ledger(),
             keyring: Keyring::new(state),
             store: Mutex::default(),
+            is_failing: AtomicBool::new(false),
         }
     }
 
@@ -63,9 +71,10 @@ impl Ledger {
         key: &Key,
         results: &[Signed],
         evidence: &Contents,
+        cancel: &CancellationToken,
         verdict: impl FnOnce(Link) -> VerdictRecord,
     ) -> Result<(VerdictRecord, Signed)> {
-        self.write(|tables| {
+        self.write_unless(cancel, |tables| {
             let link = next_link(tables, key)?;
             tables.insert_results(link.sequence, results)?;
             tables.insert_evidence(evidence)?;
@@ -102,17 +111,6 @@ impl Ledger {
             })
         })?;
         Ok(())
-    }
-
-    fn write<T>(&self, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
-        self.with_store(|store| store.write(work))
-    }
-
-    fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
-        match &mut *lock(&self.store) {
-            Some(store) => work(store),
-            unopened => work(unopened.insert(Store::open(&self.path)?)),
-        }
     }
 }
 

@@ -20,7 +20,16 @@ pub(crate) struct ItemEntry {
 impl Ledger {
     /// The newest first.
     pub fn ticks(&self, filter: &TickFilter) -> Result<Vec<Tick>> {
+        self.each_tick(filter)?.into_iter().collect()
+    }
+
+    /// With an error for each entry that does not hold up.
+    pub fn each_tick(&self, filter: &TickFilter) -> Result<Vec<Result<Tick>>> {
         self.read(|tables, trust| open_ticks(tables, tables.ticks(filter)?, trust))
+    }
+
+    pub fn has_signer(&self, identity: &str) -> Result<bool> {
+        Ok(self.exists() && self.with_store(|store| store.tables().has_signer(identity))?)
     }
 
     /// The one tick whose id starts like this.
@@ -62,12 +71,13 @@ impl Ledger {
 
     /// The newest first.
     pub fn events(&self, filter: &TickFilter) -> Result<Vec<Event>> {
+        self.each_event(filter)?.into_iter().collect()
+    }
+
+    pub fn each_event(&self, filter: &TickFilter) -> Result<Vec<Result<Event>>> {
         self.read(|tables, trust| {
-            tables
-                .events(filter)?
-                .iter()
-                .map(|row| open(row, trust))
-                .collect()
+            let rows = tables.events(filter)?;
+            Ok(rows.iter().map(|row| open(row, trust)).collect())
         })
     }
 
@@ -113,7 +123,7 @@ pub(super) fn tick_starting(
             "several ticks start with `{start}`; give more of the id"
         )));
     }
-    Ok(open_ticks(tables, entries, trust)?.pop())
+    open_ticks(tables, entries, trust)?.pop().transpose()
 }
 
 pub(super) fn item_entries(
@@ -160,12 +170,12 @@ pub(super) fn open_tick(entry: Row, results: Vec<Row>, trust: &Trust) -> Result<
     Tick::open(statements.collect(), trust)
 }
 
-fn open_ticks(tables: &Tables<'_>, entries: Vec<Row>, trust: &Trust) -> Result<Vec<Tick>> {
+fn open_ticks(tables: &Tables<'_>, entries: Vec<Row>, trust: &Trust) -> Result<Vec<Result<Tick>>> {
     let mut ticks = Vec::new();
     for entry in entries {
         let sequence = entry.sequence;
         let tick = open_tick(entry, tables.results(sequence)?, trust);
-        ticks.push(tick.map_err(|error| damaged(sequence, &error))?);
+        ticks.push(tick.map_err(|error| damaged(sequence, &error)));
     }
     Ok(ticks)
 }

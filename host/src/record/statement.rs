@@ -60,7 +60,10 @@ pub(crate) fn read<P: Predicate>(payload: &str) -> Result<P> {
         "it is a {kind:?} where a {:?} belongs",
         P::TYPE
     );
-    serde_json::from_str(predicate.get()).map_err(malformed)
+    // Release 0.1.0 signed options of any depth that SQLite would store, which is 1,000.
+    let mut reader = serde_json::Deserializer::from_str(predicate.get());
+    reader.disable_recursion_limit();
+    P::deserialize(&mut reader).map_err(malformed)
 }
 
 /// Like [`read`], for the type and the link of a ledger entry of any kind.

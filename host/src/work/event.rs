@@ -54,15 +54,13 @@ pub(crate) async fn record(
                     .to_string_lossy(),
             ),
         };
-        runner
-            .ledger
-            .append_event(runner.signer.key()?, |link| Event {
-                kind,
-                contract: Named { name, path },
-                reason,
-                origin,
-                link,
-            })
+        runner.ledger.append_event(runner.key()?, |link| Event {
+            kind,
+            contract: Named { name, path },
+            reason,
+            origin,
+            link,
+        })
     });
     recording.await
 }

@@ -54,6 +54,7 @@ fn result(tick: &TickId, probe: &str, required: bool) -> CheckResult {
     let digest = Digest::of("");
     CheckResult {
         base: None,
+        warnings: Vec::new(),
         tick: tick.clone(),
         name: CheckName::parse(probe).unwrap(),
         required,
@@ -218,7 +219,10 @@ fn the_rules_and_the_triggers_agree() {
         .collect();
 
     let folder = tempfile::tempdir().unwrap();
-    let mut store = Store::open(&folder.path().join("ledger.db")).unwrap();
+    let store = Store::open(&folder.path().join("ledger.db"))
+        .unwrap()
+        .unwrap();
+    assert!(store.try_lock().unwrap());
     let mut answers = BTreeSet::new();
     let tried = store.write(|tables| {
         for (number, history) in histories.iter().enumerate() {

@@ -4,11 +4,12 @@ mod tables;
 
 use std::{
     io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ffi};
 use url::Url;
 
 pub(super) use self::tables::Tables;
@@ -16,13 +17,18 @@ use crate::{Error, Result, error::SystemContext, system::file};
 
 /// Format 1 reads the same. It is upgraded by the first write that needs more.
 const FORMAT: i64 = 2;
-/// Writers queue for a few milliseconds each. This long means that one is stuck.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
+/// In WAL mode, a reader waits only while another process opens or closes the file.
+const READ_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) struct Store {
     connection: Connection,
     path: PathBuf,
+    /// Of the file and of its log, as they were opened.
+    ids: [Option<FileId>; 2],
 }
+
+/// A device and an inode.
+type FileId = (u64, u64);
 
 /// What is being done to which file, for an error to say.
 #[derive(Clone, Copy)]
@@ -32,17 +38,32 @@ struct Action<'a> {
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// `None` while another program has the whole file locked.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
         // Made whole under another name, so that no process meets half a schema.
         file::create_once(path, |draft| create(draft).map_err(io::Error::other))
             .system_context(format_args!("create the ledger {}", path.display()))?;
         let action = format!("open the ledger {}", path.display());
-        let (connection, format) = connect(path).system_context(&action)?;
+        let (connection, format) = match connect(path) {
+            Err(error) if is_busy(&error) => return Ok(None),
+            other => other.system_context(&action)?,
+        };
         check_format(format).system_context(&action)?;
-        Ok(Self {
+        Ok(Some(Self {
             connection,
             path: path.into(),
-        })
+            ids: file_ids(path),
+        }))
+    }
+
+    /// False once the file has been moved, removed or replaced. What is written then is lost.
+    pub fn is_in_place(&self) -> bool {
+        file_ids(&self.path) == self.ids
+    }
+
+    /// False if it was opened on a disk that took no write.
+    pub fn is_writable(&self) -> bool {
+        self.connection.is_readonly(MAIN_DB) == Ok(false)
     }
 
     pub fn tables(&self) -> Tables<'_> {
@@ -65,20 +86,68 @@ impl Store {
         read(&Tables::new(&transaction, action))
     }
 
-    /// Keeps all that `work` writes, or on an error none of it. No other writer runs meanwhile.
-    pub fn write<T>(&mut self, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
-        let action = Action {
-            verb: "write to",
-            path: &self.path,
-        };
-        let transaction = action.check(
-            self.connection
-                .transaction_with_behavior(TransactionBehavior::Immediate),
-        )?;
-        let value = work(&Tables::new(&transaction, action))?;
-        action.check(transaction.commit())?;
+    /// Starts a write, unless another is under way.
+    pub fn try_lock(&self) -> Result<bool> {
+        let (connection, action) = (&self.connection, self.writing());
+        action.check(connection.busy_timeout(Duration::ZERO))?;
+        let begun = connection.execute_batch("BEGIN IMMEDIATE");
+        action.check(connection.busy_timeout(READ_WAIT))?;
+        match begun {
+            Err(error) if is_busy(&error) => Ok(false),
+            other => action.check(other.map(|()| true)),
+        }
+    }
+
+    /// After [`try_lock`](Self::try_lock): keeps all that `work` writes, or on an error none of it.
+    pub fn write<T>(&self, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
+        let action = self.writing();
+        let _rollback = Rollback(&self.connection);
+        let value = work(&Tables::new(&self.connection, action))?;
+        action.check(self.connection.execute_batch("COMMIT"))?;
+        if !self.is_in_place() {
+            return Err("it was moved or replaced meanwhile; try again")
+                .system_context(format_args!("write to the ledger {}", self.path.display()));
+        }
         Ok(value)
     }
+
+    fn writing(&self) -> Action<'_> {
+        Action {
+            verb: "write to",
+            path: &self.path,
+        }
+    }
+}
+
+impl Drop for Store {
+    /// SQLite leaves the log of a moved file where it is, and would apply it to the next file there.
+    fn drop(&mut self) {
+        if !self.is_in_place() {
+            let _ = self
+                .connection
+                .execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+        }
+    }
+}
+
+/// Ends a write that was not committed, after a panic too.
+struct Rollback<'a>(&'a Connection);
+
+impl Drop for Rollback<'_> {
+    fn drop(&mut self) {
+        if !self.0.is_autocommit() {
+            let _ = self.0.execute_batch("ROLLBACK");
+        }
+    }
+}
+
+fn file_ids(path: &Path) -> [Option<FileId>; 2] {
+    let files = [path, &path.with_extension("db-wal")].map(|path| path.metadata().ok());
+    files.map(|file| file.map(|file| (file.dev(), file.ino())))
+}
+
+fn is_busy(error: &rusqlite::Error) -> bool {
+    error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
 }
 
 impl Action<'_> {
@@ -151,8 +220,9 @@ fn connect(path: &Path) -> rusqlite::Result<(Connection, i64)> {
 
 fn connect_as(name: &Path, flags: OpenFlags) -> rusqlite::Result<(Connection, i64)> {
     let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.busy_timeout(Duration::ZERO)?;
     let format = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+    connection.busy_timeout(READ_WAIT)?;
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON",
     )?;

@@ -157,6 +157,19 @@ impl<'a> Tables<'a> {
         self.select(&sql, [sequence], read_row)
     }
 
+    pub fn has_signer(&self, identity: &str) -> Result<bool> {
+        self.exists("SELECT 1 FROM entries WHERE signer = ? LIMIT 1", [identity])
+    }
+
+    /// A write that changes nothing, to learn whether one succeeds.
+    #[cfg(feature = "cli")]
+    pub fn touch(&self) -> Result<()> {
+        self.action.check(
+            self.connection
+                .pragma_update(None, "user_version", self.format()?),
+        )
+    }
+
     pub fn has_results_after(&self, sequence: i64) -> Result<bool> {
         self.exists(
             "SELECT 1 FROM results WHERE sequence > ? LIMIT 1",

@@ -293,7 +293,7 @@ fn record(
     origin: Origin,
 ) -> Result<()> {
     let root = contract.path.folder().to_string_lossy().into_owned();
-    let key = runner.signer.key()?;
+    let key = runner.key()?;
     runner.ledger.append_approval(key, |link| ApprovalRecord {
         root,
         contract,

@@ -101,7 +101,7 @@ impl Fix {
     fn awaiting(runner: &Runner, id: &str) -> Result<Option<Self>> {
         let mut taken = runner.ledger.item_entries(Some(id))?;
         taken.retain(|entry| entry.record.step.kind() != StepKind::Refuse);
-        let verifier = runner.signer.key()?.id();
+        let verifier = runner.key()?.id();
         let [first, .., last] = taken.as_slice() else {
             return Ok(None);
         };
@@ -138,7 +138,7 @@ fn take(runner: &Runner, id: &str, step: Step) -> Result<()> {
         )));
     }
     let (attempt, proof) = (step.kind(), step.proof().cloned());
-    match runner.ledger.append_step(runner.signer.key()?, id, step) {
+    match runner.ledger.append_step(runner.key()?, id, step) {
         Err(Error::Refused(why)) => refuse(runner, id, attempt, &why, proof),
         other => other,
     }
@@ -157,8 +157,6 @@ fn refuse(
         why: one_line(why),
         proof,
     };
-    runner
-        .ledger
-        .append_step(runner.signer.key()?, id, refusal)?;
+    runner.ledger.append_step(runner.key()?, id, refusal)?;
     Err(Error::Refused(format!("cannot {attempt} {id}: {why}")))
 }
