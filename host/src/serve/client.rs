@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use reqwest::{RequestBuilder, StatusCode};
@@ -21,6 +22,8 @@ use crate::{
 };
 
 const MAX_ANSWER: usize = 256 << 20;
+/// For any answer but a tick.
+const ANSWER_WAIT: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 pub(crate) struct Client {
@@ -78,7 +81,10 @@ impl Client {
                 checkout.is_some_and(|local| !is_here(local, root, contract.host.as_ref()));
             request["sign_files"] = is_elsewhere.into();
         }
-        let answer: Value = self.call("/v1/ticks", Some(request)).await?;
+        let answer: Value = tokio::select! {
+            answer = self.call("/v1/ticks", Some(request)) => answer?,
+            silence = self.falls_silent() => return Err(silence),
+        };
 
         let mut verifier = Verifier::new([self.key.clone()]).nonce(nonce);
         for (name, value) in vars {
@@ -99,6 +105,24 @@ impl Client {
             None => refuse_other_checkout(folders, &tick).await?,
         }
         Ok(tick)
+    }
+
+    /// A tick may take long, so it is the server that must keep answering. One that is shutting
+    /// down refuses us, and still finishes its ticks.
+    async fn falls_silent(&self) -> Error {
+        loop {
+            tokio::time::sleep(ANSWER_WAIT).await;
+            let asking = self.exchange("/v1/key", None);
+            if let Err(silence) = self.in_time(asking).await {
+                return silence;
+            }
+        }
+    }
+
+    async fn in_time<T>(&self, asking: impl Future<Output = T>) -> Result<T> {
+        let why = format!("it has not answered for {} seconds", ANSWER_WAIT.as_secs());
+        let answer = tokio::time::timeout(ANSWER_WAIT, asking).await;
+        answer.map_err(|_| why).system_context(self.action())
     }
 
     /// Succeeds if the server is up, takes the token, and signs with the pinned key.
@@ -147,6 +171,13 @@ impl Client {
 
     /// A POST if there is a body, and otherwise a GET.
     async fn send(&self, route: &str, body: Option<Value>) -> Result<Vec<u8>> {
+        match body {
+            Some(_) => self.exchange(route, body).await,
+            None => self.in_time(self.exchange(route, None)).await?,
+        }
+    }
+
+    async fn exchange(&self, route: &str, body: Option<Value>) -> Result<Vec<u8>> {
         let base = match self.socket() {
             Some(_) => "http://localhost",
             None => self.address.trim_end_matches('/'),
@@ -189,7 +220,7 @@ impl Client {
         Ok(builder.build()?)
     }
 
-    fn action(&self) -> String {
+    pub fn action(&self) -> String {
         format!("get a verdict from {}", self.address)
     }
 }

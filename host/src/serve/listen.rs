@@ -18,6 +18,8 @@ use tokio::{
     sync::Semaphore,
 };
 
+use tokio_io_timeout::TimeoutStream;
+
 use super::{App, router::router};
 use crate::{Result, error::SystemContext, system::task::interrupted};
 
@@ -25,7 +27,9 @@ use crate::{Result, error::SystemContext, system::task::interrupted};
 const MAX_CONNECTIONS: usize = 512;
 /// Also ends a connection that has gone idle.
 const HEADER_WAIT: Duration = Duration::from_secs(10);
-/// At a shutdown, ticks get this long to finish before they are cancelled.
+/// Ends a connection whose client has stopped reading.
+const WRITE_WAIT: Duration = Duration::from_secs(10);
+/// At a shutdown, ticks get this long to finish, and then as long again to be recorded.
 const DRAIN: Duration = Duration::from_secs(20);
 
 pub(crate) enum Listener {
@@ -103,7 +107,7 @@ async fn drain(app: &App, connections: GracefulShutdown) {
         _ = &mut drained => return,
         _ = tokio::time::timeout(DRAIN, interrupted()) => app.cancel.cancel(),
     }
-    let _ = tokio::time::timeout(Duration::from_secs(5), drained).await;
+    let _ = tokio::time::timeout(DRAIN, drained).await;
 }
 
 async fn accept_until(
@@ -127,13 +131,15 @@ async fn accept(
     let open = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     while let Ok(place) = open.clone().acquire_owned().await {
         let (stream, _) = listener.accept().await;
+        let mut stream = TimeoutStream::new(stream);
+        stream.set_write_timeout(Some(WRITE_WAIT));
         let mut http = hyper::server::conn::http1::Builder::new();
         let connection = http
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_WAIT)
             .max_buf_size(64 << 10);
         let connection = connections.watch(connection.serve_connection(
-            TokioIo::new(stream),
+            TokioIo::new(Box::pin(stream)),
             TowerToHyperService::new(router.clone()),
         ));
         tokio::spawn(async move {

@@ -87,6 +87,7 @@ pub(crate) struct App {
 
 impl App {
     pub fn new(gate: Gate, contracts: Registry, options: Options) -> Arc<Self> {
+        gate.close_ledger();
         let capacity = u32::from(options.max_running) + u32::from(options.max_waiting);
         Arc::new(Self {
             gate,
@@ -98,6 +99,14 @@ impl App {
             cancel: Cancel::new(),
             metrics: Metrics::new().expect("the metrics have valid names, each its own"),
         })
+    }
+
+    /// Closes the ledger unless more than `own` ticks are in flight. An idle server then has
+    /// nothing in SQLite's side files, which a backup would miss and a restore would mix in.
+    async fn rest(self: &Arc<Self>, own: usize) {
+        if self.places.available_permits() + own >= self.capacity as usize {
+            self.blocking(|app| app.gate.close_ledger()).await;
+        }
     }
 
     /// Reads the ledger or a contract on a thread, so that other requests go on.

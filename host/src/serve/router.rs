@@ -78,7 +78,9 @@ async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Res
         || bearer_token(&request).map(Digest::of) == app.token
         || request.uri().path() == routes::HEALTH;
     let response = if is_let_in {
-        next.run(request).await
+        let response = next.run(request).await;
+        app.rest(0).await;
+        response
     } else {
         let why = "send the server's token as `Authorization: Bearer`; \
                    a client takes it from DONEGATE_TOKEN";

@@ -101,8 +101,10 @@ pub(super) async fn run_tick(State(app): State<Arc<App>>, body: Body) -> Answer 
     };
     // A task of its own: a tick that has been accepted is recorded, even if its client leaves.
     let task = tokio::spawn(async move {
-        let _place = place;
-        run_in_turn(&app, path, request).await
+        let tick = run_in_turn(&app, path, request).await;
+        app.rest(1).await;
+        drop(place);
+        tick
     });
     let tick = joined(task.await).await?;
     let answer = FreshTick {
@@ -150,7 +152,7 @@ async fn run_in_turn(
     });
     let cancel = app.cancel.clone();
     let run = move |approved: Approved| async move {
-        let mut builder = approved.tick(request.vars)?.cancel_on(&cancel);
+        let mut builder = approved.tick(request.vars)?.cancel_on(&cancel).owed();
         if let Some(nonce) = request.nonce {
             builder = builder.nonce(nonce);
         }
@@ -351,16 +353,25 @@ enum Up {
     Ok,
 }
 
-/// See that the server is up
+/// See that the server is up, and can record a tick
 #[utoipa::path(
     get,
     path = HEALTH,
     operation_id = "getHealth",
     security(()),
-    responses((status = 200, description = "It is.", body = inline(Health))),
+    responses(
+        (status = 200, description = "It is.", body = inline(Health)),
+        (status = 503, description = "Its ledger takes no write.", body = Refusal),
+    ),
 )]
-pub(super) async fn get_health() -> Json<Health> {
-    Json(Health { status: Up::Ok })
+pub(super) async fn get_health(State(app): State<Arc<App>>) -> Answer {
+    if let Err(error) = app.blocking(|app| app.gate.check_ledger()).await {
+        // The cause names paths, and this route needs no token.
+        tracing::error!("{error}");
+        let why = "the ledger takes no write; the server's log says why";
+        return Err(Refusal::new(StatusCode::SERVICE_UNAVAILABLE, why));
+    }
+    Ok(Json(Health { status: Up::Ok }).into_response())
 }
 
 /// Scrape metrics
