@@ -1,6 +1,7 @@
 //! `verify`, `replay`, `ledger verify` and `key show`.
 
 use std::{
+    collections::BTreeMap,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -15,7 +16,10 @@ use super::{
     output, progress,
 };
 use crate::{
-    Contract, Error, Gate, Verifier,
+    Contract, Error, Gate, Tick, Verifier,
+    error::require,
+    receipt::MAX_RECEIPT,
+    record::MAX_BUNDLE,
     report::terminal::{self, GOOD, paint},
     system::file,
     text::units::parse_duration,
@@ -52,8 +56,10 @@ impl Verify {
     pub fn run(self) -> Result<Exit> {
         let mut verifier = Verifier::new(self.keys.trusted()?);
         // An approval has its own values for the variables, in place of the defaults.
-        if let Some(path) = self.contract.as_ref().filter(|_| !self.approved) {
-            verifier = verifier.contract(&Contract::load(path)?);
+        let path = self.contract.as_ref().filter(|_| !self.approved);
+        let contract = path.map(Contract::load).transpose()?;
+        if let Some(contract) = &contract {
+            verifier = verifier.contract(contract);
         }
         if let Some(age) = self.max_age {
             verifier = verifier.max_age(age);
@@ -61,10 +67,14 @@ impl Verify {
         if let Some(nonce) = self.nonce {
             verifier = verifier.nonce(nonce);
         }
-        for (name, value) in self.vars.values() {
+        let vars = self.vars.values();
+        for (name, value) in vars.iter().filter(|(_, value)| !value.is_empty()) {
             verifier = verifier.var(name, value);
         }
-        let tick = verifier.verify(&read_record(&self.receipt)?)?;
+        let tick = verifier.verify(&read_record(&self.receipt, MAX_RECEIPT)?)?;
+        if let Some(contract) = &contract {
+            require_open_values(contract, &vars, &tick)?;
+        }
         if self.approved {
             let gate = Gate::open().map_err(yes_or_no)?;
             let path = ContractArg {
@@ -82,14 +92,32 @@ impl Verify {
     }
 }
 
+/// Last week's receipt for another post is of the same contract.
+fn require_open_values(
+    contract: &Contract,
+    given: &BTreeMap<String, String>,
+    tick: &Tick,
+) -> crate::Result<()> {
+    for (name, had) in tick.vars() {
+        require!(
+            contract.defaults().contains_key(name)
+                || given.contains_key(name)
+                || name.starts_with("turn."),
+            "the tick had {name} = {had:?}, and the contract leaves that open; \
+             say which value to expect with --var {name}=VALUE, or take any with --var {name}="
+        );
+    }
+    Ok(())
+}
+
 /// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
-fn read_record(path: &Path) -> crate::Result<String> {
-    file::read_text(if path == Path::new("-") {
+fn read_record(path: &Path, max: u64) -> crate::Result<String> {
+    let path = if path == Path::new("-") {
         Path::new("/dev/stdin")
     } else {
         path
-    })
-    .map_err(|error| Error::Refused(error.to_string()))
+    };
+    file::read_text_within(path, max).map_err(|error| Error::Refused(error.to_string()))
 }
 
 /// Run a bundle's probes again on its recorded evidence, offline
@@ -105,7 +133,7 @@ pub(super) struct Replay {
 impl Replay {
     pub async fn run(self) -> Result<Exit> {
         let verifier = Verifier::new(self.keys.trusted()?);
-        let bundle = read_record(&self.bundle)?;
+        let bundle = read_record(&self.bundle, MAX_BUNDLE)?;
         let gate = Gate::open().map_err(yes_or_no)?;
         let replay = progress::shown(&gate, async |gate| gate.replay(&bundle, &verifier).await)
             .await
@@ -141,9 +169,16 @@ impl Ledger {
         };
         let anchors = anchor
             .iter()
-            .map(|path| Verifier::new(trusted.clone()).open(&read_record(path)?))
+            .map(|path| Verifier::new(trusted.clone()).open(&read_record(path, MAX_RECEIPT)?))
             .collect::<crate::Result<Vec<_>>>()?;
         let count = gate.audit(trusted, &anchors).map_err(yes_or_no)?;
+        if count == 0 {
+            return Err(Error::Refused(format!(
+                "there is no ledger with an entry in {}; restore it, or set DONEGATE_HOME",
+                gate.state().folder().display()
+            ))
+            .into());
+        }
         let end = if anchors.is_empty() {
             "; only --anchor can show a tail that was cut off"
         } else {

@@ -1,8 +1,11 @@
 //! `check` and `status`.
 
 use std::{
+    ffi::OsString,
     fs,
+    io::Read,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Result, ensure};
@@ -17,8 +20,14 @@ use super::{
     output, progress,
 };
 use crate::{
-    Approved, Cancel, Contract, Gate, Standing, Tick, TickBuilder, error::SystemContext,
-    record::Evidence, report, serve::Client, system::file, turn::Caller,
+    Approved, Cancel, Contract, Gate, Standing, Tick, TickBuilder,
+    error::SystemContext,
+    record::Evidence,
+    report,
+    serve::Client,
+    system::file,
+    text::units::{parse_duration, show_duration},
+    turn::Caller,
 };
 
 /// Run every check once, and record a signed verdict
@@ -58,6 +67,9 @@ pub(super) struct Check {
     bundle: Option<PathBuf>,
     #[command(flatten)]
     server: ServerArgs,
+    /// How long to wait for the server's verdict [default: 1h]
+    #[arg(long, value_name = "TIME", value_parser = parse_duration, requires = "server")]
+    timeout: Option<Duration>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -83,14 +95,8 @@ impl Format {
 
 impl Check {
     pub async fn run(self) -> Result<Exit> {
-        // If this run ends in an error, an earlier run's done must not be there to be believed.
-        for path in self
-            .receipt
-            .iter()
-            .chain(&self.bundle)
-            .filter(|path| is_our_record(path))
-        {
-            fs::remove_file(path).system_context(format_args!("replace {}", path.display()))?;
+        for path in self.receipt.iter().chain(&self.bundle) {
+            remove_old_record(path)?;
         }
         match self.server.client()? {
             Some(server) => self.ask(&server).await,
@@ -109,18 +115,23 @@ impl Check {
             .clone()
             .or_else(|| Contract::nearest(&args::here()));
         let local = path.map(Contract::load).transpose()?;
-        let tick = server
-            .tick(
-                &[local
-                    .as_ref()
-                    .map_or_else(args::here, |local| local.root().into())],
-                local.as_ref(),
-                self.vars.values(),
-                [].into(),
-                self.nonce.clone(),
-                &Caller::default(),
-            )
-            .await?;
+        let folders = [local
+            .as_ref()
+            .map_or_else(args::here, |local| local.root().into())];
+        let caller = Caller::default();
+        let asking = server.tick(
+            &folders,
+            local.as_ref(),
+            self.vars.values(),
+            [].into(),
+            self.nonce.clone(),
+            &caller,
+        );
+        let time = self.timeout.unwrap_or(Duration::from_secs(3600));
+        let tick = tokio::time::timeout(time, asking)
+            .await
+            .map_err(|_| format!("none came in {}; raise --timeout", show_duration(time)))
+            .system_context(server.action())??;
         self.finish(&tick, None)
     }
 
@@ -184,12 +195,42 @@ impl Check {
     }
 }
 
+/// If this run ends in an error, an earlier run's done must not be there to be believed.
+fn remove_old_record(path: &Path) -> crate::Result<()> {
+    if !is_our_record(path) {
+        return Ok(());
+    }
+    fs::remove_file(path).system_context(format_args!("replace {}", path.display()))
+}
+
+/// The same for a command line that cannot be parsed.
+pub(super) fn remove_old_records(arguments: &[OsString]) {
+    if arguments.get(1).is_none_or(|command| command != "check") {
+        return;
+    }
+    for (index, argument) in arguments.iter().enumerate() {
+        let path = match argument
+            .to_str()
+            .map(|text| text.split_once('=').ok_or(text))
+        {
+            Some(Ok(("--receipt" | "--bundle", path))) => Some(Path::new(path)),
+            Some(Err("--receipt" | "--bundle")) => arguments.get(index + 1).map(Path::new),
+            _ => None,
+        };
+        if let Some(Err(error)) = path.map(remove_old_record) {
+            output::error(&error.into());
+        }
+    }
+}
+
 /// Whether the file is a receipt or a bundle.
 fn is_our_record(path: &Path) -> bool {
+    let mut start = [0; 18];
     path.is_file()
-        && fs::read_to_string(path).is_ok_and(|text| {
-            text.starts_with("{\"payloadType\"") || text.starts_with("{\"donegate_bundle\"")
-        })
+        && fs::File::open(path)
+            .and_then(|mut file| file.read_exact(&mut start))
+            .is_ok()
+        && (start.starts_with(b"{\"payloadType\"") || start.starts_with(b"{\"donegate_bundle\""))
 }
 
 fn write_record(path: &Path, text: &str, tick: &Tick) -> crate::Result<()> {

@@ -77,6 +77,9 @@ pub fn main() -> ExitCode {
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
         Err(error) => {
+            if error.use_stderr() {
+                check::remove_old_records(&Vec::from_iter(std::env::args_os()));
+            }
             return match hook::block_on_bad_flags(&error) {
                 Some(code) => code.into(),
                 None => error.exit(),

@@ -133,7 +133,18 @@ pub(super) fn size(value: Value) -> Result<u64> {
     }
 }
 
+/// Options are signed inside a statement, and many readers of JSON stop at a depth of 128.
+const MAX_DEPTH: usize = 100;
+
 pub(super) fn json(value: Value) -> Result<Json> {
+    json_within(value, MAX_DEPTH)
+}
+
+fn json_within(value: Value, depth: usize) -> Result<Json> {
+    let Some(depth) = depth.checked_sub(1) else {
+        return Err(format!("this nests more than {MAX_DEPTH} deep; compare a part of it").into());
+    };
+    let json = |value| json_within(value, depth);
     Ok(match value {
         Value::String(text) => text.into(),
         Value::Integer(number) => number.into(),

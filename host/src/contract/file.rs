@@ -13,11 +13,16 @@ use super::{
     keys::{CheckKey, TopKey},
 };
 use crate::{
-    ContractError, ContractPath, Error, Result, error::Diagnostic, record::Fingerprint,
-    system::WorkTree, text,
+    ContractError, ContractPath, Error, Result,
+    error::Diagnostic,
+    record::Fingerprint,
+    system::{WorkTree, file},
+    text::{self, units::show_size},
 };
 
 pub(crate) const FILE_NAME: &str = "done.toml";
+/// Room for some 100,000 checks.
+const MAX_SIZE: u64 = 16 << 20;
 
 #[derive(Debug)]
 pub(crate) struct ContractFile {
@@ -29,7 +34,12 @@ pub(crate) struct ContractFile {
 
 impl ContractFile {
     pub fn new(path: ContractPath, bytes: Vec<u8>) -> Result<Self> {
-        match text::decode(&bytes) {
+        let text = if bytes.len() as u64 > MAX_SIZE {
+            Err(format!("it is over the limit of {}", show_size(MAX_SIZE)))
+        } else {
+            text::decode(&bytes)
+        };
+        match text {
             Ok(text) => Ok(Self {
                 fingerprint: Fingerprint::of(&bytes),
                 path,
@@ -51,9 +61,11 @@ impl ContractFile {
 
     pub(super) fn read(path: ContractPath) -> Result<Self> {
         let bytes = read_regular(path.as_ref()).map_err(|error| {
-            Error::Usage(format!(
-                "cannot read {path}: {error}; `donegate init` writes a contract"
-            ))
+            let advice = match error.kind() {
+                io::ErrorKind::FileTooLarge => "split the contract",
+                _ => "`donegate init` writes a contract",
+            };
+            Error::Usage(format!("cannot read {path}: {error}; {advice}"))
         })?;
         Self::new(path, bytes)
     }
@@ -124,7 +136,7 @@ fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    fs::read(path)
+    file::read_within(path, MAX_SIZE)
 }
 
 pub(super) fn locate(path: &Path) -> Result<ContractPath> {

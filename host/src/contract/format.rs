@@ -1,6 +1,10 @@
 //! An option's `format`: the language that its string is in, which decides how a
 //! variable may enter it.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::text::{
     pattern,
     url::{origin, parse_url},
@@ -20,6 +24,8 @@ pub(super) enum Format {
     Regex,
     #[strum(serialize = "jsonpath")]
     JsonPath,
+    #[strum(serialize = "xpath")]
+    XPath,
     GitName,
     Sql,
     Shell,
@@ -80,7 +86,7 @@ pub(super) const SHELL_REFUSAL: &str = "would become shell code here; make `run`
     or pass it in `env`. For the shell's own variables write `$NAME`";
 
 fn check_regex(text: &str) -> Result<(), String> {
-    let Err(error) = regex::Regex::new(text) else {
+    let Err(error) = Regex::new(text) else {
         return Ok(());
     };
     // The lines before the last draw the pattern.
@@ -94,12 +100,46 @@ fn check_regex(text: &str) -> Result<(), String> {
 }
 
 fn check_json_path(text: &str) -> Result<(), String> {
+    // The parser panics on a string that ends within an escape.
+    if text.contains('\\') && outside_strings(text).any(|c| matches!(c, '\'' | '"')) {
+        return Err(format!(
+            "{text:?} is no JSONPath: a quote in it never closes"
+        ));
+    }
+    if text.matches(['[', '(']).count() > MAX_NESTING && nesting(text) > MAX_NESTING {
+        return Err(format!(
+            "this JSONPath nests brackets more than {MAX_NESTING} deep; split it into simpler ones"
+        ));
+    }
     let Err(error) = serde_json_path::JsonPath::parse(text) else {
         return Ok(());
     };
     Err(format!(
         "{text:?} is no JSONPath ({error}); write one such as \"$.title\" or \"$['a-b'][0]\""
     ))
+}
+
+/// The parser recurses on each bracket, and its time doubles with each filter within another.
+const MAX_NESTING: usize = 10;
+
+fn outside_strings(path: &str) -> impl Iterator<Item = char> {
+    static STRINGS: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*""#).expect("the regex is valid")
+    });
+    STRINGS.split(path).flat_map(str::chars)
+}
+
+fn nesting(path: &str) -> usize {
+    let (mut depth, mut deepest) = (0_usize, 0);
+    for c in outside_strings(path) {
+        match c {
+            '[' | '(' => depth += 1,
+            ']' | ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 /// The origin of a URL in which `*` may stand for subdomains, or for the path.

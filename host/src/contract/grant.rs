@@ -15,8 +15,10 @@ pub(super) enum GrantKind {
     Read,
     /// The same, and all that lies under it.
     ReadTree,
-    /// A log that may grow during the tick, and the files in its folder.
+    /// An agent's log, and the files in its folder.
     ReadLog,
+    /// A JSON Schema, and the files that it may refer to.
+    ReadSchema,
     /// The URL's origin, as the first one, and the same host over HTTPS, where a redirect may lead.
     Http,
     /// The URL's origin alone.
@@ -44,6 +46,12 @@ impl GrantKind {
                     .read
                     .extend(with_glob(as_glob(text, format), "../**"));
                 grants.logs.push(normalise(text));
+            }
+            Self::ReadSchema => {
+                grants
+                    .read
+                    .extend(with_glob(as_glob(text, format), "../**"));
+                grants.read.push("**/*.{json,yaml,yml}".into());
             }
             Self::Http => {
                 if let Some(origin) = origin(text, preview) {

@@ -17,11 +17,12 @@ use super::{
 use crate::{
     contract::{TURN_ANSWER, TURN_LOG},
     system::WorkTree,
+    text::units::show_size,
     turn::{Caller, Turn},
     work::turn::Opener,
 };
 
-const MAX_PAYLOAD: u64 = 64 << 20;
+pub(super) const MAX_PAYLOAD: u64 = 64 << 20;
 
 #[derive(Clone)]
 pub(super) struct Stop {
@@ -260,6 +261,10 @@ fn read_value() -> io::Result<Option<Vec<u8>>> {
     let value = serde_json::Deserializer::from_reader(tee)
         .into_iter::<IgnoredAny>()
         .next();
+    if seen.len() as u64 == MAX_PAYLOAD {
+        let limit = show_size(MAX_PAYLOAD);
+        return Err(io::Error::other(format!("it is over the limit of {limit}")));
+    }
     Ok(value.transpose()?.map(|_| seen))
 }
 

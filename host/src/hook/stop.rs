@@ -146,7 +146,11 @@ fn read_stop(options: &Options) -> Result<Stop, String> {
         Ok(Ok(Some(stop))) => Ok(stop),
         Ok(Err(why)) => Err(format!("the harness's payload is unusable: {why}")),
         Ok(Ok(None)) | Err(_) if options.exit_code => Ok(Stop::default()),
-        Ok(Ok(None)) | Err(_) => Err("the harness sent no payload".into()),
+        Ok(Ok(None)) => Err("the harness sent no payload".into()),
+        Err(_) => Err(format!(
+            "the harness sent no payload in time, or one over the limit of {}",
+            text::units::show_size(payload::MAX_PAYLOAD)
+        )),
     }
 }
 

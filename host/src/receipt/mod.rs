@@ -4,4 +4,6 @@ mod feedback;
 mod tick;
 mod verify;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::verify::MAX_RECEIPT;
 pub use self::{tick::Tick, verify::Verifier};

@@ -7,10 +7,15 @@ use std::{
 
 use super::{Tick, tick::in_envelope};
 use crate::{
-    Contract, PublicKey, Result, error::require, keys::Trust, record::Signed,
-    text::units::show_duration,
+    Contract, PublicKey, Result,
+    error::require,
+    keys::Trust,
+    record::{Envelope, Signed},
+    text::units::{show_duration, show_size},
 };
 
+/// Room for 100,000 checks.
+pub(crate) const MAX_RECEIPT: u64 = 256 << 20;
 /// How far a signer's clock may be ahead of ours.
 const CLOCK_SKEW: Duration = Duration::from_secs(60);
 
@@ -51,6 +56,7 @@ impl Verifier {
 
     /// The receipt must be for this contract, byte for byte. A variable with a
     /// default must have had it, unless [`var`](Self::var) expects another value.
+    /// One with no default may have had any value, unless `var` expects one.
     pub fn contract(mut self, contract: &Contract) -> Self {
         self.contract = Some(contract.clone());
         self
@@ -93,17 +99,41 @@ impl Verifier {
     /// # Errors
     /// [`Error::Refused`](crate::Error::Refused), with the first thing that does not hold.
     pub fn open(&self, receipt: &str) -> Result<Tick> {
-        let lines = receipt
-            .trim_start_matches('\u{FEFF}')
-            .lines()
-            .filter(|line| !line.trim().is_empty());
-        let statements = lines
-            .enumerate()
-            .map(|(index, line)| Signed::from_envelope(line).map_err(in_envelope(index)))
-            .collect::<Result<_>>()?;
-        let tick = Tick::open(statements, &self.trust)?;
+        let receipt = receipt.trim_start_matches('\u{FEFF}');
+        require!(
+            !receipt.starts_with("{\"donegate_bundle\""),
+            "it is a bundle, not a receipt; use `donegate replay`"
+        );
+        require!(
+            receipt.len() as u64 <= MAX_RECEIPT,
+            "the receipt is over the limit of {}",
+            show_size(MAX_RECEIPT)
+        );
+        let mut envelopes = Vec::new();
+        for (index, envelope) in Envelope::read_all(receipt).enumerate() {
+            envelopes.push(envelope.map_err(in_envelope(index))?);
+        }
+        let tick = Tick::open(self.statements(envelopes)?, &self.trust)?;
         self.expect(&tick)?;
         Ok(tick)
+    }
+
+    /// Others may have signed too. The signature that counts is that of the signer whom the
+    /// verdict names.
+    fn statements(&self, mut envelopes: Vec<Envelope>) -> Result<Vec<Signed>> {
+        let Some(verdict) = envelopes.pop() else {
+            return Ok(Vec::new());
+        };
+        let verdict = verdict
+            .open(|signed| self.trust.open_link(signed).is_ok())
+            .map_err(in_envelope(envelopes.len()))?;
+        let signer = Trust::new(self.trust.signer_of(&verdict).ok().cloned());
+        let results = envelopes.into_iter().enumerate().map(|(index, result)| {
+            result
+                .open(|signed| signer.signer_of(signed).is_ok())
+                .map_err(in_envelope(index))
+        });
+        results.chain([Ok(verdict)]).collect()
     }
 
     fn expect(&self, tick: &Tick) -> Result<()> {

@@ -5,9 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Contents, Digest, Fingerprint, gzip};
-use crate::{Error, Result, error::require, text};
+use crate::{
+    Error, Result,
+    error::require,
+    text::{self, units::show_size},
+};
 
 const FORMAT: u64 = 1;
+/// A replay holds a bundle three times over.
+pub(crate) const MAX_BUNDLE: u64 = 1 << 30;
 
 /// Each part comes out only against a digest, which the caller takes from the verified receipt.
 #[derive(Serialize, Deserialize)]
@@ -49,6 +55,11 @@ impl Bundle {
     }
 
     pub fn parse(json: &str) -> Result<Self> {
+        require!(
+            json.len() as u64 <= MAX_BUNDLE,
+            "the bundle is over the limit of {}",
+            show_size(MAX_BUNDLE)
+        );
         let Header {
             donegate_bundle: format,
         } = serde_json::from_str(json).map_err(malformed)?;

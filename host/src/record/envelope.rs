@@ -19,21 +19,57 @@ pub(crate) struct Signed {
     pub signature: Vec<u8>,
 }
 
+/// Each is tried against each trusted key.
+const MAX_SIGNATURES: usize = 64;
+
+/// DSSE allows either alphabet of base64, several signatures, and fields that we don't know.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Envelope {
+pub(crate) struct Envelope {
     payload_type: String,
-    #[serde(with = "base64")]
-    payload: Vec<u8>,
-    signatures: [Signature; 1],
+    payload: String,
+    signatures: Vec<Signature>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Signature {
-    #[serde(default)]
-    keyid: String,
-    #[serde(with = "base64")]
-    sig: Vec<u8>,
+    keyid: Option<String>,
+    sig: String,
+}
+
+impl Envelope {
+    /// Those of a receipt, on one line each or on several.
+    pub fn read_all(receipt: &str) -> impl Iterator<Item = Result<Self>> {
+        let envelopes = serde_json::Deserializer::from_str(receipt).into_iter();
+        envelopes.map(|envelope| envelope.map_err(malformed))
+    }
+
+    /// The payload under a signature that is `wanted`, or else under its first.
+    pub fn open(self, wanted: impl Fn(&Signed) -> bool) -> Result<Signed> {
+        require!(
+            self.payload_type == PAYLOAD_TYPE,
+            "its payload type is not {PAYLOAD_TYPE}"
+        );
+        let count = self.signatures.len();
+        require!(
+            (1..=MAX_SIGNATURES).contains(&count),
+            "it has {count} signatures, and may have 1 to {MAX_SIGNATURES}"
+        );
+        let payload = base64::decode_any(&self.payload).map_err(malformed)?;
+        let mut signed = Signed {
+            payload: String::from_utf8(payload).map_err(malformed)?,
+            key: None,
+            signature: Vec::new(),
+        };
+        for Signature { keyid, sig } in self.signatures[1..].iter().chain(&self.signatures[..1]) {
+            signed.key = keyid.as_ref().and_then(|id| id.parse().ok());
+            signed.signature = base64::decode_any(sig).unwrap_or_default();
+            if count > 1 && wanted(&signed) {
+                break;
+            }
+        }
+        Ok(signed)
+    }
 }
 
 impl Signed {
@@ -47,37 +83,15 @@ impl Signed {
         .into_bytes()
     }
 
-    pub fn from_envelope(line: &str) -> Result<Self> {
-        require!(
-            !line.starts_with("{\"donegate_bundle\""),
-            "it is a bundle, not a receipt; use `donegate replay`"
-        );
-
-        let Envelope {
-            payload_type,
-            payload,
-            signatures: [signature],
-        } = serde_json::from_str(line).map_err(malformed)?;
-        require!(
-            payload_type == PAYLOAD_TYPE,
-            "its payload type is not {PAYLOAD_TYPE}"
-        );
-        Ok(Self {
-            payload: String::from_utf8(payload).map_err(malformed)?,
-            key: signature.keyid.parse().ok(),
-            signature: signature.sig,
-        })
-    }
-
     pub fn envelope(&self) -> String {
         let signature = Signature {
-            keyid: self.key.map(String::from).unwrap_or_default(),
-            sig: self.signature.clone(),
+            keyid: Some(self.key.map(String::from).unwrap_or_default()),
+            sig: base64::encode(&self.signature),
         };
         text::json(&Envelope {
             payload_type: PAYLOAD_TYPE.into(),
-            payload: self.payload.clone().into(),
-            signatures: [signature],
+            payload: base64::encode(self.payload.as_bytes()),
+            signatures: vec![signature],
         })
     }
 

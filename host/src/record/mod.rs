@@ -27,10 +27,10 @@ pub(crate) mod workspace;
 pub(crate) use self::{
     approval::{ApprovalRecord, Pins},
     base::{Base, BaseSource, Snapshot},
-    bundle::Bundle,
+    bundle::{Bundle, MAX_BUNDLE},
     contract::{ContractId, Fingerprint},
     digest::Digest,
-    envelope::Signed,
+    envelope::{Envelope, Signed},
     evidence::{Answer, Contents, Evidence, Exchange, Payload},
     grants::Grants,
     item::{ItemRecord, Step, StepKind},

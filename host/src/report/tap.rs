@@ -28,7 +28,8 @@ pub(crate) fn tick(tick: &Tick) -> String {
     )
 }
 
-/// A YAML block. A JSON string is a YAML string, and it stays on one line.
+/// A YAML block. A JSON string is a YAML string, and it stays on one line. Each problem has
+/// a key, since `prove` takes a list's item with a colon in it for a table.
 fn diagnostics(check: &CheckResult) -> String {
     let mut yaml = format!("  ---\n  status: {}\n", check.status());
     if let Some(reason) = check.reason() {
@@ -39,7 +40,7 @@ fn diagnostics(check: &CheckResult) -> String {
     }
     yaml += "  problems:\n";
     for problem in check.outcome.problems() {
-        yaml += &format!("    - {}\n", text::json(&problem));
+        yaml += &format!("    - message: {}\n", text::json(&problem));
     }
     yaml + "  ...\n"
 }

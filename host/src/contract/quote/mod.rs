@@ -94,7 +94,7 @@ fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
         Format::Regex => Ok(regex::escape(value)),
         Format::Header => header(value),
         Format::GitName => git_name(value, slot),
-        Format::JsonPath => json_path(value),
+        Format::JsonPath | Format::XPath => json_path(value),
         Format::Path | Format::Glob => Ok(path::quote(value, slot, place)),
         Format::Url | Format::UrlGlob => url::quote(var, slot, place),
         Format::Text | Format::Argv | Format::Foreign => match place.argv {
@@ -132,7 +132,7 @@ fn json_path(value: &str) -> Quoted {
         .all(|c| c.is_alphanumeric() || "_- ".contains(c))
     {
         return Err(
-            "may hold only letters, digits, spaces, `_` and `-` in a JSONPath; \
+            "may hold only letters, digits, spaces, `_` and `-` in a JSONPath or XPath; \
                     compare with it in the matcher instead",
         );
     }

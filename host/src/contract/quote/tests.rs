@@ -161,3 +161,45 @@ fn an_argument_is_never_a_program_a_script_or_an_option() {
         assert_cases(&place, &[("${v}", value, expected)]);
     }
 }
+
+#[test]
+fn no_template_or_value_panics_or_leads_a_path_out_of_its_folder() {
+    use proptest::{
+        prelude::*,
+        test_runner::{TestRng, TestRunner},
+    };
+    let cases = (
+        r"(\$\{v\}|\$\{v\}|\$|\{|\}|/|a|é|https://h){0,6}",
+        r"(\.|\.\.|/|\*|\{|%2e|@|:|\\|'|é|\n|-|a){0,6}",
+    );
+    let property = |(template, value): (String, String)| {
+        let vars = vars("v", &value);
+        for format in [
+            Format::Text,
+            Format::Glob,
+            Format::Url,
+            Format::UrlGlob,
+            Format::Header,
+            Format::Regex,
+            Format::JsonPath,
+            Format::GitName,
+        ] {
+            if let Ok(text) = filled(&template, &vars, &place(format)) {
+                let _ = format.check_syntax(&text);
+            }
+        }
+        if let Ok(path) = filled(&template, &vars, &place(Format::Path)) {
+            prop_assert!(path.split('/').all(|part| part != ".."), "{path}");
+        }
+        Ok(())
+    };
+    let config = ProptestConfig {
+        cases: 1000,
+        failure_persistence: None,
+        ..Default::default()
+    };
+    let rng = TestRng::deterministic_rng(config.rng_algorithm);
+    TestRunner::new_with_rng(config, rng)
+        .run(&cases, property)
+        .unwrap();
+}
