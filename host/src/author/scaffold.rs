@@ -37,9 +37,14 @@ const SDK_SOURCES: &[File] = sdk_sources![
     "matcher",
     "options",
     "process",
+    "query/filter",
+    "query/mod",
+    "query/read",
     "review",
     "sql",
     "text",
+    "typing",
+    "value",
     "workspace"
 ];
 /// The templates are working probes under this name.

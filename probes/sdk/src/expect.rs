@@ -6,10 +6,17 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Finding, Matcher, Result, options::JsonPath, text};
+use crate::{
+    Finding, Matcher, Result, Typing,
+    options::JsonPath,
+    query::{Query, Selection},
+    text,
+    value::steps_to,
+};
 
 /// A table from JSONPath to [`Matcher`]. Every selected value must match, and
-/// selecting nothing fails unless the matcher is `exists = false`.
+/// selecting nothing fails unless the matcher is `exists = false`. So does a
+/// filter that cannot apply to a value.
 ///
 /// ```
 /// use donegate_probe::Expect;
@@ -22,10 +29,18 @@ use crate::{Finding, Matcher, Result, options::JsonPath, text};
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Expect(BTreeMap<JsonPath, Matcher>);
 
+/// With the JSON Pointer of the first value that fails.
+type Located = (Finding, Option<String>);
+
 impl Expect {
     /// Whether nothing is expected, so that no document need be built.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether some value must be there.
+    pub fn wants_a_value(&self) -> bool {
+        self.0.values().any(|matcher| !matcher.wants_absent())
     }
 
     /// Gives one finding for each JSONPath.
@@ -33,36 +48,65 @@ impl Expect {
     /// # Errors
     /// `Invalid` when a JSONPath is malformed.
     pub fn check(&self, document: &Value) -> Result<Vec<Finding>> {
-        self.0.iter().map(|(path, matcher)| check_one(path, matcher, document)).collect()
+        Ok(self.check_as(document, &Typing::Exact)?.into_iter().map(|(finding, _)| finding).collect())
+    }
+
+    /// The same for a document from any format. Beside each finding is the JSON Pointer of
+    /// the first value that fails.
+    ///
+    /// # Errors
+    /// `Invalid` when a JSONPath is malformed.
+    pub fn check_as(&self, document: &Value, typing: &Typing) -> Result<Vec<(Finding, Option<String>)>> {
+        self.0.iter().map(|(path, matcher)| check_one(path, matcher, document, typing)).collect()
     }
 
     /// The JSON Pointer of the first value that fails at this JSONPath, so that
     /// a probe can point at its line.
     pub fn first_miss(&self, path: &str, document: &Value) -> Option<String> {
         let (path, matcher) = self.0.get_key_value(&path.into())?;
-        let nodes = path.parse().ok()?.query_located(document);
-        nodes.iter().find(|node| !matcher.matches(node.node())).map(|node| node.location().to_json_pointer())
+        check_one(path, matcher, document, &Typing::Exact).ok()?.1
     }
 }
 
-fn check_one(path: &JsonPath, matcher: &Matcher, document: &Value) -> Result<Finding> {
-    let query = path.parse()?;
-    let values = query.query(document).all();
-    let misses = values.iter().filter(|value| !matcher.matches(value)).count();
-    if values.len() <= 1 {
-        return Ok(matcher.check_optional(path, values.first().copied()));
+fn check_one(path: &JsonPath, matcher: &Matcher, document: &Value, typing: &Typing) -> Result<Located> {
+    let Selection { values, doubt } = Query::parse(path)?.select(document, typing);
+    let steps = |value| steps_to(document, value).unwrap_or_default();
+    if let Some(doubt) = doubt {
+        let steps = steps(doubt.at);
+        let observed = format!("{}, at {}", doubt.why, normalised(&steps));
+        return Ok((Finding::fail(&**path, matcher.to_string(), observed), Some(pointer(&steps))));
     }
-    // Locations cost an allocation for each value, so only a failure pays for them.
-    let first_miss = values.iter().position(|value| !matcher.matches(value));
-    let Some(index) = first_miss else {
-        let observed = format!("{} that match", text::count(values.len(), "value"));
-        return Ok(Finding::new(&**path, true, matcher.to_string(), observed));
+    let mut misses = values.iter().filter(|value| !matcher.matches_as(value, typing));
+    let Some(miss) = misses.next() else {
+        let finding = match values[..] {
+            [] => matcher.check_optional(path, None),
+            [value] => matcher.check_as(path, value, typing),
+            _ => Finding::new(
+                &**path,
+                true,
+                matcher.to_string(),
+                format!("{} that match", text::count(values.len(), "value")),
+            ),
+        };
+        return Ok((finding, None));
     };
-    let mut finding = matcher.check(path, values[index]);
-    if let Some(node) = query.query_located(document).get(index) {
-        finding.observed += &format!(" at {} ({misses} of {} values differ)", node.location(), values.len());
+    let (mut finding, steps) = (matcher.check_as(path, miss, typing), steps(miss));
+    if values.len() > 1 {
+        finding.observed +=
+            &format!(" at {} ({} of {} values differ)", normalised(&steps), misses.count() + 1, values.len());
     }
-    Ok(finding)
+    Ok((finding, Some(pointer(&steps))))
+}
+
+fn normalised(steps: &[Value]) -> String {
+    let step = |step: &Value| step.as_str().map_or_else(|| format!("[{step}]"), |key| format!("['{key}']"));
+    format!("${}", steps.iter().map(step).collect::<String>())
+}
+
+fn pointer(steps: &[Value]) -> String {
+    let step =
+        |step: &Value| step.as_str().map_or_else(|| step.to_string(), |key| key.replace('~', "~0").replace('/', "~1"));
+    steps.iter().map(|each| format!("/{}", step(each))).collect()
 }
 
 impl JsonSchema for Expect {

@@ -9,5 +9,6 @@
 //! ```
 
 pub use crate::bindings::donegate::probe::git::{
-    Entry, Revision, State, changes, compare, remote_contains, remote_ref, remote_url, resolve,
+    Destination, Entry, Parts, Revision, State, changes, compare, destinations, missing_parts, remote_contains,
+    remote_ref, remote_url, resolve,
 };

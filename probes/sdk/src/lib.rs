@@ -38,14 +38,18 @@ pub mod http;
 mod matcher;
 pub mod options;
 pub mod process;
+mod query;
 pub mod review;
 pub mod sql;
 pub mod text;
+mod typing;
+mod value;
 pub mod workspace;
 
 pub use bindings::donegate::probe::types::{Error, Finding, Location};
 pub use expect::Expect;
 pub use matcher::Matcher;
+pub use typing::Typing;
 
 /// The answer to a host call or a check, or why there is none.
 pub type Result<T> = std::result::Result<T, Error>;

@@ -1,13 +1,16 @@
 //! Conditions on a value, as a contract writes them.
 
-use std::{borrow::Cow, cell::OnceCell, cmp::Ordering, fmt};
+use std::{borrow::Cow, cell::OnceCell, fmt};
 
 use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use serde_json::{Number, Value};
 
-use crate::{Finding, text};
+use crate::{
+    Finding, Typing,
+    value::{compare, equal, equal_as_text, kind, length, show},
+};
 
 /// A condition on a value: a bare value to equal, or a table of rules that must
 /// all hold.
@@ -46,7 +49,12 @@ impl Matcher {
 
     /// Whether the value meets every rule.
     pub fn matches(&self, value: &Value) -> bool {
-        self.holds(value) == Some(true)
+        self.matches_as(value, &Typing::Exact)
+    }
+
+    /// The same, for a value from any format.
+    pub fn matches_as(&self, value: &Value, typing: &Typing) -> bool {
+        self.holds(value, typing) == Some(true)
     }
 
     /// Whether the matcher asks for there to be no value.
@@ -54,21 +62,31 @@ impl Matcher {
         self.0.iter().all(|rule| matches!(rule, Rule::Exists(false)))
     }
 
-    fn wants_number(&self) -> bool {
-        self.any_rule(&|rule| match rule {
+    /// The value as a number, if it can be read so and a rule asks for one.
+    fn as_number(&self, value: &Value, typing: &Typing) -> Option<Value> {
+        let wants_number = self.any_rule(&|rule| match rule {
             Rule::Equals(value) => value.is_number(),
             Rule::OneOf(choices) => choices.iter().all(Value::is_number),
             rule => matches!(rule, Rule::Min(_) | Rule::Max(_)),
-        })
+        });
+        let number = typing.read_like(value, &0.into());
+        (wants_number && number.is_number()).then(|| number.into_owned())
     }
 
     /// Compares, and reports the result as a finding.
     pub fn check(&self, name: &str, value: &Value) -> Finding {
-        if !self.matches(value) {
-            return Finding::fail(name, self.to_string(), self.explain(value));
+        self.check_as(name, value, &Typing::Exact)
+    }
+
+    /// The same, for a value from any format.
+    pub fn check_as(&self, name: &str, value: &Value, typing: &Typing) -> Finding {
+        if !self.matches_as(value, typing) {
+            return Finding::fail(name, self.to_string(), self.explain(value, typing));
         }
-        match value {
-            Value::Number(_) | Value::Bool(_) => Finding::new(name, true, self.to_string(), value.to_string()),
+        match self.as_number(value, typing).as_ref().unwrap_or(value) {
+            value @ (Value::Number(_) | Value::Bool(_)) => {
+                Finding::new(name, true, self.to_string(), value.to_string())
+            }
             // The rest of a text that matched may vary from run to run, and
             // `stable` compares findings.
             _ => Finding::pass(name, self.to_string()),
@@ -99,8 +117,7 @@ impl Matcher {
     /// Like [`check`](Self::check), for a source that has only text. Where the
     /// matcher compares with a number, and the text is one, it counts as that.
     pub fn check_text(&self, name: &str, text: &str) -> Finding {
-        let number = text.trim().parse::<Number>().ok().filter(|_| self.wants_number());
-        self.check(name, &number.map_or_else(|| text.into(), Value::Number))
+        self.check_as(name, &text.into(), &Typing::Text)
     }
 
     /// With `^` and `$` matching at each line, as they do in grep.
@@ -121,22 +138,25 @@ impl Matcher {
 
     /// `None` where a rule cannot apply to a value of this type, so that `not`
     /// never turns a type error into a pass.
-    fn holds(&self, value: &Value) -> Option<bool> {
-        self.0.iter().try_fold(true, |all, rule| Some(rule.holds(value)? && all))
+    fn holds(&self, value: &Value, typing: &Typing) -> Option<bool> {
+        self.0.iter().try_fold(true, |all, rule| Some(rule.holds(value, typing)? && all))
     }
 
-    fn explain(&self, value: &Value) -> String {
+    fn explain(&self, value: &Value, typing: &Typing) -> String {
         let shown = show(value);
-        match self.0.iter().find(|rule| rule.holds(value) != Some(true)) {
+        match self.0.iter().find(|rule| rule.holds(value, typing) != Some(true)) {
             _ if value.is_null() => shown,
             Some(_) if shown.contains(|c| matches!(c, '\u{300}'..='\u{36F}')) => {
                 format!("{shown}, with accents stored apart from their letters (NFD)")
             }
-            Some(Rule::Equals(wanted)) if kind(wanted) != kind(value) => {
+            Some(Rule::Equals(wanted)) if kind(&typing.read_like(value, wanted)) != kind(wanted) => {
                 format!("{shown}, which is {}, not {}", kind(value), kind(wanted))
             }
-            Some(rule) if rule.holds(value).is_none() => format!("{shown}, which is {}", kind(value)),
-            Some(Rule::Length(_)) => format!("length {}: {shown}", length(value).unwrap_or_default()),
+            Some(rule) if rule.holds(value, typing).is_none() => format!("{shown}, which is {}", kind(value)),
+            Some(Rule::Length(_)) => format!("length {}: {shown}", count(value, typing).unwrap_or_default()),
+            Some(_) if value.is_string() && self.as_number(value, typing).is_some() => {
+                format!("{shown}, a string read as a number")
+            }
             _ => shown,
         }
     }
@@ -173,29 +193,56 @@ impl Rule {
         })
     }
 
-    fn holds(&self, value: &Value) -> Option<bool> {
+    fn holds(&self, value: &Value, typing: &Typing) -> Option<bool> {
+        let order = |bound: &Number| compare(typing.read_like(value, &0.into()).as_number()?, bound);
         Some(match self {
-            // `not = "41"` must not pass on the number 41.
-            Self::Equals(wanted) if kind(wanted) != kind(value) && bare(wanted) == bare(value) => return None,
-            Self::Equals(wanted) => equal(value, wanted),
-            Self::Not(matcher) => !matcher.holds(value)?,
+            Self::Equals(wanted) => equals(value, wanted, typing)?,
+            Self::Not(matcher) => !matcher.holds(value, typing)?,
             Self::Exists(wanted) => *wanted,
             Self::NonEmpty(wanted) => is_empty(value) != *wanted,
-            Self::Contains(part) => match value {
-                Value::String(text) => text.contains(part.as_str()?),
-                Value::Array(items) => items.iter().any(|item| equal(item, part)),
-                Value::Object(table) => table.contains_key(part.as_str()?),
-                _ => return None,
+            Self::Contains(part) => match (value, part) {
+                (Value::Array(items), _) => any_equal(items.iter().map(|item| (item, part)), typing)?,
+                (Value::Object(table), Value::String(key)) if table.contains_key(key) => true,
+                (_, Value::String(text)) => match &*typing.read_like(value, part) {
+                    Value::String(whole) => whole.contains(text),
+                    other => other.as_object().map(|_| false)?,
+                },
+                _ => equals(value, part, typing).filter(|_| typing.is_xml())?,
             },
             Self::Matches(pattern, regex) => {
-                regex.get_or_init(|| Regex::new(pattern).ok()).as_ref()?.is_match(value.as_str()?)
+                let regex = regex.get_or_init(|| Regex::new(pattern).ok()).as_ref()?;
+                regex.is_match(typing.read_like(value, &"".into()).as_str()?)
             }
-            Self::OneOf(choices) => choices.iter().any(|choice| equal(value, choice)),
-            Self::Min(min) => compare(value.as_number()?, min)?.is_ge(),
-            Self::Max(max) => compare(value.as_number()?, max)?.is_le(),
-            Self::Length(matcher) => matcher.holds(&length(value)?.into())?,
+            Self::OneOf(choices) => any_equal(choices.iter().map(|choice| (value, choice)), typing)?,
+            Self::Min(min) => order(min)?.is_ge(),
+            Self::Max(max) => order(max)?.is_le(),
+            Self::Length(matcher) => matcher.holds(&count(value, typing)?.into(), &Typing::Exact)?,
         })
     }
+}
+
+/// `None` for values of two types: `not = 0` must pass neither on an error message nor on `"0"`.
+fn equals(value: &Value, wanted: &Value, typing: &Typing) -> Option<bool> {
+    let value = typing.read_like(value, wanted);
+    if kind(&value) == kind(wanted) {
+        return Some(equal(&value, wanted));
+    }
+    (equal_as_text(&value, wanted) == Some(false)).then_some(false)
+}
+
+/// Of a value and what it should equal. `None` if no pair can be compared, or one differs in type alone.
+fn any_equal<'a>(mut pairs: impl Iterator<Item = (&'a Value, &'a Value)> + Clone, typing: &Typing) -> Option<bool> {
+    let results = || pairs.clone().map(|(value, wanted)| equals(value, wanted, typing));
+    if results().any(|result| result == Some(true)) {
+        return Some(true);
+    }
+    let compares = results().next().is_none() || results().any(|result| result.is_some());
+    (compares && !pairs.any(|(value, wanted)| equal_as_text(value, wanted) == Some(true))).then_some(false)
+}
+
+/// An element with attributes or children is a list of one.
+fn count(value: &Value, typing: &Typing) -> Option<usize> {
+    if typing.is_xml() && value.is_object() { Some(1) } else { length(value) }
 }
 
 fn is_empty(value: &Value) -> bool {
@@ -203,60 +250,6 @@ fn is_empty(value: &Value) -> bool {
         Value::Null => true,
         Value::String(text) => text.trim().is_empty(),
         _ => length(value) == Some(0),
-    }
-}
-
-fn length(value: &Value) -> Option<usize> {
-    match value {
-        Value::String(text) => Some(text.chars().count()),
-        Value::Array(items) => Some(items.len()),
-        Value::Object(table) => Some(table.len()),
-        _ => None,
-    }
-}
-
-/// JSON has one type of number, so 1 equals 1.0.
-fn equal(a: &Value, b: &Value) -> bool {
-    match (a, b) {
-        (Value::Number(a), Value::Number(b)) => compare(a, b) == Some(Ordering::Equal),
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b)),
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
-        }
-        _ => a == b,
-    }
-}
-
-/// Whole numbers compare as integers: past 2^53, neighbours share one float.
-fn compare(a: &Number, b: &Number) -> Option<Ordering> {
-    let whole = |n: &Number| {
-        n.as_i128().or_else(|| n.as_f64().filter(|f| f.fract() == 0.0 && f.abs() < 1e38).map(|f| f as i128))
-    };
-    match (whole(a), whole(b)) {
-        (Some(a), Some(b)) => Some(a.cmp(&b)),
-        _ => a.as_f64()?.partial_cmp(&b.as_f64()?),
-    }
-}
-
-fn kind(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "a boolean",
-        Value::Number(_) => "a number",
-        Value::String(_) => "a string",
-        Value::Array(_) => "a list",
-        Value::Object(_) => "a table",
-    }
-}
-
-fn bare(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), Into::into)
-}
-
-fn show(value: &Value) -> String {
-    match value {
-        Value::String(string) => Value::from(text::excerpt(string, 200)).to_string(),
-        _ => text::excerpt(&value.to_string(), 200),
     }
 }
 
@@ -330,6 +323,10 @@ mod tests {
             (json!({ "not": "draft" }), json!("live"), json!("draft")),
             (json!({ "not": { "contains": "x" } }), json!("abc"), json!(5)),
             (json!({ "not": "41" }), json!(42), json!(41)),
+            (json!({ "not": 0 }), json!(1), json!("no such table")),
+            (json!({ "not": { "one_of": [0, 1] } }), json!(2), json!("0")),
+            (json!({ "not": { "one_of": ["a", 1] } }), json!("b"), json!("1")),
+            (json!({ "not": { "contains": 2 } }), json!([]), json!([1, "2"])),
             (json!({ "non_empty": true }), json!(0), json!(" \n")),
             (json!({ "contains": 2 }), json!([1, 2]), json!("2")),
             (json!({ "matches": "^v\\d" }), json!("v1"), json!("av1")),

@@ -11,6 +11,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::Value;
 
+use crate::{Typing, query::Query};
+
 macro_rules! text_option {
     ($($(#[$doc:meta])* $name:ident { $($schema:tt)* })*) => {$(
         $(#[$doc])*
@@ -62,7 +64,9 @@ text_option! {
     Tree { "format": "glob", "x-grant": "read-tree" }
     /// A glob that selects files and grants nothing.
     Selector { "format": "glob" }
-    /// A file that may grow during the tick, with side files beside it.
+    /// A JSON Schema file, with the files that it may refer to.
+    SchemaFile { "format": "path", "x-grant": "read-schema" }
+    /// An agent's log, with side files beside it.
     Log { "format": "path", "x-grant": "read-log" }
     /// An HTTP or HTTPS URL.
     Url { "format": "url", "x-grant": "http" }
@@ -82,6 +86,8 @@ text_option! {
     HeaderValue { "format": "header" }
     /// A JSONPath query (RFC 9535).
     JsonPath { "format": "jsonpath" }
+    /// An XPath 1.0 expression.
+    XPath { "format": "xpath" }
 }
 
 impl Pattern {
@@ -103,12 +109,19 @@ impl JsonPath {
     /// # Errors
     /// `Invalid` when the query is malformed.
     pub fn select<'a>(&self, document: &'a Value) -> crate::Result<Vec<&'a Value>> {
-        Ok(self.parse()?.query(document).all())
+        Ok(Query::parse(self)?.select(document, &Typing::Exact).values)
     }
 
-    pub(crate) fn parse(&self) -> crate::Result<serde_json_path::JsonPath> {
-        serde_json_path::JsonPath::parse(self)
-            .map_err(|error| crate::Error::Invalid(format!("{self} is not a JSONPath: {error}")))
+    /// The same, for where selecting nothing would pass.
+    ///
+    /// # Errors
+    /// Also `Invalid` when a step or a filter cannot apply to a value.
+    pub fn select_surely<'a>(&self, document: &'a Value) -> crate::Result<Vec<&'a Value>> {
+        let selection = Query::parse(self)?.select(document, &Typing::Exact);
+        match selection.doubt {
+            Some(doubt) => Err(crate::Error::Invalid(format!("{self} meets {}", doubt.why))),
+            None => Ok(selection.values),
+        }
     }
 }
 

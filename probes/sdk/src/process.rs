@@ -14,7 +14,9 @@ use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-pub use crate::bindings::donegate::probe::process::{Checkout, Command, Exit, Output, run, run_in_copy, watch};
+pub use crate::bindings::donegate::probe::process::{
+    Checkout, Command, Exit, HiddenFailure, Output, run, run_in_copy, run_script, watch,
+};
 use crate::text;
 
 impl Command {
@@ -70,6 +72,35 @@ pub enum Run {
     Shell(String),
     /// A program and its arguments.
     Argv(Vec<String>),
+}
+
+/// An option that says how a shell string is judged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+#[non_exhaustive]
+pub enum Shell {
+    /// A failure early in a pipe or a list counts.
+    #[default]
+    Strict,
+    /// Only the last command counts.
+    Sh,
+}
+
+impl Shell {
+    /// Whether [`run_script`] is the way to run this.
+    pub fn observes(self, run: &Run) -> bool {
+        self == Self::Strict && matches!(run, Run::Shell(_))
+    }
+}
+
+impl HiddenFailure {
+    /// For a finding: this failure, and the output of the script that passed over it.
+    pub fn summary(&self, output: &Output) -> String {
+        let Self { code, place } = self;
+        let rest = output.summary();
+        format!("exit {code} {place} (if that is fine, add `|| true`, or set shell = \"sh\"), and then {rest}")
+    }
 }
 
 impl From<Run> for Command {

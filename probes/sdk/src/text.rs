@@ -1,6 +1,9 @@
 //! Turning bytes into text the way that people save it, and text into findings.
 
+use std::{borrow::Cow, sync::LazyLock};
+
 use encoding_rs::Encoding;
+use regex::{Captures, Regex};
 
 /// Decodes UTF-8, UTF-16 or UTF-32, and drops a byte order mark.
 ///
@@ -102,6 +105,53 @@ pub fn excerpt(text: &str, max: usize) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),
     }
+}
+
+/// With an escape for each character that would not show, or would pass for a space.
+///
+/// ```
+/// assert_eq!(donegate_probe::text::visible("é\u{A0}b\u{200B}"), r"é\u00a0b\u200b");
+/// ```
+pub fn visible(text: &str) -> String {
+    let is_unseen = |c: char| {
+        let is_blank =
+            matches!(c, '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{206F}');
+        let is_mark = matches!(c, '\u{34F}' | '\u{61C}' | '\u{180E}' | '\u{3164}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}' | '\u{E0000}'..='\u{E01EF}');
+        c != ' ' && (c.is_whitespace() || c.is_control()) || is_blank || is_mark
+    };
+    let mut shown = String::new();
+    for c in text.chars() {
+        if is_unseen(c) {
+            shown.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+/// JSON with each half of an emoji replaced, as JavaScript writes one that it cut in two.
+/// Every offset stays as it was.
+pub fn mend_surrogates(json: &str) -> Cow<'_, str> {
+    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
+            .expect("a valid regex")
+    });
+    ESCAPES.replace_all(json, |found: &Captures<'_>| found.get(1).map_or(&found[0], |_| r"\ufffd").to_owned())
+}
+
+/// What to say of a file that is only Git LFS's pointer to the real one.
+pub fn lfs_pointer(bytes: &[u8]) -> Option<&'static str> {
+    let is_pointer = bytes.len() < 1024
+        && bytes.starts_with(b"version https://git-lfs.github.com/spec/")
+        && bytes.windows(11).any(|window| window == b"oid sha256:");
+    is_pointer.then_some("a Git LFS pointer; run `git lfs pull`")
+}
+
+/// What to say of a text that starts with a Markdown code fence.
+pub fn code_fence(text: &str) -> Option<&'static str> {
+    let fenced = ["```", "~~~"].iter().any(|fence| text.trim_start().starts_with(fence));
+    fenced.then_some("a Markdown code fence is around it; remove the first and last lines")
 }
 
 /// A number with its noun: `1 row`, `2 rows`.
