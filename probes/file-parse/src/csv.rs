@@ -5,7 +5,7 @@
 
 use std::{borrow::Cow, collections::HashSet};
 
-use donegate_probe::{Finding, text::count};
+use donegate_probe::{Finding, Typing, text::count};
 use serde_json::Value;
 
 use crate::{
@@ -21,7 +21,8 @@ const SAMPLE: usize = 50;
 pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
     let mut reader = Reader::open(text, options)?;
     let start = reader.next_row()?.unwrap_or_default();
-    let header: Vec<String> = reader.fields.iter().map(|name| unquote(name).trim().into()).collect();
+    let header: Vec<String> = reader.fields.iter().map(|name| name.value().trim().into()).collect();
+    reader.is_padded = reader.fields.len() > 1 && reader.fields[1..].iter().all(|name| name.raw.starts_with(' '));
     if header.len() > 2 && header[1..].iter().all(String::is_empty) {
         return Err(Problem::at(text, start, TITLE));
     }
@@ -51,7 +52,7 @@ pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
         }
         rows += 1;
         if options.needs_values() {
-            values.push(Value::from_iter(header.iter().cloned().zip(reader.fields.iter().map(|field| unquote(field)))));
+            values.push(Value::from_iter(header.iter().cloned().zip(reader.fields.iter().map(Field::value))));
         }
     }
 
@@ -63,7 +64,7 @@ pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
             Finding::fail("columns", format!("{name:?}"), format!("{header:?}")).at_offset("", text, start)
         }
     }));
-    Ok(Parsed { documents: vec![values.into()], findings })
+    Ok(Parsed { documents: vec![values.into()], findings, typing: Typing::Text })
 }
 
 const TITLE: &str = "the first row looks like a title; the header must come first";
@@ -72,17 +73,27 @@ const TITLE: &str = "the first row looks like a title; the header must come firs
 pub fn locate(text: &str, options: &Options, steps: &[String]) -> Option<usize> {
     let mut reader = Reader::open(text, options).ok()?;
     reader.next_row().ok()?;
-    let column = reader.fields.iter().position(|name| Some(unquote(name).trim()) == steps.get(1).map(String::as_str));
+    let column = reader.fields.iter().position(|name| Some(name.value().trim()) == steps.get(1).map(String::as_str));
     for _ in 0..=steps.first()?.parse::<usize>().ok()? {
         reader.next_row().ok()?;
     }
-    Some(reader.fields.get(column.unwrap_or(0))?.as_ptr().addr() - text.as_ptr().addr())
+    Some(reader.fields.get(column.unwrap_or(0))?.raw.as_ptr().addr() - text.as_ptr().addr())
 }
 
-fn unquote(field: &str) -> Cow<'_, str> {
-    match field.strip_prefix('"').and_then(|field| field.strip_suffix('"')) {
-        Some(inner) => inner.replace("\"\"", "\"").replace("\r\n", "\n").into(),
-        None => field.into(),
+struct Field<'a> {
+    /// With its quotes still on.
+    raw: &'a str,
+    /// How a quote is written within them, if it has them.
+    escape: Option<&'static str>,
+}
+
+impl Field<'_> {
+    fn value(&self) -> Cow<'_, str> {
+        let Some(escape) = self.escape else {
+            return self.raw.into();
+        };
+        let quoted = self.raw.trim_matches(' ');
+        quoted[1..quoted.len() - 1].replace(escape, "\"").replace("\r\n", "\n").into()
     }
 }
 
@@ -90,8 +101,10 @@ struct Reader<'a> {
     text: &'a str,
     at: usize,
     delimiter: u8,
-    /// The current row, with its quotes still on.
-    fields: Vec<&'a str>,
+    /// The header has a space after each delimiter, so those in the rows are no part of a value.
+    is_padded: bool,
+    /// Of the current row.
+    fields: Vec<Field<'a>>,
 }
 
 impl<'a> Reader<'a> {
@@ -101,7 +114,7 @@ impl<'a> Reader<'a> {
             [b's', b'e', b'p', b'=', delimiter @ ..=0x7F, b'\r' | b'\n', ..] => (Some(*delimiter), 6),
             _ => (None, 0),
         };
-        let with = |delimiter| Self { text, at, delimiter, fields: Vec::new() };
+        let with = |delimiter| Self { text, at, delimiter, is_padded: false, fields: Vec::new() };
         match options.delimiter.as_deref().map(str::as_bytes) {
             Some(&[delimiter]) if !b"\"\r\n".contains(&delimiter) => return Ok(with(delimiter)),
             Some(_) => {
@@ -144,7 +157,7 @@ impl<'a> Reader<'a> {
             let start = self.at;
             self.fields.clear();
             while self.next_field()? {}
-            if self.fields.iter().any(|field| !field.trim_ascii().is_empty()) {
+            if self.fields.iter().any(|field| !field.raw.trim_ascii().is_empty()) {
                 return Ok(Some(start));
             }
         }
@@ -154,26 +167,79 @@ impl<'a> Reader<'a> {
 
     /// Reads a field, and tells whether the row has another.
     fn next_field(&mut self) -> Result<bool, Problem> {
-        let (bytes, start) = (self.text.as_bytes(), self.at);
-        let ends_field =
-            |at: usize| bytes.get(at).is_none_or(|&byte| byte == self.delimiter || byte == b'\n' || byte == b'\r');
-        let mut end = start;
-        while bytes.get(end) == Some(&b'"') {
-            let closing = memchr::memchr(b'"', &bytes[end + 1..]);
-            end += 2 + closing.ok_or_else(|| Problem::at(self.text, start, "this quote never closes"))?;
+        let bytes = self.text.as_bytes();
+        let first = self.past_spaces(self.at);
+        let start = if self.is_padded { first } else { self.at };
+        let quoted = if bytes.get(first) == Some(&b'"') { self.quoted(first)? } else { None };
+        let (mut end, escape) = quoted.map_or((start, None), |(end, escape)| (end, Some(escape)));
+        while !self.ends_field(end) {
+            end += 1;
         }
-        if end > start && !ends_field(end) {
-            return Err(Problem::at(
+        self.fields.push(Field { raw: &self.text[start..end], escape });
+        self.at = end + 1;
+        Ok(bytes.get(end) == Some(&self.delimiter))
+    }
+
+    /// Where a field that opens with a quote ends, and its escape. `None` if that quote is only text.
+    fn quoted(&self, start: usize) -> Result<Option<(usize, &'static str)>, Problem> {
+        let bytes = self.text.as_bytes();
+        let next_quote = |from: usize| memchr::memchr(b'"', &bytes[from..]).map(|offset| from + offset + 1);
+        let mut end = Some(start);
+        while let Some(quote) = end.filter(|&end| bytes.get(end) == Some(&b'"')) {
+            end = next_quote(quote + 1);
+        }
+        if let Some(end) = end.filter(|&end| self.ends_field(self.past_spaces(end))) {
+            return Ok(Some((end, "\"\"")));
+        }
+        // Spark and MySQL put a backslash before a quote.
+        let mut unescaped = next_quote(start + 1);
+        while let Some(after) = unescaped.filter(|&after| bytes[after - 2] == b'\\') {
+            unescaped = next_quote(after);
+        }
+        if let Some(end) = unescaped.filter(|&end| self.ends_field(end)) {
+            return Ok(Some((end, "\\\"")));
+        }
+        match end {
+            // Most writers of TSV never quote, and after a space a quote need not open a field.
+            _ if start > self.at && !self.is_padded => Ok(None),
+            Some(end) if self.delimiter == b'\t' && !self.text[start..end].contains('\n') => Ok(None),
+            Some(_) => Err(Problem::at(
                 self.text,
                 start,
                 "text follows the end of this quoted field; close it, or double the quotes inside it",
-            ));
+            )),
+            None => Err(Problem::at(self.text, start, "this quote never closes")),
         }
-        while !ends_field(end) {
-            end += 1;
+    }
+
+    fn past_spaces(&self, at: usize) -> usize {
+        let spaces = self.text.as_bytes().iter().skip(at).take_while(|&&byte| byte == b' ' && self.delimiter != b' ');
+        at + spaces.count()
+    }
+
+    fn ends_field(&self, at: usize) -> bool {
+        self.text.as_bytes().get(at).is_none_or(|&byte| byte == self.delimiter || byte == b'\n' || byte == b'\r')
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_never_panics_and_what_parses_is_rectangular() {
+        let options = Options::for_tests();
+        let seeds =
+            ["a,b\n1,\"x,\"\"y\"\"\nz\"\r\n", "a, b\né, \"c\\\"d\" \n", "sep=;\na;b\n1;2\n", "a\tb\n\"x\" y\t2\n"];
+        let mut valid = 0;
+        for text in fuzz::texts(&seeds, &[",", ";", " ", "\"\"", "\\\"", "sep=", "|"], 30_000) {
+            locate(&text, &options, &["0".into(), "b".into()]);
+            let Ok(parsed) = parse(&text, &options) else { continue };
+            let widths: HashSet<_> =
+                parsed.documents[0].as_array().unwrap().iter().map(|row| row.as_object().unwrap().len()).collect();
+            assert!(widths.len() <= 1, "{text:?}");
+            valid += 1;
         }
-        self.fields.push(&self.text[start..end]);
-        self.at = end + 1;
-        Ok(bytes.get(end) == Some(&self.delimiter))
+        assert!(valid > 3000, "{valid}");
     }
 }

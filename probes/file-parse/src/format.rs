@@ -1,6 +1,6 @@
 //! The formats: which one a file is in, and the reader for each.
 
-use donegate_probe::{Error, Finding, Result, text};
+use donegate_probe::{Error, Finding, Result, Typing, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -27,6 +27,7 @@ pub struct Parsed {
     pub documents: Vec<Value>,
     /// What the format's own options found.
     pub findings: Vec<Finding>,
+    pub typing: Typing,
 }
 
 pub enum Problem {
@@ -39,6 +40,7 @@ impl Format {
     pub fn choose(options: &Options, path: &str) -> Result<Option<Self>> {
         let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
         let format = options.format.or(match extension.as_deref().unwrap_or_default() {
+            _ if allows_comments(path) => Some(Self::Jsonc),
             "json" | "geojson" | "jsonld" | "webmanifest" | "ipynb" => Some(Self::Json),
             "jsonc" => Some(Self::Jsonc),
             "jsonl" | "ndjson" => Some(Self::Jsonl),
@@ -59,6 +61,7 @@ impl Format {
             ),
             ("`min_rows` is for CSV and JSON Lines", options.min_rows.is_some(), &[Self::Csv, Self::Jsonl]),
             ("`document` is for YAML", options.document.is_some(), &[Self::Yaml]),
+            ("`xpath` is for XML", !options.xpath.is_empty(), &[Self::Xml]),
         ]
         .into_iter()
         .find(|(_, used, formats)| *used && !format.is_some_and(|format| formats.contains(&format)));
@@ -88,6 +91,9 @@ impl Format {
     }
 
     pub fn parse(self, text: &str, options: &Options) -> std::result::Result<Parsed, Problem> {
+        if let Some(why) = text::code_fence(text).filter(|_| self != Self::Text) {
+            return Err(Problem::at(text, 0, why));
+        }
         let documents = match self {
             Self::Json => Vec::from_iter(json::parse_with_hint(text, options)?),
             Self::Jsonc => Vec::from_iter(json::parse(&json::strip_comments(text)?, options)?),
@@ -97,12 +103,20 @@ impl Format {
             Self::Csv => return csv::parse(text, options),
             Self::Xml => {
                 let document = xml::parse(text).map_err(|error| Problem::TooLarge(error.message().into()))??;
-                Vec::from_iter(options.needs_values().then(|| xml::to_value(&document)))
+                if options.needs_values() {
+                    let names = xml::Names::of(&document);
+                    return Ok(Parsed {
+                        documents: vec![names.value(&document)],
+                        findings: Vec::new(),
+                        typing: names.typing(),
+                    });
+                }
+                Vec::new()
             }
             Self::FrontMatter => vec![front_matter::parse(text, options)?],
             Self::Text => Vec::new(),
         };
-        Ok(Parsed { documents, findings: Vec::new() })
+        Ok(Parsed { documents, ..Parsed::default() })
     }
 
     /// The line and column of the value at a JSON Pointer. It reads the text
@@ -117,12 +131,29 @@ impl Format {
             Self::Yaml => return yaml::locate(text, document, &steps),
             Self::Toml => toml::locate(text, &steps),
             Self::Csv => csv::locate(text, options, &steps),
-            Self::Xml => xml::locate(&xml::parse(text).ok()?.ok()?, &steps),
+            Self::Xml => {
+                xml::parse(text).ok()?.ok().and_then(|document| xml::Names::of(&document).locate(&document, &steps))
+            }
             Self::FrontMatter => return front_matter::locate(text, &steps),
             Self::Text => None,
         };
         Some(text::position(text, offset?))
     }
+}
+
+/// Files whose own tools take comments and trailing commas.
+fn allows_comments(path: &str) -> bool {
+    const NAMES: &str = "tsconfig*.json *.tsconfig.json jsconfig*.json devcontainer.json .devcontainer.json \
+        devcontainer-feature.json .eslintrc.json .eslintrc .oxlintrc.json tslint.json .babelrc .babelrc.json \
+        babel.config.json .swcrc .jshintrc .jscsrc .markdownlint.json cspell.json .cspell.json deno.json turbo.json \
+        nx.json rush.json typedoc.json tsdoc.json api-extractor.json wrangler.json bun.lock renovate.json \
+        pyrightconfig.json appsettings*.json launchsettings.json language-configuration.json *-color-theme.json \
+        *.code-workspace *.code-snippets *.sublime-settings *.sublime-project";
+    let path = path.to_ascii_lowercase();
+    let mut parts = path.rsplit('/');
+    let name = parts.next().unwrap_or_default();
+    NAMES.split(' ').any(|pattern| text::wildcard(pattern, name))
+        || name.ends_with(".json") && matches!(parts.next(), Some(".vscode" | ".zed"))
 }
 
 impl Problem {

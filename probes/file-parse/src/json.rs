@@ -21,9 +21,13 @@ pub fn parse(text: &str, options: &Options) -> Result<Option<Value>, Problem> {
     if !options.needs_values() {
         return Ok(None);
     }
-    let mut reader = Deserializer::from_str(text);
-    reader.disable_recursion_limit();
-    Value::deserialize(&mut reader).map(Some).map_err(|error| explain(text, &error))
+    let read = |text: &str| {
+        let mut reader = Deserializer::from_str(text);
+        reader.disable_recursion_limit();
+        Value::deserialize(&mut reader)
+    };
+    let value = read(text).or_else(|_| read(&donegate_probe::text::mend_surrogates(text)));
+    value.map(Some).map_err(|error| explain(text, &error))
 }
 
 pub fn parse_with_hint(text: &str, options: &Options) -> Result<Option<Value>, Problem> {
@@ -157,7 +161,7 @@ pub fn parse_lines(text: &str, options: &Options) -> Result<Parsed, Problem> {
         values.extend(parse(line, options).map_err(|problem| problem.below(index))?);
         rows += 1;
     }
-    Ok(Parsed { documents: vec![values.into()], findings: vec![options.check_rows(rows)] })
+    Ok(Parsed { documents: vec![values.into()], findings: vec![options.check_rows(rows)], ..Parsed::default() })
 }
 
 /// The byte offset of the value at these steps.
@@ -180,4 +184,31 @@ fn descend<'a>(text: &'a str, steps: &[String]) -> Option<&'a str> {
         };
         child.map(RawValue::get)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scan_never_panics_and_finds_no_repeat_where_there_is_none() {
+        let options = Options::for_tests();
+        let seeds = [
+            r#"{"a": [1, {"b\"": "\\", "\u0061": "é:\ud83d"}], /* c */ "d": {"a": null,},}"#,
+            r#"{"a":{"b":"12345678\"9"},"c":[[]]}"#,
+        ];
+        let mut valid = 0;
+        for text in fuzz::texts(&seeds, &["\"a\":1,", "}", "]", ":", ",", "//", "/*", "\\u"], 30_000) {
+            let _ = parse_lines(&text, &options);
+            let _ = parse_with_hint(&text, &options);
+            locate(&text, &["a".into(), "1".into()]);
+            let Ok(plain) = strip_comments(&text) else { continue };
+            assert_eq!(plain.len(), text.len());
+            if let Ok(Some(value)) = parse(&plain, &options) {
+                assert!(check_structure(&value.to_string(), false).is_ok(), "{text}");
+                valid += 1;
+            }
+        }
+        assert!(valid > 3000, "{valid}");
+    }
 }

@@ -5,11 +5,15 @@ mod format;
 mod front_matter;
 mod json;
 mod schema;
+mod stand_in;
 mod toml;
+mod xpath;
+
+use std::collections::BTreeMap;
 
 use donegate_probe::{
-    Error, Expect, Finding, Result, files,
-    options::{Glob, Many, Path},
+    Error, Expect, Finding, Matcher, Result, files,
+    options::{Glob, Many, Path, SchemaFile, XPath},
     text,
 };
 use format::{Format, Parsed, Problem};
@@ -31,8 +35,12 @@ struct Options {
     /// A matcher for each JSONPath.
     #[serde(default)]
     expect: Expect,
+    /// For XML, a matcher for each XPath 1.0 expression.
+    #[serde(default)]
+    #[schemars(extend("propertyNames" = { "format": "xpath" }))]
+    xpath: BTreeMap<XPath, Matcher>,
     /// A JSON Schema file, in JSON or YAML, that the content meets.
-    schema: Option<Path>,
+    schema: Option<SchemaFile>,
     /// Text that the file has.
     #[serde(default)]
     contains: Many<String>,
@@ -80,6 +88,18 @@ impl Options {
         !self.expect.is_empty() || self.schema.is_some()
     }
 
+    /// Whether the contract says what the file holds. If that is an error page, it wants one.
+    fn names_content(&self) -> bool {
+        !self.contains.is_empty()
+            || self.expect.wants_a_value()
+            || self.xpath.values().any(|matcher| !matcher.wants_absent())
+    }
+
+    #[cfg(test)]
+    fn for_tests() -> Self {
+        serde_json::from_str(r#"{ "path": "a", "expect": { "$": 1 } }"#).unwrap()
+    }
+
     fn searches(&self) -> bool {
         !self.contains.is_empty() || !self.lacks.is_empty()
     }
@@ -103,7 +123,7 @@ fn check(options: Options) -> Result<Vec<Finding>> {
 }
 
 fn check_absent(options: &Options, pattern: &str) -> Result<Finding> {
-    if options.needs_values() || options.searches() || options.same_as.is_some() {
+    if options.needs_values() || options.searches() || options.same_as.is_some() || !options.xpath.is_empty() {
         return Err(Error::Invalid("an absent file has no content to check; use two checks".into()));
     }
     let expected = format!("nothing at {pattern}");
@@ -121,6 +141,12 @@ fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<
         let observed = if bytes.is_empty() { "an empty file".into() } else { text::count(bytes.len(), "byte") };
         return Ok(vec![Finding::fail("size", expected, observed)]);
     }
+    if let Some(pointer) =
+        text::lfs_pointer(&bytes).filter(|_| !options.contains.iter().any(|text| text.contains("lfs")))
+    {
+        return Ok(vec![Finding::fail("file", "the real file", pointer)]);
+    }
+
     let mut findings = Vec::new();
     if let Some(original) = &options.same_as {
         findings.push(if original.trim_start_matches("./") == path {
@@ -145,10 +171,19 @@ fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<
         Err(why) => return Ok(vec![Finding::fail("encoding", "text", why)]),
     };
 
+    if let Some(page) = stand_in::error_page(path, format, &text).filter(|_| !options.names_content()) {
+        return Ok(vec![Finding::fail(
+            "file",
+            "the real file",
+            format!("{page}; if that is right, say so with `contains`"),
+        )]);
+    }
+
     match format.parse(&text, options) {
         Ok(parsed) => {
             findings.push(Finding::pass("syntax", format.name()));
             findings.extend(check_values(options, schema, format, &text, parsed)?);
+            findings.extend(xpath::check(&text, &options.xpath)?);
         }
         Err(Problem::Syntax { message, line, column }) => {
             findings.push(Finding::fail("syntax", format.name(), message).at(path, line, column));
@@ -166,7 +201,7 @@ fn check_values(
     text: &str,
     parsed: Parsed,
 ) -> Result<Vec<Finding>> {
-    let Parsed { documents, mut findings } = parsed;
+    let Parsed { documents, mut findings, typing } = parsed;
     let several = documents.iter().filter(|document| !document.is_null()).count() > 1;
     let is_chosen =
         |index, document: &serde_json::Value| options.document.map_or(!document.is_null(), |chosen| chosen == index);
@@ -183,13 +218,11 @@ fn check_values(
         chosen.push((0, &serde_json::Value::Null));
     }
     for (index, document) in chosen {
-        let expected = options.expect.check(document)?.into_iter().map(|finding| {
-            let pointer = (!finding.passed).then(|| options.expect.first_miss(&finding.name, document)).flatten();
-            (finding, pointer)
-        });
-        for (mut finding, pointer) in expected.chain(
-            schema.into_iter().flat_map(|schema| schema.check(document, matches!(format, Format::Csv | Format::Jsonl))),
-        ) {
+        let mut found = options.expect.check_as(document, &typing)?;
+        if let Some(schema) = schema {
+            found.extend(schema.check(document, matches!(format, Format::Csv | Format::Jsonl), &typing)?);
+        }
+        for (mut finding, pointer) in found {
             if let Some((line, column)) = pointer.and_then(|pointer| format.locate(text, options, index, &pointer)) {
                 finding = finding.at("", line, column);
             }

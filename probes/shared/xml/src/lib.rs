@@ -1,10 +1,12 @@
 //! Reads XML for `file-parse` and `svg-parse`. External entities are never loaded.
 
+mod value;
+
 use std::collections::HashMap;
 
 use donegate_probe::{Error, Finding, Result, text};
 use roxmltree::{Document, Node, ParsingOptions};
-use serde_json::{Map, Value};
+pub use value::Names;
 
 /// Nesting that the recursive readers of a tree have stack for.
 const MAX_DEPTH: usize = 512;
@@ -48,6 +50,9 @@ fn explain(error: &roxmltree::Error, text: &str) -> Finding {
         UnclosedRootNode | UnexpectedEndOfStream => text::position(text, text.trim_end().len()),
         _ => (error.pos().row as usize, error.pos().col as usize),
     };
+    if let Some(why) = text::code_fence(text).or_else(|| text::lfs_pointer(text.as_bytes())) {
+        return Finding::fail("syntax", "well-formed XML", why).at("", 1, 1);
+    }
     let hint = match error {
         UnknownEntityReference(name, _) => match HTML_ENTITIES.iter().find(|(known, _)| known == name) {
             Some((_, code)) => format!("; XML has no &{name};, so write &#{code};"),
@@ -94,43 +99,4 @@ fn expansion(text: &str) -> u64 {
         values.iter().map(|(&name, value)| (name, added(value, &sizes).saturating_add(value.len() as u64))).collect()
     });
     added(text, &sizes)
-}
-
-/// The document for JSONPath: `<a n="1"><b>x</b></a>` is `{"a": {"@n": "1", "b": "x"}}`.
-/// Repeated elements make a list, and text beside them is `#text`.
-pub fn to_value(document: &Document<'_>) -> Value {
-    let root = document.root_element();
-    Map::from_iter([(root.tag_name().name().into(), element_value(root))]).into()
-}
-
-fn element_value(element: Node<'_, '_>) -> Value {
-    let mut table: Map<_, _> = element.attributes().map(|a| (format!("@{}", a.name()), a.value().into())).collect();
-    for child in element.children().filter(Node::is_element) {
-        let value = element_value(child);
-        match table.get_mut(child.tag_name().name()) {
-            Some(Value::Array(siblings)) => siblings.push(value),
-            Some(first) => *first = Value::Array(vec![first.take(), value]),
-            None => drop(table.insert(child.tag_name().name().into(), value)),
-        }
-    }
-    let text: String = element.children().filter(Node::is_text).filter_map(|child| child.text()).collect();
-    if table.is_empty() {
-        return text.trim().into();
-    }
-    if !text.trim().is_empty() {
-        table.insert("#text".into(), text.trim().into());
-    }
-    table.into()
-}
-
-/// The byte offset of the element at these steps into [`to_value`]'s result.
-pub fn locate(document: &Document<'_>, steps: &[String]) -> Option<usize> {
-    let mut found = vec![document.root()];
-    for step in steps.iter().take_while(|step| !step.starts_with(['@', '#'])) {
-        found = match step.parse::<usize>() {
-            Ok(index) => vec![*found.get(index)?],
-            Err(_) => found.first()?.children().filter(|child| child.tag_name().name() == step).collect(),
-        };
-    }
-    Some(found.first()?.range().start)
 }

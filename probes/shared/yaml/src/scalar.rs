@@ -1,12 +1,12 @@
 //! The core schema of YAML 1.2: dates, `NO` and `on` are strings.
 
-use saphyr_parser::{ScalarStyle, Tag};
+use granit_parser::{ScalarStyle, Tag};
 use serde_json::{Number, Value};
 
 pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Value {
     let typed = match tag {
-        Some(tag) => tag.is_yaml_core_schema() && ["int", "float", "bool", "null"].contains(&tag.suffix.as_str()),
-        None => style == ScalarStyle::Plain,
+        Some(tag) => matches!(tag.core_suffix(), Some("int" | "float" | "bool" | "null")),
+        None => matches!(style, ScalarStyle::Plain { .. }),
     };
     match text {
         _ if !typed => text.into(),
