@@ -18,8 +18,8 @@ pub fn quotes(path: &str, text: &str, claims: Option<&JsonPath>) -> Result<Vec<Q
     if claims.is_none() && !path.to_ascii_lowercase().ends_with(".json") {
         return Ok(block_quotes(text));
     }
-    let document: Value =
-        serde_json::from_str(text).map_err(|error| Error::Invalid(format!("it is not JSON: {error}")))?;
+    let document: Value = serde_json::from_str(&text::mend_surrogates(text))
+        .map_err(|error| Error::Invalid(format!("it is not JSON: {error}")))?;
     let selected = claims.unwrap_or(&"$.claims[*]".into()).select(&document)?;
     let claims =
         selected.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
@@ -42,15 +42,23 @@ fn block_quotes(text: &str) -> Vec<Quote> {
         if matches!(event, Event::Start(Tag::BlockQuote(_))) && range.start >= end {
             line += text::position(&text[counted..], range.start - counted).0 - 1;
             (counted, end) = (range.start, range.end);
-            quotes.push(block_quote(&text[range], line));
+            quotes.extend(block_quote(&text[range], line));
         }
     }
     quotes
 }
 
-fn block_quote(markdown: &str, line: usize) -> Quote {
+/// `None` for an alert, such as `> [!NOTE]`, which is the author's own aside.
+fn block_quote(markdown: &str, line: usize) -> Option<Quote> {
     let lines = markdown.lines().map(|line| line.trim_start_matches(['>', ' ', '\t']));
     let mut lines: Vec<&str> = lines.filter(|line| !line.trim().is_empty()).collect();
+    if let Some((kind, _)) = lines.first().and_then(|first| first.strip_prefix("[!")?.split_once(']')) {
+        match &*kind.to_ascii_lowercase() {
+            "quote" | "cite" => drop(lines.remove(0)),
+            kind if kind.chars().all(char::is_alphabetic) => return None,
+            _ => {}
+        }
+    }
     let credit = lines.last().filter(|_| lines.len() > 1).and_then(|last| attribution(last));
     if credit.is_some() {
         lines.pop();
@@ -66,7 +74,7 @@ fn block_quote(markdown: &str, line: usize) -> Quote {
     let unquoted = [&written, &rendered]
         .map(|text| Some(text.trim().strip_prefix(['"', '“', '«'])?.strip_suffix(['"', '”', '»'])?.to_owned()));
     let readings = [written, rendered].into_iter().chain(unquoted.into_iter().flatten()).collect();
-    Quote { name: "quote".into(), readings, source: credit.and_then(citation), line }
+    Some(Quote { name: "quote".into(), readings, source: credit.and_then(citation), line })
 }
 
 /// A last line such as `— notes/a.txt`. It is short and starts as a name does, so that

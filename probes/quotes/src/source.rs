@@ -1,12 +1,15 @@
 //! What a quote may come from.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
 use agent_log::{Call, Log};
 use donegate_probe::{Error, Result, files, text};
 
-use crate::Options;
+use crate::{Options, finder::Finder};
 
 /// Tools whose result gives the agent's own words back.
-const ECHOING_TOOLS: [&str; 14] = [
+const ECHOING_TOOLS: [&str; 15] = [
+    "create",
     "write",
     "edit",
     "multiedit",
@@ -50,29 +53,33 @@ fn mentions(text: &str, name: &str) -> bool {
         })
 }
 
-/// `documents` holds the text and path of each document under check.
-pub fn gather(options: &Options, documents: &[(String, String)]) -> Result<Vec<Source>> {
+/// `documents` has the text of each document under check, by its path.
+pub fn gather(options: &Options, documents: &BTreeMap<String, String>) -> Result<Vec<Source>> {
+    let originals = Originals::new(documents)?;
     let mut sources = Vec::new();
     for pattern in options.sources.iter() {
         let paths = files::glob(pattern)?;
         if paths.is_empty() {
             return Err(Error::NotFound(format!("no source file matches {pattern}")));
         }
-        for path in paths.into_iter().filter(|path| documents.iter().all(|(_, document)| document != path)) {
+        for path in paths.into_iter().filter(|path| !documents.contains_key(path)) {
             let bytes = files::read(&path)?;
+            if let Some(pointer) = text::lfs_pointer(&bytes) {
+                return Err(Error::Invalid(format!("{path} is {pointer}")));
+            }
             let text = text::decode(bytes.clone()).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
-            if !copies_a_document(&text, documents) {
+            if !originals.has_copy_in(&text) {
                 sources.push(Source { name: path.clone(), places: vec![path], text: options.fold.apply(&text) });
             }
         }
     }
     if let Some(path) = &options.log {
         let log = Log::read(path)?;
-        let mut own_files: Vec<&str> = documents.iter().map(|(_, path)| file_name(path)).collect();
+        let mut own_files: BTreeSet<&str> = documents.keys().map(|path| file_name(path)).collect();
         for (index, call) in log.calls.iter().enumerate() {
             let places = call.argument_strings();
             if ECHOING_TOOLS.contains(&call.tool.to_ascii_lowercase().as_str()) {
-                own_files.extend(written_file(call).filter(|name| !own_files.contains(name)));
+                own_files.extend(written_file(call));
                 continue;
             }
             let is_local = |place: &&&str| !place.starts_with("http://") && !place.starts_with("https://");
@@ -81,7 +88,7 @@ pub fn gather(options: &Options, documents: &[(String, String)]) -> Result<Vec<S
             let Some(result) = call.result.as_ref().filter(|_| call.succeeded() && !reads_back) else { continue };
             let whole = agent_log::side_file(path, result)?;
             let result = whole.as_ref().unwrap_or(result);
-            if !copies_a_document(result, documents) {
+            if !originals.has_copy_in(result) {
                 sources.push(Source {
                     name: format!("the result of call {} ({})", index + 1, call.tool),
                     places: places.into_iter().map(Into::into).collect(),
@@ -100,21 +107,41 @@ fn file_name(path: &str) -> &str {
 /// The file that a call wrote whole. One that it only edited is still a source.
 fn written_file(call: &Call) -> Option<&str> {
     let path = call.arguments["file_path"].as_str().or(call.arguments["path"].as_str())?;
-    call.tool.to_ascii_lowercase().starts_with("write").then(|| file_name(path))
+    (call.tool == "create" || call.tool.to_ascii_lowercase().starts_with("write")).then(|| file_name(path))
 }
 
-/// A read-back by another name, such as `cat *.md`, has every line of the document.
-fn copies_a_document(text: &str, documents: &[(String, String)]) -> bool {
-    documents.iter().any(|(document, _)| document.lines().map(str::trim).all(|line| text.contains(line)))
+/// The documents' lines. A read-back by another name, such as `cat *.md`, has all those of one.
+struct Originals<'a> {
+    finder: Finder<'a>,
+    /// Each document's lines, under the longest of them.
+    documents: HashMap<&'a str, Vec<Vec<&'a str>>>,
+}
+
+impl<'a> Originals<'a> {
+    fn new(texts: &'a BTreeMap<String, String>) -> Result<Self> {
+        let lines = |text: &'a String| text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let mut documents: HashMap<_, Vec<_>> = HashMap::new();
+        for text in texts.values() {
+            let longest = lines(text).max_by_key(|line| line.len()).unwrap_or_default();
+            documents.entry(longest).or_default().push(lines(text).collect());
+        }
+        Ok(Self { finder: Finder::new(texts.values().flat_map(lines))?, documents })
+    }
+
+    fn has_copy_in(&self, text: &str) -> bool {
+        let found = self.finder.found_in(text);
+        let mut likely = found.iter().filter_map(|line| self.documents.get(line)).flatten();
+        likely.any(|lines| lines.iter().all(|line| found.contains(line)))
+    }
 }
 
 /// A result less what the agent put there: a search's query, and grep's hits in its own files.
-fn brought_in(call: &Call, result: &str, own_files: &[&str]) -> String {
+fn brought_in(call: &Call, result: &str, own_files: &BTreeSet<&str>) -> String {
     let query = call.arguments["query"]
         .as_str()
         .filter(|query| result.lines().next().is_some_and(|line| line.contains(&format!("\"{query}\""))));
     let result = query.map_or_else(|| result.into(), |query| result.replacen(query, "\0", 1));
-    let is_own = |line: &str| line.split_once(':').is_some_and(|(path, _)| own_files.contains(&file_name(path)));
+    let is_own = |line: &str| line.split_once(':').is_some_and(|(path, _)| own_files.contains(file_name(path)));
     let is_numbered = matches!(call.tool.as_str(), "Read" | "read_file");
     let lines = result.lines().map(|line| {
         if is_own(line) {

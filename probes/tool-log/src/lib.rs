@@ -21,7 +21,7 @@ use serde::Deserialize;
     { "required": ["answer_needs_tool"] }, { "required": ["urls_must_be_fetched"] }, { "required": ["skill"] },
 ]))]
 struct Options {
-    /// A log from Claude Code, Codex, Gemini CLI, Hermes or OpenAI chat.
+    /// A log from Claude Code, Codex, Gemini CLI, Copilot, Hermes or OpenAI chat.
     log: options::Log,
     /// `{ tool, min_calls, max_calls, arguments }` for calls that must have succeeded.
     #[serde(default)]

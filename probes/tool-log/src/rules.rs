@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use agent_log::{Call, Log};
-use donegate_probe::{Finding, Matcher, Result, options::JsonPath, text};
+use donegate_probe::{Finding, Matcher, Result, Typing, options::JsonPath, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -68,8 +68,7 @@ impl Rules {
 
 impl Requirement {
     fn check(&self, log: &Log) -> Result<Finding> {
-        let calls =
-            select(log, &self.tool, &self.arguments, |matches| !matches.is_empty() && !matches.contains(&false))?;
+        let calls = select(log, &self.tool, &self.arguments, Fit::Every)?;
         let good = calls.iter().filter(|call| call.succeeded()).count();
         let min = self.min_calls.unwrap_or(usize::from(self.max_calls != Some(0)));
 
@@ -93,7 +92,7 @@ impl Ban {
             Self::Call { tool, arguments } => (tool, arguments),
         };
         let (name, expected) = (format!("forbid {tool}"), format!("no call{}", describe(arguments)));
-        Ok(match select(log, tool, arguments, |matches| matches.contains(&true))?.as_slice() {
+        Ok(match select(log, tool, arguments, Fit::Any)?.as_slice() {
             [] => Finding::pass(name, expected),
             calls => {
                 let first = text::excerpt(&calls[0].arguments.to_string(), 160);
@@ -103,20 +102,32 @@ impl Ban {
     }
 }
 
-/// The calls of a tool whose arguments fit. `fits` gets, for one key, whether
-/// each value that it selects matches.
-fn select<'a>(log: &'a Log, tool: &str, arguments: &Arguments, fits: fn(&[bool]) -> bool) -> Result<Vec<&'a Call>> {
-    let mut calls: Vec<&Call> = log.calls.iter().filter(|call| text::wildcard(tool, &call.tool)).collect();
+/// Which of the values that one key selects must match.
+#[derive(Clone, Copy, PartialEq)]
+enum Fit {
+    Every,
+    /// For a ban, which a query that cannot apply must not let through.
+    Any,
+}
+
+/// The calls of a tool whose arguments fit.
+fn select<'a>(log: &'a Log, tool: &str, arguments: &Arguments, fit: Fit) -> Result<Vec<&'a Call>> {
+    let mut calls: Vec<&Call> = log.calls.iter().filter(|call| call.is_of(tool)).collect();
     for (key, matcher) in arguments {
         let mut kept = Vec::new();
         for call in calls {
-            let values = if key.starts_with('$') {
-                JsonPath::from(key.as_str()).select(&call.arguments)?
-            } else {
-                Vec::from_iter(call.arguments.get(key))
+            let path = JsonPath::from(key.as_str());
+            let values = match fit {
+                _ if !key.starts_with('$') => Vec::from_iter(call.arguments.get(key)),
+                Fit::Every => path.select(&call.arguments)?,
+                Fit::Any => path.select_surely(&call.arguments)?,
             };
-            let matches: Vec<bool> = values.iter().map(|value| fits_either_way(matcher, value)).collect();
-            if fits(&matches) || values.is_empty() && matcher.wants_absent() {
+            let fits = match fit {
+                _ if values.is_empty() => matcher.wants_absent(),
+                Fit::Every => values.iter().all(|value| fits_either_way(matcher, value)),
+                Fit::Any => values.iter().any(|value| fits_either_way(matcher, value)),
+            };
+            if fits {
                 kept.push(call);
             }
         }
@@ -125,9 +136,10 @@ fn select<'a>(log: &'a Log, tool: &str, arguments: &Arguments, fits: fn(&[bool])
     Ok(calls)
 }
 
-/// One harness logs a command as a string, and another as an argv list.
+/// One harness logs a command as a string, and another as an argv list. Models often quote a number.
 fn fits_either_way(matcher: &Matcher, value: &serde_json::Value) -> bool {
-    matcher.matches(value) || value.is_array() && matcher.matches(&agent_log::strings(value).join(" ").into())
+    matcher.matches_as(value, &Typing::Text)
+        || value.is_array() && matcher.matches(&agent_log::strings(value).join(" ").into())
 }
 
 fn describe(arguments: &Arguments) -> String {
@@ -137,7 +149,7 @@ fn describe(arguments: &Arguments) -> String {
 fn check_order(order: &[String], log: &Log) -> Finding {
     let mut calls = log.calls.iter().filter(|call| call.succeeded());
     let expected = order.join(", then ");
-    match order.iter().position(|tool| !calls.any(|call| text::wildcard(tool, &call.tool))) {
+    match order.iter().position(|tool| !calls.any(|call| call.is_of(tool))) {
         None => Finding::pass("order", expected),
         Some(0) => Finding::fail("order", expected, format!("no successful {}", order[0])),
         Some(index) => {

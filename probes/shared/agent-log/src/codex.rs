@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Log, chat, content_text};
+use crate::{Log, chat, content_text, script};
 
 /// How Codex words a call that it could not make.
 const REFUSALS: [&str; 6] = [
@@ -19,10 +19,14 @@ pub fn read(log: &mut Log, record: &Value) -> bool {
     match (record["type"].as_str(), payload["type"].as_str().unwrap_or_default()) {
         (Some("response_item"), "message") if payload["role"] == "assistant" => log.say(&payload["content"]),
         (Some("response_item"), "function_call") => {
-            log.call(&payload["call_id"], &payload["name"], &payload["arguments"]);
+            let call = log.call(&payload["call_id"], &payload["name"], &payload["arguments"]);
+            call.namespace = content_text(&payload["namespace"]);
         }
         (Some("response_item"), "custom_tool_call") => {
             log.call(&payload["call_id"], &payload["name"], &payload["input"]);
+            if payload["name"] == "exec" {
+                script::start(log, payload["input"].as_str().unwrap_or_default());
+            }
         }
         (Some("response_item"), "local_shell_call") => {
             log.call(&payload["call_id"], &"local_shell".into(), &payload["action"]);
@@ -34,6 +38,9 @@ pub fn read(log: &mut Log, record: &Value) -> bool {
         (Some("response_item"), "function_call_output" | "custom_tool_call_output") => read_output(log, payload),
         (Some("event_msg"), "item_completed") => {
             let item = &payload["item"];
+            if log.find(&item["id"]).is_none() {
+                script::add_item(log, item);
+            }
             if let Some(call) = log.find(&item["id"]) {
                 call.failed |= item["exit_code"].as_i64().is_some_and(|code| code != 0)
                     || item["status"] == "failed"
@@ -62,7 +69,8 @@ fn read_output(log: &mut Log, payload: &Value) {
         .lines()
         .find_map(|line| line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: ")));
     call.failed |= code.is_some_and(|code| code.trim() != "0");
-    if !header.contains("Process running") {
+    call.failed |= header.starts_with("Script failed") || header.starts_with("Script terminated");
+    if !header.contains("Process running") && !header.starts_with("Script running") {
         call.result = Some(body.strip_prefix('\n').unwrap_or(body).into());
     }
 }

@@ -5,6 +5,10 @@ use serde_json::Value;
 use crate::{Log, content_text, items};
 
 pub fn read(log: &mut Log, record: &Value) -> bool {
+    if record["projectHash"].is_string() {
+        let is_name = |id: &&str| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+        log.session = record["sessionId"].as_str().filter(is_name).map(Into::into);
+    }
     if record["type"] != "gemini" {
         return record["type"] == "user" && !record["content"].is_null();
     }
@@ -19,7 +23,12 @@ pub fn read(log: &mut Log, record: &Value) -> bool {
             || responses().any(|response| !response["error"].is_null())
             || call.tool == "run_shell_command" && ended_badly(&output);
         let own_text = output.trim_start_matches("<untrusted_context>\n");
-        call.result = (!parts.is_empty()).then(|| own_text.strip_prefix("Output: ").unwrap_or(own_text).into());
+        // The log never says how such a command ends.
+        let is_running = ["Command moved to background", "Command is running in background"]
+            .iter()
+            .any(|start| own_text.starts_with(start));
+        call.result =
+            (!parts.is_empty() && !is_running).then(|| own_text.strip_prefix("Output: ").unwrap_or(own_text).into());
     }
     true
 }

@@ -6,12 +6,13 @@
 mod chat;
 mod claude;
 mod codex;
+mod copilot;
 mod gemini;
+mod script;
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
 
 use donegate_probe::{Error, Result, files, text};
-use regex::{Captures, Regex};
 use serde_json::Value;
 
 #[derive(Default)]
@@ -21,6 +22,14 @@ pub struct Log {
     pub answer: Option<Answer>,
     /// Records that repeat an id describe one call.
     ids: HashMap<String, usize>,
+    /// The calls of Codex's last script that have no item yet.
+    awaited: Vec<usize>,
+    /// Claude Code's calls that went to the background, by their task's id.
+    tasks: HashMap<String, usize>,
+    /// Gemini's id for the session.
+    session: Option<String>,
+    /// The time of the record that is being read.
+    time: String,
     recognised: bool,
 }
 
@@ -37,9 +46,19 @@ pub struct Call {
     /// `None` while no result is on record.
     pub result: Option<String>,
     pub failed: bool,
+    /// Codex logs it apart from the tool's name.
+    namespace: String,
+    /// In RFC 3339, or empty.
+    time: String,
 }
 
 impl Call {
+    /// Whether a rule means this call's tool, with or without its namespace. `*` is any text.
+    pub fn is_of(&self, pattern: &str) -> bool {
+        text::wildcard(pattern, &self.tool)
+            || !self.namespace.is_empty()
+                && text::wildcard(pattern, &format!("{}__{}", self.namespace.trim_end_matches('_'), self.tool))
+    }
     pub fn succeeded(&self) -> bool {
         self.result.is_some() && !self.failed
     }
@@ -51,7 +70,50 @@ impl Call {
 }
 
 impl Log {
+    /// With the calls of its subagents, which have logs of their own.
     pub fn read(path: &str) -> Result<Self> {
+        let mut log = Self::read_one(path)?;
+        if !log.recognised {
+            let why = "no message in it is from Claude Code, Codex, Gemini CLI, Copilot, Hermes or OpenAI chat";
+            return Err(Error::Invalid(format!("{path}: {why}")));
+        }
+        let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+        let own = match &log.session {
+            Some(session) => format!("{folder}/{session}"),
+            None => format!("{}/subagents", path.strip_suffix(".jsonl").unwrap_or(path)),
+        };
+        let mut theirs = Vec::new();
+        if log.session.is_some() || path.ends_with(".jsonl") {
+            let escaped: String =
+                own.chars().flat_map(|c| "*?[]{},\\".contains(c).then_some('\\').into_iter().chain([c])).collect();
+            for path in files::glob(&format!("{escaped}/**/*.jsonl"))? {
+                theirs.extend(Self::read_one(&path)?.calls);
+            }
+        }
+        log.merge(theirs);
+        Ok(log)
+    }
+
+    /// By time, where the records have one.
+    fn merge(&mut self, mut theirs: Vec<Call>) {
+        theirs.sort_by(|a, b| a.time.cmp(&b.time));
+        let mut theirs = theirs.into_iter().peekable();
+        let before_answer = self.answer.as_ref().map_or(0, |answer| answer.after_calls);
+        let (own, mut answered) = (std::mem::take(&mut self.calls), None);
+        for (index, call) in own.into_iter().enumerate() {
+            self.calls.extend(std::iter::from_fn(|| {
+                theirs.next_if(|other| !other.time.is_empty() && other.time < call.time)
+            }));
+            answered = answered.or((index == before_answer).then_some(self.calls.len()));
+            self.calls.push(call);
+        }
+        self.calls.extend(theirs);
+        if let Some(answer) = &mut self.answer {
+            answer.after_calls = answered.unwrap_or(self.calls.len());
+        }
+    }
+
+    fn read_one(path: &str) -> Result<Self> {
         let bytes = files::read(path)?;
         // A torn last line may end in the middle of a character.
         let text = match bytes.first() {
@@ -70,7 +132,8 @@ impl Log {
         } else {
             let mut lines = text.trim_end().lines().enumerate().peekable();
             while let Some((index, line)) = lines.next() {
-                let may_hold_call = || ["tool_use", "_call", "toolCalls"].iter().any(|mark| line.contains(mark));
+                let may_hold_call =
+                    || ["tool_use", "_call", "toolCall", "item_completed"].iter().any(|mark| line.contains(mark));
                 match parse_line(line) {
                     Some(record) => log.add(&record),
                     // Skipping it could hide a forbidden call.
@@ -81,19 +144,18 @@ impl Log {
                 }
             }
         }
-        if log.recognised {
-            Ok(log)
-        } else {
-            Err("no message in it is from Claude Code, Codex, Gemini CLI, Hermes or OpenAI chat".into())
-        }
+        Ok(log)
     }
 
     fn add(&mut self, record: &Value) {
+        if let Some(time) = record["timestamp"].as_str() {
+            time.clone_into(&mut self.time);
+        }
         let list = [record, &record["messages"], &record["$set"]["messages"]].into_iter().find_map(Value::as_array);
         match list {
             Some(records) => records.iter().for_each(|record| self.add(record)),
             None => {
-                let readers = [claude::read, codex::read, gemini::read, chat::read];
+                let readers = [claude::read, codex::read, gemini::read, copilot::read, chat::read];
                 self.recognised |= readers.iter().any(|read| read(self, record));
             }
         }
@@ -107,7 +169,7 @@ impl Log {
         let known = id.as_str().and_then(|id| self.ids.get(id)).copied();
         let repeat = known.filter(|&index| self.calls[index].tool == tool && self.calls[index].arguments == arguments);
         let index = repeat.unwrap_or_else(|| {
-            self.calls.push(Call { tool: tool.into(), arguments, ..Call::default() });
+            self.calls.push(Call { tool: tool.into(), arguments, time: self.time.clone(), ..Call::default() });
             self.calls.len() - 1
         });
         self.ids.extend(id.as_str().map(|id| (id.into(), index)));
@@ -126,14 +188,8 @@ impl Log {
     }
 }
 
-/// JavaScript cuts strings between the halves of an emoji, and writes the half.
 fn parse_line(line: &str) -> Option<Value> {
-    static ESCAPES: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})")
-            .expect("a valid regex")
-    });
-    let mend = |found: &Captures<'_>| if found.get(1).is_some() { "\u{FFFD}".into() } else { found[0].to_owned() };
-    serde_json::from_str(line).or_else(|_| serde_json::from_str(&ESCAPES.replace_all(line, mend))).ok()
+    serde_json::from_str(line).or_else(|_| serde_json::from_str(&text::mend_surrogates(line))).ok()
 }
 
 /// A string, or the text blocks of a list. The agent's thoughts are left out.
@@ -182,4 +238,31 @@ pub fn side_file(log_path: &str, result: &str) -> Result<Option<String>> {
         }
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_never_panics_and_makes_no_success_of_a_failure() {
+        let seeds = [
+            r#"{"type":"assistant","message":{"content":[{"type":"tool_use","id":"a","name":"Bash","input":{}}]}}
+{"type":"queue-operation","content":"<task-notification><tool-use-id>a</tool-use-id><status>failed</status>"}"#,
+            r#"{"type":"response_item","payload":{"type":"custom_tool_call","name":"exec","input":"tools.f({cmd: \"é\"})"}}
+{"type":"event_msg","payload":{"type":"item_completed","item":{"type":"CommandExecution","id":"b","status":"failed"}}}"#,
+            r#"{"type":"gemini","toolCalls":[{"id":"a","name":"run_shell_command","status":"error","result":[{}]}]}"#,
+            r#"{"type":"tool.execution_start","data":{"toolCallId":"a","toolName":"bash"}}
+{"type":"tool.execution_complete","data":{"toolCallId":"a","success":false,"result":{"content":"<exit code 1>"}}}"#,
+            r#"[{"role":"assistant","tool_calls":[{"id":"a","function":{"name":"f","arguments":"{}"}}]}]"#,
+        ];
+        let mut calls = 0;
+        for text in fuzz::texts(&seeds, &["null", "[]", "\\ud83d", "<status>", "}\n{", "0"], 30_000) {
+            let Ok(mut log) = Log::parse(&text) else { continue };
+            log.merge(vec![Call::default()]);
+            assert!(!log.calls.iter().any(Call::succeeded), "{text}");
+            calls += log.calls.len() - 1;
+        }
+        assert!(calls > 5000, "{calls}");
+    }
 }
