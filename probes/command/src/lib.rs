@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use donegate_probe::{
     Error, Finding, Matcher, Result,
     options::{Many, Pattern, Selector},
-    process::{self, Command, Exit, Run},
+    process::{self, Command, Exit, HiddenFailure, Run, Shell},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -17,6 +17,9 @@ use serde::Deserialize;
 struct Options {
     /// An argv list, or a shell string with no variable in it.
     run: Run,
+    /// `sh` judges a shell string by its last command alone. Default: `strict`.
+    #[serde(default)]
+    shell: Shell,
     /// The folder to run in. Default: the contract's.
     #[schemars(extend("format" = "path", "x-grant" = "run-dir"))]
     dir: Option<String>,
@@ -50,16 +53,25 @@ struct Count {
 
 fn check(options: Options) -> Result<Vec<Finding>> {
     process::watch(&options.watch.to_strings())?;
-    let output = process::run(&Command {
-        dir: options.dir.unwrap_or_else(|| ".".into()),
-        env: options.env.into_iter().collect(),
-        ..options.run.into()
-    })?;
+    let command = Command {
+        dir: options.dir.clone().unwrap_or_else(|| ".".into()),
+        env: options.env.clone().into_iter().collect(),
+        ..options.run.clone().into()
+    };
+    let (output, hidden) = if options.shell.observes(&options.run) {
+        process::run_script(&command, None)?
+    } else {
+        (process::run(&command)?, Vec::new())
+    };
 
     let expected = format!("exit {}", options.exit);
     if output.exit != Exit::Code(options.exit) {
         return Ok(vec![Finding::fail("exit", expected, output.summary())]);
     }
+    if let Some(failure) = hidden.iter().find(|failure| options.minds(failure)) {
+        return Ok(vec![Finding::fail("exit", expected, failure.summary(&output))]);
+    }
+
     let whole = |stream: &[u8]| {
         if output.truncated {
             Err(Error::TooLarge("the output is too long to match against; make the command quieter".into()))
@@ -81,6 +93,22 @@ fn check(options: Options) -> Result<Vec<Finding>> {
         findings.push(count.check(&whole(&output.merged)?)?);
     }
     Ok(findings)
+}
+
+impl Options {
+    /// `grep x | wc -l` has a failure in it when it prints the 0 that is wanted. So a check on the
+    /// output minds only a program that could not start. A count is no such check, unless it
+    /// wants none: "3 passed" says nothing of the rest.
+    fn minds(&self, failure: &HiddenFailure) -> bool {
+        let has_matcher = self.stdout.is_some() || self.stderr.is_some() || self.output.is_some();
+        match failure.code {
+            _ if self.exit != 0 => false,
+            126 | 127 => true,
+            _ if has_matcher => false,
+            1 => self.count.as_ref().is_none_or(|count| count.max != Some(0)),
+            _ => true,
+        }
+    }
 }
 
 impl Count {

@@ -2,7 +2,7 @@
 
 use donegate_probe::{
     Error, Finding, Result,
-    git::{self, Entry, State},
+    git::{self, Destination, Entry, Parts, Revision, State},
     options::{GitName, Many, Repository, Selector},
 };
 use schemars::JsonSchema;
@@ -16,12 +16,11 @@ struct Options {
     /// A folder in the repository.
     #[serde(default = "here")]
     repo: Repository,
-    /// The remote to ask.
-    #[serde(default = "origin")]
-    remote: GitName,
+    /// The remote to ask. Default: `origin`, or the one that the current branch pulls from or pushes to.
+    remote: Option<GitName>,
     /// What that remote's URL must be.
     url: Option<String>,
-    /// The branch on the remote. Default: the name of the current one.
+    /// The branch on the remote. Default: the name of the current one, or its upstream.
     branch: Option<GitName>,
     /// A tag on the remote, in place of a branch.
     tag: Option<GitName>,
@@ -40,6 +39,12 @@ struct Options {
     /// Files, folders or globs that are in the commit as they are on disk.
     #[serde(default)]
     paths: Many<Selector>,
+    /// Each submodule's commit is on that submodule's remote.
+    #[serde(default = "yes")]
+    submodules: bool,
+    /// The remote has each Git LFS object of the commit.
+    #[serde(default = "yes")]
+    lfs: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]
@@ -54,8 +59,8 @@ fn here() -> Repository {
     ".".into()
 }
 
-fn origin() -> GitName {
-    "origin".into()
+fn yes() -> bool {
+    true
 }
 
 fn head() -> GitName {
@@ -64,21 +69,17 @@ fn head() -> GitName {
 
 fn check(options: Options) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    if let Some(wanted) = &options.url {
-        let url = git::remote_url(&options.repo, &options.remote)?;
-        let same = bare(&url) == bare(wanted);
-        findings.push(Finding::new("url", same, wanted, url));
-        if !same {
-            return Ok(findings);
-        }
-    }
     let revision = git::resolve(&options.repo, &options.commit)?;
-    let (kind, folder, name) = match (&options.tag, options.branch.as_deref().or(revision.current_branch.as_deref())) {
-        (Some(tag), _) => ("tag", "refs/tags/", &**tag),
-        (None, Some(branch)) => ("branch", "refs/heads/", branch),
-        (None, None) => return Err(Error::Invalid("HEAD is detached; set `branch` or `tag`".into())),
-    };
-    findings.push(pushed(&options, &revision.commit, kind, folder, name.strip_prefix(folder).unwrap_or(name))?);
+    let mut destinations = git::destinations(&options.repo, options.remote.as_deref())?;
+    if let Some(wanted) = &options.url {
+        let first = destinations[0].urls[0].clone();
+        destinations.retain(|destination| destination.urls.iter().any(|url| bare(url) == bare(wanted)));
+        let Some(pinned) = destinations.first() else {
+            return Ok(vec![Finding::fail("url", wanted, first)]);
+        };
+        findings.push(Finding::new("url", true, wanted, &pinned.urls[0]));
+    }
+    findings.extend(pushed_anywhere(&options, &revision, &destinations)?);
 
     for path in options.paths.iter() {
         findings.push(committed(path, git::compare(&options.repo, &revision.commit, path)?));
@@ -94,13 +95,66 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     Ok(findings)
 }
 
-fn pushed(options: &Options, commit: &str, kind: &str, folder: &str, name: &str) -> Result<Finding> {
-    let Options { repo, remote, relation, .. } = options;
+/// A branch or a tag on a remote.
+struct Place<'a> {
+    remote: &'a str,
+    kind: &'a str,
+    folder: &'a str,
+    name: &'a str,
+}
+
+/// The first place that has the commit decides. If none has, the first that answered does.
+fn pushed_anywhere(options: &Options, revision: &Revision, destinations: &[Destination]) -> Result<Vec<Finding>> {
+    let mut misses = Vec::new();
+    for place in places(options, revision, destinations) {
+        match pushed(options, &revision.commit, &place) {
+            Ok(found) if found.passed => {
+                return Ok([found].into_iter().chain(whole(options, place.remote, &revision.commit)?).collect());
+            }
+            miss => misses.push(miss),
+        }
+    }
+    let first = misses.into_iter().min_by_key(Result::is_err);
+    Ok(vec![first.unwrap_or_else(|| Err(Error::Invalid("HEAD is detached; set `branch` or `tag`".into())))?])
+}
+
+fn places<'a>(options: &'a Options, revision: &'a Revision, destinations: &'a [Destination]) -> Vec<Place<'a>> {
+    let mut places = Vec::new();
+    for Destination { remote, upstream, .. } in destinations {
+        let (kind, folder, mut names) = match (&options.tag, &options.branch) {
+            (Some(tag), _) => ("tag", "refs/tags/", vec![&**tag]),
+            (None, Some(branch)) => ("branch", "refs/heads/", vec![&**branch]),
+            (None, None) => {
+                ("branch", "refs/heads/", revision.current_branch.iter().chain(upstream).map(String::as_str).collect())
+            }
+        };
+        names.dedup();
+        places.extend(names.into_iter().map(|name| Place {
+            remote,
+            kind,
+            folder,
+            name: name.strip_prefix(folder).unwrap_or(name),
+        }));
+    }
+    places
+}
+
+/// Whether a clone would get the commit's submodules and LFS objects too.
+fn whole(options: &Options, remote: &str, commit: &str) -> Result<Option<Finding>> {
+    let Options { submodules, lfs, .. } = *options;
+    if !submodules && !lfs {
+        return Ok(None);
+    }
+    let missing = git::missing_parts(&options.repo, remote, commit, Parts { submodules, lfs })?;
+    Ok((!missing.is_empty()).then(|| Finding::fail("pushed", "all that a clone needs", first_few(missing))))
+}
+
+fn pushed(options: &Options, commit: &str, &Place { remote, kind, folder, name }: &Place<'_>) -> Result<Finding> {
+    let Options { repo, relation, .. } = options;
     let full_name = format!("{folder}{name}");
     let verb = if *relation == Relation::Equals { "is at" } else { "contains" };
     let expected = format!("{kind} {name} on {remote} {verb} {}", short(commit));
-    let push = format!("push it with `git push {remote} {name}`");
-
+    let push = format!("push it with `git push {} {name}`", remote.split(' ').next().unwrap_or(remote));
     let Some(tip) = git::remote_ref(repo, remote, &full_name)? else {
         return Ok(Finding::fail("pushed", expected, format!("{remote} has no {kind} {name}; {push}")));
     };
@@ -127,7 +181,6 @@ fn committed(path: &str, mut entries: Vec<Entry>) -> Finding {
 }
 
 fn list(entries: &[Entry]) -> String {
-    const SHOWN: usize = 10;
     let line = |entry: &Entry| {
         let state = match entry.state {
             State::Same => "is committed",
@@ -138,8 +191,16 @@ fn list(entries: &[Entry]) -> String {
         };
         format!("{} {state}", entry.path)
     };
-    let more = (entries.len() > SHOWN).then(|| format!("and {} more", entries.len() - SHOWN));
-    entries.iter().take(SHOWN).map(line).chain(more).collect::<Vec<_>>().join("\n")
+    first_few(entries.iter().map(line).collect())
+}
+
+fn first_few(mut lines: Vec<String>) -> String {
+    const SHOWN: usize = 10;
+    if lines.len() > SHOWN {
+        let more = lines.split_off(SHOWN).len();
+        lines.push(format!("and {more} more"));
+    }
+    lines.join("\n")
 }
 
 /// Hosts serve one repository with and without `.git`. On disk those are two.

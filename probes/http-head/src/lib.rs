@@ -1,5 +1,6 @@
 //! The `http-head` probe.
 
+mod body;
 mod redirect;
 mod status;
 
@@ -7,7 +8,7 @@ use std::collections::BTreeMap;
 
 use donegate_probe::{
     Error, Expect, Finding, Matcher, Result, files,
-    http::{Header, Request, Response},
+    http::{Header, Request},
     options::{HeaderValue, Many, Path, Url, UrlGlob},
     text,
 };
@@ -72,13 +73,17 @@ impl Options {
     }
 
     fn request(&self, method: &str) -> Request {
+        let mut headers: Vec<Header> =
+            self.headers.iter().map(|(name, value)| Header { name: name.clone(), value: value.to_string() }).collect();
+        // With anything else as a second choice, so that a wrong type is a finding and no 406.
+        if let Some(wanted) = &self.content_type
+            && !headers.iter().any(|header| header.name.eq_ignore_ascii_case("accept"))
+        {
+            headers.push(Header { name: "accept".into(), value: format!("{}, */*;q=0.1", type_parts(wanted)[0]) });
+        }
         Request {
             method: method.into(),
-            headers: self
-                .headers
-                .iter()
-                .map(|(name, value)| Header { name: name.clone(), value: value.to_string() })
-                .collect(),
+            headers,
             keep_body: self.reads_body(),
             ca_file: self.ca_file.as_ref().map(Path::to_string),
             ..Request::get(&self.url)
@@ -91,18 +96,24 @@ fn check(options: Options) -> Result<Vec<Finding>> {
         Method::Head if options.reads_body() => {
             Err(Error::Invalid("HEAD has no body to check; remove `method = \"head\"`".into()))
         }
-        Method::Head => ask(&options, "HEAD"),
+        Method::Head => judge(&options, ask(&options, "HEAD")?),
         // Servers answer HEAD with all kinds of errors, so only its success counts.
         Method::Auto if !options.reads_body() && options.status.only_success() => match ask(&options, "HEAD") {
-            Ok(findings) if findings.iter().all(|finding| finding.passed) => Ok(findings),
-            _ => ask(&options, "GET"),
+            Ok(journey) if journey.is_told_to_wait() => judge(&options, journey),
+            head => match head.and_then(|journey| judge(&options, journey)) {
+                Ok(findings) if findings.iter().all(|finding| finding.passed) => Ok(findings),
+                _ => judge(&options, ask(&options, "GET")?),
+            },
         },
-        Method::Auto | Method::Get => ask(&options, "GET"),
+        Method::Auto | Method::Get => judge(&options, ask(&options, "GET")?),
     }
 }
 
-fn ask(options: &Options, method: &str) -> Result<Vec<Finding>> {
-    let journey = Journey::follow(options.request(method), &options.status)?;
+fn ask(options: &Options, method: &str) -> Result<Journey> {
+    Journey::follow(options.request(method), &options.status)
+}
+
+fn judge(options: &Options, journey: Journey) -> Result<Vec<Finding>> {
     let mut findings = Vec::from_iter(journey.check(options.final_url.as_deref()));
     if findings.iter().any(|finding| !finding.passed) {
         return Ok(findings);
@@ -125,7 +136,7 @@ fn ask(options: &Options, method: &str) -> Result<Vec<Finding>> {
         findings.push(text::same_as(path, &files::read(path)?, &response.body));
     }
     if options.reads_text() {
-        findings.extend(check_text(options, &body_text(response))?);
+        findings.extend(check_text(options, &body::text(response, &options.lacks)?)?);
     }
     Ok(findings)
 }
@@ -138,7 +149,7 @@ fn check_header(name: &str, matcher: &Matcher, value: Option<String>) -> Finding
 fn check_text(options: &Options, body: &str) -> Result<Vec<Finding>> {
     let mut findings = text::presence(&options.url, body, &options.contains, &options.lacks);
     if !options.expect.is_empty() {
-        match serde_json::from_str(body) {
+        match serde_json::from_str(body).or_else(|_| serde_json::from_str(&text::mend_surrogates(body))) {
             Ok(document) => findings.extend(options.expect.check(&document)?),
             Err(error) => {
                 findings.push(Finding::fail("body", "JSON", format!("{:?}: {error}", text::excerpt(body, 80))))
@@ -146,14 +157,6 @@ fn check_text(options: &Options, body: &str) -> Result<Vec<Finding>> {
         }
     }
     Ok(findings)
-}
-
-fn body_text(response: Response) -> String {
-    let content_type = response.header("content-type").unwrap_or_default();
-    let parts = type_parts(&content_type);
-    let label = parts.iter().find_map(|part| part.strip_prefix("charset=")).unwrap_or("utf-8");
-    text::decode_labelled(response.body.clone(), label)
-        .unwrap_or_else(|_| String::from_utf8_lossy(&response.body).into())
 }
 
 fn type_parts(content_type: &str) -> Vec<String> {

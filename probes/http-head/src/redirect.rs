@@ -62,6 +62,10 @@ impl Journey {
         }
     }
 
+    pub fn is_told_to_wait(&self) -> bool {
+        matches!(self.response.status, 429 | 503) && self.response.header("retry-after").is_some()
+    }
+
     pub fn check(&self, final_url: Option<&str>) -> Option<Finding> {
         let Self { start, end, .. } = self;
         let expected = final_url.unwrap_or(start.as_str());

@@ -1,9 +1,11 @@
 //! The `red-green` probe.
 
+mod tally;
+
 use donegate_probe::{
     Finding, Result,
     options::{GitName, Many, Pattern, Selector},
-    process::{self, Checkout, Command, Exit, Run},
+    process::{self, Checkout, Command, Exit, Run, Shell},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,6 +17,9 @@ use serde::Deserialize;
 struct Options {
     /// An argv list, or a shell string with no variable in it.
     run: Run,
+    /// `sh` judges a shell string by its last command alone. Default: `strict`.
+    #[serde(default)]
+    shell: Shell,
     /// A revision from before the fix.
     #[serde(default = "head")]
     base: GitName,
@@ -41,27 +46,36 @@ fn check(options: Options) -> Result<Vec<Finding>> {
         )]);
     }
     process::watch(&[])?;
-    let command = Command::from(options.run);
+    let command = Command::from(options.run.clone());
     // Green runs in a copy too, so that the revert is all that sets the runs apart.
     let run = |revert| {
         let checkout = Checkout { base: options.base.to_string(), revert, link: options.link.to_strings() };
-        process::run_in_copy(&command, &checkout)
+        if options.shell.observes(&options.run) {
+            process::run_script(&command, Some(&checkout))
+        } else {
+            process::run_in_copy(&command, &checkout).map(|output| (output, Vec::new()))
+        }
     };
 
-    let red = run(options.revert.to_strings())?;
-    let failed = red.exit != Exit::Code(0);
+    let (red, hidden) = run(options.revert.to_strings())?;
+    let red_text = process::plain_text(&red.merged);
     let expected = format!("without the fix, a failure that matches /{}/", options.red_output);
-    let red = match failed && prediction.is_match(&process::plain_text(&red.merged)) {
-        true => Finding::pass("red", expected),
-        false if failed => Finding::fail("red", expected, format!("another failure: {}", red.summary())),
-        false => Finding::fail("red", expected, "exit 0: the command does not catch the fault"),
+    let red = if red.exit == Exit::Code(0) && hidden.is_empty() {
+        Finding::fail("red", expected, "exit 0: the command does not catch the fault")
+    } else if prediction.is_match(&red_text) {
+        Finding::pass("red", expected)
+    } else {
+        Finding::fail("red", expected, format!("another failure: {}", red.summary()))
     };
 
-    let green = run(Vec::new())?;
-    let green = match green.exit {
-        Exit::Code(0) => Finding::pass("green", "with the fix, exit 0"),
-        _ => Finding::fail("green", "with the fix, exit 0", green.summary()),
+    let (green, hidden) = run(Vec::new())?;
+    let fault = match (green.exit, hidden.first()) {
+        (Exit::Code(0), None) => tally::shortfall(&red_text, &process::plain_text(&green.merged)),
+        (Exit::Code(0), Some(failure)) => Some(failure.summary(&green)),
+        _ => Some(green.summary()),
     };
+    let expected = "with the fix, exit 0";
+    let green = fault.map_or_else(|| Finding::pass("green", expected), |fault| Finding::fail("green", expected, fault));
     Ok(vec![red, green])
 }
 

@@ -54,7 +54,12 @@ fn check(options: Options) -> Result<Vec<Finding>> {
 
     let (mut total, mut binary, mut places) = (0, 0, Vec::new());
     for (path, named) in &paths {
-        let Some(text) = decode(files::read(path)?, *named) else {
+        let bytes = files::read(path)?;
+        let pointer = text::lfs_pointer(&bytes);
+        if let Some(pointer) = pointer.filter(|_| *named || !has_binary_name(path)) {
+            findings.push(Finding::fail("file", "the real file", pointer).in_file(path));
+        }
+        let Some(text) = decode(bytes, *named).filter(|_| pointer.is_none()) else {
             binary += 1;
             continue;
         };
@@ -107,19 +112,28 @@ fn list(options: &Options, findings: &mut Vec<Finding>) -> Result<BTreeMap<Strin
     let mut paths = BTreeMap::new();
     for pattern in options.path.iter() {
         let pattern = pattern.trim_end_matches('/');
-        let mut matched = files::glob_filtered(pattern, &filter)?;
-        let named = matched.len() == 1 && !pattern.contains('*');
-        if !named {
-            matched.extend(files::glob_filtered(&format!("{pattern}/**"), &filter)?);
-        }
-        if matched.is_empty() && options.min_files > 0 {
+        let matched = files::glob_filtered(pattern, &filter)?;
+        let named = !pattern.contains('*') && (matched.len() == 1 || pattern.contains('{'));
+        let below = files::glob_filtered(&format!("{pattern}/**"), &filter)?;
+        if matched.is_empty() && below.is_empty() && options.min_files > 0 {
             findings.push(Finding::fail("path", format!("files at {pattern}"), "missing, empty or all ignored"));
         }
         for path in matched {
             *paths.entry(path).or_default() |= named;
         }
+        for path in below {
+            paths.entry(path).or_default();
+        }
     }
     Ok(paths)
+}
+
+/// The search would skip such a file, so its pointer hides nothing.
+fn has_binary_name(path: &str) -> bool {
+    const EXTENSIONS: &str = "7z a avi avif bin blend bmp bz2 ckpt db dll dylib exe fbx flac gif glb gz h5 ico jar jpeg jpg \
+        mkv mov mp3 mp4 npy npz ogg onnx otf parquet pdf pkl png psd pt pth safetensors so sqlite tar tga tif tiff ttf \
+        wasm wav webm webp woff woff2 xz zip zst";
+    path.rsplit_once('.').is_some_and(|(_, own)| EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(own)))
 }
 
 /// `None` for a binary file that a walk came across, which ripgrep skips too.

@@ -73,3 +73,28 @@ pub fn read(runner: Runner, outcome: &workspace::Outcome) -> Result<Vec<Case>, S
 fn outline(cases: &[Case]) -> Vec<String> {
     cases.iter().map(|case| format!("{:?} {}", case.outcome, case.name)).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_never_panics_and_adds_no_pass_to_a_failed_run() {
+        let seeds = [
+            "\nrunning 1 test\ntest a::é ... FAILED\n\nfailures:\n\n---- a::é stdout ----\nwhy\n\nfailures:\n    a::é\n\n\
+             test result: FAILED. 0 passed; 1 failed; 0 ignored\n",
+            r#"{"Action":"run","Package":"p","Test":"TestA"}
+{"Action":"output","Package":"p","Test":"TestA","Output":" é"}"#,
+            r#"{"testResults":[{"name":"a","status":"failed","assertionResults":[{"title":"é","status":"failed"}]}]}"#,
+            "<testsuite><testcase name='é' status='failed'><failure message='collection failure'>x</failure></testcase></testsuite>",
+        ];
+        type Reader = fn(&str) -> Result<Vec<Case>, String>;
+        let readers: [Reader; 4] =
+            [libtest::read, |text| Ok(go::read(text)), jest::read, |text| junit::read(text, Runner::Nextest)];
+        let tokens = ["test ", " ... ", "(line 1)", "failures:\n", "running 2 tests\n", "<error/>", "null"];
+        for (seed, read) in seeds.into_iter().zip(readers) {
+            let cases: Vec<Case> = fuzz::texts(&[seed], &tokens, 500).flat_map(|text| read(&text)).flatten().collect();
+            assert!(cases.len() > 100 && cases.iter().all(|case| case.outcome != Outcome::Passed), "{cases:?}");
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Whether the green run did less than the red one, going by what runners print.
+
+use donegate_probe::text::count;
+use regex::Regex;
+
+/// For each runner: what adds to the number of tests that ran to an outcome, and what takes from it.
+const RUNNERS: [(&str, &str); 5] = [
+    // unittest
+    (r"^Ran (\d+) tests? in ", r"(?:skipped|expected failures)=(\d+)"),
+    // node, and others that write TAP
+    (r"^[#ℹ] (?:pass|fail) +(\d+)$", NEVER),
+    // go test -v
+    (r"^\s*--- (?:PASS|FAIL): ", NEVER),
+    // RSpec, ExUnit and Maven
+    (
+        r"^(\d+) (?:examples?|tests?), \d+ failures?|Tests run: (\d+)",
+        r"(\d+) (?:pending|skipped|excluded)|Skipped: (\d+)",
+    ),
+    // pytest, jest, vitest, mocha, cargo and nextest
+    (r"\b(\d+) (?:passed|failed|passing|failing)\b", NEVER),
+];
+const NEVER: &str = r"\b\B";
+/// The last resort, for a script of the project's own.
+const SKIP: &str = r"\bSKIP(?:PED)?\b|^\s*[Ss]kip(?:ped|ping)?\b|no tests (?:to run|ran)";
+
+/// What shows that the green run is green for having skipped.
+pub fn shortfall(red: &str, green: &str) -> Option<String> {
+    let advice = "a test that is skipped, expected to fail or gone proves no fix";
+    let Some((ran, unrun)) = RUNNERS.iter().find(|(ran, _)| sum(ran, red) > 0) else {
+        return (sum(SKIP, green) > sum(SKIP, red))
+            .then(|| format!("exit 0, but it skips more than without the fix; {advice}"));
+    };
+    let [before, after] = [red, green].map(|output| sum(ran, output).saturating_sub(sum(unrun, output)));
+    let says = sum(ran, green) > 0
+        || sum(SKIP, green) + sum(r"(\d+) (?:skipped|pending|ignored|xfailed|deselected|todo)|Ran 0|^[#ℹ] pass", green)
+            > 0;
+    (says && after < before)
+        .then(|| format!("exit 0, but {} ran, and {before} without the fix; {advice}", count(after, "test")))
+}
+
+/// The numbers that a pattern captures, or 1 for a match with none.
+fn sum(pattern: &str, output: &str) -> usize {
+    let regex = Regex::new(&format!("(?m){pattern}")).expect("a valid regex");
+    let numbers = regex
+        .captures_iter(output)
+        .map(|found| found.iter().skip(1).flatten().next().map_or(1, |number| number.as_str().parse().unwrap_or(0)));
+    numbers.fold(0, usize::saturating_add)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::shortfall;
+
+    #[test]
+    fn each_runner_shows_a_skip_and_a_fix_apart() {
+        for (red, fixed, skipped) in [
+            (
+                "Ran 2 tests in 0s\nFAILED (failures=1)",
+                "Ran 2 tests in 0s\nOK",
+                "Ran 2 tests in 0s\nOK (expected failures=1)",
+            ),
+            ("1 failed, 1 passed, 1 skipped", "2 passed, 1 skipped", "1 passed, 1 skipped, 1 xfailed"),
+            ("1 failed in 0s", "9 passed, 3 skipped", "1 skipped in 0s"),
+            (
+                "FAILED. 0 passed; 1 failed; 0 ignored",
+                "ok. 1 passed; 0 failed; 0 ignored",
+                "ok. 0 passed; 0 failed; 1 ignored",
+            ),
+            ("# pass 0\n# fail 1", "# pass 1\n# fail 0", "# pass 0\n# fail 0\n# skipped 1"),
+            ("--- FAIL: TestA (0s)", "ok  \tshop", "--- SKIP: TestA (0s)"),
+            ("0 passing\n1 failing", "1 passing", "0 passing\n1 pending"),
+            ("got 41", "fine", "SKIP: no database"),
+        ] {
+            assert_eq!(shortfall(red, fixed), None, "{fixed}");
+            assert!(shortfall(red, skipped).is_some(), "{skipped}");
+        }
+    }
+}
