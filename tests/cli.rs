@@ -146,3 +146,12 @@ fn the_schema_knows_every_built_in_option() {
         assert!(accepts(&contract), "{contract}");
     }
 }
+
+#[test]
+#[ignore = "needs prove"]
+fn prove_reads_the_tap() {
+    let project = Project::new();
+    project.contract("[check]\na = { probe = 'command', run = 'echo \"a: b\"; false', description = 'x: y' }\nb = { probe = 'command', run = ['true'] }");
+    let said = project.sh("donegate check --format tap > ../a.tap || prove --exec cat ../a.tap 2>&1 || true");
+    assert!(said.contains("Tests: 2 Failed: 1") && !said.contains("Parse errors"), "{said}");
+}

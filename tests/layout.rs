@@ -147,10 +147,10 @@ fn what_belongs_in_one_place_is_there_alone() {
     for (pattern, places) in [
         (r"impl Gate \{", &["gate.rs"][..]),
         (r"\bwasmtime\w*::", &["sandbox"]),
-        (r"\brusqlite::", &["ledger/sqlite", "capability/sql.rs"]),
+        (r"\brusqlite::", &["ledger/sqlite", "capability/sql"]),
         (r"Fingerprint::of\(", &["contract/file.rs", "record/bundle.rs", "ledger/rules/tests.rs"]),
         (r"Harness::[A-Z][a-z]", &["hook/harness"]),
-        (r"(?:#!?\[|, )(?:allow|expect)\((?:clippy::)?[a-z_]+[,)]", &["system/tls.rs"]),
+        (r"(?:#!?\[|, )(?:allow|expect)\((?:clippy::)?[a-z_]+[,)]", &["system/tls/mod.rs"]),
         (r"\bunsafe [{f]", &["sandbox", "capability/process/reaper.rs"]),
     ] {
         let regex = regex::Regex::new(pattern).unwrap();

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 use serde_json::Value;
 
-use crate::support::{Project, sha256};
+use crate::support::{Project, Run, sha256, signal};
 
 pub fn statement(ledger: &Connection, source: &str) -> Value {
     let text: String = ledger
@@ -184,4 +184,47 @@ fn log_filters_and_shows_a_strip_for_each_check() {
     let oldest = project.run("log --format json").json()[4]["tick"].as_str().unwrap()[..8].to_owned();
     project.run(&format!("show {oldest}")).exits(0).says("entry 1").says("read a.json → 2 B");
     project.run("show zz").exits(2);
+}
+
+#[test]
+fn log_goes_past_a_bad_entry_and_names_it() {
+    let project = three_ticks();
+    tamper(&project, "UPDATE results SET statement = replace(statement, 'JSON', 'YAML') WHERE sequence = 2");
+    let run = project.run("log --format json").exits(1).says("entry 2 of the ledger");
+    assert_eq!(run.json().as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_lost_key_or_ledger_is_not_replaced_in_silence() {
+    let project = three_ticks();
+    project.sh("mv ../state/keys/default.pem ../lost");
+    for command in ["check", "approve --yes", "key show"] {
+        project.run(command).exits(3).says("restore it from a backup");
+    }
+    assert!(!project.home.join("keys/default.pem").exists());
+    project.sh("mv ../lost ../state/keys/default.pem; donegate ledger verify; rm ../state/ledger.db*");
+    project.run("ledger verify").exits(1).says("there is no ledger");
+}
+
+#[test]
+fn a_locked_ledger_is_named_and_a_signal_ends_the_wait() {
+    use std::io::{BufRead, BufReader};
+    for lock in ["BEGIN IMMEDIATE", "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE"] {
+        for is_interrupted in [true, false] {
+            let project = Project::done();
+            project.run("check").exits(0);
+            let holder = project.ledger();
+            holder.execute_batch(lock).unwrap();
+            let mut check = project.spawn("check");
+            let said = BufReader::new(check.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+            assert!(said.contains("waiting for another program to unlock"), "{said}");
+            if is_interrupted {
+                signal(&check, rustix::process::Signal::INT);
+                assert_eq!(Run::wait(check).exits(130).stdout, "");
+            } else {
+                drop(holder);
+                Run::wait(check).exits(0);
+            }
+        }
+    }
 }

@@ -6,6 +6,7 @@
 
 mod authoring;
 mod base;
+mod bounds;
 mod bundle;
 mod cli;
 mod contract;
@@ -20,6 +21,7 @@ mod item;
 mod layout;
 mod ledger;
 mod library;
+mod moving;
 mod probes;
 mod receipt;
 mod runners;

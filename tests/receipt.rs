@@ -110,3 +110,59 @@ fn statements_bind_what_decided_the_result() {
     };
     assert_eq!([mode(""), mode("keys/default.pem"), mode("ledger.db")], [0o700, 0o600, 0o600]);
 }
+
+#[test]
+fn any_valid_dsse_envelope_will_do() {
+    let project = two_checks();
+    let good = envelopes(&project, "--nonce '???>>>~~~'");
+    let rewritten = |edit: fn(&mut Value)| {
+        let each = good.iter().map(|line| {
+            let mut envelope = serde_json::from_str(line).unwrap();
+            edit(&mut envelope);
+            format!("{envelope:#}")
+        });
+        each.collect::<Vec<_>>()
+    };
+    let edits: [fn(&mut Value); 4] = [
+        |envelope| envelope["signatures"].as_array_mut().unwrap().insert(0, serde_json::json!({ "sig": "AAAA" })),
+        |envelope| {
+            envelope["signatures"].as_array_mut().unwrap().push(serde_json::json!({ "keyid": null, "sig": "?" }))
+        },
+        |envelope| (envelope["signatures"][0]["keyid"], envelope["more"]) = ("another name".into(), 1.into()),
+        |envelope| {
+            for pointer in ["/payload", "/signatures/0/sig"] {
+                let text = envelope.pointer_mut(pointer).unwrap();
+                *text = text.as_str().unwrap().replace('+', "-").replace('/', "_").replace('=', "").into();
+            }
+        },
+    ];
+    for edit in edits {
+        verify(&project, &rewritten(edit), "").exits(0);
+    }
+    let forged =
+        rewritten(|envelope| envelope["signatures"] = serde_json::json!([{ "sig": "AAAA" }, { "sig": "BBBB" }]));
+    verify(&project, &forged, "").exits(1).says("no trusted key");
+    verify(&project, &rewritten(|envelope| envelope["signatures"] = serde_json::json!([])), "")
+        .exits(1)
+        .says("0 signatures");
+}
+
+#[test]
+fn an_open_variable_must_be_named_to_hold_a_receipt_to_its_contract() {
+    let project = Project::done();
+    let receipt = envelopes(project.contract(ONE_FILE.replace("a.json", "${v}.json")), "--var v=a");
+    verify(&project, &receipt, "--contract .").exits(1).says("--var v=VALUE");
+    for flags in ["--contract . --var v=a", "--contract . --var v=", ""] {
+        verify(&project, &receipt, flags).exits(0);
+    }
+}
+
+#[test]
+fn a_bad_flag_leaves_no_old_record_to_be_believed() {
+    let project = Project::done();
+    project.run("check --receipt ../receipt --bundle ../bundle").exits(0);
+    project.run("check --receipt ../receipt --help").exits(0);
+    assert!(project.path("../receipt").exists());
+    project.run("check --bogus --receipt ../receipt --bundle=../bundle --receipt a.json").exits(2);
+    assert_eq!(["../receipt", "../bundle", "a.json"].map(|path| project.path(path).exists()), [false, false, true]);
+}

@@ -7,6 +7,7 @@ mod quirks;
 mod real;
 mod record;
 mod serve;
+mod serve_faults;
 mod turn;
 mod work_tree;
 

@@ -18,25 +18,25 @@ use crate::support::{
     site::{Site, reply},
 };
 
-struct Server {
-    process: Daemon,
-    address: String,
+pub(super) struct Server {
+    pub process: Daemon,
+    pub address: String,
 }
 
 impl Server {
-    fn start(project: &Project, flags: &str) -> Self {
+    pub fn start(project: &Project, flags: &str) -> Self {
         project.sh("donegate key show > ../key.pem");
         Self::of(project.donegate(&format!("serve --listen 127.0.0.1:0 {flags}")).env("DONEGATE_TOKEN", "token"))
     }
 
-    fn of(command: &mut Command) -> Self {
+    pub fn of(command: &mut Command) -> Self {
         let mut process = Daemon(command.stdout(Stdio::piped()).spawn().unwrap());
         let line =
             BufReader::new(process.0.stdout.take().unwrap()).lines().next().expect("the server did not start").unwrap();
         Self { process, address: line.strip_prefix("listening on ").unwrap().into() }
     }
 
-    fn send(&self, request: &str, token: &str, body: &str) -> (u16, String) {
+    pub fn send(&self, request: &str, token: &str, body: &str) -> (u16, String) {
         let mut stream = TcpStream::connect(&self.address[7..]).unwrap();
         let _ = stream.write_all(format!("{request} HTTP/1.1\r\nhost: a\r\nconnection: close\r\nauthorization: Bearer {token}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
         let mut answer = String::new();
@@ -44,13 +44,13 @@ impl Server {
         (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.into())
     }
 
-    fn get(&self, path: &str) -> String {
+    pub fn get(&self, path: &str) -> String {
         let (status, body) = self.send(&format!("GET {path}"), "token", "");
         assert_eq!(status, 200, "{path}: {body}");
         body
     }
 
-    fn tick(&self, body: &str) -> (u16, Value) {
+    pub fn tick(&self, body: &str) -> (u16, Value) {
         let (status, body) = self.send("POST /v1/ticks", "token", body);
         (status, serde_json::from_str(&body).unwrap())
     }

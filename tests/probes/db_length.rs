@@ -129,3 +129,38 @@ fn an_endless_query_is_blocked() {
         ],
     );
 }
+
+#[test]
+fn a_database_at_rest_gets_no_side_files() {
+    let project = Project::new();
+    project.sql("PRAGMA journal_mode = WAL; CREATE TABLE posts (body); INSERT INTO posts VALUES ('abc')");
+    project.cases("db-length", &[(posts("length = 3"), "pass"), (posts("length = 4"), "fail")]);
+    assert_eq!(project.sh("ls"), "done.toml\nsite.db");
+}
+
+#[test]
+fn it_reads_an_r_tree_and_has_the_math_functions() {
+    let project = Project::new();
+    project.sql("CREATE VIRTUAL TABLE box USING rtree(id, low, high, +name); CREATE TABLE tree_node (a); INSERT INTO box VALUES (1, 0, 5, 'a')");
+    project.cases(
+        "db-length",
+        &[
+            (query("SELECT name FROM box WHERE low < 1", "value = 'a'"), "pass"),
+            (query("DELETE FROM tree_node RETURNING 1", "min_rows = 0"), "denied"),
+            (
+                query(
+                    "SELECT ceil(1.5) + floor('2.5') + sqrt(16) + pow(2, 3) + log(100) + log(2, 8) + mod(7, 4)",
+                    "value = 24",
+                ),
+                "pass",
+            ),
+            (
+                query(
+                    "SELECT typeof(trunc(1)) || typeof(ln(0)) || typeof(sqrt(-1)) || typeof(exp('x'))",
+                    "value = 'integernullnullnull'",
+                ),
+                "pass",
+            ),
+        ],
+    );
+}

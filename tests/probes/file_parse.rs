@@ -2,7 +2,7 @@ use crate::support::{Project, utf16};
 
 /// Each case is a file's name and content, further keys, and what it comes to.
 #[track_caller]
-fn files(cases: &[(&str, &[u8], &str, &'static str)]) {
+pub fn files(cases: &[(&str, &[u8], &str, &'static str)]) {
     let project = Project::new();
     let case = |(index, (name, content, keys, wanted)): (usize, &(&str, &[u8], &str, &'static str))| {
         project.write(&format!("{index}/{name}"), content);
@@ -173,7 +173,7 @@ fn content_is_held_to_a_schema_a_text_and_an_original() {
             ("path = 'good.yaml', schema = 'schema.json'", "pass"),
             ("path = 'rows.jsonl', schema = 'schema.json'", "fail: rows.jsonl:2"),
             ("path = 'bad.yaml', schema = 'schema.json'", "fail: bad.yaml:2:4"),
-            ("path = 'good.yaml', schema = 'far.json'", "fail: bundle that"),
+            ("path = 'good.yaml', schema = 'far.json'", "unavailable: other.json does not exist"),
             ("path = 'bad.yaml', contains = 'm: 1', lacks = ['two']", "pass"),
             ("path = 'bad.yaml', lacks = 'one'", "fail: bad.yaml:2:4"),
             ("path = 'bad.yaml', contains = 'two'", "fail"),
@@ -206,5 +206,65 @@ fn depth_and_bombs_get_a_clear_answer_and_never_a_pass() {
         ),
         ("a.xml", wide.as_bytes(), "", "too-large: entities"),
         ("a.yaml", format!("a0: &a0 lol\n{aliases}").as_bytes(), "", "too-large: aliases"),
+    ]);
+}
+
+#[test]
+fn files_pass_as_common_tools_write_them() {
+    let (n, row) = ("expect = { '$.n' = '🚀' }", "expect = { '$[0].n' = 'a, \"b\"' }");
+    files(&[
+        ("tsconfig.base.json", b"{/* c */ \"a\": [1,],}", "", "pass"),
+        (".vscode/settings.json", b"// c\n{}", "", "pass"),
+        ("package.json", b"// c\n{}", "", "fail: jsonc"),
+        ("a.md", "{\n\"n\": \"🚀\"\n}\n\nText {".as_bytes(), n, "pass"),
+        ("a.md", "---json\n{\"n\": \"🚀\"}\n---\n".as_bytes(), n, "pass"),
+        ("a.md", ";;;\n\"n\": \"🚀\"\n;;;\n".as_bytes(), n, "pass"),
+        ("a.md", b"{\n\"n\": 1\n}\n", n, "fail: a.md:2:6"),
+        ("a.md", b"{\n\"n\": 1,\n\nText", "", "fail"),
+        ("a.json", br#"{"cut": "\ud83d", "n": "\ud83d\ude80"}"#, n, "pass"),
+        ("a.yml", br#"n: "\ud83d\ude80""#, n, "pass"),
+        ("a.yml", b"os: [\n  a,\n]\nenv:\n  m: {\n    k: 'x\n  y'\n  }\n", "expect = { '$.env.m.k' = 'x y' }", "pass"),
+        ("a.yml", b"a: 'open\nb: x'\n", "", "fail: not indented"),
+        ("a.csv", b"m, n\n1, \"a, \"\"b\"\"\" \n", row, "pass"),
+        ("a.csv", b"m, n\n1, x\n", "expect = { '$[0].n' = 'x' }", "pass"),
+        ("a.csv", b"m,n\n1,\"a, \\\"b\\\"\"\n", row, "pass"),
+        ("a.csv", b"m,n\n1,\"C:\\\"\n", r"expect = { '$[0].n' = 'C:\' }", "pass"),
+        ("a.tsv", b"m\tn\n1\t\"Rain\" and more\n", "expect = { '$[0].n' = '\"Rain\" and more' }", "pass"),
+        ("a.tsv", b"m\tn\n1\t\"open\n2\t\"x\"\n", "", "fail: quoted field"),
+    ]);
+}
+
+#[test]
+fn a_message_shows_what_the_eye_misses() {
+    files(&[
+        ("a.json", "{\"n\": \"a\u{A0}b\u{200B}\"}".as_bytes(), "expect = { '$.n' = 'a b' }", r"fail: a\u00a0b\u200b"),
+        ("a.json", b"```json\n{}\n```\n", "", "fail: code fence"),
+        ("a.csv", b"\n```\nname\n```\n", "", "fail: code fence"),
+        ("a.md", b"```markdown\n---\na: 1\n---\n```\n", "", "fail: code fence"),
+    ]);
+}
+
+#[test]
+fn a_pointer_or_a_saved_error_is_not_the_file() {
+    let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize 9\n", "0".repeat(64));
+    let page = b"<html><head><title>404 Not Found</title></head><body>nginx</body></html>";
+    files(&[
+        ("a.yaml", pointer.as_bytes(), "", "fail: LFS pointer"),
+        ("a.txt", pointer.as_bytes(), "lacks = 'x'", "fail: LFS pointer"),
+        ("a.yaml", b"404: Not Found", "", "fail: a saved error"),
+        ("a.yaml", page, "", "fail: an HTML page"),
+        ("a.xml", page, "", "fail: an HTML page"),
+        ("a.txt", page, "", "fail: a saved error"),
+        ("a.html", page, "lacks = 'x'", "fail: a saved error"),
+        ("a.json", br#"{"message": "Not Found", "status": "404"}"#, "", "fail: a saved error"),
+        (
+            "a.xml",
+            b"<?xml version='1.0'?>\n<Error><Code>NoSuchKey</Code><Message>No</Message></Error>",
+            "",
+            "fail: nosuchkey",
+        ),
+        ("404.html", page, "", "pass"),
+        ("a.html", page, "contains = 'nginx'", "pass"),
+        ("a.json", br#"{"message": "Not Found", "greeting": "Hello"}"#, "", "pass"),
     ]);
 }

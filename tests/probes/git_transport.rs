@@ -44,6 +44,17 @@ fn smart_http_works_with_the_users_own_credentials_and_never_prompts() {
     project.sh("git config --global credential.helper '!f() { echo username=me; echo password=hunter2; }; f'");
     project.cases("git-remote", &[("", "pass: a descendant"), ("branch = 'other'", "fail: no branch")]);
 
+    // Included for this repository alone, and then for all, which must not send it twice.
+    project.sh("rm ../.gitconfig; git config -f ../work.inc http.extraHeader 'Authorization: Basic bWU6aHVudGVyMg=='");
+    for section in ["includeIf.gitdir:$PWD/", "include"] {
+        project.sh(&format!("rm -f ../.gitconfig; git config --global \"{section}.path\" ~/work.inc"));
+        project.case("git-remote", "", "pass");
+    }
+    let authorizations = |request: &crate::support::site::Request| {
+        request.headers.iter().filter(|(name, _)| name == "authorization").count()
+    };
+    assert_eq!(site.seen().iter().map(authorizations).max(), Some(1));
+
     // As CI systems set it up.
     project.sh("rm ../.gitconfig; git config http.extraHeader 'Authorization: Basic bWU6aHVudGVyMg=='");
     project.case("git-remote", "", "pass");
@@ -54,6 +65,15 @@ fn smart_http_works_with_the_users_own_credentials_and_never_prompts() {
     ));
     project.case("git-remote", &format!("url = '{}/remote'", site.url), "pass");
     assert!(!project.run("show --format json").stdout.contains("hunter2"));
+}
+
+#[test]
+fn a_password_may_come_from_git_askpass() {
+    let project = Project::new();
+    let (site, askpass) = (smart_http(&project), project.outside.join("askpass"));
+    project.write("../askpass", "#!/bin/sh\ncase $1 in User*) echo me ;; *) echo hunter2 ;; esac");
+    project.pushed().sh(&format!("chmod +x ../askpass; git remote set-url origin {}/remote.git", site.url));
+    project.with_env("GIT_ASKPASS", askpass).case("git-remote", "", "pass");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::support::{
 };
 
 #[track_caller]
-fn pages(project: &Project, site: &Site, cases: &[(&str, &str, &str)]) {
+pub fn pages(project: &Project, site: &Site, cases: &[(&str, &str, &str)]) {
     let cases: Vec<_> =
         cases.iter().map(|(path, keys, wanted)| (format!("url = '{}{path}', {keys}", site.url), *wanted)).collect();
     project.cases("http-head", &cases);

@@ -1,15 +1,21 @@
 //! The built-in probes, on inputs that fool other checks.
 
+mod agent_logs;
 pub mod command;
 mod corpora;
 mod db_length;
 mod file_parse;
+mod file_values;
 mod git_remote;
+mod git_setups;
 mod git_transport;
 mod http_head;
+mod http_transport;
+mod listings;
 mod quotes;
 mod red_green;
 mod scale;
+mod shell;
 mod svg_parse;
 mod tests;
 mod text_search;

@@ -117,3 +117,32 @@ fn side_files_are_followed_only_inside_the_logs_folder() {
     project
         .cases("quotes", &[("path = 'a.md', log = 'logs/log'", "pass"), ("path = 'b.md', log = 'logs/log'", "fail")]);
 }
+
+#[test]
+fn an_alert_is_no_quote() {
+    let project = Project::new();
+    project.write("s.txt", "The bridge opened in spring.");
+    project.write("a.md", "> [!NOTE]\n> Dates were checked.\n\nText.\n\n> [!quote]\n> The bridge opened in spring.\n");
+    project.case("quotes", "path = 'a.md', sources = 's.txt'", "pass: 1, of which 1");
+}
+
+#[test]
+fn twice_the_quotes_in_twice_the_sources_take_twice_the_fuel() {
+    let fuel = |count: usize, wanted| {
+        let project = Project::new();
+        let source = |n: usize| {
+            (0..400).map(|word| format!("{:x} ", (n * 400 + word) * 2_654_435_761 % 999_983)).collect::<String>()
+        };
+        let mut document = String::new();
+        for n in 0..count {
+            project.write(&format!("s/{n}.txt"), source(n));
+            document += &format!("> {}{}\n\n", &source(n)[100..200], if wanted == "pass" { "" } else { "!" });
+        }
+        project.write("a.md", document).case("quotes", "path = 'a.md', sources = 's/*'", wanted)["fuel"]
+            .as_f64()
+            .unwrap()
+    };
+    for wanted in ["pass", "fail"] {
+        assert!(fuel(400, wanted) < 2.4 * fuel(200, wanted), "{wanted}");
+    }
+}

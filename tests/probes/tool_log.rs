@@ -140,12 +140,13 @@ fn a_skill_with_an_unknown_rule_never_passes() {
 }
 
 #[test]
-fn a_log_may_grow_during_the_tick_and_is_then_stale() {
+fn a_log_may_grow_during_the_tick_and_is_stale_if_it_grows_later() {
     let project = Project::new();
     project.write("log", log("claude", &[], "Done")).contract(
         "[check]\nlog = { probe = 'tool-log', log = 'log', forbid = 'rm' }\ngrow = { probe = 'command', run = 'echo >> log', needs = 'log', watch = 'done.toml' }",
     );
     project.run("check").exits(0);
+    project.sh("donegate status; echo >> log");
     project.run("status").exits(1).says("log changed");
 }
 

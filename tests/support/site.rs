@@ -54,11 +54,11 @@ impl Site {
         let ca = rcgen::CertifiedIssuer::self_signed(ca, rcgen::KeyPair::generate().unwrap()).unwrap();
         let key = rcgen::KeyPair::generate().unwrap();
         let certificate = rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &ca).unwrap();
-        #[allow(deprecated, reason = "it takes the one provider that is built in")]
-        let config = ServerConfig::builder()
-            .with_no_client_auth()
-            .with_single_cert(vec![certificate.into()], PrivatePkcs8KeyDer::from(key.serialize_der()).into());
-        (Self::start(Some(Arc::new(config.unwrap())), Arc::new(answer)), ca.pem())
+        (Self::with_tls(server_config(&certificate, &key), answer), ca.pem())
+    }
+
+    pub fn with_tls(config: ServerConfig, answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> Self {
+        Self::start(Some(Arc::new(config)), Arc::new(answer))
     }
 
     fn start(tls: Option<Arc<ServerConfig>>, answer: Arc<Answer>) -> Self {
@@ -87,6 +87,14 @@ impl Site {
     pub fn seen(&self) -> Vec<Request> {
         self.seen.lock().unwrap().clone()
     }
+}
+
+pub fn server_config(certificate: &rcgen::Certificate, key: &rcgen::KeyPair) -> ServerConfig {
+    #[allow(deprecated, reason = "it takes the one provider that is built in")]
+    let builder = ServerConfig::builder().with_no_client_auth();
+    builder
+        .with_single_cert(vec![certificate.der().clone()], PrivatePkcs8KeyDer::from(key.serialize_der()).into())
+        .unwrap()
 }
 
 fn exchange(stream: impl Read + Write, answer: &Answer, seen: &Mutex<Vec<Request>>) -> Option<()> {
