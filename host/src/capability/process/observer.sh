@@ -11,7 +11,7 @@ shift
 # As in dash, and in the sh of macOS.
 [ /bin/sh -ef "$BASH" ] || shopt -s xpg_echo
 set +o braceexpand -o errtrace -o functrace
-_dg_level=0 _dg_command='' _dg_failed='' _dg_captured='' _dg_jobs=()
+_dg_level=0 _dg_command='' _dg_statuses='' _dg_failed='' _dg_captured='' _dg_jobs=()
 
 _dg_note() { printf '%s %s %.200s\0' "$@" >&19; }
 
@@ -21,14 +21,16 @@ _dg_step() {
     local command=$1 status
     shift
     if ((BASH_SUBSHELL != _dg_level)); then
-        _dg_level=$BASH_SUBSHELL _dg_failed=''
-        set --
+        _dg_level=$BASH_SUBSHELL _dg_jobs=()
         # The script judges what `$(…)` prints.
-        [[ $_dg_command != *@(\$\(|\`)*"${command%% *}"* ]] || _dg_captured=1
+        [[ ${_dg_command// /} != *@(\$\(|\`|\<\()*"${command// /}"* ]] || _dg_captured=1
         trap : EXIT
     fi
     [[ -z $_dg_captured ]] || return 0
 
+    # Within a pipeline, the statuses are still those of the one before it.
+    [[ $* != "$_dg_statuses" || ${BASH_EXECUTION_STRING// /} != *"${_dg_command// /}|"[!\|]* ]] || set --
+    _dg_statuses=${*:-$_dg_statuses}
     for status in "${@:1:$# > 0 ? $# - 1 : 0}"; do
         # If its last command failed too, the script has seen the pipeline fail.
         if ((status != 0 && (${!#} == 0 || status == 126 || status == 127))); then
@@ -50,6 +52,7 @@ wait() {
     if (($# > 0)); then
         for job; do [[ $job = *[!0-9]* ]] || _dg_jobs[job]=-; done
     else
+        for job in $(jobs -p); do _dg_jobs[job]=${_dg_jobs[job]-…}; done
         for job in "${!_dg_jobs[@]}"; do
             [[ ${_dg_jobs[job]} = - ]] || builtin wait "$job" 2> /dev/null || _dg_note job $? "${_dg_jobs[job]}"
             _dg_jobs[job]=-
@@ -59,5 +62,6 @@ wait() {
 }
 
 trap '_dg_failed=$?' ERR
-trap : EXIT
+# Each is one more step, after the last pipeline of the script or of a function.
+trap : EXIT RETURN
 trap '{ _dg_step "$BASH_COMMAND" "${PIPESTATUS[@]}"; } 2> /dev/null' DEBUG

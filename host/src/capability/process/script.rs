@@ -8,8 +8,6 @@ use std::{
     io::{self, Read, Seek},
 };
 
-use regex::Regex;
-
 use crate::{
     record::request::{Command, HiddenFailure},
     text,
@@ -127,30 +125,36 @@ impl<'a> Note<'a> {
 }
 
 /// What makes a failure none: the script's own say, or a reader that had read enough.
-struct Excuses<'a> {
-    ignores_pipes: bool,
-    ignores_lists: bool,
+struct Excuses {
+    /// Without its spaces, since bash spaces a command in its own way.
+    script: String,
     kills: bool,
     /// Python, Node and Rust turn SIGPIPE into an error of their own.
     met_closed_pipe: bool,
-    /// The programs that end a pipe before `|| true`.
-    optional: Vec<&'a str>,
+    missed_program: bool,
 }
 
-impl<'a> Excuses<'a> {
-    fn new(script: &'a str, stderr: &str) -> Self {
-        let optional =
-            Regex::new(r"\|\s*([^\s|]+)[^|;\n]*\|\|\s*(?:true\b|:)").expect("the regex is valid");
+impl Excuses {
+    fn new(script: &str, stderr: &str) -> Self {
+        let mut words = script.split(|c: char| !c.is_alphanumeric());
         Self {
-            ignores_pipes: script.contains("+o pipefail") || script.contains("PIPESTATUS"),
-            ignores_lists: script.contains("set +e"),
-            kills: script.contains("kill"),
+            script: script.replace(' ', ""),
+            kills: words.any(|word| matches!(word, "kill" | "pkill" | "killall")),
             met_closed_pipe: stderr.contains("Broken pipe") || stderr.contains("EPIPE"),
-            optional: optional
-                .captures_iter(script)
-                .map(|found| found.extract::<1>().1[0])
-                .collect(),
+            missed_program: stderr.contains("not found"),
         }
+    }
+
+    /// Whether each pipe that ends in this command may fail, as with `|| true`.
+    fn is_optional(&self, command: &str) -> bool {
+        let end = format!("|{}", command.replace(' ', ""));
+        let mut rests = self.script.split(&end).skip(1).peekable();
+        rests.peek().is_some()
+            && rests.all(|rest| {
+                ["||true", "||:", "||echo"]
+                    .iter()
+                    .any(|mark| rest.starts_with(mark))
+            })
     }
 
     fn cover(&self, note: &Note<'_>) -> bool {
@@ -159,11 +163,19 @@ impl<'a> Excuses<'a> {
             Kind::Pipe => {
                 let stops_early =
                     ["head", "grep", "rg", "sed", "awk", "read"].contains(&note.program());
-                self.ignores_pipes
-                    || self.optional.contains(&note.program())
+                self.script.contains("+opipefail")
+                    || self.script.contains("PIPESTATUS")
+                    || self.is_optional(note.command)
                     || self.met_closed_pipe && stops_early
             }
-            Kind::List | Kind::Job => self.ignores_lists || self.kills && note.code > 128,
+            // That is also what `wait` says of a process that is no job.
+            Kind::Job if note.code == 127 && !self.missed_program => true,
+            Kind::List | Kind::Job => {
+                let found_nothing =
+                    note.code == 1 && note.command.contains("=$(") && note.command.contains("grep");
+                let was_ended = self.kills && matches!(note.code, 130 | 137 | 143);
+                self.script.contains("set+e") || found_nothing || was_ended
+            }
         }
     }
 }
