@@ -60,12 +60,29 @@ fn a_commands_own_output_does_not_block_it() {
         .write("new.py", "");
     for _ in 0..2 {
         project.case("command", "run = 'echo $$ | tee junit.xml dist/app.js stamp'", "pass");
-        project.sh("git add stamp");
     }
     project.run("status").exits(0);
+    project.sh("git add stamp");
+    project.case("command", "run = 'echo $$ > stamp'", "changed: stamp");
     project.case("command", "run = 'echo $$ > new.py'", "changed: new.py");
     project.case("command", "run = 'echo $$ > expected/output.txt'", "changed: output.txt");
     project.case("command", "run = 'chmod +x new.py'", "pass");
+}
+
+#[test]
+fn what_a_later_command_writes_is_no_output_unless_it_is_a_report() {
+    let project = Project::new();
+    project.write("dist/app.js", "").write("results.json", "").write("run.sh", "");
+    for (watch, script, wanted) in [
+        ("", "echo >> results.json", "pass"),
+        (", watch = 'results.json'", "echo >> results.json", "changed"),
+        ("", "echo >> dist/app.js", "changed"),
+        ("", "chmod +x run.sh", "changed"),
+    ] {
+        let tick =
+            then(&project, &format!("probe = 'command', run = ['true']{watch}"), &format!("sleep 0.05; {script}"));
+        assert!(comes_to(&tick["checks"][0], wanted), "{tick}");
+    }
 }
 
 #[test]

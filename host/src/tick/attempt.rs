@@ -1,6 +1,6 @@
 //! Running one check, with its `retry` and `stable`.
 
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::{PlannedCheck, Progress, Running};
 use crate::{
@@ -19,6 +19,7 @@ pub(super) struct Attempt {
     pub fuel: u64,
     pub duration: Duration,
     pub runs: u64,
+    pub ended: SystemTime,
     started: Option<Instant>,
 }
 
@@ -30,6 +31,7 @@ impl From<Outcome> for Attempt {
             fuel: 0,
             duration: Duration::ZERO,
             runs: 0,
+            ended: SystemTime::UNIX_EPOCH,
             started: None,
         }
     }
@@ -145,6 +147,7 @@ impl Attempt {
         self.recording = run.recording;
         self.fuel = run.usage.fuel;
         self.runs += 1;
+        self.ended = SystemTime::now();
         std::mem::replace(&mut self.outcome, run.outcome)
     }
 

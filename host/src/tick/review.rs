@@ -13,7 +13,7 @@ use crate::{
 impl Running {
     /// A failure stays one, whatever has changed.
     pub(super) async fn review(&self, attempts: &mut [Attempt], unpinned: Option<&Error>) {
-        let mut review = Review::new(self.world.clone(), When::EndOfTick, self.cancel.clone());
+        let mut review = Review::new(self.world.clone(), self.cancel.clone());
         let mut moved = Vec::new();
         for (attempt, check) in attempts.iter_mut().zip(&self.plan.checks) {
             if !matches!(attempt.outcome.status, Status::Pass | Status::Fail) {
@@ -52,6 +52,7 @@ impl Running {
         let recording = &mut attempt.recording;
         let time = check.resolved.limits.time().max(Limits::default().time());
         let looking = review.changes(
+            When::EndOfTick(attempt.ended),
             &check.resolved.grants,
             &mut recording.evidence,
             &mut recording.contents,

@@ -109,7 +109,7 @@ async fn look_back(
     if let Some(tick) = &last {
         changed.extend(setup_changes(&contract, &vars, tick));
         let world = runner.access.world(&contract)?;
-        let mut review = Review::new(world, When::Later, CancellationToken::new());
+        let mut review = Review::new(world, CancellationToken::new());
         for check in &tick.checks {
             if !check.required || check.status() == Status::NotRun {
                 continue;
@@ -127,7 +127,7 @@ async fn look_back(
                 let grants = &check.resolved.grants;
                 changed.extend(
                     review
-                        .changes(grants, &mut evidence, &mut manifests)
+                        .changes(When::Later, grants, &mut evidence, &mut manifests)
                         .await
                         .described,
                 );

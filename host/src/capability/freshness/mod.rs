@@ -6,6 +6,7 @@ mod difference;
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,
+    time::SystemTime,
 };
 
 use tokio_util::sync::CancellationToken;
@@ -17,20 +18,20 @@ use super::{
     authorise::{Authorised, Permissions},
     http::Session,
     perform::Allowance,
-    process::outputs::Outputs,
+    process::outputs::{Outputs, changed_by},
 };
 use crate::{
     record::{
         Answer, Contents, Digest, Evidence, Exchange, Grants, Limits, Payload,
         request::{Manifest, Request},
     },
-    text::{self, summarise},
+    text::{self, name::to_path, summarise},
 };
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum When {
-    /// A command may have written its output.
-    EndOfTick,
+    /// The check ended at this time, and its command may have written its output by then.
+    EndOfTick(SystemTime),
     Later,
 }
 
@@ -38,14 +39,13 @@ impl When {
     /// A query may be heavy or meet a lock, which is fair within a tick and not
     /// for a quick `status`.
     fn asks_again(self, request: &Request) -> bool {
-        request.is_local() || self == Self::EndOfTick && matches!(request, Request::Sql { .. })
+        request.is_local() || self != Self::Later && matches!(request, Request::Sql { .. })
     }
 }
 
 /// Looks again. Checks that asked the same thing share one look, once each is authorised to ask.
 pub(crate) struct Review {
     world: Arc<World>,
-    when: When,
     stop: CancellationToken,
     /// By request, and by whether links are followed.
     looks: HashMap<String, Look>,
@@ -85,10 +85,9 @@ enum Comparison {
 }
 
 impl Review {
-    pub fn new(world: Arc<World>, when: When, stop: CancellationToken) -> Self {
+    pub fn new(world: Arc<World>, stop: CancellationToken) -> Self {
         Self {
             world,
-            when,
             stop,
             looks: HashMap::new(),
             digests: HashMap::new(),
@@ -101,6 +100,7 @@ impl Review {
     /// those that the evidence is settled with.
     pub async fn changes(
         &mut self,
+        when: When,
         grants: &Grants,
         evidence: &mut Evidence,
         contents: &mut Contents,
@@ -108,7 +108,7 @@ impl Review {
         let permissions = Permissions::new(grants);
         let (mut changes, mut grown, mut settled) = (Vec::new(), Vec::new(), Vec::new());
         for exchange in &evidence.exchanges {
-            if !self.when.asks_again(&exchange.request) {
+            if !when.asks_again(&exchange.request) {
                 continue;
             }
             let before = evidence.as_settled(exchange);
@@ -123,7 +123,7 @@ impl Review {
                         listing: Some(now), ..
                     }),
                     Request::Watch { .. },
-                ) => match self.settle(before, &now, contents).await {
+                ) => match self.settle(when, before, &now, contents).await {
                     Ok(exchange) => settled.push(exchange),
                     Err(edits) => changes.extend(edits),
                 },
@@ -152,6 +152,7 @@ impl Review {
     /// Any other new file is left out of it, so that `status` sees that as new.
     async fn settle(
         &mut self,
+        when: When,
         before: &Exchange,
         now: &[u8],
         contents: &mut Contents,
@@ -165,24 +166,29 @@ impl Review {
             return Err(vec!["the watched files changed".into()]);
         };
         let difference = Difference::between(&old, &new);
-        if self.when == When::Later {
+        let When::EndOfTick(ended) = when else {
             return Err(difference.all());
-        }
+        };
+        let watches_all =
+            matches!(&before.request, Request::Watch { patterns } if patterns.is_empty());
         let outputs = match &mut self.outputs {
             Some(outputs) => outputs,
             unknown => unknown.insert(Outputs::recall(&self.world).await),
         };
         let (mut settled, mut edits) = (new.clone(), Vec::new());
         for change in &difference.0 {
+            let is_in_time = changed_by(&self.world.root.path().join(to_path(change.path)), ended);
+            let is_output = is_in_time && outputs.contains(change.path)
+                || watches_all && outputs.is_report(change.path);
             match change.how {
-                How::NowExecutable => {}
+                How::NowExecutable if is_in_time => {}
                 How::New => {
                     self.appeared.insert(change.path.into());
-                    if !outputs.contains(change.path) {
+                    if !is_output {
                         settled.remove(change.path);
                     }
                 }
-                _ if outputs.contains(change.path) => {}
+                _ if is_output => {}
                 _ => edits.push(change.to_string()),
             }
         }

@@ -1,9 +1,15 @@
 //! Telling what a command writes from what it is judged on.
 //!
-//! The system does not say who wrote a file. So a file counts as output if it first appeared
-//! during an earlier tick, or if git does not track it and it has the name of one.
+//! The system does not say who wrote a file. So this goes by its name, by whether git tracks it,
+//! by whether it first appeared during a tick, and by when it changed.
 
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::{
+    collections::BTreeSet,
+    fs,
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
 
 use crate::{
     capability::{World, git::Repository},
@@ -71,8 +77,19 @@ impl Outputs {
         }
     }
 
+    /// Whether some command may have made the file.
     pub fn contains(&self, path: &str) -> bool {
-        self.appeared.contains(path) || has_name_of_output(path) && !self.tracked.contains(path)
+        let has_name = has_name_of_report(path) || is_in_build_folder(path);
+        if self.tracked.contains(path) {
+            has_name && self.appeared.contains(path)
+        } else {
+            has_name || self.appeared.contains(path)
+        }
+    }
+
+    /// Such output is no other command's input, so it does not matter which one wrote it.
+    pub fn is_report(&self, path: &str) -> bool {
+        self.contains(path) && has_name_of_report(path)
     }
 
     /// For later ticks. The note is a cache, so failing to keep it is no error.
@@ -87,20 +104,34 @@ impl Outputs {
     }
 }
 
-fn has_name_of_output(path: &str) -> bool {
-    let path = path.to_lowercase();
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+/// Whether a file last changed by that time. For one that is gone, its folder says.
+pub(crate) fn changed_by(path: &Path, time: SystemTime) -> bool {
+    let entry = path
+        .ancestors()
+        .find_map(|path| path.symlink_metadata().ok());
+    entry.is_some_and(|entry| {
+        let changed = Duration::new(entry.ctime().unsigned_abs(), entry.ctime_nsec() as u32);
+        SystemTime::UNIX_EPOCH + changed <= time
+    })
+}
+
+/// Only at the top: deeper down, `build` and `out` are as often the names of packages.
+fn is_in_build_folder(path: &str) -> bool {
+    path.split_once('/')
+        .is_some_and(|(folder, _)| FOLDERS.contains(&folder))
+}
+
+fn has_name_of_report(path: &str) -> bool {
+    let name = &path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, "txt"));
     let mut words = stem.split(|c: char| !c.is_alphabetic());
-    // Deeper down, `build` and `out` are as often the names of packages.
-    FOLDERS.contains(&folder.split('/').next().unwrap_or_default())
-        || EXTENSIONS.contains(&extension)
+    EXTENSIONS.contains(&extension)
         || DATA.contains(&extension) && words.any(|word| WORDS.contains(&word))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::has_name_of_output;
+    use super::has_name_of_report;
 
     #[test]
     fn reports_have_such_names_and_sources_do_not() {
@@ -109,10 +140,9 @@ mod tests {
             "a/junit-1.xml",
             ".coverage",
             "build.log",
-            "dist/a.js",
             "out",
         ] {
-            assert!(has_name_of_output(path), "{path}");
+            assert!(has_name_of_report(path), "{path}");
         }
         for path in [
             "src/report.py",
@@ -121,7 +151,7 @@ mod tests {
             "layout.html",
             "data.json",
         ] {
-            assert!(!has_name_of_output(path), "{path}");
+            assert!(!has_name_of_report(path), "{path}");
         }
     }
 }
