@@ -32,6 +32,17 @@ fn work_counts_where_git_push_sends_it() {
 }
 
 #[test]
+fn neither_the_repository_itself_nor_a_fork_stands_in_for_a_named_branch() {
+    let project = Project::new();
+    project.pushed().sh(&format!(
+        "{COMMIT}; git config remote.origin.pushurl .; git remote add me .; git config branch.main.pushRemote me"
+    ));
+    project.case(GIT, "", "fail: without that commit");
+    project.sh("git init -q --bare ../fork.git; git remote add fork ../fork.git; git push -qu fork main");
+    project.cases(GIT, &[("", "pass: on fork"), ("branch = 'main'", "fail: on origin")]);
+}
+
+#[test]
 fn a_pin_may_be_the_url_as_written_or_as_the_user_rewrites_it() {
     let project = Project::new();
     let real = format!("{}/remote.git", project.outside.display());
@@ -88,7 +99,7 @@ fn with_pointer(project: &Project) -> String {
     let oid = sha256("data");
     let pointer = format!("version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 4\n");
     project.write("sub/.gitattributes", "*.bin filter=lfs\n").write("example.txt", pointer.replace(&oid[..4], "0000"));
-    project.write("sub/a.bin", pointer).pushed();
+    project.write("z.txt", &pointer).write("sub/a.bin", pointer).pushed();
     oid
 }
 

@@ -71,6 +71,14 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     let revision = git::resolve(&options.repo, &options.commit)?;
     let mut destinations = git::destinations(&options.repo, options.remote.as_deref())?;
+    // A fork's branch of the same name is not the one that the contract names.
+    let is_origin = |destination: &Destination| destination.remote.split(' ').next() == Some("origin");
+    if (options.branch.is_some() || options.tag.is_some())
+        && options.url.is_none()
+        && destinations.iter().any(is_origin)
+    {
+        destinations.retain(is_origin);
+    }
     if let Some(wanted) = &options.url {
         let first = destinations[0].urls[0].clone();
         destinations.retain(|destination| destination.urls.iter().any(|url| bare(url) == bare(wanted)));

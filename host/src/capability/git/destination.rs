@@ -36,9 +36,10 @@ impl Repository {
         {
             let upstream = of_branch("merge").filter(|_| of_branch("remote") == Some(name));
             for address in addresses(&settings, name) {
-                if destinations
-                    .iter()
-                    .all(|known| known.remote != address.name)
+                if !self.is_at(&address.rewritten)
+                    && destinations
+                        .iter()
+                        .all(|known| known.remote != address.name)
                 {
                     destinations.push(Destination {
                         remote: address.name,
@@ -55,6 +56,15 @@ impl Repository {
             return Err(no_such_remote(remote.unwrap_or("origin")));
         }
         Ok(destinations)
+    }
+
+    /// A push to itself has gone nowhere.
+    fn is_at(&self, url: &str) -> bool {
+        let folder = self
+            .top
+            .join(url.strip_prefix("file://").unwrap_or(url))
+            .canonicalize();
+        folder.is_ok_and(|folder| folder == self.top || folder == self.git_dir)
     }
 
     async fn current_branch(&self) -> Result<Option<String>, Fault> {

@@ -118,7 +118,10 @@ impl Repository {
             return Ok(Vec::new());
         }
         let files = entries.iter().filter(|entry| entry.mode.starts_with("100"));
-        let paths: BTreeMap<&str, &str> = files.map(|entry| (entry.id, entry.path)).collect();
+        let mut paths: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for file in files {
+            paths.entry(file.id).or_default().push(file.path);
+        }
         // What a partial clone lacks came from the remote, and is listed as missing.
         let sizes = self.cat("--batch-check", paths.keys().copied()).await?;
         let small = sizes.lines().filter_map(|line| {
@@ -130,15 +133,14 @@ impl Repository {
         );
         let blobs = self.cat("--batch", small).await?;
         let pointer = pointer.expect("the regex is valid");
-        let objects = pointer.captures_iter(&blobs).filter_map(|found| {
-            let (_, [id, oid, size]) = found.extract();
-            Some(Object {
+        let mut objects = Vec::new();
+        for (_, [id, oid, size]) in pointer.captures_iter(&blobs).map(|found| found.extract()) {
+            objects.extend(paths.get(id).into_iter().flatten().map(|&path| Object {
                 oid: oid.into(),
-                size: size.parse().ok()?,
-                path: paths.get(id)?.to_string(),
-            })
-        });
-        let mut objects: Vec<Object> = objects.collect();
+                size: size.parse().unwrap_or(u64::MAX),
+                path: path.into(),
+            }));
+        }
         let tracked = self.in_lfs(entries, &objects).await?;
         objects.retain(|object| tracked.contains(&object.path));
         Ok(objects)
