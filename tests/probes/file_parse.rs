@@ -263,6 +263,7 @@ fn a_pointer_or_a_saved_error_is_not_the_file() {
             "",
             "fail: nosuchkey",
         ),
+        ("foundation.html", "<html><title>Page not found · Hub</title>".as_bytes(), "", "fail: a saved error"),
         ("404.html", page, "", "pass"),
         ("a.html", page, "contains = 'nginx'", "pass"),
         ("a.json", br#"{"message": "Not Found", "greeting": "Hello"}"#, "", "pass"),

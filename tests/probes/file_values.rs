@@ -32,6 +32,8 @@ fn a_rule_or_a_filter_that_cannot_apply_never_passes() {
             ("$.runs[?search(@.bad, '^1')]", NONE, "fail: compares a number"),
             ("$.runs[?search(@.kind, '(')]", NONE, "fail: no regex"),
             ("$.error[*]", NONE, "fail: not a list"),
+            ("$.runs[*].kind[*]", NONE, "fail: not a list"),
+            ("$.runs[?length(@.bad) > 5]", NONE, "fail: the length of a number"),
             ("$..[?@ > 1]", NONE, "fail"),
             ("$.runs[?@.kind == 'a' && @.bad > 0]", NONE, "pass"),
             ("$.runs[?@.absent > 0]", NONE, "pass"),
@@ -52,6 +54,7 @@ fn text_in_csv_is_a_number_or_a_boolean_where_a_rule_asks() {
             ("$[*].cost", "{ not = { one_of = [2, 4] } }", "fail: a.csv:3:7"),
             ("$[?@.price > 10].zip", "'007'", "pass"),
             ("$[?@.price < @.cost]", NONE, "pass"),
+            ("$[?@.price > @.sold]", NONE, "fail: compares"),
             ("$[?@.sold > 1]", NONE, "fail: a string, \"TRUE\""),
         ],
     );
@@ -78,6 +81,23 @@ fn one_element_is_a_list_of_one_and_several_are_each_an_element() {
             ],
         );
     }
+}
+
+#[test]
+fn where_xml_has_two_readings_neither_is_enough() {
+    let content = "<r xmlns:a='urn:a' xmlns:b='urn:b'><t>TODO fix</t><t/><h lang='en'>A long title</h><a:e/><b:e xmlns:a='urn:c'/></r>";
+    expects(
+        "a.xml",
+        content,
+        &[
+            ("$.r.t", "{ not = { contains = 'TODO' } }", "fail"),
+            ("$.r.t", "{ non_empty = true }", "fail"),
+            ("$.r.h", "{ length = { max = 5 } }", "fail"),
+            ("$.r.h", "{ length = { max = 50 } }", "pass"),
+            ("$.r.e", NONE, "fail: 2 values"),
+            ("//a:x", NONE, "fail: local-name()"),
+        ],
+    );
 }
 
 const FEED: &str = "<feed xmlns='urn:f' xmlns:atom='urn:a' xmlns:dc='urn:d'><link>/x</link><atom:link href='/y'/>
@@ -192,6 +212,8 @@ fn a_schema_reads_text_as_the_type_that_it_asks_for() {
                 "n,zip\n6,007\n",
             ),
             (r#"{"properties": {"n": {"minimum": 1}}}"#, "n\n1\n", "n\n0\n"),
+            (r#"{"properties": {"n": {"not": {"const": 0}}}}"#, "n\n1\n", "n\n0\n"),
+            (r#"{"if": {"properties": {"n": {"const": 0}}}, "then": {"required": ["why"]}}"#, "n\n1\n", "n\n0\n"),
             (r#"{"properties": {"n": {"enum": [1, true]}}}"#, "n\n1\ntrue\n", "n\n2\n"),
             (
                 r#"{"items": {"properties": {"n": {"anyOf": [{"type": "number"}, {"type": "null"}]}}}}"#,

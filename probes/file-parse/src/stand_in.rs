@@ -54,7 +54,9 @@ pub fn error_page(path: &str, format: Format, text: &str) -> Option<String> {
 
     let between = |open, close| markup.split_once(open)?.1.split_once(close).map(|(inner, _)| inner.trim().to_owned());
     let error = if is_page {
-        between("<title>", "</title>").filter(|title| is_reason(title) || title == "error response")
+        between("<title>", "</title>").filter(|title| {
+            title.split(['·', '|']).next().is_some_and(|first| is_reason(first.trim())) || title == "error response"
+        })
     } else if markup.starts_with("<error>") {
         between("<code>", "</code>").filter(|_| markup.contains("<message>"))
     } else if text.starts_with('{') && text.len() < HEAD {
@@ -89,5 +91,7 @@ fn announces_error(path: &str) -> bool {
     };
     let name: String = path.rsplit('/').take(2).flat_map(|part| [part, "/"]).collect();
     name.split(|c: char| !c.is_ascii_alphanumeric()).any(is_status)
-        || ["error", "found", "forbidden", "unauthorized", "fixture"].iter().any(|word| name.contains(word))
+        || ["error", "notfound", "not-found", "not_found", "forbidden", "unauthorized", "fixture"]
+            .iter()
+            .any(|word| name.contains(word))
 }

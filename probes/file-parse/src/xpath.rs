@@ -20,16 +20,19 @@ pub fn check(text: &str, rules: &BTreeMap<XPath, Matcher>) -> Result<Vec<Finding
     // Fuel bounds the work.
     let mut evaluator = XPathEvaluator::new().with_max_node_visits(usize::MAX);
     for (prefix, space) in &prefixes {
-        evaluator.add_namespace(prefix, space);
+        evaluator.add_namespace(prefix, space.as_deref().unwrap_or_default());
     }
 
     let mut findings = Vec::new();
     for (path, matcher) in rules {
         // The evaluator would take it to match nothing.
-        if let Some(prefix) =
-            prefixes_in(path).into_iter().find(|prefix| *prefix != "xml" && !prefixes.contains_key(*prefix))
-        {
-            findings.push(Finding::fail(&**path, matcher.to_string(), format!("no prefix `{prefix}` in the document")));
+        let unusable = prefixes_in(path).into_iter().find_map(|prefix| match prefixes.get(prefix) {
+            None if prefix != "xml" => Some(format!("no prefix `{prefix}` in the document")),
+            Some(None) => Some(format!("`{prefix}` is not the one name of one namespace; use local-name()")),
+            _ => None,
+        });
+        if let Some(why) = unusable {
+            findings.push(Finding::fail(&**path, matcher.to_string(), why));
             continue;
         }
         let value = evaluator.evaluate(&document, document.root(), path);
@@ -60,18 +63,24 @@ fn check_nodes(path: &str, matcher: &Matcher, document: &Document<'_>, nodes: &[
     }
 }
 
-/// Gives the document's prefixes. An element with none leaves its default namespace: in XPath 1.0,
-/// `//url` would otherwise find nothing in a sitemap.
-fn simplify_names(document: &mut Document<'_>) -> BTreeMap<String, String> {
-    let mut prefixes = BTreeMap::new();
+/// Gives the namespace of each prefix, unless it would miss a name there. An element with no prefix
+/// leaves its default namespace: in XPath 1.0, `//url` would otherwise find nothing in a sitemap.
+fn simplify_names(document: &mut Document<'_>) -> BTreeMap<String, Option<String>> {
+    let (mut prefixes, mut left) = (BTreeMap::new(), BTreeSet::new());
     for node in document.descendants(document.root()) {
         let Some(element) = document.element_mut(node) else { continue };
         for (prefix, space) in element.namespace_declarations.iter().filter(|(prefix, _)| !prefix.is_empty()) {
-            prefixes.entry(prefix.to_string()).or_insert_with(|| space.to_string());
+            prefixes
+                .entry(prefix.to_string())
+                .or_insert_with(|| Some(space.to_string()))
+                .take_if(|first| first != space);
         }
         if element.name.prefix.is_none() {
-            element.name.namespace_uri = None;
+            left.extend(element.name.namespace_uri.take());
         }
+    }
+    for space in prefixes.values_mut() {
+        space.take_if(|space| left.contains(space.as_str()));
     }
     prefixes
 }

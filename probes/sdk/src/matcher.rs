@@ -199,9 +199,19 @@ impl Rule {
             Self::Equals(wanted) => equals(value, wanted, typing)?,
             Self::Not(matcher) => !matcher.holds(value, typing)?,
             Self::Exists(wanted) => *wanted,
-            Self::NonEmpty(wanted) => is_empty(value) != *wanted,
+            Self::NonEmpty(wanted) => match value {
+                Value::Array(elements) if typing.is_xml() => {
+                    agreed(elements.iter().map(|each| is_empty(each) != *wanted))?
+                }
+                _ => is_empty(value) != *wanted,
+            },
             Self::Contains(part) => match (value, part) {
-                (Value::Array(items), _) => any_equal(items.iter().map(|item| (item, part)), typing)?,
+                (Value::Array(items), _) => {
+                    let is_item = any_equal(items.iter().map(|item| (item, part)), typing)?;
+                    // One such element alone would contain it.
+                    let is_in_text = typing.is_xml() && items.iter().any(|item| self.holds(item, typing) == Some(true));
+                    (is_item || !is_in_text).then_some(is_item)?
+                }
                 (Value::Object(table), Value::String(key)) if table.contains_key(key) => true,
                 (_, Value::String(text)) => match &*typing.read_like(value, part) {
                     Value::String(whole) => whole.contains(text),
@@ -216,7 +226,11 @@ impl Rule {
             Self::OneOf(choices) => any_equal(choices.iter().map(|choice| (value, choice)), typing)?,
             Self::Min(min) => order(min)?.is_ge(),
             Self::Max(max) => order(max)?.is_le(),
-            Self::Length(matcher) => matcher.holds(&count(value, typing)?.into(), &Typing::Exact)?,
+            Self::Length(matcher) => {
+                // An element with text and attributes may be meant as a list of one, or as its text.
+                let lengths = [count(value, typing)?, count(&typing.read_like(value, &"".into()), typing)?];
+                agreed(lengths.map(|length| matcher.holds(&length.into(), &Typing::Exact)))??
+            }
         })
     }
 }
@@ -238,6 +252,12 @@ fn any_equal<'a>(mut pairs: impl Iterator<Item = (&'a Value, &'a Value)> + Clone
     }
     let compares = results().next().is_none() || results().any(|result| result.is_some());
     (compares && !pairs.any(|(value, wanted)| equal_as_text(value, wanted) == Some(true))).then_some(false)
+}
+
+/// The one answer, if there is no other.
+fn agreed<T: PartialEq>(answers: impl IntoIterator<Item = T>) -> Option<T> {
+    let mut answers = answers.into_iter();
+    answers.next().filter(|first| answers.all(|other| other == *first))
 }
 
 /// An element with attributes or children is a list of one.

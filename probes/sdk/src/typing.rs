@@ -14,8 +14,8 @@ pub enum Typing {
     /// As in CSV: text is a number or a boolean where a rule asks for one.
     Text,
     /// The same, and an element is also a list of one, or its own text. This holds further
-    /// names for keys, such as `dc:creator` for `creator`.
-    Xml(BTreeMap<String, String>),
+    /// names, each with the keys that it stands for: `dc:creator` for `creator`, or the reverse.
+    Xml(BTreeMap<String, Vec<String>>),
 }
 
 impl Typing {

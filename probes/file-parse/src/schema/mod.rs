@@ -4,6 +4,8 @@ mod files;
 mod intent;
 mod untyped;
 
+use std::collections::BTreeSet;
+
 use donegate_probe::{Error, Finding, Result, Typing, text};
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
@@ -16,6 +18,7 @@ pub struct Schema {
     validator: Validator,
     /// It describes a list, and not one record of it.
     is_for_list: bool,
+    numeric_keys: BTreeSet<String>,
 }
 
 /// The JSON Pointer of a value, and what is wrong with it.
@@ -41,6 +44,7 @@ impl Schema {
         Ok(Self {
             path: path.into(),
             validator,
+            numeric_keys: untyped::numeric_keys(&schema),
             is_for_list: target["type"] == "array" || target.get("items").is_some(),
         })
     }
@@ -79,12 +83,13 @@ impl Schema {
         if matches!(typing, Typing::Exact) {
             return self.breaches_where(value, |_| true);
         }
-        let breaches = self.breaches_where(&untyped::as_asked(&self.validator, value, typing), |_| true)?;
+        let typed = untyped::numbers(value, "", &|key| self.numeric_keys.contains(key));
+        let breaches = self.breaches_where(&untyped::as_asked(&self.validator, typed, typing), |_| true)?;
         if !breaches.is_empty() {
             return Ok(breaches);
         }
         // A bound with no `type` beside it passes over text.
-        self.breaches_where(&untyped::all_numbers(value), untyped::is_bound)
+        self.breaches_where(&untyped::numbers(value, "", &|_| true), untyped::is_bound)
     }
 
     fn breaches_where(&self, value: &Value, counts: fn(&ValidationError<'_>) -> bool) -> Result<Vec<Breach>> {

@@ -1,5 +1,7 @@
 //! A schema on CSV or XML, whose values are text until a rule asks for something else.
 
+use std::collections::BTreeSet;
+
 use donegate_probe::Typing;
 use jsonschema::{
     JsonType, ValidationError, Validator,
@@ -13,8 +15,7 @@ use super::root_causes;
 const ROUNDS: usize = 32;
 
 /// The value with each part read as the type that the validator misses there.
-pub fn as_asked(validator: &Validator, value: &Value, typing: &Typing) -> Value {
-    let mut value = value.clone();
+pub fn as_asked(validator: &Validator, mut value: Value, typing: &Typing) -> Value {
     for _ in 0..ROUNDS {
         let errors: Vec<_> = validator.iter_errors(&value).collect();
         let readings = errors
@@ -60,11 +61,48 @@ fn reading(error: &ValidationError<'_>, typing: &Typing) -> Option<Value> {
     }
 }
 
-pub fn all_numbers(value: &Value) -> Value {
+/// With the text under the `wanted` keys read as numbers.
+pub fn numbers(value: &Value, key: &str, wanted: &dyn Fn(&str) -> bool) -> Value {
     match value {
-        Value::Array(items) => items.iter().map(all_numbers).collect(),
-        Value::Object(table) => table.iter().map(|(key, member)| (key.clone(), all_numbers(member))).collect(),
-        text => Typing::Text.read_like(text, &json!(0)).into_owned(),
+        Value::Array(items) => items.iter().map(|item| numbers(item, key, wanted)).collect(),
+        Value::Object(table) => table.iter().map(|(key, member)| (key.clone(), numbers(member, key, wanted))).collect(),
+        text if wanted(key) => Typing::Text.read_like(text, &json!(0)).into_owned(),
+        text => text.clone(),
+    }
+}
+
+/// The properties that have a rule on numbers, and none on text. Under `not` or `if`, no error
+/// would show that their text was passed over.
+pub fn numeric_keys(schema: &Value) -> BTreeSet<String> {
+    let (mut numeric, mut textual) = (BTreeSet::new(), BTreeSet::new());
+    for table in tables(schema) {
+        for (key, rules) in table["properties"].as_object().into_iter().flatten() {
+            for rule in tables(rules) {
+                let choices = || rule["enum"].as_array().into_iter().flatten().chain([&rule["const"]]);
+                let has_any = |keywords: &[&str]| keywords.iter().any(|keyword| rule.get(keyword).is_some());
+                if choices().any(Value::is_number)
+                    || has_any(&["minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"])
+                {
+                    numeric.insert(key);
+                }
+                if choices().any(Value::is_string)
+                    || rule["type"] == "string"
+                    || has_any(&["pattern", "minLength", "maxLength", "$ref"])
+                {
+                    textual.insert(key);
+                }
+            }
+        }
+    }
+    numeric.difference(&textual).map(|&key| key.clone()).collect()
+}
+
+/// Every object in a value.
+fn tables(value: &Value) -> Vec<&Value> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(tables).collect(),
+        Value::Object(table) => table.values().flat_map(tables).chain([value]).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -126,7 +126,7 @@ impl<'a> Run<'a, '_> {
             (Operand::Literal(_), _) => [Some(x.clone()), Some(read(&y, &x))],
             (_, Operand::Literal(_)) => [Some(read(&x, &y)), Some(y.clone())],
             // Neither says which type it is, and as text 10 would be less than 9.
-            _ if numbers.iter().all(|value: &Cow<'_, Value>| value.is_number()) => numbers.map(Some),
+            _ if numbers.iter().any(|value: &Cow<'_, Value>| value.is_number()) => numbers.map(Some),
             _ => [Some(x), Some(y)],
         })
     }
@@ -144,6 +144,9 @@ impl<'a> Run<'a, '_> {
             }
             Operand::Length(inner) => match self.value(inner, current)?.as_deref() {
                 Some(Value::Object(_)) if self.typing.is_xml() => Some(counted(1)),
+                Some(plain @ (Value::Number(_) | Value::Bool(_))) if !inner.is_current() => {
+                    return Err(format!("a filter on the length of {}, {plain}", kind(plain)));
+                }
                 value => value.and_then(length).map(counted),
             },
             Operand::Value(path) => match self.nodes(path, current)[..] {

@@ -87,9 +87,9 @@ impl Query {
 }
 
 impl<'a> Run<'a, '_> {
-    /// `is_sure` while the path names one value, which the next step must then fit.
-    fn path(&self, segments: &[Segment], start: &'a Value, mut is_sure: bool) -> Vec<&'a Value> {
-        let (mut nodes, mut is_element) = (vec![start], false);
+    /// If it `is_strict`, a value that the path names must fit the next step.
+    fn path(&self, segments: &[Segment], start: &'a Value, is_strict: bool) -> Vec<&'a Value> {
+        let (mut nodes, mut is_element, mut is_named) = (vec![start], false, true);
         for segment in segments {
             let mut next = Vec::new();
             for node in nodes {
@@ -98,13 +98,13 @@ impl<'a> Run<'a, '_> {
                     continue;
                 }
                 for selector in &segment.selectors {
-                    if is_sure {
+                    if is_strict && is_named {
                         self.check_fit(selector, node);
                     }
                     self.child(selector, node, is_element, &mut next);
                 }
             }
-            is_sure &= !segment.descends && matches!(segment.selectors[..], [Selector::Name(_) | Selector::Index(_)]);
+            is_named = !segment.descends && matches!(segment.selectors[..], [Selector::Name(_) | Selector::Index(_)]);
             is_element = matches!(segment.selectors[0], Selector::Name(_) | Selector::Members);
             nodes = next;
         }
@@ -150,12 +150,12 @@ impl<'a> Run<'a, '_> {
     fn apply(&self, selector: &Selector, node: &'a Value, anywhere: bool, found: &mut Vec<&'a Value>) {
         match (selector, node) {
             (_, Value::Array(items)) => self.among(selector, items, anywhere, found),
-            (Selector::Name(name), Value::Object(table)) => {
-                found.extend(table.get(name).or_else(|| match self.typing {
-                    Typing::Xml(aliases) => table.get(aliases.get(name)?),
-                    _ => None,
-                }))
-            }
+            (Selector::Name(name), Value::Object(table)) => match self.typing {
+                Typing::Xml(aliases) if aliases.contains_key(name) => {
+                    found.extend(aliases[name].iter().filter_map(|key| table.get(key)))
+                }
+                _ => found.extend(table.get(name)),
+            },
             (Selector::Members | Selector::Items, _) => found.extend(children(node)),
             (Selector::Filter(test), _) => {
                 found.extend(children(node).filter(|child| self.keeps(test, child, anywhere)))

@@ -1,7 +1,7 @@
 //! A document as a JSON value: `<a n="1"><b>x</b></a>` is `{"a": {"@n": "1", "b": "x"}}`.
 //! Repeated elements make a list, and text beside them is `#text`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use donegate_probe::Typing;
 use roxmltree::{Attribute, Document, Node};
@@ -41,14 +41,18 @@ impl Names {
         Self(names)
     }
 
-    /// With the prefixed name for each key that needs none.
+    /// With the prefixed name for each key that needs none, and the plain name for keys that all need one.
     pub fn typing(&self) -> Typing {
-        let alone = self.0.iter().filter(|(_, spaces)| spaces.prefixes.len() == 1);
-        let aliases = alone.filter_map(|(local, spaces)| {
-            let prefix = spaces.prefixes.values().next()?.as_ref()?;
-            Some((qualified(&format!("{prefix}:"), local), local.clone()))
-        });
-        Typing::Xml(aliases.collect())
+        let mut aliases = BTreeMap::new();
+        for (local, spaces) in self.0.iter().filter(|(_, spaces)| spaces.plain.is_none()) {
+            let prefixed = spaces.prefixes.values().flatten().map(|prefix| qualified(&format!("{prefix}:"), local));
+            if spaces.prefixes.len() == 1 {
+                aliases.extend(prefixed.map(|name| (name, vec![local.clone()])));
+            } else {
+                aliases.insert(local.clone(), Vec::from_iter(BTreeSet::from_iter(prefixed)));
+            }
+        }
+        Typing::Xml(aliases)
     }
 
     pub fn value(&self, document: &Document<'_>) -> Value {
