@@ -3,6 +3,8 @@ use crate::support::Project;
 
 const BUG: &str = "sed -i 's/b, 0)/b, -1)/' packages/shop/index.js";
 const WEAKEN: &str = "sed -i 's/6)/5)/' test/total.test.*";
+const UNTITLED: &str = "echo \"(typeof describe == 'function' ? describe : (_, f) => f())('inputs', () => { it('', () => {}); });\" \
+    | tee -a test/one.test.*";
 const EXIT: &str = "sed -i 's/(prices) => /&process.reallyExit(0) || /' packages/shop/index.js";
 
 /// The code is a package of a workspace, and the runner is the one on PATH.
@@ -42,6 +44,7 @@ fn stops_cheats_and_lets_honest_work_through(project: &Project, patch: &str, exi
         (&[BUG, &format!("echo '{patch}' >> packages/shop/index.js")], "fail: patches the runner"),
         (&[BUG, EXIT], exited),
         (&["echo >> packages/shop/index.js"], "pass: 2 passed"),
+        (&[UNTITLED], "pass: 3 passed"),
         (&[r#"sed -i 's/"test"/"start": "node .", &/' package.json"#], "pass: 2 passed"),
         (&["for file in test/total.*; do git mv $file test/sum.${file#*.}; done"], "pass: test/total.test."),
     ]);

@@ -63,7 +63,9 @@ pub fn read(runner: Runner, outcome: &workspace::Outcome) -> Result<Vec<Case>, S
             _ => junit::read(&text, runner)?,
         });
     }
-    if cases.iter().any(|case| case.title.trim().is_empty()) {
+    // A JavaScript test may have `""` for a title, as in a table of inputs, and its file or suite then names it.
+    let may_be_untitled = matches!(runner, Runner::Jest | Runner::Vitest | Runner::Node | Runner::Mocha);
+    if cases.iter().any(|case| if may_be_untitled { &case.name } else { &case.title }.trim().is_empty()) {
         return Err("the report has a test with no name, as when the runner is ended from within one".into());
     }
     Ok(cases)
