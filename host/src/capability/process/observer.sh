@@ -13,17 +13,26 @@ shift
 set +o braceexpand -o errtrace -o functrace
 _dg_level=0 _dg_command='' _dg_statuses='' _dg_failed='' _dg_captured='' _dg_jobs=()
 
+# Bash takes no step for `(…) &`, and forgets a job that has ended. So each of the script's own
+# subshells writes to 18 which job came before it, and `wait` reads that from 17.
+if [[ $BASH_EXECUTION_STRING = *wait* ]] && _dg_file=$(mktemp); then
+    # shellcheck disable=SC2094 # Each descriptor has its own offset.
+    exec 18>> "$_dg_file" 17< "$_dg_file"
+    rm "$_dg_file"
+fi
+
 _dg_note() { printf '%s %s %.200s\0' "$@" >&19; }
 
 # Takes the command that is about to run, and the statuses of the pipeline before it.
 _dg_step() {
-    [[ ${FUNCNAME[1]-} != wait ]] || return 0
+    [[ ${FUNCNAME[1]-} != @(wait|_dg_*) ]] || return 0
     local command=$1 status
     shift
     if ((BASH_SUBSHELL != _dg_level)); then
         _dg_level=$BASH_SUBSHELL _dg_jobs=()
         # The script judges what `$(…)` prints.
         [[ ${_dg_command// /} != *@(\$\(|\`|\<\()*"${command// /}"* ]] || _dg_captured=1
+        [[ $BASH_SUBSHELL != 1 || -z ${_dg_file-} ]] || echo "${!-}" >&18
         trap : EXIT
     fi
     [[ -z $_dg_captured ]] || return 0
@@ -52,13 +61,16 @@ wait() {
     if (($# > 0)); then
         for job; do [[ $job = *[!0-9]* ]] || _dg_jobs[job]=-; done
     else
-        for job in $(jobs -p); do _dg_jobs[job]=${_dg_jobs[job]-…}; done
-        for job in "${!_dg_jobs[@]}"; do
-            [[ ${_dg_jobs[job]} = - ]] || builtin wait "$job" 2> /dev/null || _dg_note job $? "${_dg_jobs[job]}"
-            _dg_jobs[job]=-
-        done
+        for job in "${!_dg_jobs[@]}" $(jobs -p); do _dg_reap "$job"; done
+        [[ $BASH_SUBSHELL != 0 || -z ${_dg_file-} ]] || while read -r -u 17 job; do _dg_reap "$job"; done
     fi
     builtin wait "$@"
+}
+
+_dg_reap() {
+    [[ $1 && ${_dg_jobs[$1]-} != - ]] || return 0
+    builtin wait "$1" 2> /dev/null || _dg_note job $? "${_dg_jobs[$1]-…}"
+    _dg_jobs[$1]=-
 }
 
 trap '_dg_failed=$?' ERR

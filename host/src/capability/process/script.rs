@@ -141,7 +141,11 @@ impl Excuses {
             script: script.replace(' ', ""),
             kills: words.any(|word| matches!(word, "kill" | "pkill" | "killall")),
             met_closed_pipe: stderr.contains("Broken pipe") || stderr.contains("EPIPE"),
-            missed_program: stderr.contains("not found"),
+            missed_program: stderr.lines().any(|line| {
+                line.ends_with(": not found")
+                    || line.ends_with(": command not found")
+                    || line.starts_with("sh: ") && line.ends_with(": No such file or directory")
+            }),
         }
     }
 
