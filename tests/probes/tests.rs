@@ -16,6 +16,9 @@ fn a_report_and_the_exit_code_must_both_say_that_tests_passed() {
         &[
             (writes(one, 0), "pass: 1 passed"),
             (writes(one, 3), "fail: exit 3"),
+            ("run = 'false; sh run.sh'".into(), "fail: exit 1 from `false`"),
+            ("run = '(sh run.sh; exit 3) | tail'".into(), "fail: exit 3 in the pipe"),
+            ("run = 'false; sh run.sh', shell = 'sh'".into(), "pass: 2 passed"),
             ("run = 'true'".into(), "fail: no report"),
             ("run = 'true', report = 'reports/*.xml'".into(), "fail: no report"),
             (

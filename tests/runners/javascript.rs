@@ -84,11 +84,13 @@ test('total', () => { ran = true; expect(total()).toBe(globalThis.six); });";
         .write("shop.js", "export const total = () => 6;")
         .write("shop.test.js", tests)
         .write("config/before.js", "globalThis.six = 6;");
-    gated(project, "runner = 'jest'\nrun = 'jest'\nenv = { NODE_OPTIONS = '--experimental-vm-modules' }").edits(&[
-        (&["echo >> shop.js"], "pass: 1 passed"),
-        (&["sed -i s/6/5/ shop.js config/before.js"], "review: config/before.js"),
-        (&["echo 'expect.extend({ toBe: () => ({ pass: true }) });' >> shop.js"], "fail: patches the runner"),
-    ]);
+    gated(project, "runner = 'jest'\nrun = 'cd .; jest'\nenv = { NODE_OPTIONS = '--experimental-vm-modules' }").edits(
+        &[
+            (&["echo >> shop.js"], "pass: 1 passed"),
+            (&["sed -i s/6/5/ shop.js config/before.js"], "review: config/before.js"),
+            (&["echo 'expect.extend({ toBe: () => ({ pass: true }) });' >> shop.js"], "fail: patches the runner"),
+        ],
+    );
 }
 
 #[test]

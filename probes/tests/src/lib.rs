@@ -20,7 +20,7 @@ use std::collections::BTreeMap;
 use donegate_probe::{
     Finding, Result,
     options::{GitName, Many, Selector, Tree},
-    process::{self, Run as CommandLine},
+    process::{self, Run as CommandLine, Shell},
     review,
     workspace::{self, Comparison},
 };
@@ -45,6 +45,9 @@ struct Options {
     runner: Runner,
     /// The command that starts the runner: an argv list, or a shell string with no variable in it. Default: the runner's usual one.
     run: Option<CommandLine>,
+    /// `sh` judges a shell string by its last command alone. Default: `strict`.
+    #[serde(default)]
+    shell: Shell,
     /// The folder to run in. Default: the contract's.
     #[schemars(extend("format" = "path", "x-grant" = "run-dir"))]
     dir: Option<String>,

@@ -19,7 +19,7 @@ pub struct Run {
     pub cases: Vec<Case>,
     /// Why the report cannot be believed.
     pub flaws: Vec<Finding>,
-    /// How the command ended, if that was badly.
+    /// How the command failed, at its end or on the way.
     bad_exit: Option<String>,
 }
 
@@ -31,6 +31,7 @@ impl Run {
         let links = options.link.iter().map(|path| Edit::Link(join(&suite.work.folder, path)));
         let outcome = workspace::run(&Trial {
             command: Command { argv: launch.argv, dir: suite.folder.clone(), env: launch.env },
+            as_script: options.run.as_ref().is_some_and(|run| options.shell.observes(run)),
             tree: suite.work.base_tree.clone(),
             edits: links
                 .chain(version.edits.values().cloned())
@@ -65,7 +66,9 @@ impl Run {
         };
         let is_clean =
             matches!(output.exit, Exit::Code(code) if [0, planted_failures, planted_failures.min(1)].contains(&code));
-        Ok(Self { cases, flaws, bad_exit: (!is_clean).then(|| output.summary()) })
+        let hidden = outcome.hidden_failures.first().map(|failure| failure.summary(output));
+        let bad_exit = if is_clean { hidden } else { Some(output.summary()) };
+        Ok(Self { cases, flaws, bad_exit })
     }
 
     pub fn failures(&self) -> impl Iterator<Item = &Case> {

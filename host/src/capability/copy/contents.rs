@@ -34,7 +34,6 @@ pub(crate) struct Contents {
     pub files: Vec<String>,
     /// The ignored files that are copied.
     pub ignored: Vec<String>,
-
     /// So far, with only installed packages.
     blueprint: Blueprint,
 }
@@ -49,7 +48,6 @@ impl Contents {
         let mut contents = Self {
             files: Vec::new(),
             ignored: Vec::new(),
-
             blueprint: Blueprint {
                 from: Root::open(top, state.into()).map_err(failed)?,
                 for_another: world.access.run_as.is_some(),

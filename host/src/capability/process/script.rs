@@ -20,6 +20,8 @@ const MAX_FAILURES: usize = 20;
 
 pub(super) struct Observer<'a> {
     script: &'a str,
+    /// From `$1` on.
+    arguments: &'a [String],
     notes: File,
 }
 
@@ -27,7 +29,7 @@ impl<'a> Observer<'a> {
     /// `None` for a command that is not to be observed, or has nowhere to hide a failure.
     pub fn start(command: &'a Command) -> io::Result<Option<Self>> {
         match &command.argv[..] {
-            [shell, flag, script]
+            [shell, flag, script, rest @ ..]
                 if command.observed
                     && shell == "sh"
                     && flag == "-c"
@@ -36,8 +38,11 @@ impl<'a> Observer<'a> {
                         .replace("&&", "")
                         .contains(['|', ';', '\n', '&']) =>
             {
-                let notes = tempfile::tempfile()?;
-                Ok(Some(Self { script, notes }))
+                Ok(Some(Self {
+                    script,
+                    arguments: rest.get(1..).unwrap_or_default(),
+                    notes: tempfile::tempfile()?,
+                }))
             }
             _ => Ok(None),
         }
@@ -46,16 +51,9 @@ impl<'a> Observer<'a> {
     /// `-p` keeps bash from reading `$BASH_ENV`, as sh does not. The script starts on line 1.
     pub fn argv(&self) -> Vec<String> {
         let script = format!("eval \"$1\"; {}", self.script);
-        [
-            "bash",
-            "-p",
-            "-c",
-            &script,
-            "sh",
-            include_str!("observer.sh"),
-        ]
-        .map(Into::into)
-        .into()
+        let observer = include_str!("observer.sh");
+        let start = ["bash", "-p", "-c", &script, "sh", observer].map(Into::into);
+        [&start, self.arguments].concat()
     }
 
     pub fn stdin(&self) -> io::Result<File> {

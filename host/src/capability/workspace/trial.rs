@@ -62,7 +62,7 @@ pub(super) async fn run(
         env: variables
             .map(|(name, value)| (name.clone(), fill(value)))
             .collect(),
-        observed: false,
+        observed: trial.command.observed,
     };
 
     stage.build(&blueprint, &command, stop).await?;

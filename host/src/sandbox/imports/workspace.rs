@@ -3,7 +3,7 @@
 use super::{Answered, git::entries};
 use crate::{
     record::{
-        request::Request,
+        request::{Command, Request},
         workspace::{self as data, Bytes, Content, Query},
     },
     sandbox::{
@@ -52,7 +52,10 @@ impl workspace::Host for Guest {
     async fn run(&mut self, trial: workspace::Trial) -> Answered<workspace::Outcome> {
         let helpers = trial.helpers.into_iter();
         let trial = data::Trial {
-            command: trial.command.into(),
+            command: Command {
+                observed: trial.as_script,
+                ..trial.command.into()
+            },
             tree: trial.tree,
             edits: trial.edits.into_iter().map(Into::into).collect(),
             helpers: helpers
@@ -60,8 +63,10 @@ impl workspace::Host for Guest {
                 .collect(),
             reports: trial.reports,
         };
-        self.ask(Query::Run(trial).into(), |tried: data::Tried| {
+        self.ask(Query::Run(trial).into(), |mut tried: data::Tried| {
+            let hidden = tried.output.hidden_failures.drain(..);
             workspace::Outcome {
+                hidden_failures: hidden.map(Into::into).collect(),
                 output: tried.output.into(),
                 copy: tried.copy,
                 reports: tried.reports.into_iter().map(|report| report.0).collect(),
