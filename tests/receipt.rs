@@ -150,9 +150,12 @@ fn any_valid_dsse_envelope_will_do() {
 #[test]
 fn an_open_variable_must_be_named_to_hold_a_receipt_to_its_contract() {
     let project = Project::done();
-    let receipt = envelopes(project.contract(ONE_FILE.replace("a.json", "${v}.json")), "--var v=a");
+    let receipt = envelopes(project.contract(ONE_FILE.replace("a.json", "${v}.json")), "--var v=a --nonce n");
     verify(&project, &receipt, "--contract .").exits(1).says("--var v=VALUE");
-    for flags in ["--contract . --var v=a", "--contract . --var v=", ""] {
+    // As from a shell variable that is not set.
+    verify(&project, &receipt, "--contract . --var v=").exits(1);
+    verify(&project, &receipt, "--contract . --nonce n").exits(0).says("warning: the tick had v = \"a\"");
+    for flags in ["--contract . --var v=a", ""] {
         verify(&project, &receipt, flags).exits(0);
     }
 }

@@ -17,7 +17,6 @@ use super::{
 };
 use crate::{
     Contract, Error, Gate, Tick, Verifier,
-    error::require,
     receipt::MAX_RECEIPT,
     record::MAX_BUNDLE,
     report::terminal::{self, GOOD, paint},
@@ -64,16 +63,26 @@ impl Verify {
         if let Some(age) = self.max_age {
             verifier = verifier.max_age(age);
         }
-        if let Some(nonce) = self.nonce {
+        if let Some(nonce) = &self.nonce {
             verifier = verifier.nonce(nonce);
         }
         let vars = self.vars.values();
-        for (name, value) in vars.iter().filter(|(_, value)| !value.is_empty()) {
+        for (name, value) in &vars {
             verifier = verifier.var(name, value);
         }
         let tick = verifier.verify(&read_record(&self.receipt, MAX_RECEIPT)?)?;
         if let Some(contract) = &contract {
-            require_open_values(contract, &vars, &tick)?;
+            for (name, had) in unchecked_values(contract, &vars, &tick) {
+                let why = format!(
+                    "the tick had {name} = {had:?}, and the contract leaves that open; \
+                     say which value to expect with --var {name}=VALUE"
+                );
+                // Last week's receipt for another post is of the same contract, but not of this nonce.
+                if self.nonce.is_none() {
+                    return Err(Error::Refused(why).into());
+                }
+                output::note(format_args!("warning: {why}"));
+            }
         }
         if self.approved {
             let gate = Gate::open().map_err(yes_or_no)?;
@@ -92,22 +101,17 @@ impl Verify {
     }
 }
 
-/// Last week's receipt for another post is of the same contract.
-fn require_open_values(
+/// The tick's variables for which neither the contract nor the caller has a value.
+fn unchecked_values<'a>(
     contract: &Contract,
     given: &BTreeMap<String, String>,
-    tick: &Tick,
-) -> crate::Result<()> {
-    for (name, had) in tick.vars() {
-        require!(
-            contract.defaults().contains_key(name)
-                || given.contains_key(name)
-                || name.starts_with("turn."),
-            "the tick had {name} = {had:?}, and the contract leaves that open; \
-             say which value to expect with --var {name}=VALUE, or take any with --var {name}="
-        );
-    }
-    Ok(())
+    tick: &'a Tick,
+) -> impl Iterator<Item = (&'a String, &'a String)> {
+    tick.vars().iter().filter(|(name, _)| {
+        !contract.defaults().contains_key(*name)
+            && !given.contains_key(*name)
+            && !name.starts_with("turn.")
+    })
 }
 
 /// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
