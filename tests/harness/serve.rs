@@ -200,12 +200,16 @@ fn ten_thousand_ticks_from_64_clients_are_all_recorded_in_flat_memory() {
                 drop(scope.spawn(|| (0..each).for_each(|_| assert_eq!(server.tick("{}").1["verdict"], "done"))))
             })
         });
-        let pages = std::fs::read_to_string(format!("/proc/{}/statm", server.process.0.id())).unwrap();
-        pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap() / 256
+        let process = format!("/proc/{}", server.process.0.id());
+        let pages = std::fs::read_to_string(format!("{process}/statm")).unwrap();
+        let threads = std::fs::read_dir(format!("{process}/task")).unwrap().count();
+        (pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap() / 256, threads)
     };
     let (before, after) = (load(32), load(125));
-    println!("{before} MiB after 2,048 ticks, {after} MiB after 10,048");
-    assert!(after <= before + 8);
+    println!("resident MiB and threads: {before:?} after 2,048 ticks, {after:?} after 10,048");
+    // The pool grows to the most work that has been at hand at once, and each thread has a stack.
+    assert!(after.1 <= 2 * 64);
+    assert!(after.0 <= before.0 + 8 + after.1.saturating_sub(before.1));
     project.run("ledger verify").exits(0).says("10049 entries");
 }
 
