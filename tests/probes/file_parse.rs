@@ -238,6 +238,9 @@ fn files_pass_as_common_tools_write_them() {
 fn a_message_shows_what_the_eye_misses() {
     files(&[
         ("a.json", "{\"n\": \"a\u{A0}b\u{200B}\"}".as_bytes(), "expect = { '$.n' = 'a b' }", r"fail: a\u00a0b\u200b"),
+        ("a.yaml", "a:\u{A0}1\nb: 2\n".as_bytes(), "", r"fail: line 1 has the invisible character \u00a0"),
+        ("a.toml", "a = 1\n\u{200B}b = 2\n".as_bytes(), "", r"fail: line 2 has the invisible character \u200b"),
+        ("a.xml", "<a\u{A0}b='1'/>".as_bytes(), "", r"fail: line 1 has the invisible character \u00a0"),
         ("a.json", b"```json\n{}\n```\n", "", "fail: code fence"),
         ("a.csv", b"\n```\nname\n```\n", "", "fail: code fence"),
         ("a.md", b"```markdown\n---\na: 1\n---\n```\n", "", "fail: code fence"),

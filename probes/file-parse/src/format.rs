@@ -35,6 +35,15 @@ pub enum Problem {
     TooLarge(String),
 }
 
+/// A hint at a pasted character that passes for a space, or for nothing. A parser trips on the
+/// line that has it, or in YAML on the next.
+pub fn stray_blank(text: &str, line: usize) -> Option<String> {
+    let is_stray = |c: &char| !c.is_ascii() && c.is_whitespace() || matches!(c, '\u{200B}' | '\u{2060}' | '\u{FEFF}');
+    let near = (1..=line).zip(text.lines()).skip(line.saturating_sub(2));
+    let (number, stray) = near.filter_map(|(number, line)| Some((number, line.chars().find(is_stray)?))).last()?;
+    Some(format!("; line {number} has the invisible character {}", text::visible(&stray.to_string())))
+}
+
 impl Format {
     /// `None` for a file of no known format that is only compared with another.
     pub fn choose(options: &Options, path: &str) -> Result<Option<Self>> {

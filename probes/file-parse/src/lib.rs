@@ -186,6 +186,7 @@ fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<
             findings.extend(xpath::check(&text, &options.xpath)?);
         }
         Err(Problem::Syntax { message, line, column }) => {
+            let message = message + &format::stray_blank(&text, line).unwrap_or_default();
             findings.push(Finding::fail("syntax", format.name(), message).at(path, line, column));
         }
         Err(Problem::TooLarge(why)) => return Err(Error::TooLarge(format!("{path}: {why}"))),
