@@ -209,13 +209,21 @@ fn a_lost_key_or_ledger_is_not_replaced_in_silence() {
 #[test]
 fn a_locked_ledger_is_named_and_a_signal_ends_the_wait() {
     use std::io::{BufRead, BufReader};
+    let runs = [
+        ("check", false),
+        ("check", true),
+        ("check --approved", true),
+        ("check --approved done.toml", true),
+        ("item close 7 --as verifier", true),
+    ];
     for lock in ["BEGIN IMMEDIATE", "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE"] {
-        for is_interrupted in [true, false] {
+        for (command, is_interrupted) in runs {
             let project = Project::done();
-            project.run("check").exits(0);
+            project
+                .sh("donegate check; donegate approve --yes; donegate item open 7 --title a; donegate item resolve 7 --as fixer");
             let holder = project.ledger();
             holder.execute_batch(lock).unwrap();
-            let mut check = project.spawn("check");
+            let mut check = project.spawn(command);
             let said = BufReader::new(check.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
             assert!(said.contains("waiting for another program to unlock"), "{said}");
             if is_interrupted {

@@ -333,6 +333,11 @@ impl Gate {
         self.runner.ledger.check_health()
     }
 
+    /// For a process that was told to end: a locked ledger no longer holds it up.
+    pub(crate) fn stop_waiting(&self) {
+        self.runner.ledger.stop_waiting();
+    }
+
     /// Leaves the ledger whole in its one file, until it is next used.
     pub(crate) fn close_ledger(&self) {
         self.runner.ledger.close();

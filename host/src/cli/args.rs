@@ -14,7 +14,7 @@ use crate::{
     system::task::interrupted,
 };
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(super) struct ContractArg {
     /// A contract, or its folder [default: the nearest done.toml upwards]
     #[arg(value_name = "CONTRACT")]
@@ -204,13 +204,14 @@ impl TextOrJson {
 }
 
 /// A signal that Ctrl-C gives.
-pub(super) fn cancel_on_interrupt() -> Cancel {
+pub(super) fn cancel_on_interrupt(gate: &Gate) -> Cancel {
     let cancel = Cancel::new();
     let interrupted = interrupted();
-    let signal = cancel.clone();
+    let (signal, gate) = (cancel.clone(), gate.clone());
     tokio::spawn(async move {
         interrupted.await;
         signal.cancel();
+        gate.stop_waiting();
     });
     cancel
 }

@@ -25,7 +25,7 @@ use crate::{
     record::Evidence,
     report,
     serve::Client,
-    system::file,
+    system::{file, task},
     text::units::{parse_duration, show_duration},
     turn::Caller,
 };
@@ -138,13 +138,16 @@ impl Check {
     async fn run_here(&self) -> Result<Exit> {
         let contract = (!self.approved).then(|| self.contract.load()).transpose()?;
         let gate = self.deny.apply(self.identity.gate()).open()?;
-        let cancel = cancel_on_interrupt();
+        let cancel = cancel_on_interrupt(&gate);
         let (tick, bundle) = progress::shown(&gate, async |gate| -> Result<_> {
             let Some(contract) = &contract else {
                 let run = async |approved: Approved| {
                     self.tick(approved.tick(self.vars.values())?, &cancel).await
                 };
-                return Ok(gate.run_approved(&self.contract.locate(gate)?, run).await?);
+                // Signals are heard on this thread, and this may wait for the ledger.
+                let (contract, reader) = (self.contract.clone(), gate.clone());
+                let path = task::blocking(move || contract.locate(&reader)).await?;
+                return Ok(gate.run_approved(&path, run).await?);
             };
             let mut builder = gate.tick(contract);
             for (name, value) in self.vars.values() {

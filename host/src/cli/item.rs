@@ -126,11 +126,10 @@ impl Item {
 }
 
 async fn close(step: &StepArgs) -> crate::Result<()> {
-    let cancel = cancel_on_interrupt();
-    let closing = progress::shown(&step.gate()?, async |gate| {
-        gate.close_item(&step.id, &cancel).await
-    })
-    .await?;
+    let gate = step.gate()?;
+    let cancel = cancel_on_interrupt(&gate);
+    let closing =
+        progress::shown(&gate, async |gate| gate.close_item(&step.id, &cancel).await).await?;
     if let Some(tick) = &closing.tick {
         output::print(terminal::tick(tick, &[]));
     }

@@ -202,7 +202,7 @@ impl Run {
         let gate = Gate::open()?;
         let probe = trial::locate(&self.probe)?;
         let keys = self.keys()?;
-        let cancel = cancel_on_interrupt();
+        let cancel = cancel_on_interrupt(&gate);
         let run = progress::shown(&gate, async |gate| {
             trial::run(gate, &probe, &self.dir, keys, &cancel).await
         })
@@ -221,7 +221,7 @@ fn toml_or_string(text: &str) -> Value {
 
 async fn test(project: &Path) -> Result<Exit> {
     let gate = Gate::open()?;
-    let cancel = cancel_on_interrupt();
+    let cancel = cancel_on_interrupt(&gate);
     let folder = project.join("tests");
     let cases = cases::read(&folder.join("cases.toml"))?;
     let probe = trial::locate(&Path::new(".").join(project).to_string_lossy())?;

@@ -61,6 +61,12 @@ impl Ledger {
         }
     }
 
+    /// From now on, whoever cannot get the lock soon is cancelled.
+    #[cfg(feature = "cli")]
+    pub fn stop_waiting(&self) {
+        self.give_up.cancel();
+    }
+
     #[cfg(feature = "cli")]
     pub fn close(&self) {
         *lock(&self.store) = None;
@@ -89,7 +95,7 @@ impl Ledger {
             if waited > PATIENCE && !std::mem::replace(&mut has_warned, true) {
                 tracing::warn!("waiting for another program to unlock the ledger {path}");
             }
-            if waited > PATIENCE && cancel.is_cancelled() {
+            if waited > PATIENCE && (cancel.is_cancelled() || self.give_up.is_cancelled()) {
                 return Err(Error::Cancelled);
             }
             thread::sleep((waited / 4).clamp(Duration::from_millis(1), Duration::from_millis(50)));

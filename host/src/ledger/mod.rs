@@ -35,6 +35,8 @@ pub(crate) struct Ledger {
     store: Mutex<Option<Store>>,
     /// The machine failed the last write.
     is_failing: AtomicBool,
+    /// Ends every long wait for the lock.
+    give_up: CancellationToken,
 }
 
 /// A stored statement, which nobody has verified yet.
@@ -52,6 +54,7 @@ impl Ledger {
             keyring: Keyring::new(state),
             store: Mutex::default(),
             is_failing: AtomicBool::new(false),
+            give_up: CancellationToken::new(),
         }
     }
 
