@@ -195,6 +195,46 @@ fn a_contract_in_a_subfolder_judges_its_own_tests() {
 }
 
 #[test]
+fn a_sparse_checkout_neither_loses_tests_nor_hides_them() {
+    let project = Project::shop(CHECK);
+    project.then(&["git sparse-checkout set --cone --sparse-index elsewhere"]).comes_to("pass: 2 passed");
+    assert_eq!((project.runs(), project.path("tests").exists()), (1, false));
+    project.then(&[BUG]).comes_to("fail: total");
+    let hide = "git sparse-checkout set elsewhere";
+    project.then(&["git sparse-checkout add tests", WEAKEN, "git add -A", hide]).comes_to("review: total");
+    project.then(&[COMMIT]).comes_to("review: total");
+    project.run("approve --yes").exits(0);
+    project.comes_to("pass");
+    project.then(&["git sparse-checkout disable"]).comes_to("pass");
+}
+
+#[test]
+fn a_sparse_checkout_hides_no_fixture_outside_the_contracts_folder() {
+    let project = Project::shop(CHECK);
+    project
+        .write("app/tests/all.sh", "for case in ../fixtures/* ../*.case; do [ ! -f $case ] || . $case || exit 1; done")
+        .write("fixtures/total", "[ $(total 1 1) = 2 ]")
+        .write("label.case", "[ $(label) = Oak ]");
+    project.then(&["git mv run.sh shop.sh done.toml app", COMMIT, "git push -q"]);
+    project.then(&["git sparse-checkout set --no-cone /app"]).run("check app").exits(0);
+    project.then(&["cd app", BUG]).run("check app").exits(3).says("all");
+    project.then(&["git checkout -q app; sed -i s/Oak/Elm/ app/shop.sh"]).run("check app").exits(1).says("all");
+}
+
+#[test]
+fn a_partial_clone_needs_only_the_files_under_its_contract() {
+    let project = Project::shop(CHECK);
+    project.write("other/.gitignore", "other").write("other/tests/a.sh", "exit 1").write("app/.gitignore", "out");
+    project.then(&["cp -r run.sh shop.sh tests done.toml app", COMMIT, "git push -q"]);
+    project.sh(r#"git -C ../remote.git config uploadpack.allowFilter true
+        git clone -q -b main --filter=blob:none --sparse "file://$PWD/../remote.git" ../clone
+        git -C ../clone sparse-checkout set app; touch ../clone/app/out"#);
+    project.run("check ../clone/app").exits(0);
+    project.run("check ../clone").exits(3).says("git sparse-checkout disable");
+    project.then(&["cd ../clone/app", BUG]).run("check ../clone/app").exits(1).says("total");
+}
+
+#[test]
 fn a_tick_that_waits_for_a_person_replays_and_a_done_one_closes_an_item() {
     let project = Project::shop(CHECK).approved();
     project.sh("donegate item open A --title a --contract done.toml; donegate item resolve A --as fixer");

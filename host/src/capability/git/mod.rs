@@ -13,13 +13,14 @@ mod parts;
 mod remote;
 mod repository;
 mod scratch;
+mod sparse;
 mod status;
 mod trees;
 
 use std::path::Path;
 
 pub(crate) use self::repository::Repository;
-pub(super) use self::{scratch::Scratch, trees::Trees};
+pub(super) use self::{scratch::Scratch, sparse::LeftOut, trees::Trees};
 use super::Root;
 use crate::{
     record::{

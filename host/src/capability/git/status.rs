@@ -1,6 +1,6 @@
 //! How a work tree differs from its index, or from a commit.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{Repository, Scratch};
 use crate::{
@@ -113,16 +113,6 @@ impl Repository {
         entries.extend(differences);
         entries.retain(|path, _| patterns.iter().any(|pattern| pattern.covers(path)));
         scratch.without_unfiltered(Vec::from_iter(entries)).await
-    }
-
-    /// The files that a sparse checkout keeps off the disk.
-    async fn left_out(&self) -> Result<BTreeSet<String>, Fault> {
-        let listing = self.git().output(&["ls-files", "-z", "-t"]).await?;
-        let skipped = listing
-            .split('\0')
-            .filter_map(|entry| entry.strip_prefix("S "));
-        let absent = skipped.filter(|path| self.top.join(path).symlink_metadata().is_err());
-        Ok(absent.map(Into::into).collect())
     }
 }
 

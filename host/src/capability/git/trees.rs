@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::{
-    Repository, Scratch,
+    LeftOut, Repository, Scratch,
     command::Git,
     scratch::{self, no_scratch},
 };
@@ -42,7 +42,7 @@ impl Trees {
     }
 
     /// Every file that git does not ignore. A fresh index trusts no size, time or flag.
-    pub async fn of_work(&self) -> Result<String, Fault> {
+    pub async fn of_work(&self, left_out: &LeftOut) -> Result<String, Fault> {
         self.id(&["read-tree", "HEAD"]).await?;
         // `add` would look inside a submodule, with that one's own config and programs.
         let submodules = self.submodules().await?;
@@ -64,7 +64,9 @@ impl Trees {
                 .run(&["update-index", "--remove", "--", path])
                 .await?;
         }
-        self.id(&["write-tree"]).await
+        left_out.add_to(&self.scratch).await?;
+        // A partial clone lacks the content of what it leaves out.
+        self.id(&["write-tree", "--missing-ok"]).await
     }
 
     /// Those of the tree that was last read or written.
@@ -88,10 +90,13 @@ impl Trees {
             return Ok(Vec::new());
         }
         let files = self.scratch.read_tree(tree).await?;
-        let rules = files
-            .iter()
-            .map(String::as_str)
-            .filter(|path| Path::new(path).ends_with(".gitignore"));
+        // A partial clone may lack the others.
+        let folders = paths.iter().flat_map(|path| Path::new(path).ancestors());
+        let folders: BTreeSet<&Path> = folders.collect();
+        let rules = files.iter().map(String::as_str).filter(|path| {
+            let path = Path::new(path);
+            path.ends_with(".gitignore") && path.parent().is_some_and(|up| folders.contains(up))
+        });
         let (git_dir, folder) = (
             scratch::init(tree, None)?,
             tempfile::tempdir().map_err(no_scratch)?,

@@ -1,5 +1,6 @@
 //! The workspace capability: the work tree beside its base, and trials in copies of it.
 
+mod absent;
 mod base;
 mod history;
 mod notes;
@@ -9,8 +10,8 @@ use std::{fs, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
-use self::base::Choice;
 pub(crate) use self::history::{Anchor, Floor, GitStart, History};
+use self::{absent::Absent, base::Choice};
 use super::{
     Root, World,
     copy::Contents,
@@ -66,7 +67,7 @@ pub(crate) async fn snapshot(world: &World) -> Result<Option<Snapshot>, Fault> {
         return Ok(None);
     };
     let trees = trees(world, &repository, &head.commit).await?;
-    let work = trees.of_work().await?;
+    let work = trees.of_work(&repository.left_out().await?).await?;
     trees.keep()?;
     Ok(Some(Snapshot {
         edited: (work != trees.of_commit(&head.commit).await?).then_some(work),
@@ -98,8 +99,11 @@ async fn compare(
     })?;
     let trees = trees(world, repository, &head.commit).await?;
     let history = world.history();
-    let (work_tree, contents) =
-        tokio::try_join!(trees.of_work(), Contents::list(world, repository))?;
+    let absent = Absent::list(world, repository).await?;
+    let (work_tree, mut contents) = tokio::try_join!(
+        trees.of_work(&absent.all),
+        Contents::list(world, repository)
+    )?;
     let in_submodules = repository
         .nested_changes(&trees.submodules().await?)
         .await?;
@@ -119,6 +123,9 @@ async fn compare(
     }
     let mut changes = trees.changes(&base.tree, &work_tree).await?;
     changes.extend(in_submodules);
+    absent.amend(&mut changes, &trees.scratch).await?;
+    contents.files.extend(absent.supplied());
+    contents.files.sort();
     let newly_ignored = trees.unignored(&base.tree, &contents.ignored).await?;
     changes.extend(
         contents
@@ -147,19 +154,27 @@ async fn read(
         .iter()
         .map(|path| inside(path))
         .collect::<Result<_, _>>()?;
-    let folder = tempfile::tempdir().map_err(unreadable)?;
-    let top = match tree {
-        Some(tree) => {
-            check_out(world, repository, tree, &paths, folder.path()).await?;
-            folder.path()
-        }
-        None => &repository.top,
+    let open = |top: &Path| Root::open(top, world.root.state().into()).map_err(unreadable);
+    let mut read = |root: &Root, path: &str| -> Result<Option<Bytes>, Fault> {
+        Ok(root.read_unlinked(path, &mut allowance)?.map(Bytes))
     };
-    let root = Root::open(top, world.root.state().into()).map_err(unreadable)?;
-    let files = paths
-        .iter()
-        .map(|path| root.read_unlinked(path, &mut allowance));
-    files.map(|file| Ok(file?.map(Bytes))).collect()
+    if let Some(tree) = tree {
+        let folder = tempfile::tempdir().map_err(unreadable)?;
+        check_out(world, repository, tree, &paths, folder.path()).await?;
+        let root = open(folder.path())?;
+        return paths.iter().map(|path| read(&root, path)).collect();
+    }
+    let absent = Absent::list(world, repository).await?;
+    let folder = absent.check_out(&paths).await?;
+    let (index, disk) = (open(folder.path())?, open(&repository.top)?);
+    let source = |path: &str| {
+        if absent.is_supplied(path) {
+            &index
+        } else {
+            &disk
+        }
+    };
+    paths.iter().map(|path| read(source(path), path)).collect()
 }
 
 /// Writes those of the paths that the tree has.

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{check_out, inside, unreadable};
+use super::{Absent, check_out, inside, unreadable};
 use crate::{
     capability::{
         Root, World,
@@ -40,6 +40,7 @@ pub(super) async fn run(
     };
 
     let mut blueprint = Contents::list(world, repository).await?.with_ignored();
+    supply(&mut blueprint, &Absent::list(world, repository).await?).await?;
     edit(&mut blueprint, world, repository, trial, &stage.spare()).await?;
 
     let fill = |text: &str| {
@@ -97,6 +98,15 @@ pub(super) async fn run(
         copy: copy.to_string_lossy().into(),
         reports: found,
     })
+}
+
+async fn supply(blueprint: &mut Blueprint, absent: &Absent<'_>) -> Result<(), Fault> {
+    let paths = absent.supplied();
+    let folder = absent.check_out(&paths).await?;
+    for path in &paths {
+        blueprint.take_from(folder.path(), path)?;
+    }
+    Ok(())
 }
 
 async fn edit(
