@@ -1,6 +1,10 @@
 //! Shell strings, in `command` and `red-green`.
 
-use crate::support::Project;
+use std::process::Command;
+
+use proptest::{collection::vec, prelude::*, sample::select};
+
+use crate::support::{Project, seeded};
 
 fn scripts(project: &Project, cases: &[(&str, &str, &str)]) {
     let cases: Vec<_> =
@@ -45,6 +49,124 @@ fn a_failure_early_in_a_pipe_or_a_list_is_no_pass() {
             ("! yes ERROR | grep -q ERROR", "", "fail: exit 1"),
         ],
     );
+}
+
+#[test]
+fn a_failure_is_seen_wherever_it_stands() {
+    let cases = [
+        ("(exit 127) & wait", "exit 127 from `(exit 127) &`"),
+        ("env no-such-program & wait", "exit 127"),
+        ("((false) & (true) & wait); true", "from `(false) &`"),
+        ("false & a=$!; true & wait $a $!", "from `false &`"),
+        ("false | cat & wait", "in the pipe"),
+        ("(false; true) && true", "from `false`"),
+        ("{ false; true; } && true", "from `false`"),
+        ("{ false; true; } || exit 1", "from `false`"),
+        ("step() { false; true; }; step && true", "from `false`"),
+        ("step() { false; true; }; if step; then :; else exit 1; fi", "from `false`"),
+        ("if ! false | cat; then exit 1; fi", "in the pipe"),
+        ("if ! { false; true; }; then exit 1; fi", "from `false`"),
+        ("for n in 1 2; do [ $n = 2 ]; done && true", "[ $n = 2 ]"),
+        ("step() { no-such-program; false; }; ! step", "exit 127"),
+        ("cd nowhere && make\ntrue", "from `cd nowhere`"),
+        ("true && sh -c 'exit 2' && echo ok; true", "exit 2"),
+        ("! echo found; true", "from `! echo found`"),
+        ("trap 'echo oh' ERR; false; true", "from `false`"),
+        ("while read -r line; do :; done < nowhere; true", "from `while read"),
+        ("case a in a) false ;; esac; true", "from `false`"),
+        ("false; true || exit $?", "from `false`"),
+        ("for n in 1; do { continue; } || true; done; false; true", "from `false`"),
+        ("cat <<END | sh | cat\nexit 4\nEND\n", "exit 4 in the pipe"),
+        ("echo é \"a\\\nb\" > \"/no/such\\\n/file\"; true", "from `echo é"),
+    ];
+    let wanted = cases.map(|(_, says)| format!("fail: {says}"));
+    let cases: Vec<_> = cases.iter().zip(&wanted).map(|((script, _), wanted)| (*script, "", &**wanted)).collect();
+    scripts(&Project::new(), &cases);
+}
+
+#[test]
+fn questions_retries_and_waivers_are_no_failure() {
+    let cases = [
+        "step() { false; }; ! step; true",
+        "step() { false; true; }; step || true",
+        "(false; true) || echo never mind",
+        "ready() { [ $((n += 1)) = 3 ]; [ $n = 3 ]; }; until ready; do :; done",
+        "for n in 1 2; do (exit $((2 - n))) && break; done; true",
+        "(exit 1) && up=1; [ -z \"$up\" ]",
+        "[ -f .env ] && . ./.env; command -v no-such-program && echo found; true",
+        "loud=false; $loud && echo; echo a | grep -q b && echo found; true",
+        "echo a > lines; while read -r line; do [ $line = b ] && echo; done 2>&1 < lines; true",
+        "todos() { grep TODO /dev/null | wc -l; }; [ $(todos) = 0 ]",
+        "false; case $? in 1) ;; *) exit 1 ;; esac",
+        "false | true; [ $${PIPESTATUS[0]} = 1 ]",
+        "false & wait || true",
+        "true & (wait); wait",
+        "sleep 60 | sleep 60 & kill $!; true",
+    ];
+    scripts(&Project::new(), &cases.map(|script| (script, "", "pass")));
+}
+
+#[test]
+fn a_string_that_cannot_be_read_is_not_run() {
+    let project = Project::new();
+    let nested = format!("touch ran; {}true{}", "{ ".repeat(2000), "; }".repeat(2000));
+    scripts(
+        &project,
+        &[
+            ("touch ran\nif true; then\nfi fi", "", "fail: cannot read the shell string: line 3"),
+            (&nested, "", "fail: depth"),
+            (&"touch ran;".repeat(14_000), "", "blocked: over 128 KiB"),
+            (&":;".repeat(10_000), "", "pass"),
+        ],
+    );
+    assert!(!project.path("ran").exists());
+}
+
+#[test]
+fn a_watched_script_does_what_it_would_do_unwatched() {
+    let leaves = [
+        "true",
+        "false",
+        "echo $? $LINENO",
+        "echo \"é;\\\n$?\" 2>&1",
+        "(exit 3)",
+        "set -e",
+        "v=$(false | echo 'a|b')",
+        "echo $v # ; exit 9\n:",
+        "cat <<END\n$? & ;\nEND\n:",
+        "step",
+    ];
+    let shapes = [
+        "A; B",
+        "A\nB",
+        "A && B",
+        "A || B",
+        "{ A; } | { cat; B; }",
+        "! { A; }; B",
+        "( A ) && { B; }",
+        "{ A; } 2>&1; B",
+        "if A; then B; else echo no $?; fi",
+        "for n in 1 2; do A; done; B",
+        "case x in x) A;; esac; B",
+        "{ A; } & wait; B",
+    ];
+    let script = select(leaves.to_vec()).prop_map(String::from).prop_recursive(4, 16, 2, move |inner| {
+        (select(shapes.to_vec()), inner.clone(), inner)
+            .prop_map(|(shape, a, b)| shape.replace('A', &a).replace('B', &b))
+    });
+    let project = Project::new();
+    let property = |bodies: Vec<String>| {
+        let cases = bodies.iter().map(|body| {
+            let script = format!("step() {{ false; echo $?; return 2; }}; {body}; echo end $?");
+            let plain = Command::new("bash").args(["-c", &script]).output().unwrap();
+            let stdout = String::from_utf8(plain.stdout).unwrap();
+            let exit = plain.status.code().unwrap();
+            (format!("run = {script:?}, exit = {exit}, stdout = {{ equals = {stdout:?} }}"), "pass")
+        });
+        project.cases("command", &cases.collect::<Vec<_>>());
+        Ok(())
+    };
+    seeded(4).run(&vec(script, 50), property).unwrap();
 }
 
 #[test]

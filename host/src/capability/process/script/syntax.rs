@@ -1,0 +1,201 @@
+//! Questions about a parsed script.
+
+use rable::{ListOperator, Node, NodeKind};
+
+/// A pipeline, and the operator after it.
+pub(super) type Step<'a> = (&'a Node, ListOperator);
+
+/// The pipelines of a list, in order. The parser nests them in pairs.
+pub(super) fn steps(list: &[Node]) -> Vec<Step<'_>> {
+    let mut steps = Vec::new();
+    let mut pending: Vec<Step<'_>> = list
+        .iter()
+        .rev()
+        .map(|node| (node, ListOperator::Semi))
+        .collect();
+    while let Some((node, after)) = pending.pop() {
+        match &node.kind {
+            NodeKind::List { items } => {
+                let items = items.iter().rev();
+                pending.extend(items.map(|item| (&item.command, item.operator.unwrap_or(after))));
+            }
+            NodeKind::Empty | NodeKind::Comment { .. } => {}
+            _ => steps.push((node, after)),
+        }
+    }
+    steps
+}
+
+/// The commands and lists that are directly inside a node, in order.
+pub(super) fn children(node: &Node) -> Vec<&Node> {
+    match &node.kind {
+        NodeKind::List { items } => items.iter().map(|item| &item.command).collect(),
+        NodeKind::Pipeline { commands, .. } => commands.iter().collect(),
+        NodeKind::Negation { pipeline } | NodeKind::Time { pipeline, .. } => vec![pipeline],
+        NodeKind::If {
+            condition,
+            then_body,
+            else_body,
+            ..
+        } => [condition, then_body]
+            .into_iter()
+            .chain(else_body)
+            .map(|node| &**node)
+            .collect(),
+        NodeKind::While {
+            condition, body, ..
+        }
+        | NodeKind::Until {
+            condition, body, ..
+        } => vec![condition, body],
+        NodeKind::For { body, .. }
+        | NodeKind::ForArith { body, .. }
+        | NodeKind::Select { body, .. }
+        | NodeKind::Function { body, .. }
+        | NodeKind::Subshell { body, .. }
+        | NodeKind::BraceGroup { body, .. } => vec![body],
+        NodeKind::Case { patterns, .. } => patterns.iter().flat_map(|arm| &arm.body).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// Each node, and each command inside one.
+pub(super) fn descendants(nodes: &[Node]) -> impl Iterator<Item = &Node> {
+    let mut pending: Vec<&Node> = nodes.iter().collect();
+    std::iter::from_fn(move || {
+        let node = pending.pop()?;
+        pending.extend(children(node));
+        Some(node)
+    })
+}
+
+/// Each simple command, in a form that does not tell where it stands.
+pub(super) fn commands(nodes: &[Node]) -> impl Iterator<Item = String> {
+    descendants(nodes)
+        .filter(|node| matches!(node.kind, NodeKind::Command { .. }))
+        .map(Node::to_string)
+}
+
+/// Where a node ends. Its span falls short by what the parser dropped from its last word:
+/// continued lines, and the spacing of an array.
+pub(super) fn end(node: &Node, source: &[char]) -> usize {
+    let last = match &node.kind {
+        NodeKind::Word { value, .. } => return end_of_word(value, node.span.start, source),
+        // The target of `>&` is not kept as it was written.
+        NodeKind::Redirect { op, target, .. } if !op.contains(">&") && !op.contains("<&") => {
+            return match &target.kind {
+                NodeKind::Word { value, .. } => {
+                    end_of_word(value, node.span.start + op.len(), source)
+                }
+                _ => node.span.end,
+            };
+        }
+        NodeKind::Command {
+            assignments,
+            words,
+            redirects,
+        } => [assignments, words, redirects]
+            .into_iter()
+            .flatten()
+            .max_by_key(|part| part.span.start),
+        NodeKind::Subshell { redirects, .. } => redirects.last(),
+        NodeKind::Pipeline { .. } | NodeKind::Negation { .. } | NodeKind::Time { .. } => {
+            children(node).pop()
+        }
+        _ => compound_redirects(node).and_then(<[Node]>::last),
+    };
+    let last = last.filter(|last| !last.span.is_empty());
+    last.map_or(0, |last| end(last, source)).max(node.span.end)
+}
+
+fn end_of_word(word: &str, start: usize, source: &[char]) -> usize {
+    let mut rest = start..source.len();
+    for wanted in word.chars().filter(|c| !c.is_whitespace()) {
+        rest.find(|&index| source[index] == wanted);
+    }
+    rest.start
+}
+
+/// What is expanded first, and so can read the status of the command before.
+pub(super) fn opening(mut node: &Node) -> &Node {
+    loop {
+        node = match (&node.kind, children(node).first()) {
+            (NodeKind::Case { word, .. }, _) => return word,
+            (_, Some(first)) => first,
+            (_, None) => return node,
+        };
+    }
+}
+
+/// The redirects of a compound command that runs in the script's own shell. `None` for any other.
+pub(super) fn compound_redirects(node: &Node) -> Option<&[Node]> {
+    match &node.kind {
+        NodeKind::If { redirects, .. }
+        | NodeKind::While { redirects, .. }
+        | NodeKind::Until { redirects, .. }
+        | NodeKind::For { redirects, .. }
+        | NodeKind::ForArith { redirects, .. }
+        | NodeKind::Select { redirects, .. }
+        | NodeKind::Case { redirects, .. }
+        | NodeKind::BraceGroup { redirects, .. } => Some(redirects),
+        _ => None,
+    }
+}
+
+/// The words of a simple command, as they are written. It has none if it only sets variables.
+pub(super) fn words(node: &Node) -> Option<Vec<&str>> {
+    let NodeKind::Command { words, .. } = &node.kind else {
+        return None;
+    };
+    let words = words.iter().filter_map(|word| match &word.kind {
+        NodeKind::Word { value, .. } => Some(value.as_str()),
+        _ => None,
+    });
+    Some(words.collect())
+}
+
+pub(super) fn runs_one_of(node: &Node, programs: &[&str]) -> bool {
+    words(node).is_some_and(|words| words.first().is_some_and(|name| programs.contains(name)))
+}
+
+/// Whether its failure is the answer "no", as in `[ -f .env ] && . ./.env`.
+pub(super) fn is_question(node: &Node) -> bool {
+    match &node.kind {
+        NodeKind::Pipeline { commands, .. } => commands.last().is_some_and(is_question),
+        NodeKind::Negation { .. }
+        | NodeKind::ConditionalExpr { .. }
+        | NodeKind::ArithmeticCommand { .. } => true,
+        _ => match words(node).as_deref() {
+            Some([flag]) if flag.contains('$') => true,
+            Some(["command", "-v" | "-V", ..] | ["kill", "-0", ..]) => true,
+            Some([program, ..]) => [
+                "[", "test", "grep", "egrep", "fgrep", "rg", "pgrep", "which", "type", "hash", "ls",
+            ]
+            .contains(program),
+            _ => false,
+        },
+    }
+}
+
+/// Whether it acts on an answer, as the end of `curl "$url" && break` or `… && up=1` does.
+pub(super) fn steers(node: &Node) -> bool {
+    let jumps = |node| runs_one_of(node, &["break", "continue", "exit", "return", "false"]);
+    words(node).is_some_and(|words| matches!(words[..], [] | ["export", ..]))
+        || descendants(std::slice::from_ref(node)).any(jumps)
+}
+
+pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-'))
+}
+
+pub(super) fn kills(script: &str) -> bool {
+    identifiers(script).any(|word| matches!(word, "kill" | "pkill" | "killall"))
+}
+
+/// The words at the start of each `$(…)` and the like. It may hold a few more.
+pub(super) fn substituted(script: &str) -> impl Iterator<Item = &str> {
+    let opened = ["$(", "<(", "`"]
+        .into_iter()
+        .flat_map(|opener| script.split(opener).skip(1));
+    opened.flat_map(|rest| rest.split([')', '\n']).take(1).flat_map(identifiers))
+}
