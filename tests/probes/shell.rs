@@ -76,6 +76,9 @@ fn a_failure_is_seen_wherever_it_stands() {
         ("case a in a) false ;; esac; true", "from `false`"),
         ("false; true || exit $?", "from `false`"),
         ("for n in 1; do { continue; } || true; done; false; true", "from `false`"),
+        ("out=$(sh -c 'exit 2' | tail -1); echo \"$out\"", "exit 2 in the pipe"),
+        ("export out=\"$(false; echo é)\" && true", "from `false`"),
+        ("[ $(no-such-program | wc -l) = 0 ]", "exit 127"),
         ("cat <<END | sh | cat\nexit 4\nEND\n", "exit 4 in the pipe"),
         ("echo é \"a\\\nb\" > \"/no/such\\\n/file\"; true", "from `echo é"),
     ];
@@ -99,6 +102,9 @@ fn questions_retries_and_waivers_are_no_failure() {
         "todos() { grep TODO /dev/null | wc -l; }; [ $(todos) = 0 ]",
         "false; case $? in 1) ;; *) exit 1 ;; esac",
         "false | true; [ $${PIPESTATUS[0]} = 1 ]",
+        "n=$(grep TODO /dev/null | wc -l) m=$(cat nowhere 2>/dev/null | wc -l); [ $n$m = 00 ]",
+        "[ \"$(cat nowhere | wc -l)\" = 0 ] && [ $(echo a; :)$(echo b | cat) = ab ] && [ $((1 | 2)) = 3 ]",
+        "out=$(false | cat) || true; [ '$(a; b)' = \"\\$(a; b)\" ]",
         "false & wait || true",
         "true & (wait); wait",
         "sleep 60 | sleep 60 & kill $!; true",
@@ -116,6 +122,7 @@ fn a_string_that_cannot_be_read_is_not_run() {
             ("touch ran\nif true; then\nfi fi", "", "fail: cannot read the shell string: line 3"),
             (&nested, "", "fail: depth"),
             (&"touch ran;".repeat(14_000), "", "blocked: over 128 KiB"),
+            (&format!("touch ran; {}{}", "x=$(:|".repeat(400), ":)".repeat(400)), "", "blocked: over 16 deep"),
             (&":;".repeat(10_000), "", "pass"),
         ],
     );
@@ -149,6 +156,7 @@ fn a_watched_script_does_what_it_would_do_unwatched() {
         "for n in 1 2; do A; done; B",
         "case x in x) A;; esac; B",
         "{ A; } & wait; B",
+        "v=\"$( A )\"; B; echo \"$v\"",
     ];
     let script = select(leaves.to_vec()).prop_map(String::from).prop_recursive(4, 16, 2, move |inner| {
         (select(shapes.to_vec()), inner.clone(), inner)

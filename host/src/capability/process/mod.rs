@@ -54,7 +54,7 @@ pub(super) async fn execute(
     command: &Command,
     folder: &Path,
 ) -> Result<Output, Fault> {
-    let observer = Observer::start(command)?;
+    let observer = Observer::start(command).await?;
     let reaper = Reaper::start().map_err(unprepared)?;
     let mut output = wait_for(world, command, observer.as_ref(), folder, reaper).await?;
     if let Some(observer) = observer {

@@ -19,6 +19,8 @@ pub(super) struct Site {
     pub command: String,
     /// The last command, if it is a pipe.
     pub pipe_end: Option<String>,
+    /// For each of its commands, whether only a failure to start counts.
+    pub may_fail: Vec<bool>,
 }
 
 /// What the script does with a command's status.
@@ -36,52 +38,81 @@ pub(super) enum Fate {
     Inspected,
 }
 
+/// Who judges the output of the text that is being marked.
+#[derive(Clone, Copy, PartialEq)]
+enum Reader {
+    Check,
+    /// As in `n=$(grep -r TODO . | wc -l)`. A question's "no" is then no failure.
+    Variable,
+    /// As in `[ $(…) = 0 ]`. The command has judged it, if its programs could start.
+    Command,
+}
+
 impl Marked {
     /// The error says what could not be read.
     pub fn new(script: &str) -> Result<Self, String> {
-        let parse = |text: &str| rable::parse(text, script.contains("extglob"));
-        let nodes =
-            parse(script).map_err(|error| format!("line {}: {}", error.line(), error.message()))?;
+        let has_extglob = script.contains("extglob");
+        let nodes = rable::parse(script, has_extglob)
+            .map_err(|error| format!("line {}: {}", error.line(), error.message()))?;
         let functions = syntax::descendants(&nodes).filter_map(|node| match &node.kind {
             NodeKind::Function { name, .. } => Some(name.as_str()),
             _ => None,
         });
-        let mut marker = Marker {
-            source: script.chars().collect(),
-            copied: 0,
+        let facts = Facts {
             functions: functions.chain(["wait"]).collect(),
             substituted: syntax::substituted(script).collect(),
             kills: syntax::kills(script),
-            marked: Self {
-                text: String::new(),
-                sites: Vec::new(),
-            },
+            has_extglob,
         };
-        marker.list(&nodes, Fate::Kept);
-        marker.insert(marker.source.len(), "");
-
-        // A mark in the wrong place could make a command do something else.
-        let marked = parse(&marker.marked.text).unwrap_or_default();
-        let mut kept = syntax::commands(&marked);
-        if !syntax::commands(&nodes).all(|command| kept.any(|kept| kept == command)) {
-            return Err("its steps cannot be told apart".into());
-        }
-        Ok(marker.marked)
+        let mut sites = Vec::new();
+        let text = Marker::new(script, Reader::Check, &facts, &mut sites)
+            .run(&nodes)
+            .ok_or("its steps cannot be told apart")?;
+        Ok(Self { text, sites })
     }
 }
 
-/// Copies the script from start to end, and adds marks on the way.
+/// About the whole script.
+struct Facts<'a> {
+    functions: BTreeSet<&'a str>,
+    substituted: BTreeSet<&'a str>,
+    kills: bool,
+    has_extglob: bool,
+}
+
+/// Copies the script, or a `$(…)` in it, from start to end, and adds marks on the way.
 struct Marker<'a> {
     /// The parser counts in characters.
     source: Vec<char>,
     copied: usize,
-    functions: BTreeSet<&'a str>,
-    substituted: BTreeSet<&'a str>,
-    kills: bool,
-    marked: Marked,
+    text: String,
+    reader: Reader,
+    facts: &'a Facts<'a>,
+    sites: &'a mut Vec<Site>,
 }
 
-impl Marker<'_> {
+impl<'a> Marker<'a> {
+    fn new(source: &str, reader: Reader, facts: &'a Facts<'a>, sites: &'a mut Vec<Site>) -> Self {
+        Self {
+            source: source.chars().collect(),
+            copied: 0,
+            text: String::new(),
+            reader,
+            facts,
+            sites,
+        }
+    }
+
+    /// `None` if a word has changed: a mark in the wrong place could make a command do harm.
+    fn run(mut self, nodes: &[Node]) -> Option<String> {
+        self.list(nodes, Fate::Kept);
+        self.insert(self.source.len(), "");
+        let marked = rable::parse(&self.text, self.facts.has_extglob).ok()?;
+        let mut kept = syntax::plain_words(&marked);
+        let is_whole = syntax::plain_words(nodes).all(|word| kept.any(|kept| kept == word));
+        is_whole.then_some(self.text)
+    }
+
     fn list(&mut self, list: &[Node], fate: Fate) {
         let steps = syntax::steps(list);
         let is_joined = |step: &Step<'_>| matches!(step.1, ListOperator::And | ListOperator::Or);
@@ -140,7 +171,7 @@ impl Marker<'_> {
         let (first, last) = (chain[0].0, chain[chain.len() - 1].0);
         match chain {
             // With a mark, `kill $!` would end a shell and not the pipe's last command.
-            [_] if self.kills => self.inside(first, Fate::Kept),
+            [_] if self.facts.kills => self.inside(first, Fate::Kept),
             _ => self.chain(chain, Fate::Kept),
         }
         let mut rest = self.end(last)..self.source.len();
@@ -151,6 +182,7 @@ impl Marker<'_> {
             fate: Fate::Dropped,
             command: self.source[first.span.start..=ampersand].iter().collect(),
             pipe_end: None,
+            may_fail: vec![self.may_fail(last)],
         });
         self.insert(ampersand + 1, &format!(" {}; ", mark("job", site)));
     }
@@ -206,7 +238,7 @@ impl Marker<'_> {
     /// `fate` is that of the commands which can be the node's last.
     fn inside(&mut self, node: &Node, fate: Fate) {
         if let NodeKind::Function { name, body } = &node.kind
-            && self.substituted.contains(name.as_str())
+            && self.facts.substituted.contains(name.as_str())
         {
             // The script judges what `$(…)` prints.
             let captured = " { ((!BASH_SUBSHELL)) || local _dg_captured=1; ";
@@ -214,6 +246,12 @@ impl Marker<'_> {
             self.inside(body, Fate::Kept);
             self.insert(self.end(body), "; } ");
             return;
+        }
+        // Each level would be parsed again for each one around it.
+        if self.reader == Reader::Check {
+            for word in syntax::substitutions(node) {
+                self.substitution(word);
+            }
         }
         for (index, child) in syntax::children(node).into_iter().enumerate() {
             let fate = match (&node.kind, index) {
@@ -235,26 +273,59 @@ impl Marker<'_> {
         }
     }
 
+    fn substitution(&mut self, word: &Node) {
+        let text = self.text(word);
+        let Some((opener, script, closer)) = syntax::split_substitution(&text) else {
+            return;
+        };
+        // It is two, as in `$(a)$(b)`.
+        let Ok(nodes) = rable::parse(script, self.facts.has_extglob) else {
+            return;
+        };
+        let reader = if opener.contains('=') {
+            Reader::Variable
+        } else {
+            Reader::Command
+        };
+        if let Some(marked) = Marker::new(script, reader, self.facts, self.sites).run(&nodes) {
+            self.insert(word.span.start, &[opener, &marked, closer].concat());
+            self.copied = self.end(word);
+        }
+    }
+
     fn may_hold_marks(&self, node: &Node) -> bool {
+        if syntax::substitutions(node).next().is_some() {
+            return true;
+        }
         if let NodeKind::Pipeline { commands, .. } = &node.kind {
             return commands.iter().any(|command| self.may_hold_marks(command));
         }
         match syntax::words(node).as_deref() {
-            Some([program, ..]) => self.functions.contains(program) || program.contains('$'),
+            Some([program, ..]) => self.facts.functions.contains(program) || program.contains('$'),
             _ => !syntax::children(node).is_empty(),
+        }
+    }
+
+    fn may_fail(&self, node: &Node) -> bool {
+        match self.reader {
+            Reader::Check => false,
+            Reader::Variable => syntax::is_question(node) || syntax::hides_errors(node),
+            Reader::Command => true,
         }
     }
 
     fn open(&mut self, node: &Node, fate: Fate) -> usize {
         self.insert(node.span.start, " { ");
-        let pipe_end = match &node.kind {
-            NodeKind::Pipeline { commands, .. } => commands.last().map(|last| self.text(last)),
-            _ => None,
+        let commands = match &node.kind {
+            NodeKind::Pipeline { commands, .. } => commands,
+            _ => slice::from_ref(node),
         };
+        let pipe_end = commands[1..].last().map(|last| self.text(last));
         self.add(Site {
             fate,
             command: self.text(node),
             pipe_end,
+            may_fail: commands.iter().map(|node| self.may_fail(node)).collect(),
         })
     }
 
@@ -263,8 +334,8 @@ impl Marker<'_> {
     }
 
     fn add(&mut self, site: Site) -> usize {
-        self.marked.sites.push(site);
-        self.marked.sites.len() - 1
+        self.sites.push(site);
+        self.sites.len() - 1
     }
 
     fn end(&self, node: &Node) -> usize {
@@ -278,10 +349,10 @@ impl Marker<'_> {
 
     fn insert(&mut self, position: usize, text: &str) {
         if let Some(passed) = self.source.get(self.copied..position) {
-            self.marked.text.extend(passed);
+            self.text.extend(passed);
             self.copied = position;
         }
-        self.marked.text.push_str(text);
+        self.text.push_str(text);
     }
 }
 

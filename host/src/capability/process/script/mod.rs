@@ -24,6 +24,8 @@ use crate::{
 
 /// The most that Linux lets `sh -c` have.
 const MAX_SCRIPT: usize = 128 << 10;
+/// The parser reads a `$(…)` again for each one around it.
+const MAX_SUBSTITUTION_DEPTH: usize = 16;
 /// The parser recurses, for up to 1,000 levels.
 const STACK: usize = 64 << 20;
 
@@ -38,14 +40,15 @@ pub(super) struct Observer<'a> {
 
 impl<'a> Observer<'a> {
     /// `None` for a command that is not to be observed, or has nowhere to hide a failure.
-    pub fn start(command: &'a Command) -> Result<Option<Self>, Fault> {
+    pub async fn start(command: &'a Command) -> Result<Option<Self>, Fault> {
         let [shell, flag, script, rest @ ..] = &command.argv[..] else {
             return Ok(None);
         };
-        if !command.observed || shell != "sh" || flag != "-c" || !has_steps(script) {
+        if !command.observed || shell != "sh" || flag != "-c" || !syntax::has_steps(script) {
             return Ok(None);
         }
-        let Marked { text, sites } = mark(script)?;
+        let source = script.clone();
+        let Marked { text, sites } = task::blocking(move || mark(&source)).await?;
         Ok(Some(Self {
             script,
             sites,
@@ -75,13 +78,6 @@ impl<'a> Observer<'a> {
     }
 }
 
-fn has_steps(script: &str) -> bool {
-    script
-        .trim()
-        .replace("&&", "")
-        .contains(['|', ';', '\n', '&'])
-}
-
 fn holding(script: &str) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     write!(file, "{script}\0")?;
@@ -94,6 +90,11 @@ fn mark(script: &str) -> Result<Marked, Fault> {
         return Err(Fault::TooLarge(
             "the shell string is over 128 KiB; move it to a file".into(),
         ));
+    }
+    if syntax::substitution_depth(script) > MAX_SUBSTITUTION_DEPTH {
+        return Err(Fault::TooLarge(format!(
+            "the shell string nests `$(…)` over {MAX_SUBSTITUTION_DEPTH} deep; move it to a file"
+        )));
     }
     if script.contains('\0') {
         return Err(Fault::Invalid(

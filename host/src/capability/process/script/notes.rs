@@ -88,8 +88,12 @@ impl<'a> Note<'a> {
         let mut failures = Vec::new();
         if let Some(end) = &self.site.pipe_end {
             // If its last command failed too, the pipe has not lost the failure.
-            let is_lost = |code: i32| code != 0 && (self.status == 0 || never_started(code));
-            let lost = self.earlier.iter().copied().filter(|&code| is_lost(code));
+            let earlier = self.earlier.iter().zip(&self.site.may_fail);
+            let lost = earlier
+                .filter(|&(&code, &may_fail)| {
+                    never_started(code) || code != 0 && !may_fail && self.status == 0
+                })
+                .map(|(&code, _)| code);
             failures.extend(
                 lost.filter(|&code| !excuses.cover_in_pipe(code, end))
                     .map(|code| failure(code, "in the pipe to", end)),
@@ -98,6 +102,7 @@ impl<'a> Note<'a> {
         let command = &self.site.command;
         if self.site.fate == Fate::Dropped
             && self.status != 0
+            && (self.site.may_fail.last() != Some(&true) || never_started(self.status))
             && !excuses.cover_in_list(self.status, command)
         {
             failures.push(failure(self.status, "from", command));

@@ -69,11 +69,76 @@ pub(super) fn descendants(nodes: &[Node]) -> impl Iterator<Item = &Node> {
     })
 }
 
-/// Each simple command, in a form that does not tell where it stands.
-pub(super) fn commands(nodes: &[Node]) -> impl Iterator<Item = String> {
+/// A simple command's assignments, words and redirects.
+fn parts(node: &Node) -> impl Iterator<Item = &Node> {
+    let lists = match &node.kind {
+        NodeKind::Command {
+            assignments,
+            words,
+            redirects,
+        } => vec![assignments, words, redirects],
+        _ => Vec::new(),
+    };
+    lists.into_iter().flatten()
+}
+
+/// The words of a simple command that are one `$(…)` with several steps, or assign one.
+pub(super) fn substitutions(node: &Node) -> impl Iterator<Item = &Node> {
+    parts(node).filter(|part| is_substitution(part))
+}
+
+/// The other parts of every simple command, in a form that does not tell where they stand.
+pub(super) fn plain_words(nodes: &[Node]) -> impl Iterator<Item = String> {
     descendants(nodes)
-        .filter(|node| matches!(node.kind, NodeKind::Command { .. }))
+        .flat_map(parts)
+        .filter(|part| !is_substitution(part))
         .map(Node::to_string)
+}
+
+fn is_substitution(word: &Node) -> bool {
+    matches!(&word.kind, NodeKind::Word { value, .. } if split_substitution(value).is_some())
+}
+
+/// Such as `name="$(`, the script, and `)"`.
+pub(super) fn split_substitution(word: &str) -> Option<(&str, &str, &str)> {
+    let (before, rest) = word.split_once("$(")?;
+    let closer = if before.ends_with('"') { ")\"" } else { ")" };
+    let script = rest.strip_suffix(closer)?;
+    let name = before.strip_suffix('"').unwrap_or(before);
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_whole = name.is_empty() || name.strip_suffix('=').is_some_and(is_name);
+    // `$((` is arithmetic. Bash 5.2 loses a `;` that follows a here-document in `$(…)`.
+    (is_whole && !script.starts_with('(') && !script.contains("<<") && has_steps(script))
+        .then(|| (&word[..before.len() + 2], script, closer))
+}
+
+/// Whether it may be a pipe or a list that can lose a failure.
+pub(super) fn has_steps(script: &str) -> bool {
+    script
+        .trim()
+        .replace("&&", "")
+        .contains(['|', ';', '\n', '&'])
+}
+
+/// How deep `$(…)` and the like are nested, if quotes hold no stray brackets.
+pub(super) fn substitution_depth(script: &str) -> usize {
+    let (mut open, mut deepest) = (vec![0], 0);
+    for pair in script.as_bytes().windows(2) {
+        let depth = open.last().copied().unwrap_or_default();
+        match pair {
+            [b'$' | b'<' | b'>', b'('] => open.push(depth + 1),
+            [_, b'('] => open.push(depth),
+            [_, b')'] => drop(open.pop()),
+            _ => deepest = deepest.max(depth),
+        }
+    }
+    deepest
+}
+
+/// Whoever redirects a command's errors expects some.
+pub(super) fn hides_errors(node: &Node) -> bool {
+    parts(node)
+        .any(|part| matches!(&part.kind, NodeKind::Redirect { fd: 2, op, .. } if !op.contains('&')))
 }
 
 /// Where a node ends. Its span falls short by what the parser dropped from its last word:
@@ -90,14 +155,7 @@ pub(super) fn end(node: &Node, source: &[char]) -> usize {
                 _ => node.span.end,
             };
         }
-        NodeKind::Command {
-            assignments,
-            words,
-            redirects,
-        } => [assignments, words, redirects]
-            .into_iter()
-            .flatten()
-            .max_by_key(|part| part.span.start),
+        NodeKind::Command { .. } => parts(node).max_by_key(|part| part.span.start),
         NodeKind::Subshell { redirects, .. } => redirects.last(),
         NodeKind::Pipeline { .. } | NodeKind::Negation { .. } | NodeKind::Time { .. } => {
             children(node).pop()
