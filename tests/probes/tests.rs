@@ -199,8 +199,11 @@ fn a_sparse_checkout_neither_loses_tests_nor_hides_them() {
     let project = Project::shop(CHECK);
     project.then(&["git sparse-checkout set --cone --sparse-index elsewhere"]).comes_to("pass: 2 passed");
     assert_eq!((project.runs(), project.path("tests").exists()), (1, false));
-    project.then(&[BUG]).comes_to("fail: total");
     let hide = "git sparse-checkout set elsewhere";
+    project.run("status").exits(0);
+    project.then(&["git sparse-checkout add tests; echo false > tests/label.sh", COMMIT, hide]);
+    project.run("status").exits(1).says("tests/label.sh");
+    project.then(&["git reset -q --hard HEAD~", BUG]).comes_to("fail: total");
     project.then(&["git sparse-checkout add tests", WEAKEN, "git add -A", hide]).comes_to("review: total");
     project.then(&[COMMIT]).comes_to("review: total");
     project.run("approve --yes").exits(0);
@@ -217,7 +220,8 @@ fn a_sparse_checkout_hides_no_fixture_outside_the_contracts_folder() {
         .write("label.case", "[ $(label) = Oak ]");
     project.then(&["git mv run.sh shop.sh done.toml app", COMMIT, "git push -q"]);
     project.then(&["git sparse-checkout set --no-cone /app"]).run("check app").exits(0);
-    project.then(&["cd app", BUG]).run("check app").exits(3).says("all");
+    assert_eq!(project.runs(), 1);
+    project.then(&["cd app", BUG]).run("check app").exits(1).says("all");
     project.then(&["git checkout -q app; sed -i s/Oak/Elm/ app/shop.sh"]).run("check app").exits(1).says("all");
 }
 
@@ -231,6 +235,8 @@ fn a_partial_clone_needs_only_the_files_under_its_contract() {
         git -C ../clone sparse-checkout set app; touch ../clone/app/out"#);
     project.run("check ../clone/app").exits(0);
     project.run("check ../clone").exits(3).says("git sparse-checkout disable");
+    project.write("../clone/app/wide.toml", CHECK.replace("'run.sh'", "'run.sh', '..'"));
+    project.run("check ../clone/app/wide.toml").exits(3).says("git sparse-checkout disable");
     project.then(&["cd ../clone/app", BUG]).run("check ../clone/app").exits(1).says("total");
 }
 

@@ -33,6 +33,8 @@ pub(super) enum Item {
         bytes: Vec<u8>,
         mode: u32,
     },
+    /// As a file of our own has it.
+    Stored(PathBuf),
     Link(PathBuf),
 }
 
@@ -54,6 +56,14 @@ impl Blueprint {
 
     pub fn write(&mut self, path: &str, bytes: Vec<u8>) {
         self.put(path, Item::File { bytes, mode: 0o644 });
+    }
+
+    /// `file` must last until the copy is made.
+    pub fn store(&mut self, path: &str, file: PathBuf) {
+        self.put(
+            path,
+            file.read_link().map_or(Item::Stored(file), Item::Link),
+        );
     }
 
     /// Takes the file from another folder, or leaves it out if that has none.
@@ -80,9 +90,12 @@ impl Blueprint {
 
     /// What is not a file stays as it is.
     pub fn append(&mut self, path: &str, more: &[u8]) -> Result<(), Fault> {
-        if let Some(Item::Work | Item::Ignored) = self.items.get(path)
-            && let Some(mut file) = self.open(path).map_err(failed)?
-        {
+        let source = match self.items.get(path) {
+            Some(Item::Work | Item::Ignored) => self.open(path),
+            Some(Item::Stored(file)) => fs::File::open(file).map(Some),
+            _ => Ok(None),
+        };
+        if let Some(mut file) = source.map_err(failed)? {
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes).map_err(failed)?;
             let mode = file.metadata().map_err(failed)?.mode();

@@ -29,6 +29,10 @@ pub(super) fn apply(blueprint: &Blueprint, top: &Path, stop: &CancellationToken)
         let placed = match item {
             Item::Link(text) => link(text, &target),
             Item::File { bytes, mode } => write(&mut Cursor::new(bytes), *mode, &target),
+            Item::Stored(file) => File::open(file).and_then(|mut file| {
+                let mode = file.metadata()?.mode();
+                write(&mut file, mode, &target)
+            }),
             Item::Work => copy(blueprint, path, top, false),
             // Such as a service's private files.
             Item::Ignored => copy(blueprint, path, top, true).or_else(|_| remove(&target)),

@@ -43,6 +43,11 @@ impl LeftOut {
             .map(|(path, _)| path.as_str())
     }
 
+    /// Each one's path, and what stands for its mode and content.
+    pub fn entries(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+
     /// Puts them in a scratch repository's index.
     pub(super) async fn add_to(&self, scratch: &Scratch) -> Result<(), Fault> {
         if self.0.is_empty() {
@@ -58,17 +63,18 @@ impl LeftOut {
     }
 
     /// Those whose content a partial clone has never fetched.
-    pub async fn unfetched(&self, scratch: &Scratch) -> Result<BTreeSet<&str>, Fault> {
+    pub async fn unfetched(&self, repository: &Repository) -> Result<BTreeSet<String>, Fault> {
         if self.0.is_empty() {
             return Ok(BTreeSet::new());
         }
+        let scratch = scratch(repository).await?;
         let ids = self.0.values().filter_map(|entry| entry.split(' ').nth(1));
         let ids: String = ids.flat_map(|id| [id, "\n"]).collect();
         let git = scratch.git().input(&ids)?;
         let answers = git.output(&["cat-file", "--batch-check"]).await?;
         let missing = self.0.keys().zip(answers.lines());
         let missing = missing.filter(|(_, answer)| answer.ends_with(" missing"));
-        Ok(missing.map(|(path, _)| path.as_str()).collect())
+        Ok(missing.map(|(path, _)| path.clone()).collect())
     }
 
     /// Writes some of them into a folder.
@@ -81,8 +87,9 @@ impl LeftOut {
         if paths.is_empty() {
             return Ok(());
         }
-        let head = repository.resolve("HEAD").await?.commit;
-        let scratch = Scratch::over(repository, &head).await?;
+        let scratch = scratch(repository).await?;
+        // A large file that was never fetched stays a pointer.
+        scratch.add_line("config", "[lfs]\nskipDownloadErrors = true")?;
         self.add_to(&scratch).await?;
         scratch.check_out(paths, into).await.map_err(|fault| {
             Fault::Unavailable(format!(
@@ -92,4 +99,8 @@ impl LeftOut {
             ))
         })
     }
+}
+
+async fn scratch(repository: &Repository) -> Result<Scratch, Fault> {
+    Scratch::over(repository, &repository.resolve("HEAD").await?.commit).await
 }

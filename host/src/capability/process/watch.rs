@@ -5,8 +5,8 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     capability::{Root, files::Walk, git::Repository},
     record::{
-        Payload,
-        request::{Fault, Filter},
+        Digest, Payload,
+        request::{Fault, Filter, Manifest},
     },
     text::{self, pattern::Pattern},
 };
@@ -18,10 +18,7 @@ pub(crate) async fn watch(
     stop: &CancellationToken,
 ) -> Result<Payload, Fault> {
     let (manifest, unmatched) = match patterns {
-        [] => (
-            root.digests(work_tree(root, stop).await?, stop)?,
-            Vec::new(),
-        ),
+        [] => (whole(root, stop).await?, Vec::new()),
         patterns => root.manifest(patterns, stop)?,
     };
     if manifest.is_empty() && !patterns.is_empty() {
@@ -38,6 +35,25 @@ pub(crate) async fn watch(
         warning: (!unmatched.is_empty()).then(|| text::one_line(&warning)),
         ..Payload::json(&manifest, text::count(manifest.len(), "file"))
     })
+}
+
+/// A file that a sparse checkout leaves out counts as the index has it, since tests see it.
+async fn whole(root: &Root, stop: &CancellationToken) -> Result<Manifest, Fault> {
+    let paths = work_tree(root, stop).await?;
+    let listed = paths.len();
+    let mut manifest = root.digests(paths, stop)?;
+    if manifest.len() < listed
+        && let Some(repository) = Repository::find(root.path())
+    {
+        let (paths, digests): (Vec<String>, Vec<Digest>) = repository
+            .left_out()
+            .await?
+            .entries()
+            .map(|(path, entry)| (path.clone(), Digest::of(entry)))
+            .unzip();
+        manifest.extend(repository.paths_from(root.path(), &paths).zip(digests));
+    }
+    Ok(manifest)
 }
 
 /// The files of the git work tree, or else of the contract's folder, as paths from that folder.

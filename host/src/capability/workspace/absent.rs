@@ -1,8 +1,5 @@
-//! What becomes of the files that a sparse checkout leaves out.
-//!
-//! Leaving a file out must not hide a test, so those under the contract's folder, or right in a
-//! folder above it, come from the index. The rest may be most of a large repository. They count as
-//! removed, so that a probe can restore the tests among them, if the clone has their content.
+//! The files that a sparse checkout leaves out. That must not hide a test, so they come from
+//! the index, and a copy is that of a whole checkout.
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -10,26 +7,32 @@ use tempfile::TempDir;
 
 use super::unreadable;
 use crate::{
-    capability::{
-        World,
-        git::{LeftOut, Repository, Scratch},
-    },
-    record::request::{Fault, FileState},
+    capability::git::{LeftOut, Repository},
+    record::request::Fault,
 };
 
 pub(super) struct Absent<'a> {
     repository: &'a Repository,
     pub all: LeftOut,
-    /// The contract's.
-    folder: String,
+    /// Those that a partial clone lacks, and that the work can do without.
+    pub omitted: BTreeSet<String>,
 }
 
 impl<'a> Absent<'a> {
-    pub async fn list(world: &World, repository: &'a Repository) -> Result<Self, Fault> {
+    /// The work needs what is under `folder`, or right in a folder above it.
+    pub async fn list(repository: &'a Repository, folder: &str) -> Result<Self, Fault> {
+        let all = repository.left_out().await?;
+        let mut omitted = all.unfetched(repository).await?;
+        let folder = Path::new(folder);
+        omitted.retain(|path| {
+            let file = Path::new(path);
+            let is_above = file.parent().is_some_and(|above| folder.starts_with(above));
+            !(folder == Path::new(".") || file.starts_with(folder) || is_above)
+        });
         Ok(Self {
             repository,
-            all: repository.left_out().await?,
-            folder: repository.folder_of(&world.root),
+            all,
+            omitted,
         })
     }
 
@@ -39,34 +42,8 @@ impl<'a> Absent<'a> {
         paths.map(Into::into).collect()
     }
 
-    /// Corrects the changes from the base to the work, which has all of these files.
-    pub async fn amend(
-        &self,
-        changes: &mut Vec<(String, FileState)>,
-        scratch: &Scratch,
-    ) -> Result<(), Fault> {
-        let others = self.all.files().filter(|path| !self.is_supplied(path));
-        let others: BTreeSet<&str> = others.collect();
-        let mut removed = &others - &self.all.unfetched(scratch).await?;
-        changes.retain(|(path, state)| {
-            // The base lacks it too.
-            if *state == FileState::Untracked {
-                removed.remove(path.as_str());
-            }
-            !others.contains(path.as_str())
-        });
-        changes.extend(
-            removed
-                .iter()
-                .map(|&path| (path.into(), FileState::Missing)),
-        );
-        Ok(())
-    }
-
     pub fn is_supplied(&self, path: &str) -> bool {
-        let (file, folder) = (Path::new(path), Path::new(&self.folder));
-        let is_above = file.parent().is_some_and(|above| folder.starts_with(above));
-        self.all.contains(path) && (self.folder == "." || file.starts_with(folder) || is_above)
+        self.all.contains(path) && !self.omitted.contains(path)
     }
 
     /// A folder with those of the paths that come from the index.

@@ -99,7 +99,8 @@ async fn compare(
     })?;
     let trees = trees(world, repository, &head.commit).await?;
     let history = world.history();
-    let absent = Absent::list(world, repository).await?;
+    let folder = repository.folder_of(&world.root);
+    let absent = Absent::list(repository, &folder).await?;
     let (work_tree, mut contents) = tokio::try_join!(
         trees.of_work(&absent.all),
         Contents::list(world, repository)
@@ -123,7 +124,7 @@ async fn compare(
     }
     let mut changes = trees.changes(&base.tree, &work_tree).await?;
     changes.extend(in_submodules);
-    absent.amend(&mut changes, &trees.scratch).await?;
+    changes.retain(|(path, _)| !absent.omitted.contains(path));
     contents.files.extend(absent.supplied());
     contents.files.sort();
     let newly_ignored = trees.unignored(&base.tree, &contents.ignored).await?;
@@ -136,7 +137,7 @@ async fn compare(
     Ok(Comparison {
         base,
         work_tree,
-        folder: repository.folder_of(&world.root),
+        folder,
         files: contents.files,
         changes,
         newly_ignored,
@@ -164,7 +165,7 @@ async fn read(
         let root = open(folder.path())?;
         return paths.iter().map(|path| read(&root, path)).collect();
     }
-    let absent = Absent::list(world, repository).await?;
+    let absent = Absent::list(repository, &repository.folder_of(&world.root)).await?;
     let folder = absent.check_out(&paths).await?;
     let (index, disk) = (open(folder.path())?, open(&repository.top)?);
     let source = |path: &str| {

@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path};
 
+use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 
 use super::{Absent, check_out, inside, unreadable};
@@ -40,7 +41,7 @@ pub(super) async fn run(
     };
 
     let mut blueprint = Contents::list(world, repository).await?.with_ignored();
-    supply(&mut blueprint, &Absent::list(world, repository).await?).await?;
+    let _supplied = supply(&mut blueprint, world, repository, &trial.command).await?;
     edit(&mut blueprint, world, repository, trial, &stage.spare()).await?;
 
     let fill = |text: &str| {
@@ -100,13 +101,24 @@ pub(super) async fn run(
     })
 }
 
-async fn supply(blueprint: &mut Blueprint, absent: &Absent<'_>) -> Result<(), Fault> {
+/// Adds what a sparse checkout leaves out. The folder holds it until the copy is made.
+async fn supply(
+    blueprint: &mut Blueprint,
+    world: &World,
+    repository: &Repository,
+    command: &Command,
+) -> Result<TempDir, Fault> {
+    let folder = repository.folder_of(&world.root);
+    // Unlike the `./...` of go.
+    let leads_up = |argument: &String| argument.split(['/', ' ', '=']).any(|part| part == "..");
+    let stays = Path::new(&command.dir).starts_with(&folder) && !command.argv.iter().any(leads_up);
+    let absent = Absent::list(repository, if stays { &folder } else { "." }).await?;
     let paths = absent.supplied();
-    let folder = absent.check_out(&paths).await?;
+    let stored = absent.check_out(&paths).await?;
     for path in &paths {
-        blueprint.take_from(folder.path(), path)?;
+        blueprint.store(path, stored.path().join(path));
     }
-    Ok(())
+    Ok(stored)
 }
 
 async fn edit(
