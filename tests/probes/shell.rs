@@ -79,6 +79,23 @@ fn a_failure_is_seen_wherever_it_stands() {
         ("out=$(sh -c 'exit 2' | tail -1); echo \"$out\"", "exit 2 in the pipe"),
         ("export out=\"$(false; echo é)\" && true", "from `false`"),
         ("[ $(no-such-program | wc -l) = 0 ]", "exit 127"),
+        ("export out=$(false); true", "from `false`"),
+        ("true; test -z \"$(no-such-program -l .)\"", "exit 127"),
+        ("out=$(false --grep smoke); true", "from `out="),
+        ("out=$(false | grep passed); true", "in the pipe"),
+        ("! cat nowhere | grep -q ERROR", "in the pipe"),
+        ("for program in false; do $program && echo ok; done; true", "from `$program`"),
+        ("lint() { false; true; }; lint | tee lint.log; n=$(wc -l < lint.log)", "from `false`"),
+        ("false && { true || exit 1; }; true", "from `false`"),
+        ("false\ntrap 'code=$?; exit $code' EXIT\ntrue", "from `false`"),
+        ("false; true # with no set +e", "from `false`"),
+        ("sleep 60 & (exit 137); kill $!", "exit 137"),
+        ("(echo Broken pipe >&2; false) | sed s/a/b/", "in the pipe"),
+        ("log() { [ -d . ] && false; }; log; true", "from `false`"),
+        ("([ -d . ] && exit 3); true", "exit 3"),
+        ("set +e; true; set -e; false && true; true", "from `false`"),
+        ("false && out=$(true); true", "from `false`"),
+        ("sleep 60 & server=$!; false | cat & wait $!; kill $server", "from `false`"),
         ("cat <<END | sh | cat\nexit 4\nEND\n", "exit 4 in the pipe"),
         ("echo é \"a\\\nb\" > \"/no/such\\\n/file\"; true", "from `echo é"),
     ];
@@ -97,7 +114,7 @@ fn questions_retries_and_waivers_are_no_failure() {
         "for n in 1 2; do (exit $((2 - n))) && break; done; true",
         "(exit 1) && up=1; [ -z \"$up\" ]",
         "[ -f .env ] && . ./.env; command -v no-such-program && echo found; true",
-        "loud=false; $loud && echo; echo a | grep -q b && echo found; true",
+        "has() { command -v \"$1\"; }; has no-such-program && echo; echo a | grep -q b && echo found; true",
         "echo a > lines; while read -r line; do [ $line = b ] && echo; done 2>&1 < lines; true",
         "todos() { grep TODO /dev/null | wc -l; }; [ $(todos) = 0 ]",
         "false; case $? in 1) ;; *) exit 1 ;; esac",
@@ -105,11 +122,32 @@ fn questions_retries_and_waivers_are_no_failure() {
         "n=$(grep TODO /dev/null | wc -l) m=$(cat nowhere 2>/dev/null | wc -l); [ $n$m = 00 ]",
         "[ \"$(cat nowhere | wc -l)\" = 0 ] && [ $(echo a; :)$(echo b | cat) = ab ] && [ $((1 | 2)) = 3 ]",
         "out=$(false | cat) || true; [ '$(a; b)' = \"\\$(a; b)\" ]",
+        "log() { [ -n \"$loud\" ] && echo \"$@\"; }; log hi; ([ -f .env ] && cat .env); true",
+        "echo a | while read -r name; do [ -d $name ] && echo $name; done | sort",
+        "found=$(command -v no-such-program); n=$(echo /dev/null | xargs grep TODO | wc -l); true",
+        "n=0; until cat up$n | grep -q yes; do echo yes > up$((n += 1)); done",
+        "step() { true | cat; }; export -f step; bash -c step",
+        "alias step=true\nstep",
+        "set -o pipefail; [ \"$(echo {a,b})\" = 'a b' ]",
+        "false | cat || exit 0",
+        "sleep 60 & kill $(jobs -p); wait $!; echo a > file; [ $(< file) = a ]",
+        "rm nowhere 2>/dev/null; yes | cat > /dev/null & kill $!; wait",
         "false & wait || true",
         "true & (wait); wait",
         "sleep 60 | sleep 60 & kill $!; true",
     ];
     scripts(&Project::new(), &cases.map(|script| (script, "", "pass")));
+}
+
+#[test]
+fn a_program_that_is_missing_from_a_substitution_blocks() {
+    scripts(
+        &Project::new(),
+        &[
+            ("test -z \"$(no-such-program -l .)\"", "", "unavailable: no-such-program"),
+            ("test -z \"$(no-such-program -l .)\"", "shell = 'sh'", "pass"),
+        ],
+    );
 }
 
 #[test]

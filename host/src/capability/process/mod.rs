@@ -57,10 +57,11 @@ pub(super) async fn execute(
     let observer = Observer::start(command).await?;
     let reaper = Reaper::start().map_err(unprepared)?;
     let mut output = wait_for(world, command, observer.as_ref(), folder, reaper).await?;
+    let has_marks = observer.is_some();
     if let Some(observer) = observer {
         output.hidden_failures = observer.finish(&output.stderr).map_err(unprepared)?;
     }
-    match missing_program(command, &output) {
+    match missing_program(command, &output, has_marks) {
         Some(complaint) => Err(Fault::Unavailable(format!(
             "{complaint}; install it, or put it on PATH"
         ))),
@@ -74,8 +75,17 @@ fn unprepared(error: io::Error) -> Fault {
 
 /// The shell's complaint that a program is missing. A script may exit with 127
 /// too, and only the shell's words tell the two apart.
-fn missing_program(command: &Command, output: &Output) -> Option<String> {
-    if command.argv.first()? != "sh" || !matches!(output.exit, Exit::Code(127)) {
+fn missing_program(command: &Command, output: &Output, has_marks: bool) -> Option<String> {
+    let [shell, arguments @ ..] = &command.argv[..] else {
+        return None;
+    };
+    // `test -z "$(gofmt -l .)"` succeeds where there is no gofmt.
+    let may_lose_it = command.observed
+        && !has_marks
+        && arguments
+            .get(1)
+            .is_some_and(|script| script.contains("$(") || script.contains('`'));
+    if shell != "sh" || !(may_lose_it || matches!(output.exit, Exit::Code(127))) {
         return None;
     }
     let stderr = String::from_utf8_lossy(&output.stderr);

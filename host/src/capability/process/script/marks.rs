@@ -2,11 +2,15 @@
 //!
 //! A mark leaves `$?`, `$_` and the line numbers as they were. `observer.sh` defines them.
 
-use std::{collections::BTreeSet, slice};
+use std::{mem, slice};
 
 use rable::{ListOperator, Node, NodeKind};
 
-use super::syntax::{self, Step};
+use super::{
+    intent::{self, Intent},
+    site::{Context, Fate, Reader, Site},
+    syntax::{self, Step},
+};
 
 pub(super) struct Marked {
     pub text: String,
@@ -14,70 +18,17 @@ pub(super) struct Marked {
     pub sites: Vec<Site>,
 }
 
-pub(super) struct Site {
-    pub fate: Fate,
-    pub command: String,
-    /// The last command, if it is a pipe.
-    pub pipe_end: Option<String>,
-    /// For each of its commands, whether only a failure to start counts.
-    pub may_fail: Vec<bool>,
-}
-
-/// What the script does with a command's status.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fate {
-    /// It becomes the status of what the command is in.
-    Kept,
-    /// Nothing looks at it.
-    Dropped,
-    /// By `if`, `!`, `||`, `$?` and the like.
-    Tested,
-    /// The script says that it may fail, as with `|| true`.
-    Waived,
-    /// The script reads `PIPESTATUS`, which a mark would change.
-    Inspected,
-}
-
-/// Who judges the output of the text that is being marked.
-#[derive(Clone, Copy, PartialEq)]
-enum Reader {
-    Check,
-    /// As in `n=$(grep -r TODO . | wc -l)`. A question's "no" is then no failure.
-    Variable,
-    /// As in `[ $(…) = 0 ]`. The command has judged it, if its programs could start.
-    Command,
-}
-
 impl Marked {
     /// The error says what could not be read.
     pub fn new(script: &str) -> Result<Self, String> {
-        let has_extglob = script.contains("extglob");
-        let nodes = rable::parse(script, has_extglob)
+        let nodes = syntax::parse(script)
             .map_err(|error| format!("line {}: {}", error.line(), error.message()))?;
-        let functions = syntax::descendants(&nodes).filter_map(|node| match &node.kind {
-            NodeKind::Function { name, .. } => Some(name.as_str()),
-            _ => None,
-        });
-        let facts = Facts {
-            functions: functions.chain(["wait"]).collect(),
-            substituted: syntax::substituted(script).collect(),
-            kills: syntax::kills(script),
-            has_extglob,
-        };
-        let mut sites = Vec::new();
-        let text = Marker::new(script, Reader::Check, &facts, &mut sites)
-            .run(&nodes)
+        let (intent, mut sites) = (Intent::of(script, &nodes), Vec::new());
+        let text = Marker::new(script, Context::new(&intent), &mut sites)
+            .run(&nodes, Fate::Kept)
             .ok_or("its steps cannot be told apart")?;
         Ok(Self { text, sites })
     }
-}
-
-/// About the whole script.
-struct Facts<'a> {
-    functions: BTreeSet<&'a str>,
-    substituted: BTreeSet<&'a str>,
-    kills: bool,
-    has_extglob: bool,
 }
 
 /// Copies the script, or a `$(…)` in it, from start to end, and adds marks on the way.
@@ -86,28 +37,26 @@ struct Marker<'a> {
     source: Vec<char>,
     copied: usize,
     text: String,
-    reader: Reader,
-    facts: &'a Facts<'a>,
+    context: Context<'a>,
     sites: &'a mut Vec<Site>,
 }
 
 impl<'a> Marker<'a> {
-    fn new(source: &str, reader: Reader, facts: &'a Facts<'a>, sites: &'a mut Vec<Site>) -> Self {
+    fn new(source: &str, context: Context<'a>, sites: &'a mut Vec<Site>) -> Self {
         Self {
             source: source.chars().collect(),
             copied: 0,
             text: String::new(),
-            reader,
-            facts,
+            context,
             sites,
         }
     }
 
     /// `None` if a word has changed: a mark in the wrong place could make a command do harm.
-    fn run(mut self, nodes: &[Node]) -> Option<String> {
-        self.list(nodes, Fate::Kept);
+    fn run(mut self, nodes: &[Node], fate: Fate) -> Option<String> {
+        self.list(nodes, fate);
         self.insert(self.source.len(), "");
-        let marked = rable::parse(&self.text, self.facts.has_extglob).ok()?;
+        let marked = syntax::parse(&self.text).ok()?;
         let mut kept = syntax::plain_words(&marked);
         let is_whole = syntax::plain_words(nodes).all(|word| kept.any(|kept| kept == word));
         is_whole.then_some(self.text)
@@ -115,8 +64,7 @@ impl<'a> Marker<'a> {
 
     fn list(&mut self, list: &[Node], fate: Fate) {
         let steps = syntax::steps(list);
-        let is_joined = |step: &Step<'_>| matches!(step.1, ListOperator::And | ListOperator::Or);
-        let mut chains = steps.split_inclusive(|step| !is_joined(step)).peekable();
+        let mut chains = syntax::chains(&steps).peekable();
         while let Some(chain) = chains.next() {
             let next = chains.peek().map(|next| next[0].0);
             match (chain[chain.len() - 1].1, next) {
@@ -130,6 +78,11 @@ impl<'a> Marker<'a> {
     /// How a command reads the status before it. To print it is not to test it.
     fn reading(&self, command: &Node) -> Option<Fate> {
         let opening = syntax::opening(command);
+        if matches!(opening.kind, NodeKind::Function { .. })
+            || syntax::runs_one_of(opening, &["trap"])
+        {
+            return None;
+        }
         let text = self.text(opening);
         if text.contains("PIPESTATUS") {
             return Some(Fate::Inspected);
@@ -144,7 +97,7 @@ impl<'a> Marker<'a> {
             return;
         };
         // `build && test; more` loses a failure of the build too.
-        let is_lost = fate == Fate::Dropped && !earlier.is_empty() && !syntax::steers(last);
+        let is_lost = fate == Fate::Dropped && !earlier.is_empty() && !intent::steers(last);
         let mut fates = vec![fate];
         // What runs if this one fails.
         let mut handler = None;
@@ -154,10 +107,8 @@ impl<'a> Marker<'a> {
             }
             fates.push(match handler {
                 _ if self.reading(next) == Some(Fate::Inspected) => Fate::Inspected,
-                Some(handler) if syntax::runs_one_of(handler, &["true", ":", "echo"]) => {
-                    Fate::Waived
-                }
-                None if is_lost && !syntax::is_question(pipeline) => Fate::Dropped,
+                Some(handler) if intent::waives(handler) => Fate::Waived,
+                None if is_lost && !self.context.intent.is_question(pipeline) => Fate::Dropped,
                 _ => Fate::Tested,
             });
         }
@@ -169,11 +120,21 @@ impl<'a> Marker<'a> {
     /// Its status is known only once the script waits for it.
     fn job(&mut self, chain: &[Step<'_>]) {
         let (first, last) = (chain[0].0, chain[chain.len() - 1].0);
-        match chain {
-            // With a mark, `kill $!` would end a shell and not the pipe's last command.
-            [_] if self.facts.kills => self.inside(first, Fate::Kept),
+        let was_in_job = mem::replace(&mut self.context.is_in_job, true);
+        match (&first.kind, chain) {
+            // With a mark around the whole, `kill $!` would end a shell and not the last command.
+            (NodeKind::Pipeline { commands, .. }, [_]) if self.context.intent.kills => {
+                for command in commands[..commands.len() - 1]
+                    .iter()
+                    .filter(|node| !node.span.is_empty())
+                {
+                    self.pipeline(command, Fate::Dropped);
+                }
+                self.inside(&commands[commands.len() - 1], Fate::Kept);
+            }
             _ => self.chain(chain, Fate::Kept),
         }
+        self.context.is_in_job = was_in_job;
         let mut rest = self.end(last)..self.source.len();
         let Some(ampersand) = rest.find(|&index| self.source[index] == '&') else {
             return;
@@ -182,12 +143,15 @@ impl<'a> Marker<'a> {
             fate: Fate::Dropped,
             command: self.source[first.span.start..=ampersand].iter().collect(),
             pipe_end: None,
-            may_fail: vec![self.may_fail(last)],
+            counts: vec![self.context.counts_last(last)],
+            closes_early: false,
+            may_be_killed: self.context.intent.kills,
         });
         self.insert(ampersand + 1, &format!(" {}; ", mark("job", site)));
     }
 
     fn pipeline(&mut self, node: &Node, fate: Fate) {
+        self.context.waivers.follow(node);
         let is_pipe = matches!(node.kind, NodeKind::Pipeline { .. });
         match (&node.kind, fate, syntax::compound_redirects(node)) {
             // That `! a | b` fails says that the pipe did not, so it is no scope.
@@ -237,49 +201,54 @@ impl<'a> Marker<'a> {
 
     /// `fate` is that of the commands which can be the node's last.
     fn inside(&mut self, node: &Node, fate: Fate) {
-        if let NodeKind::Function { name, body } = &node.kind
-            && self.facts.substituted.contains(name.as_str())
-        {
-            // The script judges what `$(…)` prints.
-            let captured = " { ((!BASH_SUBSHELL)) || local _dg_captured=1; ";
-            self.insert(body.span.start, captured);
-            self.inside(body, Fate::Kept);
-            self.insert(self.end(body), "; } ");
-            return;
+        if let NodeKind::Function { name, body } = &node.kind {
+            return self.function(name, body);
         }
         // Each level would be parsed again for each one around it.
-        if self.reader == Reader::Check {
+        if self.context.reader == Reader::Check {
             for word in syntax::substitutions(node) {
-                self.substitution(word);
+                self.substitution(word, syntax::only_assigns(node));
             }
         }
+        let is_retrying = self.context.is_retrying || intent::retries(node);
+        let was_retrying = mem::replace(&mut self.context.is_retrying, is_retrying);
+        // The next round takes the place of a round's status.
+        let is_lost = syntax::is_loop(node) || self.context.intent.ends_in_guard(node);
         for (index, child) in syntax::children(node).into_iter().enumerate() {
             let fate = match (&node.kind, index) {
                 (NodeKind::Negation { .. }, _)
                 | (NodeKind::If { .. } | NodeKind::While { .. } | NodeKind::Until { .. }, 0) => {
                     Fate::Tested
                 }
-                // The next round takes the place of a round's status.
-                (
-                    NodeKind::While { .. }
-                    | NodeKind::Until { .. }
-                    | NodeKind::For { .. }
-                    | NodeKind::ForArith { .. },
-                    _,
-                ) => Fate::Dropped,
+                _ if is_lost => Fate::Dropped,
                 _ => fate,
             };
             self.list(slice::from_ref(child), fate);
         }
+        self.context.is_retrying = was_retrying;
     }
 
-    fn substitution(&mut self, word: &Node) {
+    fn function(&mut self, name: &str, body: &Node) {
+        if self.context.intent.shares_functions {
+            return;
+        }
+        if !self.context.intent.captures(name) {
+            return self.inside(body, Fate::Kept);
+        }
+        let captured = " { ((!BASH_SUBSHELL)) || local _dg_captured=1; ";
+        self.insert(body.span.start, captured);
+        self.inside(body, Fate::Kept);
+        self.insert(self.end(body), "; } ");
+    }
+
+    /// Its status is kept only by a command that does nothing but assign it.
+    fn substitution(&mut self, word: &Node, is_kept: bool) {
         let text = self.text(word);
         let Some((opener, script, closer)) = syntax::split_substitution(&text) else {
             return;
         };
         // It is two, as in `$(a)$(b)`.
-        let Ok(nodes) = rable::parse(script, self.facts.has_extglob) else {
+        let Ok(nodes) = syntax::parse(script) else {
             return;
         };
         let reader = if opener.contains('=') {
@@ -287,45 +256,51 @@ impl<'a> Marker<'a> {
         } else {
             Reader::Command
         };
-        if let Some(marked) = Marker::new(script, reader, self.facts, self.sites).run(&nodes) {
+        let fate = if is_kept || nodes.last().is_some_and(intent::hides_errors) {
+            Fate::Kept
+        } else {
+            Fate::Dropped
+        };
+        let context = Context {
+            reader,
+            ..self.context
+        };
+        if let Some(marked) = Marker::new(script, context, self.sites).run(&nodes, fate) {
             self.insert(word.span.start, &[opener, &marked, closer].concat());
             self.copied = self.end(word);
         }
     }
 
     fn may_hold_marks(&self, node: &Node) -> bool {
-        if syntax::substitutions(node).next().is_some() {
-            return true;
-        }
-        if let NodeKind::Pipeline { commands, .. } = &node.kind {
-            return commands.iter().any(|command| self.may_hold_marks(command));
-        }
-        match syntax::words(node).as_deref() {
-            Some([program, ..]) => self.facts.functions.contains(program) || program.contains('$'),
+        match &node.kind {
+            NodeKind::Pipeline { commands, .. } => {
+                commands.iter().any(|command| self.may_hold_marks(command))
+            }
+            NodeKind::Command { .. } => {
+                self.context.intent.calls_function(node)
+                    || syntax::substitutions(node).next().is_some()
+            }
             _ => !syntax::children(node).is_empty(),
-        }
-    }
-
-    fn may_fail(&self, node: &Node) -> bool {
-        match self.reader {
-            Reader::Check => false,
-            Reader::Variable => syntax::is_question(node) || syntax::hides_errors(node),
-            Reader::Command => true,
         }
     }
 
     fn open(&mut self, node: &Node, fate: Fate) -> usize {
         self.insert(node.span.start, " { ");
-        let commands = match &node.kind {
-            NodeKind::Pipeline { commands, .. } => commands,
-            _ => slice::from_ref(node),
+        let pipe = match &node.kind {
+            NodeKind::Pipeline { commands, .. } => &commands[..],
+            _ => &[],
         };
-        let pipe_end = commands[1..].last().map(|last| self.text(last));
+        let (last, earlier) = pipe.split_last().unwrap_or((node, &[]));
+        let counts = earlier
+            .iter()
+            .map(|node| self.context.counts_before(node, last));
         self.add(Site {
             fate,
             command: self.text(node),
-            pipe_end,
-            may_fail: commands.iter().map(|node| self.may_fail(node)).collect(),
+            pipe_end: pipe.last().map(|last| self.text(last)),
+            counts: counts.chain([self.context.counts_last(last)]).collect(),
+            closes_early: pipe.iter().skip(1).any(intent::stops_reading),
+            may_be_killed: self.context.may_be_killed(node),
         })
     }
 

@@ -5,8 +5,10 @@
 //! script is parsed, and gets marks that only take notes. It then runs in bash, since sh does not
 //! say how each command of a pipe ended.
 
+mod intent;
 mod marks;
 mod notes;
+mod site;
 mod syntax;
 
 use std::{
@@ -15,7 +17,7 @@ use std::{
     thread,
 };
 
-use self::marks::{Marked, Site};
+use self::{marks::Marked, site::Site};
 use super::unprepared;
 use crate::{
     record::request::{Command, Fault, HiddenFailure},
@@ -30,7 +32,6 @@ const MAX_SUBSTITUTION_DEPTH: usize = 16;
 const STACK: usize = 64 << 20;
 
 pub(super) struct Observer<'a> {
-    script: &'a str,
     sites: Vec<Site>,
     /// From `$1` on.
     arguments: &'a [String],
@@ -50,7 +51,6 @@ impl<'a> Observer<'a> {
         let source = script.clone();
         let Marked { text, sites } = task::blocking(move || mark(&source)).await?;
         Ok(Some(Self {
-            script,
             sites,
             arguments: rest.get(1..).unwrap_or_default(),
             file: holding(&text).map_err(unprepared)?,
@@ -73,8 +73,7 @@ impl<'a> Observer<'a> {
         self.file.rewind()?;
         let mut file = BufReader::new(self.file);
         file.skip_until(0)?;
-        let excuses = notes::Excuses::new(self.script, &String::from_utf8_lossy(stderr));
-        notes::failures(file, &self.sites, &excuses)
+        notes::failures(file, &self.sites, &String::from_utf8_lossy(stderr))
     }
 }
 

@@ -5,10 +5,7 @@ use std::{
     io::{self, BufRead},
 };
 
-use super::{
-    marks::{Fate, Site},
-    syntax,
-};
+use super::site::{Counts, Fate, Site};
 use crate::{record::request::HiddenFailure, text};
 
 /// The status of a command that SIGPIPE ended.
@@ -18,8 +15,10 @@ const MAX_FAILURES: usize = 20;
 pub(super) fn failures(
     file: impl BufRead,
     sites: &[Site],
-    excuses: &Excuses,
+    stderr: &str,
 ) -> io::Result<Vec<HiddenFailure>> {
+    // Python, Node and Rust turn SIGPIPE into an error of their own.
+    let met_closed_pipe = stderr.contains("Broken pipe") || stderr.contains("EPIPE");
     let mut candidates = Vec::new();
     let mut excused = HashMap::new();
     for line in file.split(b'\n') {
@@ -32,7 +31,7 @@ pub(super) fn failures(
         {
             excused.insert(scope.clone(), note.site.fate);
         }
-        let found = note.failures(excuses);
+        let found = note.failures(met_closed_pipe);
         candidates.extend(found.map(|failure| (failure, note.scopes.clone())));
     }
 
@@ -84,30 +83,37 @@ impl<'a> Note<'a> {
         })
     }
 
-    fn failures(&self, excuses: &Excuses) -> impl Iterator<Item = HiddenFailure> {
+    fn failures(&self, met_closed_pipe: bool) -> impl Iterator<Item = HiddenFailure> {
+        let site = self.site;
         let mut failures = Vec::new();
-        if let Some(end) = &self.site.pipe_end {
-            // If its last command failed too, the pipe has not lost the failure.
-            let earlier = self.earlier.iter().zip(&self.site.may_fail);
-            let lost = earlier
-                .filter(|&(&code, &may_fail)| {
-                    never_started(code) || code != 0 && !may_fail && self.status == 0
-                })
-                .map(|(&code, _)| code);
-            failures.extend(
-                lost.filter(|&code| !excuses.cover_in_pipe(code, end))
-                    .map(|code| failure(code, "in the pipe to", end)),
-            );
-        }
-        let command = &self.site.command;
-        if self.site.fate == Fate::Dropped
-            && self.status != 0
-            && (self.site.may_fail.last() != Some(&true) || never_started(self.status))
-            && !excuses.cover_in_list(self.status, command)
+        if let Some(end) = &site.pipe_end
+            && !(met_closed_pipe && site.closes_early)
         {
-            failures.push(failure(self.status, "from", command));
+            for (&code, &counts) in self.earlier.iter().zip(&site.counts) {
+                if self.counts(code, counts) {
+                    failures.push(failure(code, "in the pipe to", end));
+                }
+            }
+        }
+        let was_killed = site.may_be_killed && matches!(self.status, 130 | 137 | 143);
+        if let Some(&counts) = site.counts.last()
+            && site.fate == Fate::Dropped
+            && self.counts(self.status, counts)
+            && !was_killed
+        {
+            failures.push(failure(self.status, "from", &site.command));
         }
         failures.into_iter()
+    }
+
+    fn counts(&self, code: i32, counts: Counts) -> bool {
+        match counts {
+            _ if code == 0 || code == CLOSED_PIPE => false,
+            Counts::Always => true,
+            Counts::IfPipePasses => self.status == 0 || never_started(code),
+            Counts::IfNeverStarted => never_started(code),
+            Counts::Never => false,
+        }
     }
 }
 
@@ -116,38 +122,5 @@ fn failure(code: i32, place: &str, command: &str) -> HiddenFailure {
     HiddenFailure {
         code,
         place: format!("{place} `{command}`"),
-    }
-}
-
-/// What makes a failure none: the script's own say, or a reader that had read enough.
-pub(super) struct Excuses {
-    waives_pipes: bool,
-    waives_lists: bool,
-    kills: bool,
-    /// Python, Node and Rust turn SIGPIPE into an error of their own.
-    met_closed_pipe: bool,
-}
-
-impl Excuses {
-    pub fn new(script: &str, stderr: &str) -> Self {
-        Self {
-            waives_pipes: script.contains("+o pipefail"),
-            waives_lists: script.contains("set +e"),
-            kills: syntax::kills(script),
-            met_closed_pipe: stderr.contains("Broken pipe") || stderr.contains("EPIPE"),
-        }
-    }
-
-    fn cover_in_pipe(&self, code: i32, end: &str) -> bool {
-        let stops_early = syntax::identifiers(end)
-            .next()
-            .is_some_and(|name| ["head", "grep", "rg", "sed", "awk", "read"].contains(&name));
-        code == CLOSED_PIPE || self.waives_pipes || self.met_closed_pipe && stops_early
-    }
-
-    fn cover_in_list(&self, code: i32, command: &str) -> bool {
-        let found_nothing = code == 1 && command.contains("=$(") && command.contains("grep");
-        let was_ended = self.kills && matches!(code, 130 | 137 | 143);
-        code == CLOSED_PIPE || self.waives_lists || found_nothing || was_ended
     }
 }

@@ -7,9 +7,12 @@
 IFS= read -r -d '' _dg_script
 exec 19>&0 < /dev/null
 shift
-# As in dash, and in the sh of macOS.
-[ /bin/sh -ef "$BASH" ] || shopt -s xpg_echo
-set +o braceexpand
+shopt -s expand_aliases
+# As in dash, unless the script is plainly written for bash.
+if [[ $_dg_script != *pipefail* && $_dg_script != *'[[ '* ]]; then
+    [ /bin/sh -ef "$BASH" ] || shopt -s xpg_echo
+    set +o braceexpand
+fi
 _dg_scopes=/ _dg_count=0 _dg_captured='' _dg_ran='' _dg_jobs=()
 
 # Each mark takes its site, and passes `$?` on.

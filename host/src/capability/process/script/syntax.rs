@@ -5,6 +5,10 @@ use rable::{ListOperator, Node, NodeKind};
 /// A pipeline, and the operator after it.
 pub(super) type Step<'a> = (&'a Node, ListOperator);
 
+pub(super) fn parse(script: &str) -> rable::Result<Vec<Node>> {
+    rable::parse(script, script.contains("extglob"))
+}
+
 /// The pipelines of a list, in order. The parser nests them in pairs.
 pub(super) fn steps(list: &[Node]) -> Vec<Step<'_>> {
     let mut steps = Vec::new();
@@ -24,6 +28,33 @@ pub(super) fn steps(list: &[Node]) -> Vec<Step<'_>> {
         }
     }
     steps
+}
+
+/// The runs of pipelines that `&&` and `||` join.
+pub(super) fn chains<'a>(steps: &'a [Step<'a>]) -> impl Iterator<Item = &'a [Step<'a>]> {
+    steps.split_inclusive(|step| !matches!(step.1, ListOperator::And | ListOperator::Or))
+}
+
+/// The steps of a group or a loop that has no redirects.
+pub(super) fn body(node: &Node) -> Vec<Step<'_>> {
+    let is_plain = match &node.kind {
+        NodeKind::Subshell { redirects, .. } | NodeKind::BraceGroup { redirects, .. } => {
+            redirects.is_empty()
+        }
+        _ => is_loop(node) && compound_redirects(node).is_some_and(<[Node]>::is_empty),
+    };
+    let body = children(node).pop().filter(|_| is_plain);
+    body.map(std::slice::from_ref).map_or_else(Vec::new, steps)
+}
+
+pub(super) fn is_loop(node: &Node) -> bool {
+    matches!(
+        node.kind,
+        NodeKind::While { .. }
+            | NodeKind::Until { .. }
+            | NodeKind::For { .. }
+            | NodeKind::ForArith { .. }
+    )
 }
 
 /// The commands and lists that are directly inside a node, in order.
@@ -70,7 +101,7 @@ pub(super) fn descendants(nodes: &[Node]) -> impl Iterator<Item = &Node> {
 }
 
 /// A simple command's assignments, words and redirects.
-fn parts(node: &Node) -> impl Iterator<Item = &Node> {
+pub(super) fn parts(node: &Node) -> impl Iterator<Item = &Node> {
     let lists = match &node.kind {
         NodeKind::Command {
             assignments,
@@ -82,7 +113,7 @@ fn parts(node: &Node) -> impl Iterator<Item = &Node> {
     lists.into_iter().flatten()
 }
 
-/// The words of a simple command that are one `$(…)` with several steps, or assign one.
+/// The words of a simple command that are one `$(…)`, or assign one.
 pub(super) fn substitutions(node: &Node) -> impl Iterator<Item = &Node> {
     parts(node).filter(|part| is_substitution(part))
 }
@@ -96,7 +127,14 @@ pub(super) fn plain_words(nodes: &[Node]) -> impl Iterator<Item = String> {
 }
 
 fn is_substitution(word: &Node) -> bool {
-    matches!(&word.kind, NodeKind::Word { value, .. } if split_substitution(value).is_some())
+    substituted_script(word).is_some()
+}
+
+pub(super) fn substituted_script(word: &Node) -> Option<&str> {
+    match &word.kind {
+        NodeKind::Word { value, .. } => Some(split_substitution(value)?.1),
+        _ => None,
+    }
 }
 
 /// Such as `name="$(`, the script, and `)"`.
@@ -107,8 +145,10 @@ pub(super) fn split_substitution(word: &str) -> Option<(&str, &str, &str)> {
     let name = before.strip_suffix('"').unwrap_or(before);
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     let is_whole = name.is_empty() || name.strip_suffix('=').is_some_and(is_name);
-    // `$((` is arithmetic. Bash 5.2 loses a `;` that follows a here-document in `$(…)`.
-    (is_whole && !script.starts_with('(') && !script.contains("<<") && has_steps(script))
+    // `$((` is arithmetic, and `$(<file)` no command.
+    let is_script = !script.starts_with('(') && !script.trim_start().starts_with('<');
+    // Bash 5.2 loses a `;` that follows a here-document in `$(…)`.
+    (is_whole && is_script && !script.contains("<<"))
         .then(|| (&word[..before.len() + 2], script, closer))
 }
 
@@ -133,12 +173,6 @@ pub(super) fn substitution_depth(script: &str) -> usize {
         }
     }
     deepest
-}
-
-/// Whoever redirects a command's errors expects some.
-pub(super) fn hides_errors(node: &Node) -> bool {
-    parts(node)
-        .any(|part| matches!(&part.kind, NodeKind::Redirect { fd: 2, op, .. } if !op.contains('&')))
 }
 
 /// Where a node ends. Its span falls short by what the parser dropped from its last word:
@@ -179,8 +213,8 @@ pub(super) fn opening(mut node: &Node) -> &Node {
     loop {
         node = match (&node.kind, children(node).first()) {
             (NodeKind::Case { word, .. }, _) => return word,
+            (NodeKind::Function { .. }, _) | (_, None) => return node,
             (_, Some(first)) => first,
-            (_, None) => return node,
         };
     }
 }
@@ -212,48 +246,25 @@ pub(super) fn words(node: &Node) -> Option<Vec<&str>> {
     Some(words.collect())
 }
 
+pub(super) fn program(node: &Node) -> Option<&str> {
+    words(node)?.first().copied()
+}
+
 pub(super) fn runs_one_of(node: &Node, programs: &[&str]) -> bool {
-    words(node).is_some_and(|words| words.first().is_some_and(|name| programs.contains(name)))
+    program(node).is_some_and(|name| programs.contains(&name))
 }
 
-/// Whether its failure is the answer "no", as in `[ -f .env ] && . ./.env`.
-pub(super) fn is_question(node: &Node) -> bool {
-    match &node.kind {
-        NodeKind::Pipeline { commands, .. } => commands.last().is_some_and(is_question),
-        NodeKind::Negation { .. }
-        | NodeKind::ConditionalExpr { .. }
-        | NodeKind::ArithmeticCommand { .. } => true,
-        _ => match words(node).as_deref() {
-            Some([flag]) if flag.contains('$') => true,
-            Some(["command", "-v" | "-V", ..] | ["kill", "-0", ..]) => true,
-            Some([program, ..]) => [
-                "[", "test", "grep", "egrep", "fgrep", "rg", "pgrep", "which", "type", "hash", "ls",
-            ]
-            .contains(program),
-            _ => false,
-        },
-    }
+pub(super) fn only_assigns(node: &Node) -> bool {
+    words(node).is_some_and(|words| words.is_empty())
 }
 
-/// Whether it acts on an answer, as the end of `curl "$url" && break` or `… && up=1` does.
-pub(super) fn steers(node: &Node) -> bool {
-    let jumps = |node| runs_one_of(node, &["break", "continue", "exit", "return", "false"]);
-    words(node).is_some_and(|words| matches!(words[..], [] | ["export", ..]))
-        || descendants(std::slice::from_ref(node)).any(jumps)
-}
-
-pub(super) fn identifiers(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && !matches!(c, '_' | '-'))
-}
-
-pub(super) fn kills(script: &str) -> bool {
-    identifiers(script).any(|word| matches!(word, "kill" | "pkill" | "killall"))
-}
-
-/// The words at the start of each `$(…)` and the like. It may hold a few more.
-pub(super) fn substituted(script: &str) -> impl Iterator<Item = &str> {
-    let opened = ["$(", "<(", "`"]
-        .into_iter()
-        .flat_map(|opener| script.split(opener).skip(1));
-    opened.flat_map(|rest| rest.split([')', '\n']).take(1).flat_map(identifiers))
+/// The programs on the first line of each `$(…)` and the like, going by the text.
+pub(super) fn substituted_programs(script: &str) -> impl Iterator<Item = &str> {
+    let opened = ["$(", "<("].map(|opener| script.split(opener).skip(1));
+    let quoted = script.split('`').skip(1).step_by(2);
+    let scripts = opened.into_iter().flatten().chain(quoted);
+    scripts
+        .flat_map(|rest| rest.split([')', '\n']).take(1))
+        .flat_map(|line| line.split(['|', ';', '&']))
+        .filter_map(|command| command.split_whitespace().next())
 }
