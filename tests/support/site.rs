@@ -3,7 +3,10 @@
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpListener,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
@@ -125,7 +128,11 @@ pub fn redirect(status: u16, to: &str) -> Vec<u8> {
     reply(status, &[&format!("location: {to}")], "")
 }
 
-/// A loopback address that we held a moment ago, and that now refuses.
+/// A loopback address that we held a moment ago, and that now refuses. It is below the range
+/// from which the system gives other tests' servers their ports.
 pub fn closed_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next = || 20_000 + (std::process::id() * 16 + TAKEN.fetch_add(1, Ordering::Relaxed)) % 12_000;
+    let free = std::iter::repeat_with(next).find_map(|port| TcpListener::bind(format!("127.0.0.1:{port}")).ok());
+    free.unwrap().local_addr().unwrap().to_string()
 }
