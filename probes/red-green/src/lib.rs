@@ -1,5 +1,6 @@
 //! The `red-green` probe.
 
+mod go;
 mod tally;
 
 use donegate_probe::{

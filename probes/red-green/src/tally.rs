@@ -3,6 +3,8 @@
 use donegate_probe::text::count;
 use regex::Regex;
 
+use crate::go;
+
 /// For each runner: what adds to the number of tests that ran to an outcome, and what takes from it.
 const RUNNERS: [(&str, &str); 5] = [
     // unittest
@@ -26,6 +28,9 @@ const SKIP: &str = r"\bSKIP(?:PED)?\b|^\s*[Ss]kip(?:ped|ping)?\b|no tests (?:to 
 /// What shows that the green run is green for having skipped.
 pub fn shortfall(red: &str, green: &str) -> Option<String> {
     let advice = "a test that is skipped, expected to fail or gone proves no fix";
+    if let Some(test) = go::unproven(red, green) {
+        return Some(format!("exit 0, but {test} did not run to its end; {advice}"));
+    }
     let Some((ran, unrun)) = RUNNERS.iter().find(|(ran, _)| sum(ran, red) > 0) else {
         return (sum(SKIP, green) > sum(SKIP, red))
             .then(|| format!("exit 0, but it skips more than without the fix; {advice}"));

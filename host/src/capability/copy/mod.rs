@@ -3,6 +3,7 @@
 mod blueprint;
 mod cargo;
 mod contents;
+mod go;
 mod revert;
 mod slot;
 mod sync;

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fs};
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Blueprint, Contents, Stage, blueprint::Item};
+use super::{Blueprint, Contents, Stage, blueprint::Item, go};
 use crate::{
     capability::{
         Root, World,
@@ -35,10 +35,14 @@ pub(crate) async fn run_reverted(
         )?;
     }
     let folder = repository.folder_of(&world.root);
-    let command = Command {
+    let mut command = Command {
         dir: normalise(&format!("{folder}/{}", command.dir)),
         ..command.clone()
     };
+    // The flag also reorders a failure's output, which a reverted run is matched by.
+    if checkout.revert.is_empty() {
+        go::show_skips(&mut command.argv);
+    }
     stage.build(&blueprint, &command, stop).await?;
     fs::create_dir_all(stage.top().join(folder)).map_err(super::failed)?;
     stage.run(command).await
