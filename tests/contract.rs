@@ -58,7 +58,8 @@ fn a_mistake_is_refused_with_its_line_and_its_fix() {
 #[test]
 fn a_contract_is_read_however_it_was_saved() {
     let project = Project::done();
-    let text = ONE_FILE.replace('\n', "\r\n");
+    let script = "[check.script]\nprobe = 'command'\nrun = '''\ncd .\ntrue\n'''\n";
+    let text = format!("{script}{ONE_FILE}").replace('\n', "\r\n");
     for saved in [format!("\u{FEFF}{text}").into_bytes(), utf16(&text)] {
         project.contract(saved).run("check").exits(0);
     }

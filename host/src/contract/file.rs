@@ -44,7 +44,8 @@ impl ContractFile {
                 fingerprint: Fingerprint::of(&bytes),
                 path,
                 bytes,
-                text,
+                // The parser would leave each CR in a string of several lines, such as a script.
+                text: text.replace("\r\n", "\n"),
             }),
             Err(message) => {
                 let path = path.to_string();

@@ -7,6 +7,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -132,7 +133,7 @@ async fn confirm(
         return Ok(false);
     }
     require!(
-        result.resolved.options == check.resolved.options,
+        same_options(&result.resolved.options, &check.resolved.options),
         "it ran with other options than the contract gives"
     );
     let probe = check.probe.as_ref().map_err(|blocked| {
@@ -142,6 +143,12 @@ async fn confirm(
         Some(difference) => Err(Error::Refused(text::one_line(&difference))),
         None => Ok(true),
     }
+}
+
+/// Release 0.1.0 signed a string of several lines with the line ends of its contract's file.
+fn same_options(signed: &Value, planned: &Value) -> bool {
+    let plain = |options: &Value| text::json(options).replace(r"\r\n", r"\n");
+    signed == planned || plain(signed) == plain(planned)
 }
 
 /// How the run differs from the signed one, if it does.
@@ -188,4 +195,19 @@ fn difference(signed: &Outcome, replayed: &Outcome) -> Option<String> {
         ));
     }
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::same_options;
+
+    #[test]
+    fn signed_options_may_differ_only_in_their_line_ends() {
+        let planned = json!({ "run": "a\nb" });
+        assert!(same_options(&json!({ "run": "a\r\nb" }), &planned));
+        assert!(!same_options(&json!({ "run": "a\rb" }), &planned));
+        assert!(!same_options(&json!({ "run": "a\r\nc" }), &planned));
+    }
 }
