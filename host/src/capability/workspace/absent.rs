@@ -19,16 +19,16 @@ pub(super) struct Absent<'a> {
 }
 
 impl<'a> Absent<'a> {
-    /// The work needs what is under `folder`, or right in a folder above it.
+    /// For work in `folder`. At the top, it needs them all.
     pub async fn list(repository: &'a Repository, folder: &str) -> Result<Self, Fault> {
         let all = repository.left_out().await?;
-        let mut omitted = all.unfetched(repository).await?;
-        let folder = Path::new(folder);
-        omitted.retain(|path| {
-            let file = Path::new(path);
-            let is_above = file.parent().is_some_and(|above| folder.starts_with(above));
-            !(folder == Path::new(".") || file.starts_with(folder) || is_above)
-        });
+        let omitted = if folder == "." {
+            BTreeSet::new()
+        } else {
+            let mut unfetched = all.unfetched(repository).await?;
+            unfetched.retain(|path| !is_needed(Path::new(path), Path::new(folder)));
+            unfetched
+        };
         Ok(Self {
             repository,
             all,
@@ -56,4 +56,9 @@ impl<'a> Absent<'a> {
             .await?;
         Ok(folder)
     }
+}
+
+/// Whether it is under the folder, or right in a folder above it.
+fn is_needed(file: &Path, folder: &Path) -> bool {
+    file.starts_with(folder) || file.parent().is_some_and(|above| folder.starts_with(above))
 }

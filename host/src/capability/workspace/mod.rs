@@ -155,27 +155,28 @@ async fn read(
         .iter()
         .map(|path| inside(path))
         .collect::<Result<_, _>>()?;
-    let open = |top: &Path| Root::open(top, world.root.state().into()).map_err(unreadable);
-    let mut read = |root: &Root, path: &str| -> Result<Option<Bytes>, Fault> {
-        Ok(root.read_unlinked(path, &mut allowance)?.map(Bytes))
-    };
-    if let Some(tree) = tree {
-        let folder = tempfile::tempdir().map_err(unreadable)?;
-        check_out(world, repository, tree, &paths, folder.path()).await?;
-        let root = open(folder.path())?;
-        return paths.iter().map(|path| read(&root, path)).collect();
-    }
-    let absent = Absent::list(repository, &repository.folder_of(&world.root)).await?;
-    let folder = absent.check_out(&paths).await?;
-    let (index, disk) = (open(folder.path())?, open(&repository.top)?);
-    let source = |path: &str| {
-        if absent.is_supplied(path) {
-            &index
-        } else {
-            &disk
+    let (folder, absent) = match tree {
+        Some(tree) => {
+            let folder = tempfile::tempdir().map_err(unreadable)?;
+            check_out(world, repository, tree, &paths, folder.path()).await?;
+            (folder, None)
+        }
+        None => {
+            let absent = Absent::list(repository, &repository.folder_of(&world.root)).await?;
+            (absent.check_out(&paths).await?, Some(absent))
         }
     };
-    paths.iter().map(|path| read(source(path), path)).collect()
+    let open = |top: &Path| Root::open(top, world.root.state().into()).map_err(unreadable);
+    let (from_git, disk) = (open(folder.path())?, open(&repository.top)?);
+    let mut files = Vec::new();
+    for path in &paths {
+        let root = match &absent {
+            Some(absent) if !absent.is_supplied(path) => &disk,
+            _ => &from_git,
+        };
+        files.push(root.read_unlinked(path, &mut allowance)?.map(Bytes));
+    }
+    Ok(files)
 }
 
 /// Writes those of the paths that the tree has.

@@ -121,16 +121,14 @@ impl<'a> Marker<'a> {
     fn job(&mut self, chain: &[Step<'_>]) {
         let (first, last) = (chain[0].0, chain[chain.len() - 1].0);
         let was_in_job = mem::replace(&mut self.context.is_in_job, true);
-        match (&first.kind, chain) {
+        match (syntax::pipe(first), chain) {
             // With a mark around the whole, `kill $!` would end a shell and not the last command.
-            (NodeKind::Pipeline { commands, .. }, [_]) if self.context.intent.kills => {
-                for command in commands[..commands.len() - 1]
-                    .iter()
-                    .filter(|node| !node.span.is_empty())
-                {
+            ([earlier @ .., end], [_]) if self.context.intent.kills => {
+                // The parser makes up a node for the `2>&1` in `|&`.
+                for command in earlier.iter().filter(|node| !node.span.is_empty()) {
                     self.pipeline(command, Fate::Dropped);
                 }
-                self.inside(&commands[commands.len() - 1], Fate::Kept);
+                self.inside(end, Fate::Kept);
             }
             _ => self.chain(chain, Fate::Kept),
         }
@@ -152,7 +150,7 @@ impl<'a> Marker<'a> {
 
     fn pipeline(&mut self, node: &Node, fate: Fate) {
         self.context.waivers.follow(node);
-        let is_pipe = matches!(node.kind, NodeKind::Pipeline { .. });
+        let is_pipe = !syntax::pipe(node).is_empty();
         match (&node.kind, fate, syntax::compound_redirects(node)) {
             // That `! a | b` fails says that the pipe did not, so it is no scope.
             (NodeKind::Negation { .. }, Fate::Tested, _)
@@ -286,10 +284,7 @@ impl<'a> Marker<'a> {
 
     fn open(&mut self, node: &Node, fate: Fate) -> usize {
         self.insert(node.span.start, " { ");
-        let pipe = match &node.kind {
-            NodeKind::Pipeline { commands, .. } => &commands[..],
-            _ => &[],
-        };
+        let pipe = syntax::pipe(node);
         let (last, earlier) = pipe.split_last().unwrap_or((node, &[]));
         let counts = earlier
             .iter()

@@ -47,6 +47,14 @@ pub(super) fn body(node: &Node) -> Vec<Step<'_>> {
     body.map(std::slice::from_ref).map_or_else(Vec::new, steps)
 }
 
+/// The commands of a pipe. Any other node has none.
+pub(super) fn pipe(node: &Node) -> &[Node] {
+    match &node.kind {
+        NodeKind::Pipeline { commands, .. } => commands,
+        _ => &[],
+    }
+}
+
 pub(super) fn is_loop(node: &Node) -> bool {
     matches!(
         node.kind,
