@@ -8,7 +8,7 @@ use strum::{EnumMessage, VariantArray, VariantNames};
 use crate::{
     contract::{
         OptionSchema,
-        keys::{CheckKey, LimitKey, RetryKey, TopKey},
+        keys::{CheckKey, LimitKey, RetryKey, SecretKey, TopKey},
     },
     probe::ProbeRef,
     work::trial::Inspection,
@@ -65,7 +65,10 @@ fn check_key(key: CheckKey, builtins: &[Inspection]) -> Value {
         CheckKey::Stable => positive(),
         CheckKey::Limits => table(limit_key),
         CheckKey::Allow => OptionSchema::of_allow().json.clone(),
-        CheckKey::SecretHeaders => map_of(json!({ "type": "string" })),
+        CheckKey::SecretHeaders => {
+            let with_prefix = table(|_: SecretKey| json!({ "type": "string" }));
+            map_of(json!({ "anyOf": [{ "type": "string" }, with_prefix] }))
+        }
     }
 }
 

@@ -9,6 +9,7 @@ use crate::{
         request::{Command, GitQuery, Request},
     },
     text::{
+        database,
         pattern::normalise,
         show_argv,
         url::{origin, parse_url},
@@ -107,8 +108,8 @@ impl Permissions {
                 unless(grants.allows_origin(&url), &origin(&url))
             }
             Request::Git { repo, .. } => unless(grants.git.contains(&normalise(repo)), repo),
-            Request::Sql { database, .. } => {
-                unless(grants.sql.contains(&normalise(database)), database)
+            Request::Sql { database: name, .. } => {
+                unless(grants.sql.contains(&database::normalise(name)), name)
             }
             Request::Run { command, .. } => {
                 unless(grants.run.contains(&command.argv), &command.argv)

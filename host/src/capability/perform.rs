@@ -68,7 +68,7 @@ impl Authorised<'_> {
                     patience: time / 2,
                     allowance: bytes,
                 };
-                query.run(&world.root, database, stop)?
+                query.run(&world.root, database, stop).await?
             }
             Request::Run { command, checkout } => {
                 process::run(world, command, checkout.as_ref(), stop).await?

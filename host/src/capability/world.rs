@@ -1,6 +1,7 @@
 //! The world that requests are about, and how much of it the operator opens to them.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -32,13 +33,26 @@ pub(crate) struct World {
     pub root: Root,
     pub(super) access: Arc<Access>,
     /// The variables that hold secrets, which no command inherits.
-    pub(super) secret_variables: Vec<String>,
+    secret_variables: OnceLock<BTreeSet<String>>,
     history: OnceLock<History>,
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
     pub(super) bytecode: OnceLock<PathBuf>,
 }
 
 impl World {
+    /// Before any check has started.
+    pub fn hide_from_commands(&self, variables: BTreeSet<String>) {
+        self.secret_variables.get_or_init(|| variables);
+    }
+
+    pub(super) fn secret_variables(&self) -> impl Iterator<Item = &str> {
+        self.secret_variables
+            .get()
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+    }
+
     /// Before any check has started. Without it, there is no history.
     pub fn set_history(&self, history: History) {
         self.history.get_or_init(|| history);
@@ -85,14 +99,10 @@ impl Access {
     pub fn world(self: &Arc<Self>, contract: &Contract) -> Result<Arc<World>> {
         let root = Root::open(contract.root(), self.state.folder().into())
             .system_context(format_args!("open {}", contract.root().display()))?;
-        let secrets = contract
-            .checks()
-            .iter()
-            .flat_map(|check| check.secret_headers.values());
         Ok(Arc::new(World {
             root,
             access: self.clone(),
-            secret_variables: secrets.cloned().collect(),
+            secret_variables: OnceLock::new(),
             history: OnceLock::new(),
             bytecode: OnceLock::new(),
         }))

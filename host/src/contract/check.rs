@@ -1,6 +1,6 @@
 //! A check as it is written, with its variables still in it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
@@ -23,8 +23,16 @@ pub(crate) struct ParsedCheck {
     pub stable: u64,
     pub limits: Overrides,
     pub allow: Value,
-    pub secret_headers: BTreeMap<String, String>,
+    pub secret_headers: Vec<SecretHeader>,
     pub options: Value,
+}
+
+#[derive(Debug)]
+pub(crate) struct SecretHeader {
+    /// In lower case.
+    pub name: String,
+    pub variable: String,
+    pub prefix: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug)]

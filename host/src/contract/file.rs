@@ -17,7 +17,7 @@ use crate::{
     error::Diagnostic,
     record::Fingerprint,
     system::{WorkTree, file},
-    text::{self, units::show_size},
+    text::{self, secret::mask_passwords, units::show_size},
 };
 
 pub(crate) const FILE_NAME: &str = "done.toml";
@@ -110,9 +110,9 @@ impl ContractFile {
     pub(super) fn error_in(&self, span: Option<Range<usize>>, message: &str) -> ContractError {
         ContractError(Box::new(Diagnostic {
             path: self.path.to_string(),
-            text: self.text.clone(),
+            text: mask_passwords(&self.text),
             span,
-            message: text::clean(message, 4000),
+            message: mask_passwords(&text::clean(message, 4000)),
         }))
     }
 }

@@ -4,9 +4,12 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use url::Url;
 
 use crate::text::{
+    database::{self, Engine},
     pattern,
+    secret::has_password,
     url::{origin, parse_url},
 };
 
@@ -26,7 +29,13 @@ pub(super) enum Format {
     JsonPath,
     #[strum(serialize = "xpath")]
     XPath,
+    /// Of an HTTP request, in a language that we do not know.
+    Body,
     GitName,
+    /// A SQLite file's path, or a server's URL.
+    Database,
+    /// The name of an environment variable that holds a secret.
+    EnvName,
     Sql,
     Shell,
     /// Of a list: a program and its arguments.
@@ -38,7 +47,7 @@ pub(super) enum Format {
 
 impl Format {
     pub fn is_path(self) -> bool {
-        matches!(self, Self::Path | Self::Glob)
+        matches!(self, Self::Path | Self::Glob | Self::Database)
     }
 
     pub fn is_url(self) -> bool {
@@ -50,6 +59,7 @@ impl Format {
         match self {
             Self::Sql => Some(SQL_REFUSAL),
             Self::Shell => Some(SHELL_REFUSAL),
+            Self::EnvName => Some(ENV_NAME_REFUSAL),
             _ => None,
         }
     }
@@ -75,15 +85,46 @@ impl Format {
             Self::GitName if text.starts_with('-') => {
                 Err("a git name cannot start with `-`".into())
             }
+            Self::Database => check_database(text),
+            Self::EnvName => check_env_name(text),
             _ => Ok(()),
         }
     }
 }
 
+pub(super) const ENV_NAME_REFUSAL: &str =
+    "would choose which secret is used; write the name in the contract itself";
 pub(super) const SQL_REFUSAL: &str =
     "would become SQL here; write `?` in its place, and pass it in `params`";
 pub(super) const SHELL_REFUSAL: &str = "would become shell code here; make `run` an argv list, \
     or pass it in `env`. For the shell's own variables write `$NAME`";
+
+fn check_env_name(text: &str) -> Result<(), String> {
+    if !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        let why = "write the name of the environment variable that holds the value, with no `$`";
+        return Err(why.into());
+    }
+    Ok(())
+}
+
+fn check_database(text: &str) -> Result<(), String> {
+    if let Some(name) = text.strip_prefix(database::FROM_ENV) {
+        return check_env_name(name);
+    }
+    if !text.contains("://") {
+        return Ok(());
+    }
+    if has_password(text) {
+        return Err("this URL has a password, which would be recorded; \
+                    put the URL in an environment variable, and name that in `database_env`"
+            .into());
+    }
+    match (Engine::of_url(text), Url::parse(text)) {
+        (Some(_), Ok(_)) => Ok(()),
+        (Some(_), Err(error)) => Err(format!("this is no database's URL: {error}")),
+        (None, _) => Err("a database's URL starts with postgres:// or mysql://".into()),
+    }
+}
 
 fn check_regex(text: &str) -> Result<(), String> {
     let Err(error) = Regex::new(text) else {

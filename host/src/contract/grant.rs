@@ -5,7 +5,10 @@ use serde_json::Value;
 use super::format::{Format, glob_origin};
 use crate::{
     record::Grants,
-    text::pattern::{escape, normalise},
+    text::{
+        database,
+        pattern::{escape, normalise},
+    },
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
@@ -26,6 +29,8 @@ pub(super) enum GrantKind {
     Origin,
     Git,
     Sql,
+    /// The database whose URL is in this environment variable.
+    SqlEnv,
     /// The argv list, or the string under `sh -c`.
     Run,
     RunDir,
@@ -62,7 +67,8 @@ impl GrantKind {
             }
             Self::Origin => grants.http.extend(origin(text, preview)),
             Self::Git => grants.git.push(normalise(text)),
-            Self::Sql => grants.sql.push(normalise(text)),
+            Self::Sql => grants.sql.push(database::normalise(text)),
+            Self::SqlEnv => grants.sql.push(format!("{}{text}", database::FROM_ENV)),
             Self::Run => grants.run.extend(argv(value)),
             Self::Workspace => grants.workspace |= *value != false,
             Self::RunDir => grants.run_dir = value.as_str().map(normalise),

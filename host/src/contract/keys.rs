@@ -50,9 +50,18 @@ pub(crate) enum CheckKey {
     Limits,
     /// Grants, beyond those that a built-in's options imply.
     Allow,
-    /// From header name to environment variable. The host adds it for the check's first
-    /// origin alone, and hides the variable from commands.
+    /// From header name to environment variable, or to `{ env = "TOKEN", prefix = "Bearer " }`.
+    /// The host adds it for the check's first origin alone, and hides the variable from commands.
     SecretHeaders,
+}
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum SecretKey {
+    /// The environment variable that holds the secret.
+    Env,
+    /// Text to send before it.
+    Prefix,
 }
 
 #[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]

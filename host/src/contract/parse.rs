@@ -10,12 +10,13 @@ use toml::Value;
 
 use super::{
     ContractFile, Parsed, ParsedCheck, Protect, Retry,
-    check::find_cycle,
+    check::{SecretHeader, find_cycle},
     fields::{
         Fields, KeyError, Result, boolean, duration, json, mistyped, positive, size, string,
         strings,
     },
-    keys::{CheckKey, LimitKey, RESERVED, RetryKey, TopKey},
+    format::Format,
+    keys::{CheckKey, LimitKey, RESERVED, RetryKey, SecretKey, TopKey},
     template,
 };
 use crate::{
@@ -241,26 +242,33 @@ fn then_blocked(value: Value) -> Result<bool> {
     }
 }
 
-fn secret_headers(value: Value) -> Result<BTreeMap<String, String>> {
+fn secret_headers(value: Value) -> Result<Vec<SecretHeader>> {
     Fields::new(value)?.take_each(secret_header)
 }
 
-fn secret_header(header: &str, value: Value) -> Result<(String, String)> {
-    let variable = string(value)?;
+fn secret_header(header: &str, value: Value) -> Result<SecretHeader> {
     if http::HeaderName::try_from(header).is_err() {
         return Err(format!("`{header}` is not a header's name").into());
     }
-    if !variable
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || c == '_')
-    {
-        return Err(
-            "write the name of the environment variable that holds the whole value, \
-                    such as \"API_TOKEN\""
-                .into(),
-        );
-    }
-    Ok((header.to_ascii_lowercase(), variable))
+    let (variable, prefix) = match value {
+        Value::Table(table) => {
+            let mut fields = Fields(table);
+            fields.only::<SecretKey>()?;
+            let variable = fields.take(SecretKey::Env, string)?;
+            let prefix = fields.take(SecretKey::Prefix, string)?;
+            (variable.ok_or("a secret header needs `env`")?, prefix)
+        }
+        name => (string(name)?, None),
+    };
+    Format::EnvName.check_syntax(&variable).map_err(|why| {
+        format!(r#"{why}, such as "API_TOKEN", or {{ env = "API_TOKEN", prefix = "Bearer " }}"#)
+    })?;
+    Format::Header.check_syntax(prefix.as_deref().unwrap_or_default())?;
+    Ok(SecretHeader {
+        name: header.to_ascii_lowercase(),
+        variable,
+        prefix,
+    })
 }
 
 #[cfg(test)]

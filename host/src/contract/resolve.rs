@@ -7,6 +7,7 @@ use strum::VariantNames;
 
 use super::{
     Contract, OptionSchema, ParsedCheck, Vars,
+    check::SecretHeader,
     fields::{KeyError, Result},
     format::Format,
     keys::{CheckKey, TopKey},
@@ -48,7 +49,7 @@ fn allow_schema() -> Value {
             "read": grant_list("glob", "read"),
             "http": grant_list("url", "origin"),
             "git": grant_list("path", "git"),
-            "sql": grant_list("path", "sql"),
+            "sql": grant_list("database", "sql"),
             "run": { "type": "array", "items": argv },
             "workspace": { "type": "boolean", "x-grant": "workspace" },
         },
@@ -117,15 +118,26 @@ impl Contract {
                 "`secret_headers` go to the check's first origin, and it has no exact one";
             return Err(KeyError::from(message).under(CheckKey::SecretHeaders));
         }
+        let mut grants = Grants {
+            follow_links: trusted.is_some(),
+            ..std::mem::take(&mut filler.grants)
+        };
+        for SecretHeader {
+            name,
+            variable,
+            prefix,
+        } in &check.secret_headers
+        {
+            grants.secret_headers.insert(name.clone(), variable.clone());
+            grants
+                .secret_prefixes
+                .extend(prefix.clone().map(|prefix| (name.clone(), prefix)));
+        }
         let asked_for = trusted.map(OptionSchema::limits).unwrap_or_default();
         Ok(ResolvedCheck {
             description: description(&filler, check)?,
             options,
-            grants: Grants {
-                follow_links: trusted.is_some(),
-                secret_headers: check.secret_headers.clone(),
-                ..filler.grants
-            },
+            grants,
             limits: self.limits(check, asked_for.over(Limits::default())),
         })
     }

@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::{
     Error,
-    text::{show_argv, url::origin},
+    text::{database::FROM_ENV, show_argv, url::origin},
 };
 
 /// A kind of access that a check can be granted.
@@ -74,6 +74,9 @@ pub(crate) struct Grants {
     /// From header name to environment variable.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub secret_headers: BTreeMap<String, String>,
+    /// From header name to the text before its secret, such as `Bearer `.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub secret_prefixes: BTreeMap<String, String>,
 }
 
 impl Grants {
@@ -101,7 +104,9 @@ impl Grants {
             described.extend(grants.iter().map(|grant| (kind, grant.clone())));
         }
         for (header, variable) in &self.secret_headers {
-            described.push((Capability::Http, format!("sends ${variable} as {header}")));
+            let prefix = self.secret_prefix(header);
+            let grant = format!("sends {prefix}${variable} as {header}");
+            described.push((Capability::Http, grant));
         }
         for argv in &self.run {
             described.push((Capability::Run, self.describe_command(argv)));
@@ -111,6 +116,20 @@ impl Grants {
             described.push((Capability::Run, grant.into()));
         }
         described
+    }
+
+    pub fn secret_prefix(&self, header: &str) -> &str {
+        self.secret_prefixes.get(header).map_or("", String::as_str)
+    }
+
+    /// The environment variables that hold its secrets.
+    pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
+        let databases = self
+            .sql
+            .iter()
+            .filter_map(|name| name.strip_prefix(FROM_ENV));
+        let headers = self.secret_headers.values().map(String::as_str);
+        headers.chain(databases)
     }
 
     pub fn runs_commands(&self) -> bool {

@@ -3,10 +3,12 @@
 pub(crate) mod base64;
 mod braces;
 mod clean;
+pub(crate) mod database;
 mod decode;
 pub(crate) mod name;
 pub(crate) mod pattern;
 mod phrase;
+pub(crate) mod secret;
 pub(crate) mod units;
 pub(crate) mod url;
 

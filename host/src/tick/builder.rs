@@ -208,6 +208,7 @@ impl TickBuilder {
 
     /// Tells the world what its commands and its base depend on. Gives the protected files.
     async fn prepare(&self, world: &Arc<World>, plan: &Plan) -> Result<Option<Manifest>> {
+        world.hide_from_commands(plan.secret_variables());
         if !plan.has_base() && self.contract.protect().is_empty() {
             return Ok(None);
         }

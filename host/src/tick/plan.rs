@@ -1,6 +1,9 @@
 //! All that is settled before any check runs: probes loaded, options validated, grants drawn up.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use futures_util::{StreamExt, stream};
 
@@ -9,7 +12,7 @@ use crate::{
     Contract, ContractError, Result,
     contract::{ParsedCheck, Vars, keys::CheckKey},
     probe::{Code, ProbeRef},
-    record::{Limits, Outcome, ProbeId, ResolvedCheck},
+    record::{Grants, Limits, Outcome, ProbeId, ResolvedCheck},
     sandbox::{LoadError, Loader, Probe},
 };
 
@@ -66,6 +69,15 @@ impl Plan {
         self.checks
             .iter()
             .any(|check| check.resolved.grants.workspace)
+    }
+
+    /// The environment variables that hold any check's secrets.
+    pub fn secret_variables(&self) -> BTreeSet<String> {
+        let grants = self.checks.iter().map(|check| &check.resolved.grants);
+        grants
+            .flat_map(Grants::secret_variables)
+            .map(Into::into)
+            .collect()
     }
 
     /// With the probes that the contract names, as they are now.

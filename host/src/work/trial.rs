@@ -87,8 +87,10 @@ pub(crate) async fn run(runner: &Runner, contract: &Contract, cancel: &Cancel) -
         .run_until_cancelled(planning)
         .await
         .ok_or(Error::Cancelled)??;
+    let world = runner.access.world(contract)?;
+    world.hide_from_commands(plan.secret_variables());
     let source = Source::Live {
-        world: runner.access.world(contract)?,
+        world,
         keep_contents: false,
     };
     let check = &plan.checks[0];

@@ -44,7 +44,8 @@ pub(super) async fn send(
     let mut headers = headers(&request.headers)?;
     if grants.http.first() == Some(&origin(&url)) {
         for (name, value) in secrets.headers() {
-            let (name, mut value) = header(name, value)?;
+            let value = format!("{}{value}", grants.secret_prefix(name));
+            let (name, mut value) = header(name, &value)?;
             value.set_sensitive(true);
             headers.insert(name, value);
         }

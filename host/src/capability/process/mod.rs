@@ -148,12 +148,7 @@ fn prepare(world: &World, program: &str, folder: &Path) -> tokio::process::Comma
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    for name in world
-        .secret_variables
-        .iter()
-        .map(String::as_str)
-        .chain(WITHHELD)
-    {
+    for name in world.secret_variables().chain(WITHHELD) {
         child.env_remove(name);
     }
     if let Some(user) = &world.access.run_as {

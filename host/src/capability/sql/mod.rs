@@ -1,37 +1,27 @@
 //! The sql capability: one statement that only reads, on the live database.
 
-mod math;
-mod open;
+mod mysql;
+mod postgres;
+mod server;
+mod sqlite;
+mod statement;
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::{Duration, Instant},
-};
+use std::time::Duration;
 
-use rusqlite::{
-    Connection, ErrorCode, Statement,
-    types::{Value, ValueRef},
-};
 use tokio_util::sync::CancellationToken;
 
-use self::open::{Mode, open};
-use super::{Root, files::fault, too_large};
+use super::{Root, too_large};
 use crate::{
     record::{
         Payload,
         request::{Fault, SqlValue, Table},
     },
-    system::task::on_thread,
-    text::{self, pattern::normalise},
+    text::{self, database::is_server},
 };
 
-/// How long to wait for a writer's lock, at most.
-const LOCK_WAIT: Duration = Duration::from_secs(5);
 /// Bounds one value, and one result as the host holds it.
 const MAX_RESULT: u64 = 256 << 20;
+
 pub(super) struct Query<'a> {
     pub statement: &'a str,
     pub parameters: &'a [(Option<String>, SqlValue)],
@@ -40,166 +30,81 @@ pub(super) struct Query<'a> {
 }
 
 impl Query<'_> {
-    pub fn run(
+    pub async fn run(
         &self,
         root: &Root,
         database: &str,
         stop: &CancellationToken,
     ) -> Result<Payload, Fault> {
-        let path = root.resolve_within(&normalise(database))?;
-        if !path.is_file() {
-            return Err(Fault::Invalid(format!("{database} is not a SQLite file")));
-        }
-        let file = open::handle(&path).map_err(|error| fault(database, &error))?;
-        let refused = Arc::new(AtomicBool::new(false));
-        let deadline = Instant::now() + self.patience.min(LOCK_WAIT);
-        loop {
-            // SQLite parses and plans by recursion, which must stay off the guest's stack.
-            let thread = std::thread::Builder::new().stack_size(8 << 20);
-            let mode = Mode::of(&path, &file);
-            let result = on_thread(thread, || {
-                self.query(&open(&path, mode, stop.clone(), refused.clone())?)
-            })
-            .map_err(|error| Fault::Unavailable(format!("cannot start a thread: {error}")))?;
-            let error = match result {
-                _ if mode != Mode::Shared && mode != Mode::of(&path, &file) => {
-                    rusqlite::Error::SqliteFailure(
-                        rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_BUSY),
-                        None,
-                    )
-                }
-                Ok(table) => {
-                    return table
-                        .map(|table| Payload::json(&table, text::count(table.rows.len(), "row")));
-                }
-                Err(_) if refused.load(Ordering::Relaxed) => return Err(writes()),
-                Err(error) => error,
-            };
-            let locked = matches!(
-                error.sqlite_error_code(),
-                Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked)
-            );
-            if !locked || stop.is_cancelled() || Instant::now() > deadline {
-                return Err(explain(database, error));
-            }
-            std::thread::sleep(Duration::from_millis(20));
-        }
+        let table = if is_server(database) {
+            self.on_server(root, database).await?
+        } else {
+            self.on_file(root, database, stop)?
+        };
+        Ok(Payload::json(&table, text::count(table.rows.len(), "row")))
     }
+}
 
-    fn query(&self, connection: &Connection) -> rusqlite::Result<Result<Table, Fault>> {
-        let mut statement = connection.prepare(self.statement)?;
-        if !statement.readonly() || statement.column_count() == 0 {
-            return Ok(Err(writes()));
-        }
-        self.bind(&mut statement)?;
-        let mut table = Table {
-            columns: statement.column_names().map(Into::into).collect(),
+/// A result as it comes in, value by value.
+struct Rows {
+    table: Table,
+    size: u64,
+    allowance: u64,
+}
+
+impl Rows {
+    fn new<'a>(columns: impl IntoIterator<Item = &'a str>, allowance: u64) -> Self {
+        let table = Table {
+            columns: columns.into_iter().map(Into::into).collect(),
             rows: Vec::new(),
         };
-        let mut rows = statement.raw_query();
-        let mut size = 0;
-        while let Some(row) = rows.next()? {
-            let mut values = Vec::with_capacity(table.columns.len());
-            for index in 0..table.columns.len() {
-                let value = row.get_ref(index)?;
-                size += 32 + value.as_bytes().map_or(0, <[u8]>::len) as u64;
-                if size > MAX_RESULT {
-                    return Ok(Err(Fault::TooLarge(
-                        "the query gives over 256 MiB; select less, or count in SQL".into(),
-                    )));
-                } else if size > self.allowance {
-                    return Ok(Err(too_large("the query", self.allowance)));
-                }
-                values.push(from_sqlite(value));
-            }
-            table.rows.push(values);
+        Self {
+            table,
+            size: 0,
+            allowance,
         }
-        Ok(Ok(table))
     }
 
-    /// SQLite would take a missing parameter for NULL.
-    fn bind(&self, statement: &mut Statement<'_>) -> rusqlite::Result<()> {
-        if self.parameters.len() != statement.parameter_count() {
-            return Err(rusqlite::Error::InvalidParameterCount(
-                self.parameters.len(),
-                statement.parameter_count(),
-            ));
-        }
-        for (position, (name, value)) in self.parameters.iter().enumerate() {
-            let index = match name {
-                None => position + 1,
-                Some(name) => parameter_index(statement, name)?,
+    fn push(&mut self, value: SqlValue) -> Result<(), Fault> {
+        self.size += 32
+            + match &value {
+                SqlValue::Text(text) => text.len() as u64,
+                SqlValue::Blob(bytes) => bytes.len() as u64,
+                _ => 0,
             };
-            statement.raw_bind_parameter(index, to_sqlite(value))?;
+        if self.size > MAX_RESULT {
+            let why = "the query gives over 256 MiB; select less, or count in SQL";
+            return Err(Fault::TooLarge(why.into()));
+        }
+        if self.size > self.allowance {
+            return Err(too_large("the query", self.allowance));
+        }
+        let Table { columns, rows } = &mut self.table;
+        match rows.last_mut() {
+            Some(row) if row.len() < columns.len() => row.push(value),
+            _ => rows.push(vec![value]),
         }
         Ok(())
     }
 }
 
-/// Text that is not UTF-8 comes as a blob.
-fn from_sqlite(value: ValueRef<'_>) -> SqlValue {
-    match value {
-        ValueRef::Null => SqlValue::Null,
-        ValueRef::Integer(number) => SqlValue::Integer(number),
-        ValueRef::Real(number) => SqlValue::Real(number.to_string()),
-        ValueRef::Text(bytes) => match str::from_utf8(bytes) {
-            Ok(text) => SqlValue::Text(text.into()),
-            Err(_) => SqlValue::Blob(bytes.into()),
-        },
-        ValueRef::Blob(bytes) => SqlValue::Blob(bytes.into()),
-    }
-}
-
-fn to_sqlite(value: &SqlValue) -> Value {
-    match value {
-        SqlValue::Null => Value::Null,
-        SqlValue::Boolean(flag) => (*flag).into(),
-        SqlValue::Integer(number) => (*number).into(),
-        SqlValue::Real(number) => number.parse().map_or(Value::Null, Value::Real),
-        SqlValue::Text(text) => Value::Text(text.clone()),
-        SqlValue::Blob(bytes) => Value::Blob(bytes.clone()),
-    }
-}
-
-/// A name may be given with its mark, or without.
-fn parameter_index(statement: &Statement<'_>, name: &str) -> rusqlite::Result<usize> {
-    for mark in [":", "@", "$", ""] {
-        if let Ok(Some(index)) = statement.parameter_index(&format!("{mark}{name}")) {
-            return Ok(index);
-        }
-    }
-    Err(rusqlite::Error::InvalidParameterName(name.into()))
+/// From a server's text for one. A decimal may be a whole number, as a sum is.
+fn number(text: &str) -> SqlValue {
+    text.parse()
+        .map_or_else(|_| SqlValue::Real(text.into()), SqlValue::Integer)
 }
 
 fn writes() -> Fault {
     Fault::Denied(
         "the statement does more than read; \
-         a check may run one SELECT, or a pragma that only reads"
+         a check may run one SELECT, or in SQLite a pragma that only reads"
             .into(),
     )
 }
 
-fn explain(database: &str, error: rusqlite::Error) -> Fault {
-    match (error.sqlite_error_code(), error) {
-        (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Fault::Unavailable(
-            format!("{database} is locked by a writer; let it finish, or add `retry`"),
-        ),
-        (Some(ErrorCode::TooBig | ErrorCode::OutOfMemory), error) => {
-            Fault::TooLarge(format!("{database}: {error}"))
-        }
-        (_, rusqlite::Error::MultipleStatement) => writes(),
-        (_, rusqlite::Error::InvalidParameterCount(given, wanted)) => Fault::Invalid(format!(
-            "the statement takes {}, and `params` has {given}",
-            text::count(wanted, "value")
-        )),
-        (_, rusqlite::Error::SqlInputError { msg, .. }) => Fault::Invalid(format!(
-            "{database}: {}",
-            msg.split(" - should this").next().unwrap_or_default()
-        )),
-        (
-            None | Some(ErrorCode::Unknown | ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt),
-            error,
-        ) => Fault::Invalid(format!("{database}: {error}")),
-        (_, error) => Fault::Unavailable(format!("cannot read {database}: {error}")),
-    }
+fn miscounted(given: usize, wanted: usize) -> Fault {
+    Fault::Invalid(format!(
+        "the statement takes {}, and `params` has {given}",
+        text::count(wanted, "value")
+    ))
 }

@@ -2,6 +2,7 @@
 //! where it can't.
 
 mod argv;
+mod database;
 mod path;
 #[cfg(test)]
 mod tests;
@@ -10,7 +11,7 @@ mod url;
 use std::path::Path;
 
 use super::{
-    format::{Format, SHELL_REFUSAL, SQL_REFUSAL},
+    format::{ENV_NAME_REFUSAL, Format, SHELL_REFUSAL, SQL_REFUSAL},
     vars::{Piece, TURN_LOG, Var},
 };
 
@@ -63,6 +64,12 @@ pub(super) fn fill(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<String, St
             }
         }
     }
+    if let Some((name, _)) = spans.first()
+        && place.format == Format::Database
+        && database::adds_up_to_server(&text, pieces)
+    {
+        return Err(refuse(name, database::CHOOSES_SERVER));
+    }
     // A `..` can be put together from several pieces, so this looks at the whole.
     match spans
         .iter()
@@ -91,6 +98,9 @@ fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
     match place.format {
         Format::Sql => Err(SQL_REFUSAL),
         Format::Shell => Err(SHELL_REFUSAL),
+        Format::EnvName => Err(ENV_NAME_REFUSAL),
+        Format::Body => body(value, slot),
+        Format::Database => database::quote(var, slot, place),
         Format::Regex => Ok(regex::escape(value)),
         Format::Header => header(value),
         Format::GitName => git_name(value, slot),
@@ -112,6 +122,13 @@ fn is_harness_log(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> bool {
 fn header(value: &str) -> Quoted {
     if value.contains(char::is_control) {
         return Err("holds a line break or control character, which would start another header");
+    }
+    Ok(value.into())
+}
+
+fn body(value: &str, slot: &Slot<'_>) -> Quoted {
+    if !slot.is_whole {
+        return Err("could become part of the body's syntax; send it in `json` or `form`");
     }
     Ok(value.into())
 }

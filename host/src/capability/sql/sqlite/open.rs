@@ -23,8 +23,8 @@ use rusqlite::{
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::{MAX_RESULT, math};
-use crate::system::task::lock;
+use super::math;
+use crate::{capability::sql::MAX_RESULT, system::task::lock};
 
 /// Pragmas that read, whatever their argument.
 const INSPECTING: [&str; 10] = [
