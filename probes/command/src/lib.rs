@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use donegate_probe::{
-    Error, Finding, Matcher, Result,
+    Capture, Error, Finding, Matcher, Result, Typing,
     options::{Many, Pattern, Selector},
     process::{self, Command, Exit, HiddenFailure, Run, Shell},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 /// A command ends with the right exit code and output.
 #[derive(Deserialize, JsonSchema)]
@@ -41,6 +42,9 @@ struct Options {
     /// Globs that make the result stale. Default: the work tree, less what git ignores.
     #[serde(default)]
     watch: Many<Selector>,
+    /// Values for later checks: a JSONPath into standard output for each name. `$` is all of an output that is not JSON.
+    #[serde(default)]
+    capture: Capture,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -92,7 +96,18 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     if let Some(count) = &options.count {
         findings.push(count.check(&whole(&output.merged)?)?);
     }
+    if !options.capture.is_empty() {
+        findings.extend(options.capture.take(&document(&whole(&output.stdout)?), &Typing::Exact)?);
+    }
     Ok(findings)
+}
+
+/// Only a list or a table is taken for JSON, since the version `1.10` is not the number 1.1.
+fn document(stdout: &str) -> Value {
+    match serde_json::from_str(stdout) {
+        Ok(json @ (Value::Array(_) | Value::Object(_))) => json,
+        _ => stdout.trim().into(),
+    }
 }
 
 impl Options {

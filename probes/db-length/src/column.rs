@@ -2,29 +2,22 @@
 
 use donegate_probe::{
     Error, Finding, Matcher, Result, files,
-    sql::{self, Parameter, Value},
+    sql::{self, Value},
     text,
 };
 
-use crate::{Options, value::to_json};
+use crate::{Options, dialect::Dialect, value::to_json};
 
 /// Findings name this many kinds of bad row, and count the rest.
 const SHOWN: usize = 10;
 
 pub fn check(options: &Options, table: &str, column: &str) -> Result<Vec<Finding>> {
     let original = options.same_as.as_deref().map(Original::read).transpose()?;
-    let key = primary_key(options, table)?;
-    let name = |name: Option<&str>| name.map_or_else(|| "NULL".into(), quote);
-    // Rows that measure alike come back as one, so that a million cost no more than a few.
-    let statement = format!(
-        "SELECT ({value}) COLLATE BINARY, {declared}, count(*), min({key}) FROM {table} WHERE ({condition}\n) GROUP BY 1, 2",
-        value = if original.is_some() { quote(column) } else { options.unit.measure(&quote(column)) },
-        declared = name(options.length_column.as_deref()),
-        key = name(key.as_deref()),
-        table = quote(table),
-        condition = options.r#where.as_deref().unwrap_or("1"),
-    );
-    let groups = sql::query(&options.database, &statement, &options.params.bind()?)?.rows;
+    let database = options.database();
+    let dialect = Dialect::of(&database)?;
+    let key = dialect.primary_key(&database, table)?;
+    let statement = statement(options, dialect, table, column, key.as_deref());
+    let groups = sql::query(&database, &statement, &options.params.bind()?)?.rows;
 
     let (mut rows, mut bad_rows, mut faults) = (0, 0, Vec::new());
     for group in &groups {
@@ -55,6 +48,23 @@ pub fn check(options: &Options, table: &str, column: &str) -> Result<Vec<Finding
     Ok(findings)
 }
 
+/// For each group of rows: the value or its length, the declared length, their number, and a key.
+fn statement(options: &Options, dialect: Dialect, table: &str, column: &str, key: Option<&str>) -> String {
+    let (table, column) = (dialect.quote_table(table), dialect.quote(column));
+    let key = key.map(|key| dialect.quote(key));
+    let declared = options.length_column.as_ref().map_or_else(|| "NULL".into(), |name| dialect.quote(name));
+    let rows = format!("FROM {table} WHERE ({}\n)", options.r#where.as_deref().unwrap_or("1 = 1"));
+    let value = match (&options.same_as, dialect) {
+        (None, _) => dialect.measure(options.unit, &column),
+        (Some(_), Dialect::Sqlite) => format!("({column}) COLLATE BINARY"),
+        // A server's collation can put values that differ in one group.
+        (Some(_), _) => return format!("SELECT {column}, {declared}, 1, {} {rows}", key.as_deref().unwrap_or("NULL")),
+    };
+    // Rows that measure alike come back as one, so that a million cost no more than a few.
+    let least = key.map_or_else(|| "NULL".into(), |key| dialect.least(&key));
+    format!("SELECT {value}, {declared}, count(*), {least} {rows} GROUP BY 1, 2 ORDER BY 1, 2")
+}
+
 /// `value` is the stored value, or without `same_as` perhaps just its length.
 fn fault(options: &Options, original: Option<&Original<'_>>, value: &Value, declared: &Value) -> Option<Finding> {
     let unit = options.unit.name();
@@ -69,7 +79,7 @@ fn fault(options: &Options, original: Option<&Original<'_>>, value: &Value, decl
         other => to_json(other).to_string().len(),
     };
     let observed = format!("{length} {unit}");
-    if let Some(matcher) = &options.length
+    if let Some(matcher) = options.length.as_ref().map(Matcher::numeric)
         && !matcher.matches(&length.into())
     {
         return Some(Finding::fail("", format!("{matcher} {unit}"), observed));
@@ -120,15 +130,4 @@ impl<'a> Original<'a> {
         };
         (!finding.passed).then_some(finding)
     }
-}
-
-/// The column by which a finding can name a bad row.
-fn primary_key(options: &Options, table: &str) -> Result<Option<String>> {
-    let table = Parameter { name: None, value: Value::Text(table.into()) };
-    let keys = sql::query(&options.database, "SELECT name FROM pragma_table_info(?) WHERE pk = 1", &[table])?;
-    Ok(keys.rows.into_iter().flatten().find_map(|name| to_json(&name).as_str().map(Into::into)))
-}
-
-fn quote(name: &str) -> String {
-    format!("\"{}\"", name.replace('"', "\"\""))
 }

@@ -1,11 +1,12 @@
 //! The `db-length` probe.
 
 mod column;
+mod dialect;
 mod value;
 
 use donegate_probe::{
-    Error, Finding, Matcher, Result,
-    options::{Database, Path, Sql},
+    Capture, Error, Finding, Matcher, Result, Typing,
+    options::{Database, DatabaseEnv, Path, Sql},
     sql,
 };
 use schemars::JsonSchema;
@@ -17,14 +18,19 @@ use value::{Params, Unit};
 #[serde(deny_unknown_fields)]
 #[schemars(extend(
     "oneOf" = [{ "required": ["table"] }, { "required": ["query"] }],
+    "anyOf" = [{ "required": ["database"] }, { "required": ["database_env"] }],
+    "not" = { "required": ["database", "database_env"] },
     "dependentRequired" = {
         "table": ["column"], "column": ["table"], "where": ["table"], "unit": ["table"], "length": ["table"],
         "same_as": ["table"], "length_column": ["table"], "rows": ["query"], "value": ["query"],
+        "capture": ["query"],
     },
 ))]
 struct Options {
-    /// A SQLite file.
-    database: Database,
+    /// A SQLite file, or a `postgres://` or `mysql://` URL with no password in it.
+    database: Option<Database>,
+    /// An environment variable that holds such a URL, with its password, in place of `database`.
+    database_env: Option<DatabaseEnv>,
     /// The table or view to read.
     table: Option<String>,
     /// The column to measure.
@@ -52,6 +58,19 @@ struct Options {
     rows: Option<Matcher>,
     /// A matcher on the single value from `query`.
     value: Option<Matcher>,
+    /// Values for later checks: a JSONPath into the rows from `query` for each name, such as `$[0].id`.
+    #[serde(default)]
+    capture: Capture,
+}
+
+impl Options {
+    /// As the host takes it.
+    fn database(&self) -> String {
+        match &self.database_env {
+            Some(name) => format!("env:{name}"),
+            None => self.database.as_deref().unwrap_or_default().into(),
+        }
+    }
 }
 
 fn one() -> u64 {
@@ -67,8 +86,8 @@ fn check(options: Options) -> Result<Vec<Finding>> {
 }
 
 fn check_query(options: &Options, query: &str) -> Result<Vec<Finding>> {
-    let table = sql::query(&options.database, query, &options.params.bind()?)?;
-    let rows = options.rows.clone().unwrap_or(Matcher::at_least(options.min_rows));
+    let table = sql::query(&options.database(), query, &options.params.bind()?)?;
+    let rows = options.rows.clone().unwrap_or(Matcher::at_least(options.min_rows)).numeric();
     let mut findings = vec![rows.check("rows", &table.rows.len().into())];
     if let Some(matcher) = &options.value {
         findings.push(match (table.rows.as_slice(), table.columns.len()) {
@@ -77,6 +96,9 @@ fn check_query(options: &Options, query: &str) -> Result<Vec<Finding>> {
             ([], _) => matcher.check_optional("value", None),
             (rows, columns) => Finding::fail("value", "one row of one column", format!("{} by {columns}", rows.len())),
         });
+    }
+    if !options.capture.is_empty() {
+        findings.extend(options.capture.take(&value::records(&table), &Typing::Exact)?);
     }
     Ok(findings)
 }

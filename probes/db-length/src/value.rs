@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use donegate_probe::{
     Error, Result,
-    sql::{Parameter, Value},
+    sql::{Parameter, Table, Value},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -55,6 +55,12 @@ pub fn to_json(value: &Value) -> Json {
     }
 }
 
+/// A list with an object for each row.
+pub fn records(table: &Table) -> Json {
+    let record = |row: &Vec<Value>| Json::from_iter(table.columns.iter().cloned().zip(row.iter().map(to_json)));
+    table.rows.iter().map(record).collect()
+}
+
 #[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
@@ -79,22 +85,5 @@ impl Unit {
             Self::Bytes => text.len(),
             Self::Utf16 => text.encode_utf16().count(),
         }
-    }
-
-    /// SQL that gives a value's length where SQLite can count it right, and the
-    /// text itself where it can't: `length()` stops at a NUL, knows nothing of
-    /// surrogate pairs, and a cast gives bytes in the database's own encoding.
-    pub fn measure(self, column: &str) -> String {
-        let no_nul = format!("instr({column}, char(0)) = 0");
-        let (countable, length) = match self {
-            Self::Chars => (no_nul, format!("length({column})")),
-            Self::Bytes => ("length(CAST('a' AS BLOB)) = 1".into(), format!("length(CAST({column} AS BLOB))")),
-            Self::Utf16 => {
-                (format!("{no_nul} AND {column} NOT GLOB '*[\u{10000}-\u{10FFFF}]*'"), format!("length({column})"))
-            }
-        };
-        format!(
-            "CASE WHEN typeof({column}) != 'text' THEN length({column}) WHEN {countable} THEN {length} ELSE {column} END"
-        )
     }
 }

@@ -12,7 +12,7 @@ mod xpath;
 use std::collections::BTreeMap;
 
 use donegate_probe::{
-    Error, Expect, Finding, Matcher, Result, files,
+    Capture, Error, Expect, Finding, Matcher, Result, files,
     options::{Glob, Many, Path, SchemaFile, XPath},
     text,
 };
@@ -68,6 +68,9 @@ struct Options {
     columns: Many<String>,
     /// How many CSV or JSON Lines records there must be. Default: 1, or 0 with `min_bytes = 0`.
     min_rows: Option<usize>,
+    /// Values for later checks: a JSONPath for each name.
+    #[serde(default)]
+    capture: Capture,
 }
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema)]
@@ -85,7 +88,7 @@ fn one() -> usize {
 impl Options {
     /// Whether anything reads the parsed values. If not, none is built.
     fn needs_values(&self) -> bool {
-        !self.expect.is_empty() || self.schema.is_some()
+        !self.expect.is_empty() || self.schema.is_some() || !self.capture.is_empty()
     }
 
     /// Whether the contract says what the file holds. If that is an error page, it wants one.
@@ -219,6 +222,7 @@ fn check_values(
         chosen.push((0, &serde_json::Value::Null));
     }
     for (index, document) in chosen {
+        findings.extend(options.capture.take(document, &typing)?);
         let mut found = options.expect.check_as(document, &typing)?;
         if let Some(schema) = schema {
             found.extend(schema.check(document, matches!(format, Format::Csv | Format::Jsonl), &typing)?);

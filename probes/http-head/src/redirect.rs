@@ -46,6 +46,12 @@ impl Journey {
                 let private = ["authorization", "cookie", "proxy-authorization", "host"];
                 request.headers.retain(|header| !private.contains(&header.name.to_ascii_lowercase().as_str()));
             }
+            // As in a browser, only these two repeat a POST.
+            if request.method == "POST" && !matches!(response.status, 307 | 308) {
+                request.method = "GET".into();
+                request.body.clear();
+                request.headers.retain(|header| !header.name.eq_ignore_ascii_case("content-type"));
+            }
             end = next;
             hops += 1;
             let outcome = if wanted.accepts(response.status) && !wanted.accepts_success() {

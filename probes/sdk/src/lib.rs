@@ -28,6 +28,7 @@
 #![warn(missing_docs)]
 
 mod bindings;
+mod capture;
 mod expect;
 pub mod files;
 mod finding;
@@ -47,6 +48,7 @@ mod value;
 pub mod workspace;
 
 pub use bindings::donegate::probe::types::{Error, Finding, Location};
+pub use capture::Capture;
 pub use expect::Expect;
 pub use matcher::Matcher;
 pub use typing::Typing;

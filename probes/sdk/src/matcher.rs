@@ -47,6 +47,20 @@ impl Matcher {
         Self(vec![Rule::Min(min.into())])
     }
 
+    /// For a value that is always a number, such as a count: `"3"` then means 3, so that a
+    /// variable can stand for it.
+    #[must_use]
+    pub fn numeric(&self) -> Self {
+        let number = |value: &Value| Typing::Text.read_like(value, &0.into()).into_owned();
+        let rule = |rule: &Rule| match rule {
+            Rule::Equals(value) => Rule::Equals(number(value)),
+            Rule::OneOf(choices) => Rule::OneOf(choices.iter().map(number).collect()),
+            Rule::Not(inner) => Rule::Not(inner.numeric()),
+            other => other.clone(),
+        };
+        Self(self.0.iter().map(rule).collect())
+    }
+
     /// Whether the value meets every rule.
     pub fn matches(&self, value: &Value) -> bool {
         self.matches_as(value, &Typing::Exact)
@@ -188,7 +202,7 @@ impl Rule {
             ("one_of", Value::Array(values)) => Self::OneOf(values),
             ("min", Value::Number(min)) => Self::Min(min),
             ("max", Value::Number(max)) => Self::Max(max),
-            ("length", value) => Self::Length(Matcher::from_value(value)?),
+            ("length", value) => Self::Length(Matcher::from_value(value)?.numeric()),
             (name, value) => return Err(format!("{name} = {value} is not a matcher's rule")),
         })
     }

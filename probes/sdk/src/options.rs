@@ -76,14 +76,18 @@ text_option! {
     Repository { "format": "path", "x-grant": "git" }
     /// The name of a git remote, branch or tag, or a revision.
     GitName { "format": "git-name" }
-    /// A SQLite file.
-    Database { "format": "path", "x-grant": "sql" }
+    /// A SQLite file, or a server's URL.
+    Database { "format": "database", "x-grant": "sql" }
+    /// The name of an environment variable that holds a database server's URL.
+    DatabaseEnv { "format": "env-name", "x-grant": "sql-env" }
     /// SQL text. Values reach it as parameters.
     Sql { "format": "sql" }
     /// A regular expression, in the syntax of the `regex` crate.
     Pattern { "format": "regex" }
     /// The value of an HTTP header.
     HeaderValue { "format": "header" }
+    /// The body of an HTTP request, as it is sent.
+    Body { "format": "body" }
     /// A JSONPath query (RFC 9535).
     JsonPath { "format": "jsonpath" }
     /// An XPath 1.0 expression.

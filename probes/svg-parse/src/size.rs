@@ -24,7 +24,7 @@ pub fn check(options: &Options, root: Node<'_, '_>) -> impl Iterator<Item = Find
     sizes.into_iter().filter_map(|(name, matcher, size)| {
         let rounded = size.filter(|size| size.is_finite()).map(|size| (size * 1e4).round() / 1e4);
         let value = rounded.map(|size| if size.fract() == 0.0 { (size as i64).into() } else { size.into() });
-        Some(matcher.as_ref()?.check_optional(name, value.as_ref()))
+        Some(matcher.as_ref()?.numeric().check_optional(name, value.as_ref()))
     })
 }
 

@@ -83,7 +83,7 @@ fn check(options: Options) -> Result<Vec<Finding>> {
         format!("{searched} searched{skipped}"),
     ));
 
-    let matcher = options.matches.unwrap_or(Matcher::at_least(1));
+    let matcher = options.matches.unwrap_or(Matcher::at_least(1)).numeric();
     let passed = matcher.matches(&total.into());
     let listed = if total > SHOWN { format!(", of which the first {SHOWN} follow") } else { String::new() };
     findings.push(Finding::new("matches", passed, format!("{matcher} of {sought}"), format!("{total}{listed}")));

@@ -1,4 +1,4 @@
-//! Reads XML for `file-parse` and `svg-parse`. External entities are never loaded.
+//! Reads XML for `file-parse`, `svg-parse` and `http-head`. External entities are never loaded.
 
 mod value;
 
