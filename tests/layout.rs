@@ -148,7 +148,7 @@ fn what_belongs_in_one_place_is_there_alone() {
         (r"impl Gate \{", &["gate.rs"][..]),
         (r"\bwasmtime\w*::", &["sandbox"]),
         (r"\brusqlite::", &["ledger/sqlite", "capability/sql"]),
-        (r"Fingerprint::of\(", &["contract/file.rs", "record/bundle.rs", "ledger/rules/tests.rs"]),
+        (r"Fingerprint::of\(", &["contract/compose.rs", "record/contract.rs", "ledger/rules/tests.rs"]),
         (r"Harness::[A-Z][a-z]", &["hook/harness"]),
         (r"(?:#!?\[|, )(?:allow|expect)\((?:clippy::)?[a-z_]+[,)]", &["system/tls/mod.rs"]),
         (r"\bunsafe [{f]", &["sandbox", "capability/process/reaper.rs"]),

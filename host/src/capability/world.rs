@@ -1,7 +1,7 @@
 //! The world that requests are about, and how much of it the operator opens to them.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -28,45 +28,60 @@ pub(crate) struct Access {
     pub(super) clients: Clients,
 }
 
-/// What all the checks of one tick share.
+/// The world as it is from one contract's folder, for one tick.
 pub(crate) struct World {
     pub root: Root,
     pub(super) access: Arc<Access>,
+    shared: Arc<Shared>,
+    /// By folder.
+    members: BTreeMap<String, Arc<World>>,
+}
+
+/// What is the same in every member's folder. Each is set before any check has started.
+#[derive(Default)]
+struct Shared {
     /// The variables that hold secrets, which no command inherits.
     secret_variables: OnceLock<BTreeSet<String>>,
     history: OnceLock<History>,
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
-    pub(super) bytecode: OnceLock<PathBuf>,
+    bytecode: OnceLock<PathBuf>,
 }
 
 impl World {
-    /// Before any check has started.
+    /// The world of the member in this folder, or else the top contract's own.
+    pub fn at<'a>(self: &'a Arc<Self>, folder: Option<&str>) -> &'a Arc<Self> {
+        folder
+            .and_then(|folder| self.members.get(folder))
+            .unwrap_or(self)
+    }
+
     pub fn hide_from_commands(&self, variables: BTreeSet<String>) {
-        self.secret_variables.get_or_init(|| variables);
+        self.shared.secret_variables.get_or_init(|| variables);
     }
 
     pub(super) fn secret_variables(&self) -> impl Iterator<Item = &str> {
-        self.secret_variables
-            .get()
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
+        let variables = self.shared.secret_variables.get();
+        variables.into_iter().flatten().map(String::as_str)
     }
 
-    /// Before any check has started. Without it, there is no history.
+    /// Without it, there is no history.
     pub fn set_history(&self, history: History) {
-        self.history.get_or_init(|| history);
+        self.shared.history.get_or_init(|| history);
     }
 
     pub(super) fn history(&self) -> &History {
-        self.history.get_or_init(History::default)
+        self.shared.history.get_or_init(History::default)
     }
 
     /// Has commands run these files themselves, and no bytecode that claims to be theirs.
     pub fn distrust_bytecode(&self, protected: &Manifest) {
         if let Some(folder) = process::fresh_bytecode(&self.root, protected) {
-            self.bytecode.get_or_init(|| folder);
+            self.shared.bytecode.get_or_init(|| folder);
         }
+    }
+
+    pub(super) fn bytecode(&self) -> Option<&PathBuf> {
+        self.shared.bytecode.get()
     }
 
     /// One digest for the content of the work tree, less what git ignores.
@@ -97,14 +112,22 @@ impl Access {
     }
 
     pub fn world(self: &Arc<Self>, contract: &Contract) -> Result<Arc<World>> {
-        let root = Root::open(contract.root(), self.state.folder().into())
-            .system_context(format_args!("open {}", contract.root().display()))?;
-        Ok(Arc::new(World {
-            root,
+        let shared = Arc::default();
+        let mut top = self.world_in(contract.root(), &shared)?;
+        for folder in contract.members() {
+            let member = self.world_in(&contract.root().join(folder), &shared)?;
+            top.members.insert(folder.into(), Arc::new(member));
+        }
+        Ok(Arc::new(top))
+    }
+
+    fn world_in(self: &Arc<Self>, folder: &Path, shared: &Arc<Shared>) -> Result<World> {
+        Ok(World {
+            root: Root::open(folder, self.state.folder().into())
+                .system_context(format_args!("open {}", folder.display()))?,
             access: self.clone(),
-            secret_variables: OnceLock::new(),
-            history: OnceLock::new(),
-            bytecode: OnceLock::new(),
-        }))
+            shared: shared.clone(),
+            members: BTreeMap::new(),
+        })
     }
 }

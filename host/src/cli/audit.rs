@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     Contract, Error, Gate, Tick, Verifier,
+    contract::is_of_turn,
     receipt::MAX_RECEIPT,
     record::MAX_BUNDLE,
     report::terminal::{self, GOOD, paint},
@@ -107,11 +108,9 @@ fn unchecked_values<'a>(
     given: &BTreeMap<String, String>,
     tick: &'a Tick,
 ) -> impl Iterator<Item = (&'a String, &'a String)> {
-    tick.vars().iter().filter(|(name, _)| {
-        !contract.defaults().contains_key(*name)
-            && !given.contains_key(*name)
-            && !name.starts_with("turn.")
-    })
+    let expected = contract.with_defaults(given.clone());
+    let vars = tick.vars().iter();
+    vars.filter(move |(name, _)| !expected.contains_key(*name) && !is_of_turn(name))
 }
 
 /// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.

@@ -4,20 +4,34 @@ use std::{sync::Arc, time::Duration};
 
 use serde_json::Value;
 
+use super::{
+    ContractFile,
+    fields::KeyError,
+    keys::{CheckKey, TopKey},
+};
 use crate::{
+    ContractError,
     probe::ProbeRef,
     record::{CheckName, Digest, Overrides},
 };
 
 #[derive(Debug)]
 pub(crate) struct ParsedCheck {
+    /// In the whole contract, with its part's prefix.
     pub name: CheckName,
+    /// The file that it is written in, and its name there.
+    pub(super) file: Arc<ContractFile>,
+    pub(super) key: String,
+    /// An index into the contract's parts.
+    pub(super) part: usize,
     pub probe: ProbeRef,
     /// The digest that the probe must have.
     pub sha256: Option<Digest>,
     pub description: Option<String>,
     pub required: bool,
-    /// Indices into the contract's checks.
+    /// Its `needs`, as they are written.
+    pub(super) needed: Vec<String>,
+    /// The same, as indices into the contract's checks.
     pub needs: Vec<usize>,
     pub retry: Option<Retry>,
     pub stable: u64,
@@ -42,27 +56,13 @@ pub(crate) struct Retry {
     pub then_blocked: bool,
 }
 
-/// The checks in one cycle of `needs`, if there is any.
-pub(super) fn find_cycle(checks: &[Arc<ParsedCheck>]) -> Option<Vec<usize>> {
-    let mut finished = vec![false; checks.len()];
-    let mut on_path = vec![false; checks.len()];
-    for start in 0..checks.len() {
-        let mut path = vec![(start, checks[start].needs.iter())];
-        while let Some((index, needs)) = path.last_mut() {
-            on_path[*index] = true;
-            match needs.find(|&&need| !finished[need]) {
-                Some(&need) if on_path[need] => {
-                    let indices = path.iter().map(|(index, _)| *index);
-                    return Some(indices.skip_while(|&index| index != need).collect());
-                }
-                Some(&need) => path.push((need, checks[need].needs.iter())),
-                None => {
-                    finished[*index] = true;
-                    on_path[*index] = false;
-                    path.pop();
-                }
-            }
-        }
+impl ParsedCheck {
+    pub fn error_at(&self, key: CheckKey, message: String) -> ContractError {
+        self.error(KeyError::from(message).under(key))
     }
-    None
+
+    pub(super) fn error(&self, error: KeyError) -> ContractError {
+        self.file
+            .point_at(error.under(&self.key).under(TopKey::Check))
+    }
 }

@@ -7,29 +7,25 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{
-    ParsedCheck,
-    fields::KeyError,
-    keys::{CheckKey, TopKey},
-};
+use super::{fields::KeyError, keys::TopKey};
 use crate::{
     ContractError, ContractPath, Error, Result,
     error::Diagnostic,
-    record::Fingerprint,
+    record::Digest,
     system::{WorkTree, file},
     text::{self, secret::mask_passwords, units::show_size},
 };
 
 pub(crate) const FILE_NAME: &str = "done.toml";
 /// Room for some 100,000 checks.
-const MAX_SIZE: u64 = 16 << 20;
+pub(super) const MAX_SIZE: u64 = 16 << 20;
 
 #[derive(Debug)]
 pub(crate) struct ContractFile {
     pub path: ContractPath,
     pub bytes: Vec<u8>,
     pub(super) text: String,
-    pub(super) fingerprint: Fingerprint,
+    pub(super) digest: Digest,
 }
 
 impl ContractFile {
@@ -41,7 +37,7 @@ impl ContractFile {
         };
         match text {
             Ok(text) => Ok(Self {
-                fingerprint: Fingerprint::of(&bytes),
+                digest: Digest::of(&bytes),
                 path,
                 bytes,
                 // The parser would leave each CR in a string of several lines, such as a script.
@@ -73,20 +69,6 @@ impl ContractFile {
 
     pub fn error_at(&self, key: TopKey, message: String) -> ContractError {
         self.point_at(KeyError::from(message).under(key))
-    }
-
-    pub fn error_in_check(
-        &self,
-        check: &ParsedCheck,
-        key: CheckKey,
-        message: String,
-    ) -> ContractError {
-        self.point_at(
-            KeyError::from(message)
-                .under(key)
-                .under(&check.name)
-                .under(TopKey::Check),
-        )
     }
 
     /// Points at the last of the error's keys that is in the file. It parses the
@@ -133,7 +115,7 @@ fn descend<'a, 'i>(value: &'a DeValue<'i>, key: &str) -> Option<(Range<usize>, &
 }
 
 /// Reading a FIFO would wait for ever.
-fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
+pub(super) fn read_regular(path: &Path) -> io::Result<Vec<u8>> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }

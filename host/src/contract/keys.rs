@@ -15,6 +15,11 @@ pub(crate) enum TopKey {
     Name,
     /// A note for readers.
     Description,
+    /// Files whose checks and settings count as if they stood here.
+    Include,
+    /// Folders or globs. Each one's `done.toml` runs in its own folder, and counts toward this
+    /// verdict. `!` excludes.
+    Members,
     /// Defaults for variables.
     Vars,
     /// Defaults for every check's limits.

@@ -2,18 +2,23 @@
 
 mod builder;
 mod check;
+mod compose;
 mod explain;
 mod fields;
 mod file;
 mod format;
 mod grant;
+mod include;
 pub(crate) mod keys;
+mod link;
 mod options;
 mod parse;
+mod part;
 mod quote;
 mod resolve;
 mod schema;
 mod shape;
+mod shelf;
 mod template;
 mod vars;
 
@@ -27,12 +32,13 @@ pub use self::builder::{Check, ContractBuilder};
 pub(crate) use self::{
     check::{ParsedCheck, Retry},
     file::{ContractFile, FILE_NAME},
+    part::Part,
     schema::OptionSchema,
-    vars::{TURN_ANSWER, TURN_LOG, Vars},
+    vars::{TURN_ANSWER, TURN_LOG, Vars, is_of_turn},
 };
 use crate::{
     ContractPath, Error, Result,
-    record::{ContractId, Fingerprint, Overrides},
+    record::{ContractId, Fingerprint, Sources, request::Manifest},
 };
 
 /// The criteria that make a piece of work done. Cloning it is cheap.
@@ -42,23 +48,20 @@ pub struct Contract(Arc<Parsed>);
 #[derive(Debug)]
 struct Parsed {
     name: String,
-    defaults: BTreeMap<String, String>,
-    protect: Protect,
+    fingerprint: Fingerprint,
     skips_unchanged_turns: bool,
-    limits: Overrides,
+    /// By each variable's full name.
+    defaults: BTreeMap<String, String>,
+    /// The included and member files, by their paths from the root.
+    files: BTreeMap<String, Arc<ContractFile>>,
+    /// The top one first.
+    parts: Vec<Arc<Part>>,
     checks: Vec<Arc<ParsedCheck>>,
-    file: Arc<ContractFile>,
-}
-
-#[derive(Debug, Default)]
-struct Protect {
-    patterns: Vec<String>,
-    /// Those of the patterns that must match nothing.
-    absent: Vec<String>,
 }
 
 impl Contract {
-    /// Reads a contract from a file, or from the `done.toml` in a folder.
+    /// Reads a contract from a file, or from the `done.toml` in a folder, with the files that it
+    /// includes and its members.
     ///
     /// # Errors
     /// [`Error::Usage`] when there is no such file, and [`Error::Contract`] when it is malformed.
@@ -111,7 +114,34 @@ impl Contract {
     }
 
     pub(crate) fn parse(file: ContractFile) -> Result<Self> {
-        Ok(Self(Arc::new(parse::contract(Arc::new(file))?)))
+        Ok(Self(Arc::new(compose::compose(file, None)?)))
+    }
+
+    /// The contract that was at `path`, without a look at the disk.
+    pub(crate) fn from_sources(path: ContractPath, sources: Sources) -> Result<Self> {
+        let file = ContractFile::new(path, sources.own)?;
+        Ok(Self(Arc::new(compose::compose(
+            file,
+            Some(sources.others),
+        )?)))
+    }
+
+    pub(crate) fn sources(&self) -> Sources {
+        let others = self.0.files.iter();
+        Sources {
+            own: self.file().bytes.clone(),
+            others: others
+                .map(|(name, file)| (name.clone(), file.bytes.clone()))
+                .collect(),
+        }
+    }
+
+    /// The digests of the included and member files.
+    pub(crate) fn other_files(&self) -> Manifest {
+        let files = self.0.files.iter();
+        files
+            .map(|(name, file)| (name.clone(), file.digest))
+            .collect()
     }
 
     pub(crate) fn nearest(folder: &Path) -> Option<PathBuf> {
@@ -121,7 +151,7 @@ impl Contract {
     }
 
     pub(crate) fn fingerprint(&self) -> Fingerprint {
-        self.file().fingerprint
+        self.0.fingerprint
     }
 
     pub(crate) fn id(&self) -> ContractId {
@@ -132,8 +162,23 @@ impl Contract {
         }
     }
 
-    pub(crate) fn file(&self) -> &ContractFile {
-        &self.0.file
+    fn file(&self) -> &ContractFile {
+        &self.0.parts[0].file
+    }
+
+    pub(crate) fn parts(&self) -> &[Arc<Part>] {
+        &self.0.parts
+    }
+
+    /// Their folders.
+    pub(crate) fn members(&self) -> impl Iterator<Item = &str> {
+        self.parts()
+            .iter()
+            .filter_map(|part| part.folder.as_deref())
+    }
+
+    pub(crate) fn part_of(&self, check: &ParsedCheck) -> &Part {
+        &self.0.parts[check.part]
     }
 
     pub(crate) fn checks(&self) -> &[Arc<ParsedCheck>] {
@@ -145,13 +190,10 @@ impl Contract {
         &self.0.defaults
     }
 
-    pub(crate) fn protect(&self) -> &[String] {
-        &self.0.protect.patterns
-    }
-
-    /// Those under `protect` that must match nothing.
-    pub(crate) fn absent(&self) -> &[String] {
-        &self.0.protect.absent
+    pub(crate) fn protects_files(&self) -> bool {
+        self.parts()
+            .iter()
+            .any(|part| !part.protect.patterns.is_empty())
     }
 
     /// Whether the hook leaves alone a turn that changed nothing.

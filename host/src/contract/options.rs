@@ -6,17 +6,17 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 use super::{
-    Vars,
     fields::Result,
     format::Format,
     quote::{self, Place},
     shape::Shape,
     template::Template,
+    vars::Scope,
 };
 use crate::record::Grants;
 
 pub(super) struct Filler<'a> {
-    pub vars: &'a Vars,
+    pub scope: Scope<'a>,
     pub root: &'a Path,
     pub has_secrets: bool,
     /// What the options so far have granted.
@@ -112,11 +112,7 @@ impl Filler<'_> {
         if let (Some(why), Some(name)) = (format.refusal(), template.variables().next()) {
             return Err(quote::refuse(name, why).into());
         }
-        if self.vars.preview
-            && template
-                .variables()
-                .any(|name| !self.vars.values.contains_key(name))
-        {
+        if self.scope.vars.preview && !template.variables().all(|name| self.scope.is_set(name)) {
             return Ok(text.into());
         }
         let place = Place {
@@ -125,14 +121,19 @@ impl Filler<'_> {
             argv,
             has_secrets: self.has_secrets,
         };
-        let filled = quote::fill(&self.vars.pieces(&template)?, &place)?;
+        let filled = quote::fill(&self.scope.pieces(&template)?, &place)?;
         format.check_syntax(&filled)?;
         Ok(filled)
     }
 
     fn grant(&mut self, shape: &Shape<'_>, value: &Value) {
         if let Some(kind) = shape.grant() {
-            kind.add_to(&mut self.grants, value, shape.format(), self.vars.preview);
+            kind.add_to(
+                &mut self.grants,
+                value,
+                shape.format(),
+                self.scope.vars.preview,
+            );
         }
     }
 }

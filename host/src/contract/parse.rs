@@ -1,40 +1,46 @@
 //! From TOML to the host's keys. A probe's options wait for its schema.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use toml::Value;
 
 use super::{
-    ContractFile, Parsed, ParsedCheck, Protect, Retry,
-    check::{SecretHeader, find_cycle},
+    ContractFile, ParsedCheck, Retry,
+    check::SecretHeader,
     fields::{
         Fields, KeyError, Result, boolean, duration, json, mistyped, positive, size, string,
         strings,
     },
     format::Format,
     keys::{CheckKey, LimitKey, RESERVED, RetryKey, SecretKey, TopKey},
+    part::Protect,
     template,
 };
 use crate::{
     ContractError,
     probe::ProbeRef,
     record::{CheckName, Digest, Overrides},
-    text::{one_line, suggest},
 };
 
-/// From each check's name to its place in the contract.
-type Indices = HashMap<String, usize>;
+/// What one file says.
+#[derive(Debug, Default)]
+pub(super) struct Document {
+    pub name: Option<String>,
+    pub include: Vec<String>,
+    pub members: Vec<String>,
+    pub defaults: BTreeMap<String, String>,
+    pub protect: Protect,
+    pub skips_unchanged_turns: Option<bool>,
+    pub limits: Overrides,
+    pub checks: Vec<ParsedCheck>,
+}
 
-pub(super) fn contract(file: Arc<ContractFile>) -> std::result::Result<Parsed, ContractError> {
+pub(super) fn document(file: &Arc<ContractFile>) -> std::result::Result<Document, ContractError> {
     let table = file
         .text
         .parse()
-        .map_err(|error| syntax_error(&file, &error))?;
-    top_level(Fields(table), file.clone()).map_err(|error| file.point_at(error))
+        .map_err(|error| syntax_error(file, &error))?;
+    top_level(Fields(table), file).map_err(|error| file.point_at(error))
 }
 
 fn syntax_error(file: &ContractFile, error: &toml::de::Error) -> ContractError {
@@ -57,31 +63,20 @@ fn is_in_escape(text: &str, offset: usize) -> bool {
         })
 }
 
-fn top_level(mut fields: Fields, file: Arc<ContractFile>) -> Result<Parsed> {
+fn top_level(mut fields: Fields, file: &Arc<ContractFile>) -> Result<Document> {
     fields.only::<TopKey>()?;
     fields.take(TopKey::Description, string)?;
-    let checks = fields.take(TopKey::Check, checks)?.unwrap_or_default();
-    if !checks.iter().any(|check| check.required) {
-        let message = "the contract has no required check, so it could never be done; \
-                       add a [check.NAME] table that is not optional";
-        return Err(KeyError::from(message).under(TopKey::Check));
-    }
-    let name = fields.take(TopKey::Name, string)?;
-    let folder = file
-        .path
-        .folder()
-        .file_name()
-        .and_then(|name| name.to_str());
-    Ok(Parsed {
-        name: one_line(name.as_deref().or(folder).unwrap_or("contract")),
+    Ok(Document {
+        checks: fields
+            .take(TopKey::Check, |value| checks(value, file))?
+            .unwrap_or_default(),
+        name: fields.take(TopKey::Name, string)?,
+        include: fields.take(TopKey::Include, strings)?.unwrap_or_default(),
+        members: fields.take(TopKey::Members, strings)?.unwrap_or_default(),
         defaults: fields.take(TopKey::Vars, defaults)?.unwrap_or_default(),
         protect: fields.take(TopKey::Protect, protect)?.unwrap_or_default(),
-        skips_unchanged_turns: fields
-            .take(TopKey::SkipUnchangedTurns, boolean)?
-            .unwrap_or_default(),
+        skips_unchanged_turns: fields.take(TopKey::SkipUnchangedTurns, boolean)?,
         limits: fields.take(TopKey::Limits, limits)?.unwrap_or_default(),
-        checks,
-        file,
     })
 }
 
@@ -135,29 +130,14 @@ fn limits(value: Value) -> Result<Overrides> {
     })
 }
 
-fn checks(value: Value) -> Result<Vec<Arc<ParsedCheck>>> {
+fn checks(value: Value, file: &Arc<ContractFile>) -> Result<Vec<ParsedCheck>> {
     if value.is_array() {
         return Err("name each check in its header, as in [check.tests]".into());
     }
-    let fields = Fields::new(value)?;
-    let indices: Indices = fields.keys().map(String::from).zip(0..).collect();
-    let checks: Vec<_> =
-        fields.take_each(|name, value| check(name, Fields::new(value)?, &indices).map(Arc::new))?;
-    if let Some(cycle) = find_cycle(&checks) {
-        let round = cycle.iter().chain(cycle.first());
-        let names: Vec<&str> = round.map(|&index| &*checks[index].name).collect();
-        let message = format!(
-            "`needs` goes round in a cycle: {}; remove one of these",
-            names.join(" → ")
-        );
-        return Err(KeyError::from(message)
-            .under(CheckKey::Needs)
-            .under(names[0]));
-    }
-    Ok(checks)
+    Fields::new(value)?.take_each(|name, value| check(name, Fields::new(value)?, file))
 }
 
-fn check(name: &str, mut fields: Fields, indices: &Indices) -> Result<ParsedCheck> {
+fn check(name: &str, mut fields: Fields, file: &Arc<ContractFile>) -> Result<ParsedCheck> {
     if let Some(key) = RESERVED.into_iter().find(|key| fields.0.contains_key(*key)) {
         let message = format!("`{key}` is reserved for a later release; remove it");
         return Err(KeyError::from(message).under(key));
@@ -167,15 +147,17 @@ fn check(name: &str, mut fields: Fields, indices: &Indices) -> Result<ParsedChec
     };
     Ok(ParsedCheck {
         name: CheckName::parse(name).map_err(|error| error.to_string())?,
+        file: file.clone(),
+        key: name.into(),
+        part: 0,
         probe: ProbeRef::parse(&probe),
         sha256: fields.take(CheckKey::Sha256, digest)?,
         description: fields.take(CheckKey::Description, string)?,
         required: !fields
             .take(CheckKey::Optional, boolean)?
             .unwrap_or_default(),
-        needs: fields
-            .take(CheckKey::Needs, |value| needs(value, indices))?
-            .unwrap_or_default(),
+        needed: fields.take(CheckKey::Needs, strings)?.unwrap_or_default(),
+        needs: Vec::new(),
         retry: fields.take(CheckKey::Retry, retry)?,
         stable: fields.take(CheckKey::Stable, positive)?.unwrap_or(1),
         limits: fields.take(CheckKey::Limits, limits)?.unwrap_or_default(),
@@ -203,18 +185,6 @@ fn no_probe(check: &str, fields: &Fields) -> KeyError {
 
 fn digest(value: Value) -> Result<Digest> {
     Ok(string(value)?.parse()?)
-}
-
-fn needs(value: Value, indices: &Indices) -> Result<Vec<usize>> {
-    let mut needs = Vec::new();
-    for need in strings(value)? {
-        let Some(&index) = indices.get(&need) else {
-            let hint = suggest(&need, indices.keys().map(String::as_str));
-            return Err(format!("there is no check `{need}`; {hint}").into());
-        };
-        needs.push(index);
-    }
-    Ok(needs)
 }
 
 fn retry(value: Value) -> Result<Retry> {
@@ -292,7 +262,7 @@ mod tests {
             inner.insert((*key).into(), f64::NAN.into());
 
             let file = ContractFile::new(ContractPath::new("/done.toml".into()), Vec::new());
-            let error = top_level(Fields(contract), Arc::new(file.unwrap())).unwrap_err();
+            let error = top_level(Fields(contract), &Arc::new(file.unwrap())).unwrap_err();
             assert_eq!(error.keys.join("."), format!("{table}{key}"));
             let is_option = error.message.contains("finite") && *key != "allow";
             assert!(!is_option, "`{key}` was left to the probe");
@@ -309,7 +279,7 @@ mod tests {
             ("a = ", false),
         ] {
             let file = ContractFile::new(ContractPath::new("/done.toml".into()), text.into());
-            let error = contract(Arc::new(file.unwrap())).unwrap_err();
+            let error = document(&Arc::new(file.unwrap())).unwrap_err();
             assert_eq!(
                 error.message().contains("single quotes"),
                 is_hinted,

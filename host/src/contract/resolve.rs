@@ -10,10 +10,11 @@ use super::{
     check::SecretHeader,
     fields::{KeyError, Result},
     format::Format,
-    keys::{CheckKey, TopKey},
+    keys::CheckKey,
     options::Filler,
     schema::one_or_many,
     shape::Shape,
+    vars::Scope,
 };
 use crate::{
     ContractError,
@@ -64,7 +65,7 @@ fn grant_list(format: &str, grant: &str) -> Value {
 impl Contract {
     /// The limits of a check: `base`, under the contract's, under its own.
     pub(crate) fn limits(&self, check: &ParsedCheck, base: Limits) -> Limits {
-        check.limits.over(self.0.limits.over(base))
+        check.limits.over(self.part_of(check).limits.over(base))
     }
 
     /// `schema` is `None` for a probe that did not load, and so will not run.
@@ -74,10 +75,8 @@ impl Contract {
         schema: Option<&OptionSchema>,
         vars: &Vars,
     ) -> std::result::Result<ResolvedCheck, ContractError> {
-        self.try_resolve(check, schema, vars).map_err(|error| {
-            self.file()
-                .point_at(error.under(&check.name).under(TopKey::Check))
-        })
+        self.try_resolve(check, schema, vars)
+            .map_err(|error| check.error(error))
     }
 
     fn try_resolve(
@@ -87,9 +86,10 @@ impl Contract {
         vars: &Vars,
     ) -> Result<ResolvedCheck> {
         let has_secrets = !check.secret_headers.is_empty();
+        let part = self.part_of(check);
         let mut filler = Filler {
-            vars,
-            root: self.root(),
+            scope: Scope { vars, part },
+            root: part.file.path.folder(),
             has_secrets,
             grants: Grants::default(),
         };
@@ -136,6 +136,7 @@ impl Contract {
         let asked_for = trusted.map(OptionSchema::limits).unwrap_or_default();
         Ok(ResolvedCheck {
             description: description(&filler, check)?,
+            folder: part.folder.clone(),
             options,
             grants,
             limits: self.limits(check, asked_for.over(Limits::default())),

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::{
-    Contract,
-    template::{Part, Template},
+    Contract, ParsedCheck, Part,
+    template::{self, Template},
 };
 use crate::{
     Error,
@@ -18,8 +18,14 @@ pub(crate) const TURN_LOG: &str = "turn.log";
 /// The agent's final answer, which `hook` sets.
 pub(crate) const TURN_ANSWER: &str = "turn.answer";
 
+/// Such a variable differs at each stop, and is the same for every member.
+pub(crate) fn is_of_turn(name: &str) -> bool {
+    name.starts_with("turn.")
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Vars {
+    /// By full name: a member's default for `site` is `packages/a/site`.
     pub values: BTreeMap<String, String>,
     /// The names that a caller of `mcp` or `serve` chose values for.
     pub from_caller: BTreeSet<String>,
@@ -39,18 +45,31 @@ pub(super) struct Var<'a> {
     pub from_caller: bool,
 }
 
-impl Vars {
-    pub(super) fn pieces<'a>(&'a self, template: &Template<'a>) -> Result<Vec<Piece<'a>>, String> {
+/// The variables as one check sees them.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a> {
+    pub vars: &'a Vars,
+    pub part: &'a Part,
+}
+
+impl<'a> Scope<'a> {
+    pub fn pieces(self, template: &Template<'a>) -> Result<Vec<Piece<'a>>, String> {
         let pieces = template.parts.iter().map(|part| match *part {
-            Part::Text(text) => Ok(Piece::Text(text)),
-            Part::Var(name) => self.get(name).map(Piece::Var),
+            template::Part::Text(text) => Ok(Piece::Text(text)),
+            template::Part::Var(name) => self.get(name).map(Piece::Var),
         });
         pieces.collect()
     }
 
-    fn get<'a>(&'a self, name: &'a str) -> Result<Var<'a>, String> {
-        let Some(value) = self.values.get(name) else {
-            let slip = closest(name, self.values.keys().map(String::as_str))
+    pub fn is_set(self, name: &str) -> bool {
+        self.vars.values.contains_key(self.part.full_name(name))
+    }
+
+    fn get(self, name: &'a str) -> Result<Var<'a>, String> {
+        let Self { vars, part } = self;
+        let name = part.full_name(name);
+        let Some(value) = vars.values.get(name) else {
+            let slip = closest(name, vars.values.keys().map(String::as_str))
                 .map(|nearest| format!("did you mean `{nearest}`? Otherwise "))
                 .unwrap_or_default();
             return Err(format!(
@@ -66,7 +85,7 @@ impl Vars {
         Ok(Var {
             name,
             value,
-            from_caller: self.from_caller.contains(name),
+            from_caller: vars.from_caller.contains(name),
         })
     }
 }
@@ -83,18 +102,10 @@ impl From<BTreeMap<String, String>> for Vars {
 impl Contract {
     /// Every variable that the contract uses or gives a default.
     pub(crate) fn variables(&self) -> BTreeSet<&str> {
-        let mut strings = Vec::new();
-        for check in self.checks() {
-            strings.extend(check.description.as_deref());
-            collect_strings(&check.options, &mut strings);
-            collect_strings(&check.allow, &mut strings);
-        }
         let mut names: BTreeSet<&str> = self.defaults().keys().map(String::as_str).collect();
-        for template in strings
-            .into_iter()
-            .filter_map(|text| Template::parse(text).ok())
-        {
-            names.extend(template.variables());
+        for check in self.checks() {
+            let part = self.part_of(check);
+            names.extend(check.variables().map(|name| part.full_name(name)));
         }
         names
     }
@@ -103,7 +114,8 @@ impl Contract {
     /// is an error: a slip in its name would check the default instead.
     pub(crate) fn complete(&self, mut vars: Vars) -> crate::Result<Vars> {
         if !vars.values.is_empty() {
-            let known = self.variables();
+            let mut known = self.variables();
+            known.extend(self.defaults().keys().map(|name| short_name(name)));
             if let Some(name) = vars
                 .values
                 .keys()
@@ -116,12 +128,40 @@ impl Contract {
                 )));
             }
         }
-        for (name, value) in self.defaults() {
-            vars.values
-                .entry(name.clone())
-                .or_insert_with(|| value.clone());
-        }
+        vars.values = self.with_defaults(vars.values);
         Ok(vars)
+    }
+
+    /// A value for `site` replaces each member's default too, unless that has a value of its own.
+    pub(crate) fn with_defaults(
+        &self,
+        mut given: BTreeMap<String, String>,
+    ) -> BTreeMap<String, String> {
+        let mut values = self.defaults().clone();
+        for (name, value) in &mut values {
+            if let Some(given) = given.get(short_name(name)) {
+                value.clone_from(given);
+            }
+        }
+        values.append(&mut given);
+        values
+    }
+}
+
+fn short_name(full_name: &str) -> &str {
+    full_name.rsplit('/').next().unwrap_or(full_name)
+}
+
+impl ParsedCheck {
+    /// Each use of a variable, by the name that it has there.
+    fn variables(&self) -> impl Iterator<Item = &str> {
+        let mut strings = Vec::from_iter(self.description.as_deref());
+        collect_strings(&self.options, &mut strings);
+        collect_strings(&self.allow, &mut strings);
+        let templates = strings
+            .into_iter()
+            .filter_map(|text| Template::parse(text).ok());
+        templates.flat_map(|template| Vec::from_iter(template.variables()))
     }
 }
 

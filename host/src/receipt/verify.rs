@@ -138,17 +138,16 @@ impl Verifier {
 
     fn expect(&self, tick: &Tick) -> Result<()> {
         let record = &tick.record;
-        let mut vars = BTreeMap::new();
+        let mut vars = self.vars.clone();
         if let Some(contract) = &self.contract {
             require!(
                 record.contract.fingerprint == contract.fingerprint(),
                 "the receipt is for another contract than {}, or another version of it",
                 contract.path()
             );
-            vars.extend(contract.defaults());
+            vars = contract.with_defaults(vars);
         }
-        vars.extend(&self.vars);
-        for (name, value) in vars {
+        for (name, value) in &vars {
             let had = record.vars.get(name);
             require!(
                 had == Some(value),

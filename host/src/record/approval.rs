@@ -12,6 +12,12 @@ use super::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pins {
     pub contract: Fingerprint,
+    /// The included and member files. The fingerprint covers them, and this names them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: Manifest,
+    /// The members' folders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub members: Vec<String>,
     /// Defaults, and values that were given then. Any other variable is open.
     pub vars: BTreeMap<String, String>,
     /// Custom probes. Built-ins go by name, so that an upgrade needs no new approval.

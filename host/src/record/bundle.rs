@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Digest, Fingerprint, gzip};
+use super::{Contents, Digest, Fingerprint, Sources, gzip};
 use crate::{
     Error, Result,
     error::require,
@@ -22,6 +22,9 @@ pub(crate) struct Bundle {
     /// One DSSE envelope each.
     receipt: Vec<String>,
     contract: Bytes,
+    /// Its included and member files, by their paths from its folder.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    files: BTreeMap<String, Bytes>,
     /// Gzipped components. The built-ins are here too, since a later release has others.
     probes: BTreeMap<Digest, Bytes>,
     /// Each check's evidence, and every answer in it.
@@ -37,11 +40,16 @@ struct Header {
 struct Bytes(#[serde(with = "text::base64")] Vec<u8>);
 
 impl Bundle {
-    pub fn new(receipt: &str, contract: &[u8], contents: Contents) -> Self {
+    pub fn new(receipt: &str, contract: Sources, contents: Contents) -> Self {
         Self {
             donegate_bundle: FORMAT,
             receipt: receipt.lines().map(Into::into).collect(),
-            contract: Bytes(contract.into()),
+            contract: Bytes(contract.own),
+            files: contract
+                .others
+                .into_iter()
+                .map(|(name, bytes)| (name, Bytes(bytes)))
+                .collect(),
             probes: BTreeMap::new(),
             contents: contents
                 .into_iter()
@@ -75,12 +83,20 @@ impl Bundle {
         self.receipt.join("\n")
     }
 
-    pub fn contract(&self, signed: Fingerprint) -> Result<&[u8]> {
+    pub fn contract(&self, signed: Fingerprint) -> Result<Sources> {
+        let others = self
+            .files
+            .iter()
+            .map(|(name, bytes)| (name.clone(), bytes.0.clone()));
+        let sources = Sources {
+            own: self.contract.0.clone(),
+            others: others.collect(),
+        };
         require!(
-            Fingerprint::of(&self.contract.0) == signed,
+            sources.fingerprint() == signed,
             "the contract in the bundle is not the one that the tick ran"
         );
-        Ok(&self.contract.0)
+        Ok(sources)
     }
 
     pub fn probe(&self, signed: Digest, max_size: u64) -> std::result::Result<Vec<u8>, String> {

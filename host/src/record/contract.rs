@@ -1,10 +1,11 @@
 //! How a record names a contract: by where it is, and by what it says.
 
-use std::{fmt, ops::Deref, path::Path};
+use std::{collections::BTreeMap, fmt, ops::Deref, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use super::Digest;
+use super::{Digest, request::Manifest};
+use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ContractId {
@@ -20,13 +21,34 @@ pub(crate) struct ContractId {
 pub(crate) struct Fingerprint(Digest);
 
 impl Fingerprint {
+    /// From the digests of the contract's own file and of the others that it takes in.
     /// For a contract that is one file, this is the file's SHA-256.
-    pub fn of(file: &[u8]) -> Self {
-        Self(Digest::of(file))
+    pub fn of(own: Digest, others: &Manifest) -> Self {
+        if others.is_empty() {
+            return Self(own);
+        }
+        Self(Digest::of(text::json(&(own, others))))
     }
 
     pub fn digest(self) -> Digest {
         self.0
+    }
+}
+
+/// The bytes of all of a contract's files, to read it by once they have changed or gone.
+pub(crate) struct Sources {
+    pub own: Vec<u8>,
+    /// By their paths from the contract's folder.
+    pub others: BTreeMap<String, Vec<u8>>,
+}
+
+impl Sources {
+    pub fn fingerprint(&self) -> Fingerprint {
+        let others = self
+            .others
+            .iter()
+            .map(|(name, bytes)| (name.clone(), Digest::of(bytes)));
+        Fingerprint::of(Digest::of(&self.own), &others.collect())
     }
 }
 

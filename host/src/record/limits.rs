@@ -59,6 +59,17 @@ pub(crate) struct Overrides {
 }
 
 impl Overrides {
+    /// With `other`'s for those that it does not set.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            fuel: self.fuel.or(other.fuel),
+            time: self.time.or(other.time),
+            memory: self.memory.or(other.memory),
+            read: self.read.or(other.read),
+            compile: self.compile.or(other.compile),
+        }
+    }
+
     pub fn over(self, base: Limits) -> Limits {
         Limits {
             fuel: self.fuel.unwrap_or(base.fuel),

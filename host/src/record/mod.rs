@@ -28,7 +28,7 @@ pub(crate) use self::{
     approval::{ApprovalRecord, Pins},
     base::{Base, BaseSource, Snapshot},
     bundle::{Bundle, MAX_BUNDLE},
-    contract::{ContractId, Fingerprint},
+    contract::{ContractId, Fingerprint, Sources},
     digest::Digest,
     envelope::{Envelope, Signed},
     evidence::{Answer, Contents, Evidence, Exchange, Payload},

@@ -10,9 +10,12 @@ use super::{
 };
 
 /// A check with its variables filled in: all that decides a run, besides the probe and the world.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct ResolvedCheck {
     pub description: Option<String>,
+    /// A member's folder, from the contract's. The check's paths start there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
     pub options: Value,
     pub grants: Grants,
     pub limits: Limits,

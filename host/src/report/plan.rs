@@ -59,6 +59,9 @@ pub(crate) fn json(plan: &Plan) -> Value {
 
 pub(crate) fn proposal(proposal: &Proposal) -> String {
     let mut lines = Vec::new();
+    for name in proposal.contract().other_files().keys() {
+        lines.push(format!("pinned   {name}"));
+    }
     for (name, value) in proposal.vars() {
         lines.push(format!("pinned   {name} = {value:?}"));
     }
@@ -66,8 +69,13 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
         lines.push(format!("open     {name}"));
     }
     let protected = proposal.protected().len();
-    if !proposal.contract().protect().is_empty() {
-        let patterns = proposal.contract().protect().join(", ");
+    if proposal.contract().protects_files() {
+        let parts = proposal.contract().parts().iter();
+        let patterns = parts.flat_map(|part| {
+            let patterns = part.protect.patterns.iter();
+            patterns.map(|pattern| format!("{}{pattern}", part.prefix))
+        });
+        let patterns = Vec::from_iter(patterns).join(", ");
         lines.push(format!(
             "protect  {patterns} ({})",
             text::count(protected, "file")

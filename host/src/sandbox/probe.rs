@@ -14,7 +14,7 @@ use crate::{
     capability::{Recording, Source},
     contract::OptionSchema,
     probe::ProbeRef,
-    record::{Grants, Limits, Outcome, ResolvedCheck},
+    record::{Limits, Outcome, ResolvedCheck},
     text,
 };
 
@@ -122,10 +122,8 @@ impl From<Outcome> for Run {
 impl Linked {
     pub async fn describe(&self, limits: Limits) -> Result<Description, Outcome> {
         let nothing_granted = ResolvedCheck {
-            description: None,
-            options: serde_json::Value::Null,
-            grants: Grants::default(),
             limits,
+            ..ResolvedCheck::default()
         };
         let job = Job::new(
             &nothing_granted,

@@ -24,6 +24,15 @@ pub(crate) fn normalise(path: &str) -> String {
     }
 }
 
+/// A path that starts in a folder, unless it is absolute.
+pub(crate) fn join(folder: &str, path: &str) -> String {
+    if path.starts_with('/') {
+        normalise(path)
+    } else {
+        normalise(&format!("{folder}/{path}"))
+    }
+}
+
 /// Whether a normalised path leaves the contract's folder.
 pub(crate) fn is_outside(path: &str) -> bool {
     path.starts_with('/') || path == ".." || path.starts_with("../")
@@ -145,6 +154,35 @@ impl Pattern {
             part.starts_with('.')
                 || part.starts_with('{') && (part.contains("{.") || part.contains(",."))
         })
+    }
+}
+
+/// Files, folders or globs, less those after a `!`.
+pub(crate) struct Patterns {
+    included: Vec<Pattern>,
+    excluded: Vec<Pattern>,
+}
+
+impl Patterns {
+    /// The globs start in `folder`.
+    pub fn new(folder: &str, globs: &[String]) -> Self {
+        let (mut included, mut excluded) = (Vec::new(), Vec::new());
+        for glob in globs {
+            let (list, glob) = match glob.strip_prefix('!') {
+                Some(glob) => (&mut excluded, glob),
+                None => (&mut included, glob.as_str()),
+            };
+            list.extend(Pattern::alternatives(&join(&escape(folder), glob)));
+        }
+        Self { included, excluded }
+    }
+
+    pub fn cover(&self, path: &str) -> bool {
+        self.included.iter().any(|pattern| pattern.covers(path)) && !self.exclude(path)
+    }
+
+    pub fn exclude(&self, path: &str) -> bool {
+        self.excluded.iter().any(|pattern| pattern.covers(path))
     }
 }
 

@@ -128,7 +128,7 @@ impl Running {
 
     async fn run_once(&self, check: &PlannedCheck, probe: &Probe) -> Run {
         let source = Source::Live {
-            world: self.world.clone(),
+            world: self.world.at(check.resolved.folder.as_deref()).clone(),
             keep_contents: self.keep_contents,
         };
         let seed = seed(&self.id, &check.parsed.name);

@@ -132,7 +132,7 @@ impl TickBuilder {
         self.keep_contents = true;
         let (running, Sealed { tick, contents }) = self.run_stages().await?;
         let plan = &running.plan;
-        let mut bundle = Bundle::new(&tick.receipt(), &plan.contract.file().bytes, contents);
+        let mut bundle = Bundle::new(&tick.receipt(), plan.contract.sources(), contents);
         for code in plan.probes.iter() {
             bundle.add_probe(
                 code.digest,
@@ -209,7 +209,7 @@ impl TickBuilder {
     /// Tells the world what its commands and its base depend on. Gives the protected files.
     async fn prepare(&self, world: &Arc<World>, plan: &Plan) -> Result<Option<Manifest>> {
         world.hide_from_commands(plan.secret_variables());
-        if !plan.has_base() && self.contract.protect().is_empty() {
+        if !plan.has_base() && !self.contract.protects_files() {
             return Ok(None);
         }
         let (world, contract, vars) = (world.clone(), self.contract.clone(), plan.vars.clone());
@@ -221,8 +221,8 @@ impl TickBuilder {
             if has_base {
                 world.set_history(history::gather(runner, &contract, &vars)?);
             }
-            let protected = pinned.or_else(|| pins::protected(&contract, &world.root).ok());
-            let protected = protected.filter(|_| !contract.protect().is_empty());
+            let protected = pinned.or_else(|| pins::protected(&contract, &world).ok());
+            let protected = protected.filter(|_| contract.protects_files());
             if let Some(files) = &protected {
                 world.distrust_bytecode(files);
             }
@@ -235,7 +235,7 @@ impl TickBuilder {
     async fn read_probes(&self, world: &Arc<World>) -> Result<Probes> {
         let (contract, world) = (self.contract.clone(), world.clone());
         if let Some(pins) = self.pins.clone() {
-            blocking(move || pins::verify(&pins, &contract, &world.root)).await
+            blocking(move || pins::verify(&pins, &contract, &world)).await
         } else if contract
             .checks()
             .iter()

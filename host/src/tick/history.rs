@@ -6,6 +6,7 @@ use super::Runner;
 use crate::{
     Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
     capability::workspace::{Anchor, Floor, GitStart, History},
+    contract::is_of_turn,
     record::{ApprovalRecord, BaseSource},
     system::WorkTree,
     turn::{Turn, TurnStore},
@@ -138,7 +139,7 @@ fn approved(approval: ApprovalRecord, own: &ContractPath) -> Option<Trusted> {
 
 /// An easier contract, or other values, could make any commit done.
 fn is_alike(tick: &Tick, contract: &Contract, vars: &BTreeMap<String, String>) -> bool {
-    let is_lasting = |(name, _): &(&String, &String)| !name.starts_with("turn.");
+    let is_lasting = |(name, _): &(&String, &String)| !is_of_turn(name);
     tick.record.contract.fingerprint == contract.fingerprint()
         && tick
             .vars()

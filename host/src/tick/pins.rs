@@ -1,16 +1,16 @@
 //! Taking a contract's pins, and finding out whether it is still as they say.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Plan, Probes, Runner};
 use crate::{
     Contract, Error, Result,
-    capability::{Root, freshness::Difference},
-    contract::keys::TopKey,
+    capability::{Root, World, freshness::Difference},
+    contract::{Part, keys::TopKey},
     error::require,
     record::{Digest, Pins, request::Manifest},
     system::task::blocking,
-    text::{self, summarise},
+    text::{self, pattern::join, summarise},
 };
 
 pub(crate) async fn take(runner: &Runner, plan: &Plan) -> Result<Pins> {
@@ -25,24 +25,30 @@ pub(crate) async fn take(runner: &Runner, plan: &Plan) -> Result<Pins> {
     let world = runner.access.world(contract)?;
     let protected = {
         let contract = contract.clone();
-        blocking(move || take_protected(&contract, &world.root))
+        blocking(move || take_protected(&contract, &world))
     };
     Ok(Pins {
         contract: contract.fingerprint(),
+        files: contract.other_files(),
+        members: contract.members().map(Into::into).collect(),
         vars: plan.vars.clone(),
         probes: custom_digests(&plan.probes),
         protected: protected.await?,
     })
 }
 
-fn take_protected(contract: &Contract, root: &Root) -> Result<Manifest> {
-    for pattern in contract
-        .protect()
-        .iter()
-        .filter(|pattern| !pattern.starts_with('!'))
-    {
+fn take_protected(contract: &Contract, world: &Arc<World>) -> Result<Manifest> {
+    for part in contract.parts() {
+        check_patterns(part, &world.at(part.folder.as_deref()).root)?;
+    }
+    protected(contract, world)
+}
+
+fn check_patterns(part: &Part, root: &Root) -> Result<()> {
+    let patterns = part.protect.patterns.iter();
+    for pattern in patterns.filter(|pattern| !pattern.starts_with('!')) {
         let found = manifest(root, std::slice::from_ref(pattern))?;
-        let message = match (found.keys().next(), contract.absent().contains(pattern)) {
+        let message = match (found.keys().next(), part.protect.absent.contains(pattern)) {
             (None, false) => format!(
                 "{pattern} matches no file, so it protects nothing; \
                  to pin that it stays so, write {{ absent = {pattern:?} }}"
@@ -50,13 +56,33 @@ fn take_protected(contract: &Contract, root: &Root) -> Result<Manifest> {
             (Some(file), true) => format!("{file} is to stay absent, and is there; remove it"),
             _ => continue,
         };
-        return Err(contract.file().error_at(TopKey::Protect, message).into());
+        return Err(part.file.error_at(TopKey::Protect, message).into());
     }
-    protected(contract, root)
+    Ok(())
 }
 
-pub(super) fn protected(contract: &Contract, root: &Root) -> Result<Manifest> {
-    manifest(root, contract.protect())
+/// By their paths from the top contract's folder.
+pub(super) fn protected(contract: &Contract, world: &Arc<World>) -> Result<Manifest> {
+    let mut all = Manifest::new();
+    for part in contract.parts() {
+        let folder = part.folder.as_deref();
+        for (path, digest) in manifest(&world.at(folder).root, &part.protect.patterns)? {
+            all.insert(
+                folder.map_or(path.clone(), |folder| join(folder, &path)),
+                digest,
+            );
+        }
+    }
+    Ok(all)
+}
+
+/// Which of a contract's files are not as they were pinned, if it has several.
+pub(crate) fn changed_files(pins: &Pins, contract: &Contract) -> String {
+    let changes = Difference::between(&pins.files, &contract.other_files()).all();
+    if changes.is_empty() {
+        return String::new();
+    }
+    format!(" ({})", summarise(&changes))
 }
 
 /// What a verdict signs of the protected files.
@@ -65,11 +91,12 @@ pub(crate) fn digest(protected: &Manifest) -> Digest {
 }
 
 /// The contract's probes, if it, they and the protected files are as pinned.
-pub(crate) fn verify(pins: &Pins, contract: &Contract, root: &Root) -> Result<Probes> {
+pub(crate) fn verify(pins: &Pins, contract: &Contract, world: &Arc<World>) -> Result<Probes> {
     require!(
         contract.fingerprint() == pins.contract,
-        "{} has changed since it was pinned; restore it",
-        contract.path()
+        "{} has changed since it was pinned{}; restore it",
+        contract.path(),
+        changed_files(pins, contract)
     );
     let probes = Probes::read(contract)?;
     for (name, digest) in custom_digests(&probes) {
@@ -78,12 +105,16 @@ pub(crate) fn verify(pins: &Pins, contract: &Contract, root: &Root) -> Result<Pr
             "the probe {name} has changed since it was pinned; restore it"
         );
     }
-    verify_protected(&pins.protected, contract, root)?;
+    verify_protected(&pins.protected, contract, world)?;
     Ok(probes)
 }
 
-pub(super) fn verify_protected(pinned: &Manifest, contract: &Contract, root: &Root) -> Result<()> {
-    let changes = Difference::between(pinned, &protected(contract, root)?).all();
+pub(super) fn verify_protected(
+    pinned: &Manifest,
+    contract: &Contract,
+    world: &Arc<World>,
+) -> Result<()> {
+    let changes = Difference::between(pinned, &protected(contract, world)?).all();
     require!(
         changes.is_empty(),
         "protected files are not as they were pinned: {}; restore them",

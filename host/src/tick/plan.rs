@@ -99,9 +99,7 @@ impl PlannedCheck {
             Err(LoadError::Blocked(outcome)) => Err(outcome.clone()),
             Err(LoadError::Unusable(why)) => {
                 let message = format!("{}: {why}", check.probe);
-                return Err(contract
-                    .file()
-                    .error_in_check(check, CheckKey::Probe, message));
+                return Err(check.error_at(CheckKey::Probe, message));
             }
         };
         let schema = probe.as_ref().ok().map(|probe| &probe.schema);

@@ -24,8 +24,7 @@ impl Probes {
         let mut probes = BTreeMap::new();
         for check in contract.checks() {
             if let Entry::Vacant(entry) = probes.entry(check.probe.clone()) {
-                let code = find(check)
-                    .map_err(|why| contract.file().error_in_check(check, CheckKey::Probe, why))?;
+                let code = find(check).map_err(|why| check.error_at(CheckKey::Probe, why))?;
                 entry.insert(code);
             }
             let digest = probes[&check.probe].digest;
@@ -35,10 +34,7 @@ impl Probes {
                      if you trust these bytes, update the pin",
                     check.probe
                 );
-                return Err(contract
-                    .file()
-                    .error_in_check(check, CheckKey::Sha256, message)
-                    .into());
+                return Err(check.error_at(CheckKey::Sha256, message).into());
             }
         }
         Ok(Self(probes))

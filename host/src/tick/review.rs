@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use super::{PlannedCheck, Running, attempt::Attempt};
 use crate::{
     Error, Reason, Status,
-    capability::freshness::{Changes, Review, When},
+    capability::freshness::{Changes, Reviews, When},
     record::{Grants, Limits, Outcome},
     text::summarise,
 };
@@ -13,7 +13,7 @@ use crate::{
 impl Running {
     /// A failure stays one, whatever has changed.
     pub(super) async fn review(&self, attempts: &mut [Attempt], unpinned: Option<&Error>) {
-        let mut review = Review::new(self.world.clone(), self.cancel.clone());
+        let mut review = Reviews::new(self.world.clone(), self.cancel.clone());
         let mut moved = Vec::new();
         for (attempt, check) in attempts.iter_mut().zip(&self.plan.checks) {
             if !matches!(attempt.outcome.status, Status::Pass | Status::Fail) {
@@ -45,13 +45,13 @@ impl Running {
 
     async fn look_again(
         &self,
-        review: &mut Review,
+        review: &mut Reviews,
         check: &PlannedCheck,
         attempt: &mut Attempt,
     ) -> Result<Changes, Outcome> {
         let recording = &mut attempt.recording;
         let time = check.resolved.limits.time().max(Limits::default().time());
-        let looking = review.changes(
+        let looking = review.at(check.resolved.folder.as_deref()).changes(
             When::EndOfTick(attempt.ended),
             &check.resolved.grants,
             &mut recording.evidence,

@@ -14,11 +14,17 @@ pub(super) fn select(contract: &Contract, only: &[String]) -> Result<Vec<bool>> 
     let checks = contract.checks();
     let mut pending = Vec::new();
     for name in only {
-        let Some(index) = checks.iter().position(|check| *check.name == **name) else {
+        let member = format!("{}/", name.trim_end_matches('/'));
+        let named = (0..checks.len()).filter(|&index| {
+            *checks[index].name == **name
+                || contract.part_of(&checks[index]).prefix.starts_with(&member)
+        });
+        let before = pending.len();
+        pending.extend(named);
+        if pending.len() == before {
             let hint = suggest(name, checks.iter().map(|check| &*check.name));
             return Err(Error::Usage(format!("there is no check `{name}`; {hint}")));
-        };
-        pending.push(index);
+        }
     }
     let mut selected = vec![only.is_empty(); checks.len()];
     while let Some(index) = pending.pop() {

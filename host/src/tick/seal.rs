@@ -26,7 +26,7 @@ pub(super) struct Sealed {
 
 pub(super) async fn seal(running: Arc<Running>, mut attempts: Vec<Attempt>) -> Result<Sealed> {
     let protected = running.protected.as_ref().map(|before| {
-        pins::verify_protected(before, &running.plan.contract, &running.world.root)
+        pins::verify_protected(before, &running.plan.contract, &running.world)
             .map(|()| pins::digest(before))
     });
     let unpinned = protected.as_ref().and_then(|same| same.as_ref().err());

@@ -13,7 +13,6 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     CheckResult, Contract, Error, Reason, Result, Status, Tick, Verifier,
     capability::{Source, Tape},
-    contract::ContractFile,
     error::require,
     probe::{Code, MAX_COMPONENT, ProbeRef, builtin},
     record::{Bundle, Contents, Digest, Evidence, Outcome},
@@ -75,8 +74,8 @@ pub(crate) async fn replay(runner: &Runner, bundle: &str, verifier: &Verifier) -
 /// Plans the tick again, from the contract and the probes in its bundle.
 async fn plan(runner: &Runner, bundle: &Bundle, tick: &Tick) -> Result<Plan> {
     let signed = &tick.record.contract;
-    let bytes = bundle.contract(signed.fingerprint)?;
-    let contract = Contract::parse(ContractFile::new(signed.path.clone(), bytes.into())?)?;
+    let contract =
+        Contract::from_sources(signed.path.clone(), bundle.contract(signed.fingerprint)?)?;
     let listed = contract
         .checks()
         .iter()
@@ -133,7 +132,8 @@ async fn confirm(
         return Ok(false);
     }
     require!(
-        same_options(&result.resolved.options, &check.resolved.options),
+        same_options(&result.resolved.options, &check.resolved.options)
+            && result.resolved.folder == check.resolved.folder,
         "it ran with other options than the contract gives"
     );
     let probe = check.probe.as_ref().map_err(|blocked| {

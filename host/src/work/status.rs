@@ -7,7 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     Contract, Event, Reason, Result, Status, Tick, TickFilter, Verdict,
-    capability::freshness::{Review, When},
+    capability::freshness::{Reviews, When},
+    contract::is_of_turn,
     record::request::{GitQuery, Request},
     system::task::off_runtime,
     text::url::{origin, parse_url},
@@ -87,7 +88,7 @@ pub(crate) async fn status(
     vars: BTreeMap<String, String>,
 ) -> Result<StatusReport> {
     let mut vars = contract.complete(vars.into())?.values;
-    vars.retain(|name, value| !value.is_empty() && !name.starts_with("turn."));
+    vars.retain(|name, value| !value.is_empty() && !is_of_turn(name));
     off_runtime(look_back(runner.clone(), contract.clone(), vars)).await
 }
 
@@ -109,7 +110,7 @@ async fn look_back(
     if let Some(tick) = &last {
         changed.extend(setup_changes(&contract, &vars, tick));
         let world = runner.access.world(&contract)?;
-        let mut review = Review::new(world, CancellationToken::new());
+        let mut review = Reviews::new(world, CancellationToken::new());
         for check in &tick.checks {
             if !check.required || check.status() == Status::NotRun {
                 continue;
@@ -125,11 +126,18 @@ async fn look_back(
             // A check that was blocked by a change has no evidence that could go stale.
             if check.reason() != Some(Reason::Changed) {
                 let grants = &check.resolved.grants;
+                let folder = check.resolved.folder.as_deref();
+                let review = review.at(folder);
+                let changes = review.changes(When::Later, grants, &mut evidence, &mut manifests);
                 changed.extend(
-                    review
-                        .changes(When::Later, grants, &mut evidence, &mut manifests)
+                    changes
                         .await
-                        .described,
+                        .described
+                        .into_iter()
+                        .map(|change| match folder {
+                            Some(folder) => format!("in {folder}, {change}"),
+                            None => change,
+                        }),
                 );
             }
         }

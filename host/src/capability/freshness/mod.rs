@@ -43,6 +43,34 @@ impl When {
     }
 }
 
+/// A review for the top contract's folder, and one for each member's.
+pub(crate) struct Reviews {
+    world: Arc<World>,
+    stop: CancellationToken,
+    by_folder: HashMap<Option<String>, Review>,
+}
+
+impl Reviews {
+    pub fn new(world: Arc<World>, stop: CancellationToken) -> Self {
+        Self {
+            world,
+            stop,
+            by_folder: HashMap::new(),
+        }
+    }
+
+    pub fn at(&mut self, folder: Option<&str>) -> &mut Review {
+        let entry = self.by_folder.entry(folder.map(Into::into));
+        entry.or_insert_with(|| Review::new(self.world.at(folder).clone(), self.stop.clone()))
+    }
+
+    pub fn finish(self) {
+        for review in self.by_folder.into_values() {
+            review.finish();
+        }
+    }
+}
+
 /// Looks again. Checks that asked the same thing share one look, once each is authorised to ask.
 pub(crate) struct Review {
     world: Arc<World>,
@@ -85,7 +113,7 @@ enum Comparison {
 }
 
 impl Review {
-    pub fn new(world: Arc<World>, stop: CancellationToken) -> Self {
+    fn new(world: Arc<World>, stop: CancellationToken) -> Self {
         Self {
             world,
             stop,
@@ -142,7 +170,7 @@ impl Review {
     }
 
     /// Notes the files that appeared, for later ticks to take as output.
-    pub fn finish(self) {
+    fn finish(self) {
         if let Some(outputs) = self.outputs.filter(|_| !self.appeared.is_empty()) {
             outputs.remember(&self.appeared);
         }

@@ -154,7 +154,7 @@ fn prepare(world: &World, program: &str, folder: &Path) -> tokio::process::Comma
     if let Some(user) = &world.access.run_as {
         user.assume(&mut child);
     }
-    if let Some(folder) = world.bytecode.get() {
+    if let Some(folder) = world.bytecode() {
         child.env("PYTHONPYCACHEPREFIX", folder);
     }
     child.env("PWD", folder);

@@ -1,9 +1,19 @@
 //! Each case fills `${v}` with a value, and gives the string or words of the refusal.
 
-use std::path::Path;
+use std::{path::Path, sync::LazyLock};
 
 use super::{Format, Place, fill};
-use crate::contract::{Vars, template::Template};
+use crate::{
+    Check, Contract,
+    contract::{Vars, template::Template, vars::Scope},
+};
+
+static CONTRACT: LazyLock<Contract> = LazyLock::new(|| {
+    Contract::builder("any", "/")
+        .check(Check::new("a", "command"))
+        .build()
+        .unwrap()
+});
 
 fn place(format: Format) -> Place<'static> {
     Place {
@@ -22,7 +32,11 @@ fn vars(name: &str, value: &str) -> Vars {
 }
 
 fn filled(template: &str, vars: &Vars, place: &Place<'_>) -> Result<String, String> {
-    fill(&vars.pieces(&Template::parse(template)?)?, place)
+    let scope = Scope {
+        vars,
+        part: &CONTRACT.parts()[0],
+    };
+    fill(&scope.pieces(&Template::parse(template)?)?, place)
 }
 
 #[track_caller]

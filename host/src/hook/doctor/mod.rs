@@ -1,5 +1,6 @@
 //! Proving that an installed hook blocks, and naming the ways in which a harness skips it.
 
+mod coverage;
 mod rehearsal;
 
 use std::path::Path;
@@ -121,12 +122,18 @@ fn examine_contracts(gate: &Gate, project: &Path, hooks: &[&Installed]) -> Resul
     if paths.is_empty() {
         let message = "there is no contract here, so the hook lets every stop through; \
                        run `donegate init`";
-        return Ok(vec![Note::Bad(message.into())]);
+        let below = coverage::uncovered(gate, project, &paths);
+        return Ok([Note::Bad(message.into())]
+            .into_iter()
+            .chain(below)
+            .collect());
     }
     let notes = paths.iter().map(|path| {
         examine_contract(gate, path, hooks).unwrap_or_else(|error| Note::Bad(error.to_string()))
     });
-    Ok(notes.collect())
+    Ok(notes
+        .chain(coverage::uncovered(gate, project, &paths))
+        .collect())
 }
 
 fn examine_contract(gate: &Gate, path: &ContractPath, hooks: &[&Installed]) -> Result<Note> {

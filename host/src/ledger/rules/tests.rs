@@ -12,8 +12,8 @@ use crate::{
     keys::{Key, Trust},
     ledger::{Tables, append, check_step, next_link, sqlite::Store},
     record::{
-        CheckName, ContractId, Digest, Fingerprint, Grants, Identity, ItemRecord, Limits, Outcome,
-        Pins, ProbeId, ResolvedCheck, ResultId, Step, StepKind, VerdictRecord,
+        CheckName, ContractId, Digest, Fingerprint, Identity, ItemRecord, Outcome, Pins, ProbeId,
+        ResolvedCheck, ResultId, Step, StepKind, VerdictRecord,
     },
     system::random,
 };
@@ -46,7 +46,7 @@ fn contract(path: &str, text: &str) -> ContractId {
     ContractId {
         name: "c".into(),
         path: ContractPath::new(path.into()),
-        fingerprint: Fingerprint::of(text.as_bytes()),
+        fingerprint: Fingerprint::of(Digest::of(text), &[].into()),
     }
 }
 
@@ -67,12 +67,7 @@ fn result(tick: &TickId, probe: &str, required: bool) -> CheckResult {
             status: Status::Pass,
             ..Outcome::not_run("")
         },
-        resolved: ResolvedCheck {
-            description: None,
-            options: serde_json::Value::Null,
-            grants: Grants::default(),
-            limits: Limits::default(),
-        },
+        resolved: ResolvedCheck::default(),
         fuel: 0,
         duration_us: 0,
         runs: 1,
@@ -141,6 +136,8 @@ impl Bench<'_> {
                 let contract = contract("/done.toml", "");
                 let pins = Pins {
                     contract: contract.fingerprint,
+                    files: [].into(),
+                    members: Vec::new(),
                     vars: [].into(),
                     probes: [].into(),
                     protected: [].into(),

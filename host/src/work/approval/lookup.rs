@@ -4,7 +4,8 @@
 use std::{cmp::Reverse, path::Path};
 
 use crate::{
-    Contract, ContractPath, Result, record::ApprovalRecord, system::WorkTree, tick::Runner,
+    Contract, ContractPath, Result, contract::FILE_NAME, record::ApprovalRecord, system::WorkTree,
+    tick::Runner,
 };
 
 /// The approvals in force for a path, whatever is there now. The newest first.
@@ -63,7 +64,7 @@ pub(crate) fn governing(runner: &Runner, start: &Path) -> Result<Vec<ContractPat
             }
         }
         if !approved.is_empty() {
-            return Ok(approved);
+            return take_in_members(runner, approved, folder);
         }
         let holds_nearest = nearest
             .as_ref()
@@ -73,4 +74,27 @@ pub(crate) fn governing(runner: &Runner, start: &Path) -> Result<Vec<ContractPat
         }
     }
     Ok(Vec::from_iter(nearest))
+}
+
+/// A member answers to the contract above it, or an agent could stop in the one folder that is done.
+fn take_in_members(
+    runner: &Runner,
+    mut paths: Vec<ContractPath>,
+    folder: &Path,
+) -> Result<Vec<ContractPath>> {
+    for above in folder.ancestors().skip(1) {
+        for approval in in_force(runner, above)? {
+            let members = approval.pins.map(|pins| pins.members).unwrap_or_default();
+            let before = paths.len();
+            paths.retain(|path| {
+                !members
+                    .iter()
+                    .any(|member| above.join(member).join(FILE_NAME) == path.as_ref())
+            });
+            if paths.len() < before {
+                paths.push(approval.contract.path);
+            }
+        }
+    }
+    Ok(paths)
 }

@@ -129,7 +129,7 @@ impl Approved {
     /// [`Error::Refused`], with what has changed.
     pub fn verify(&self) -> Result<()> {
         let world = self.runner.access.world(&self.contract)?;
-        pins::verify(&self.pins, &self.contract, &world.root)?;
+        pins::verify(&self.pins, &self.contract, &world)?;
         Ok(())
     }
 
@@ -186,7 +186,7 @@ impl Approved {
             );
         }
         require!(
-            self.contract.protect().is_empty()
+            !self.contract.protects_files()
                 || tick.record.protected == Some(pins::digest(&self.pins.protected)),
             "the tick did not have the protected files as they were approved"
         );
@@ -316,13 +316,19 @@ pub(crate) fn approved(runner: &Runner, path: &ContractPath) -> Result<Approved>
         "{path} was approved and is gone; restore it"
     );
     let contract = Contract::load(path)?;
-    let mut pinned = approvals.into_iter().filter_map(|approval| approval.pins);
-    let Some(pins) =
-        pinned.find(|pins| contract.path() == path && contract.fingerprint() == pins.contract)
-    else {
+    let pinned: Vec<Pins> = approvals
+        .into_iter()
+        .filter_map(|approval| approval.pins)
+        .collect();
+    let holds = |pins: &&Pins| contract.path() == path && contract.fingerprint() == pins.contract;
+    let Some(pins) = pinned.iter().find(holds).cloned() else {
+        let which = pinned
+            .first()
+            .map(|newest| pins::changed_files(newest, &contract));
         return Err(Error::Refused(format!(
-            "{path} has changed since it was approved; \
-             restore it, or ask the user to approve the change"
+            "{path} has changed since it was approved{}; \
+             restore it, or ask the user to approve the change",
+            which.unwrap_or_default()
         )));
     };
     Ok(Approved {

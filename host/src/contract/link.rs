@@ -1,0 +1,74 @@
+//! Joining a contract's checks by their `needs`.
+
+use std::{collections::HashMap, sync::Arc};
+
+use super::{ParsedCheck, Part, keys::CheckKey};
+use crate::{ContractError, text::suggest};
+
+pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<(), ContractError> {
+    let mut indices = HashMap::new();
+    for (index, check) in checks.iter().enumerate() {
+        if let Some(first) = indices.insert(check.name.to_string(), index) {
+            let message = format!(
+                "{} has a check `{}` too; rename one",
+                checks[first].file.path, check.name
+            );
+            return Err(check.error(message.into()));
+        }
+    }
+    for check in checks.iter_mut() {
+        let prefix = &parts[check.part].prefix;
+        let needs = check.needed.iter().map(|need| find(&indices, prefix, need));
+        check.needs = needs
+            .collect::<Result<_, _>>()
+            .map_err(|why| check.error_at(CheckKey::Needs, why))?;
+    }
+    let Some(cycle) = find_cycle(checks) else {
+        return Ok(());
+    };
+    let round = cycle.iter().chain(cycle.first());
+    let names: Vec<&str> = round.map(|&index| &*checks[index].name).collect();
+    let message = format!(
+        "`needs` goes round in a cycle: {}; remove one of these",
+        names.join(" → ")
+    );
+    Err(checks[cycle[0]].error_at(CheckKey::Needs, message))
+}
+
+/// A member sees only its own checks and its members', so that it also runs by itself.
+fn find(indices: &HashMap<String, usize>, prefix: &str, name: &str) -> Result<usize, String> {
+    indices
+        .get(&format!("{prefix}{name}"))
+        .copied()
+        .ok_or_else(|| {
+            let known = indices
+                .keys()
+                .filter_map(|known| known.strip_prefix(prefix));
+            format!("there is no check `{name}`; {}", suggest(name, known))
+        })
+}
+
+/// The checks in one cycle of `needs`, if there is any.
+fn find_cycle(checks: &[ParsedCheck]) -> Option<Vec<usize>> {
+    let mut finished = vec![false; checks.len()];
+    let mut on_path = vec![false; checks.len()];
+    for start in 0..checks.len() {
+        let mut path = vec![(start, checks[start].needs.iter())];
+        while let Some((index, needs)) = path.last_mut() {
+            on_path[*index] = true;
+            match needs.find(|&&need| !finished[need]) {
+                Some(&need) if on_path[need] => {
+                    let indices = path.iter().map(|(index, _)| *index);
+                    return Some(indices.skip_while(|&index| index != need).collect());
+                }
+                Some(&need) => path.push((need, checks[need].needs.iter())),
+                None => {
+                    finished[*index] = true;
+                    on_path[*index] = false;
+                    path.pop();
+                }
+            }
+        }
+    }
+    None
+}
