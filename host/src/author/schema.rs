@@ -8,7 +8,7 @@ use strum::{EnumMessage, VariantArray, VariantNames};
 use crate::{
     contract::{
         OptionSchema,
-        keys::{CheckKey, LimitKey, RetryKey, SecretKey, TopKey},
+        keys::{CheckKey, EachKey, LimitKey, RetryKey, SecretKey, TopKey, WhenKey},
     },
     probe::ProbeRef,
     work::trial::Inspection,
@@ -61,7 +61,15 @@ fn check_key(key: CheckKey, builtins: &[Inspection]) -> Value {
         CheckKey::Sha256 => json!({ "type": "string", "pattern": "^[0-9a-fA-F]{64}$" }),
         CheckKey::Description => json!({ "type": "string" }),
         CheckKey::Optional => json!({ "type": "boolean" }),
-        CheckKey::Needs => strings(),
+        CheckKey::Needs | CheckKey::Tags => strings(),
+        CheckKey::Each => {
+            let mut each = table(each_key);
+            each["type"] = json!(["array", "object"]);
+            each["items"] = json!({ "type": ["string", "integer"] });
+            each
+        }
+        CheckKey::When => table(when_key),
+        CheckKey::Capture => map_of(json!({ "type": "string" })),
         CheckKey::Retry => table(retry_key),
         CheckKey::Stable => positive(),
         CheckKey::Limits => table(limit_key),
@@ -70,6 +78,21 @@ fn check_key(key: CheckKey, builtins: &[Inspection]) -> Value {
             let with_prefix = table(|_: SecretKey| json!({ "type": "string" }));
             map_of(json!({ "anyOf": [{ "type": "string" }, with_prefix] }))
         }
+    }
+}
+
+fn each_key(key: EachKey) -> Value {
+    match key {
+        EachKey::Lines | EachKey::Sitemap => json!({ "type": "string" }),
+        EachKey::Glob | EachKey::Dirs | EachKey::Changed => strings(),
+        EachKey::AllowEmpty => json!({ "type": "boolean" }),
+    }
+}
+
+fn when_key(key: WhenKey) -> Value {
+    match key {
+        WhenKey::Changed => strings(),
+        WhenKey::OrUnchanged => json!({ "type": "boolean" }),
     }
 }
 

@@ -115,6 +115,9 @@ impl Permissions {
                 unless(grants.run.contains(&command.argv), &command.argv)
             }
             Request::Watch { .. } => (!grants.runs_commands()).then(|| "a command".into()),
+            Request::Base { .. } | Request::Changed { .. } => {
+                unless(grants.git.iter().any(|repo| repo == "."), &".")
+            }
             Request::Workspace { .. } => None,
         })
     }
@@ -132,7 +135,7 @@ impl Permissions {
 }
 
 fn check_operator(world: &World, kind: Capability) -> Result<(), String> {
-    if world.access.denied.contains(&kind) {
+    if world.access.denies(kind) {
         return Err(format!(
             "the check needs `{kind}`, which this host denies; \
              its operator can lift --deny, or for commands under `serve` set --run-as"

@@ -16,10 +16,11 @@ pub(crate) mod workspace;
 mod world;
 
 #[cfg(feature = "cli")]
-pub(crate) use self::git::{Repository, head};
+pub(crate) use self::git::head;
 pub(crate) use self::{
     broker::{Broker, Clock, Flood, Recording, Source},
     files::Root,
+    git::Repository,
     process::User,
     tape::Tape,
     world::{Access, World},

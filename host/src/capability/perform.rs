@@ -74,6 +74,12 @@ impl Authorised<'_> {
                 process::run(world, command, checkout.as_ref(), stop).await?
             }
             Request::Workspace { query } => workspace::ask(world, query, bytes, stop).await?,
+            Request::Base { fallback } => workspace::changed::base(world, fallback).await?,
+            Request::Changed {
+                tree,
+                patterns,
+                question,
+            } => workspace::changed::ask(world, tree, patterns, *question).await?,
             Request::Watch { patterns } => process::watch(&world.root, patterns, stop).await?,
         };
         if payload.bytes.len() as u64 > bytes {

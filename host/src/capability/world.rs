@@ -6,9 +6,15 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
-use super::{Root, User, git, http::Clients, process, workspace::History};
+use super::{
+    Root, User, git,
+    http::Clients,
+    process,
+    workspace::{History, changed::Reading},
+};
 use crate::{
     Capability, Contract, Result,
     error::SystemContext,
@@ -23,7 +29,7 @@ use crate::{
 pub(crate) struct Access {
     pub state: State,
     /// Kinds that the operator denies, whatever a contract grants.
-    pub(super) denied: Vec<Capability>,
+    denied: Vec<Capability>,
     pub(super) run_as: Option<User>,
     pub(super) clients: Clients,
 }
@@ -37,7 +43,7 @@ pub(crate) struct World {
     members: BTreeMap<String, Arc<World>>,
 }
 
-/// What is the same in every member's folder. Each is set before any check has started.
+/// What is the same in every member's folder.
 #[derive(Default)]
 struct Shared {
     /// The variables that hold secrets, which no command inherits.
@@ -45,6 +51,7 @@ struct Shared {
     history: OnceLock<History>,
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
     bytecode: OnceLock<PathBuf>,
+    reading: Mutex<Option<Reading>>,
 }
 
 impl World {
@@ -55,6 +62,7 @@ impl World {
             .unwrap_or(self)
     }
 
+    /// This and the next two setters are for before any check has started.
     pub fn hide_from_commands(&self, variables: BTreeSet<String>) {
         self.shared.secret_variables.get_or_init(|| variables);
     }
@@ -84,6 +92,16 @@ impl World {
         self.shared.bytecode.get()
     }
 
+    /// The work as it was when `changed` was first asked about.
+    pub(super) async fn reading(&self) -> MutexGuard<'_, Option<Reading>> {
+        self.shared.reading.lock().await
+    }
+
+    /// Has the next question about `changed` read the work again.
+    pub async fn forget_reading(&self) {
+        *self.reading().await = None;
+    }
+
     /// One digest for the content of the work tree, less what git ignores.
     pub async fn files_digest(&self) -> Result<Digest> {
         let watched = process::watch(&self.root, &[], &CancellationToken::new()).await;
@@ -103,9 +121,13 @@ impl Access {
         }
     }
 
+    pub fn denies(&self, kind: Capability) -> bool {
+        self.denied.contains(&kind)
+    }
+
     /// What is checked out around a folder, unless the operator denies git.
     pub async fn head(&self, folder: &Path) -> Option<Revision> {
-        if self.denied.contains(&Capability::Git) {
+        if self.denies(Capability::Git) {
             return None;
         }
         git::head(folder).await.map(|(_, head)| head)

@@ -109,7 +109,11 @@ fn unchecked_values<'a>(
     tick: &'a Tick,
 ) -> impl Iterator<Item = (&'a String, &'a String)> {
     let expected = contract.with_defaults(given.clone());
-    let vars = tick.vars().iter();
+    let from_env = tick
+        .derived()
+        .iter()
+        .filter(|(name, _)| name.starts_with("env."));
+    let vars = tick.vars().iter().chain(from_env);
     vars.filter(move |(name, _)| !expected.contains_key(*name) && !is_of_turn(name))
 }
 

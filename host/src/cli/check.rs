@@ -38,7 +38,7 @@ pub(super) struct Check {
     contract: ContractArg,
     #[command(flatten)]
     vars: VarArgs,
-    /// Run only this check and what it needs; a subset is never done
+    /// Run only this check or member, and what it needs; a subset is never done
     #[arg(
         long,
         value_name = "NAME",
@@ -46,6 +46,14 @@ pub(super) struct Check {
         conflicts_with = "server"
     )]
     only: Vec<String>,
+    /// Run only the checks with this tag, and what they need; likewise
+    #[arg(
+        long,
+        value_name = "TAG",
+        value_delimiter = ',',
+        conflicts_with = "server"
+    )]
+    tag: Vec<String>,
     /// Text to bind into the verdict, which `verify --nonce` can ask for
     #[arg(long, value_name = "TEXT", value_parser = args::nonce)]
     nonce: Option<String>,
@@ -174,6 +182,9 @@ impl Check {
         let mut builder = builder.cancel_on(cancel);
         for check in &self.only {
             builder = builder.only(check);
+        }
+        for tag in &self.tag {
+            builder = builder.tag(tag);
         }
         if let Some(nonce) = &self.nonce {
             builder = builder.nonce(nonce);

@@ -2,12 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{
     ContractFile,
     fields::KeyError,
     keys::{CheckKey, TopKey},
+    selection::{Each, Items, When},
 };
 use crate::{
     ContractError,
@@ -33,12 +34,27 @@ pub(crate) struct ParsedCheck {
     pub(super) needed: Vec<String>,
     /// The same, as indices into the contract's checks.
     pub needs: Vec<usize>,
+    pub each: Option<Each>,
+    pub when: Option<When>,
+    pub tags: Vec<String>,
+    /// The values that it takes from checks that it needs.
+    pub takes: Vec<Taken>,
     pub retry: Option<Retry>,
     pub stable: u64,
     pub limits: Overrides,
     pub allow: Value,
     pub secret_headers: Vec<SecretHeader>,
     pub options: Value,
+}
+
+/// A value that another check captures.
+#[derive(Debug)]
+pub(crate) struct Taken {
+    /// Such as `deploy.id`.
+    pub variable: String,
+    /// An index into the contract's checks, and the name under its `capture`.
+    pub from: usize,
+    pub name: String,
 }
 
 #[derive(Debug)]
@@ -57,6 +73,28 @@ pub(crate) struct Retry {
 }
 
 impl ParsedCheck {
+    /// Whether its options are known only as the tick runs.
+    pub fn is_late(&self) -> bool {
+        self.each.is_some() || !self.takes.is_empty()
+    }
+
+    /// Whether it asks what has changed since the base.
+    pub fn measures_changes(&self) -> bool {
+        self.when.is_some()
+            || matches!(
+                self.each,
+                Some(Each {
+                    items: Items::Changed(_),
+                    ..
+                })
+            )
+    }
+
+    /// `capture` goes to the probe among its options.
+    pub(super) fn captures(&self) -> Option<&Map<String, Value>> {
+        self.options.get(CheckKey::Capture.to_string())?.as_object()
+    }
+
     pub fn error_at(&self, key: CheckKey, message: String) -> ContractError {
         self.error(KeyError::from(message).under(key))
     }

@@ -15,11 +15,18 @@ use crate::text::{clean, suggest};
 
 impl OptionSchema {
     /// `siblings` are the other keys that are valid beside the options.
-    pub(super) fn check(&self, options: &Value, siblings: &[&str]) -> Result<(), KeyError> {
+    /// With `has_gaps`, a value that still has a variable in it may yet turn out right.
+    pub(super) fn check(
+        &self,
+        options: &Value,
+        siblings: &[&str],
+        has_gaps: bool,
+    ) -> Result<(), KeyError> {
         if self.validator.is_valid(options) {
             return Ok(());
         }
-        let errors: Vec<_> = self.validator.iter_errors(options).collect();
+        let mut errors: Vec<_> = self.validator.iter_errors(options).collect();
+        errors.retain(|error| !has_gaps || !may_be_of_a_gap(error));
         let Some(error) = most_telling(&errors) else {
             return Ok(());
         };
@@ -111,6 +118,16 @@ impl OptionSchema {
         }
         shape
     }
+}
+
+fn may_be_of_a_gap(error: &ValidationError<'_>) -> bool {
+    let is_of_keys = matches!(
+        error.kind(),
+        Kind::AdditionalProperties { .. } | Kind::Required { .. }
+    );
+    !is_of_keys
+        && !error.instance_path().as_str().is_empty()
+        && error.instance().to_string().contains("${")
 }
 
 /// A misspelt key also shows as a missing one, so it goes first. Of several

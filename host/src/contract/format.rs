@@ -64,6 +64,14 @@ impl Format {
         }
     }
 
+    pub fn check_for_password(self, text: &str) -> Result<(), &'static str> {
+        if self == Self::Database && has_password(text) {
+            return Err("this URL has a password, which would be recorded; \
+                        put the URL in an environment variable, and name that in `database_env`");
+        }
+        Ok(())
+    }
+
     /// Finds now, with a line to point at, what the probe would trip over later.
     pub fn check_syntax(self, text: &str) -> Result<(), String> {
         match self {
@@ -114,11 +122,7 @@ fn check_database(text: &str) -> Result<(), String> {
     if !text.contains("://") {
         return Ok(());
     }
-    if has_password(text) {
-        return Err("this URL has a password, which would be recorded; \
-                    put the URL in an environment variable, and name that in `database_env`"
-            .into());
-    }
+    Format::Database.check_for_password(text)?;
     match (Engine::of_url(text), Url::parse(text)) {
         (Some(_), Ok(_)) => Ok(()),
         (Some(_), Err(error)) => Err(format!("this is no database's URL: {error}")),

@@ -2,8 +2,12 @@
 
 use serde_json::Value;
 
-use super::format::{Format, glob_origin};
+use super::{
+    format::{Format, glob_origin},
+    scope::Provenance,
+};
 use crate::{
+    Capability,
     record::Grants,
     text::{
         database,
@@ -40,6 +44,30 @@ pub(super) enum GrantKind {
 }
 
 impl GrantKind {
+    /// Whether an option grants what it names, if a variable is at its start. Any later variable
+    /// stays within the origin or the folder that is written before it.
+    ///
+    /// `has_origins`: the check has `allow.http`.
+    pub fn follows(self, opener: Provenance, has_origins: bool) -> bool {
+        match (opener, self.capability()) {
+            // In a command, a value is only ever an argument, and the folder stays in the contract's.
+            (Provenance::Owner | Provenance::Caller, _) | (_, Capability::Run) => true,
+            (Provenance::Listed, Capability::Http) => !has_origins,
+            (Provenance::Matched, Capability::Http) | (Provenance::Found, _) => false,
+            (Provenance::Listed | Provenance::Matched, _) => true,
+        }
+    }
+
+    pub fn capability(self) -> Capability {
+        match self {
+            Self::Read | Self::ReadTree | Self::ReadLog | Self::ReadSchema => Capability::Read,
+            Self::Http | Self::Origin => Capability::Http,
+            Self::Git => Capability::Git,
+            Self::Sql | Self::SqlEnv => Capability::Sql,
+            Self::Run | Self::RunDir | Self::RunEnv | Self::Workspace => Capability::Run,
+        }
+    }
+
     /// In a `preview`, a URL that still has a variable in it stands for its origin.
     pub fn add_to(self, grants: &mut Grants, value: &Value, format: Format, preview: bool) {
         let text = value.as_str().unwrap_or(".");

@@ -5,9 +5,6 @@
 
 use strum::{Display, EnumMessage, VariantArray, VariantNames};
 
-/// Refused in a check, so that no probe takes them for options.
-pub(super) const RESERVED: [&str; 4] = ["each", "when", "tags", "capture"];
-
 #[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum TopKey {
@@ -44,8 +41,16 @@ pub(crate) enum CheckKey {
     Description,
     /// The check is reported, and leaves the verdict alone.
     Optional,
-    /// It runs after these checks have passed, and is otherwise `not-run`.
+    /// It runs after these checks have passed or been skipped, and is otherwise `not-run`.
     Needs,
+    /// Runs it once for each item of a list, with the item in `${item}`.
+    Each,
+    /// It is skipped unless these files have changed.
+    When,
+    /// Words by which `--tag` selects it.
+    Tags,
+    /// Values for the checks that need this one: a JSONPath for each name.
+    Capture,
     /// Runs it again after a fail, an `unavailable` or a silent server.
     Retry,
     /// Runs this many times. It is blocked if the statuses differ, or the findings of
@@ -58,6 +63,34 @@ pub(crate) enum CheckKey {
     /// From header name to environment variable, or to `{ env = "TOKEN", prefix = "Bearer " }`.
     /// The host adds it for the check's first origin alone, and hides the variable from commands.
     SecretHeaders,
+}
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum EachKey {
+    /// A file. Each line is an item, unless it is blank or starts with `#`.
+    Lines,
+    /// Globs. Each file that they match is an item. `!` excludes.
+    Glob,
+    /// The same, for folders.
+    Dirs,
+    /// Files, folders or globs. Each file there that is new or edited since the base is an item.
+    /// `!` excludes.
+    Changed,
+    /// The URL or path of a sitemap, or of an index of them. Each page's URL is an item.
+    Sitemap,
+    /// With no item, the check is skipped. Default: it fails.
+    AllowEmpty,
+}
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum WhenKey {
+    /// Files, folders or globs, of which one must be new, edited or gone since the base.
+    /// `!` excludes.
+    Changed,
+    /// It also runs when no file at all differs from the base, as in CI on the default branch.
+    OrUnchanged,
 }
 
 #[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]

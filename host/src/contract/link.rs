@@ -1,8 +1,11 @@
-//! Joining a contract's checks by their `needs`.
+//! Joining a contract's checks by their `needs`, and by the values that one takes from another.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
-use super::{ParsedCheck, Part, keys::CheckKey};
+use super::{ParsedCheck, Part, check::Taken, keys::CheckKey};
 use crate::{ContractError, text::suggest};
 
 pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<(), ContractError> {
@@ -23,6 +26,12 @@ pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<()
             .collect::<Result<_, _>>()
             .map_err(|why| check.error_at(CheckKey::Needs, why))?;
     }
+    for index in 0..checks.len() {
+        let prefix = &parts[checks[index].part].prefix;
+        checks[index].takes = takes(checks, &checks[index], |name| {
+            index_of(&indices, prefix, name)
+        })?;
+    }
     let Some(cycle) = find_cycle(checks) else {
         return Ok(());
     };
@@ -36,16 +45,64 @@ pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<()
 }
 
 /// A member sees only its own checks and its members', so that it also runs by itself.
+fn index_of(indices: &HashMap<String, usize>, prefix: &str, name: &str) -> Option<usize> {
+    indices.get(&format!("{prefix}{name}")).copied()
+}
+
 fn find(indices: &HashMap<String, usize>, prefix: &str, name: &str) -> Result<usize, String> {
-    indices
-        .get(&format!("{prefix}{name}"))
-        .copied()
-        .ok_or_else(|| {
-            let known = indices
-                .keys()
-                .filter_map(|known| known.strip_prefix(prefix));
-            format!("there is no check `{name}`; {}", suggest(name, known))
-        })
+    index_of(indices, prefix, name).ok_or_else(|| {
+        let known = indices
+            .keys()
+            .filter_map(|known| known.strip_prefix(prefix));
+        format!("there is no check `{name}`; {}", suggest(name, known))
+    })
+}
+
+/// Any other variable with a dot in its name is an ordinary one.
+fn takes(
+    checks: &[ParsedCheck],
+    check: &ParsedCheck,
+    index_of: impl Fn(&str) -> Option<usize>,
+) -> Result<Vec<Taken>, ContractError> {
+    let mut taken = Vec::new();
+    for variable in BTreeSet::from_iter(check.variables()) {
+        let Some((other, name)) = variable.rsplit_once('.') else {
+            continue;
+        };
+        let Some((from, captures)) =
+            index_of(other).and_then(|from| Some((from, checks[from].captures()?)))
+        else {
+            continue;
+        };
+        if !captures.contains_key(name) {
+            let hint = suggest(name, captures.keys().map(String::as_str));
+            return Err(check.error(format!("`{other}` captures no `{name}`; {hint}").into()));
+        }
+        if !leads_to(checks, check, from) {
+            let message =
+                format!("`${{{variable}}}` has a value only after `{other}`; add that to `needs`");
+            return Err(check.error_at(CheckKey::Needs, message));
+        }
+        taken.push(Taken {
+            variable: variable.into(),
+            from,
+            name: name.into(),
+        });
+    }
+    Ok(taken)
+}
+
+/// Whether a check needs another, by itself or through others.
+fn leads_to(checks: &[ParsedCheck], check: &ParsedCheck, other: usize) -> bool {
+    let (mut pending, mut seen) = (vec![check], BTreeSet::new());
+    while let Some(check) = pending.pop() {
+        if check.needs.contains(&other) {
+            return true;
+        }
+        let unseen = check.needs.iter().filter(|&&need| seen.insert(need));
+        pending.extend(unseen.map(|&need| &checks[need]));
+    }
+    false
 }
 
 /// The checks in one cycle of `needs`, if there is any.

@@ -1,5 +1,6 @@
 //! The contract: reading `done.toml`, filling in its variables, and drawing up its grants.
 
+mod allow;
 mod builder;
 mod check;
 mod compose;
@@ -17,6 +18,8 @@ mod part;
 mod quote;
 mod resolve;
 mod schema;
+mod scope;
+mod selection;
 mod shape;
 mod shelf;
 mod template;
@@ -34,7 +37,9 @@ pub(crate) use self::{
     file::{ContractFile, FILE_NAME},
     part::Part,
     schema::OptionSchema,
-    vars::{TURN_ANSWER, TURN_LOG, Vars, is_of_turn},
+    scope::Late,
+    selection::{Each, Items, When},
+    vars::{Derived, TURN_ANSWER, TURN_LOG, Vars, is_of_turn},
 };
 use crate::{
     ContractPath, Error, Result,

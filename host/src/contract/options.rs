@@ -1,33 +1,60 @@
 //! Walking options beside their schema: each string gets its variables in the
 //! way that its `format` calls for, and each `x-grant` is collected.
 
-use std::path::Path;
+use std::{cell::Cell, path::Path};
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use super::{
+    OptionSchema,
     fields::Result,
     format::Format,
+    grant::GrantKind,
     quote::{self, Place},
+    scope::{Piece, Provenance, Scope, Var},
     shape::Shape,
-    template::Template,
-    vars::Scope,
+    template::{Part, Template},
 };
-use crate::record::Grants;
+use crate::{record::Grants, text::clean};
 
 pub(super) struct Filler<'a> {
-    pub scope: Scope<'a>,
-    pub root: &'a Path,
-    pub has_secrets: bool,
+    scope: Scope<'a>,
+    root: &'a Path,
     /// What the options so far have granted.
     pub grants: Grants,
+    /// What they would have granted, had they not started with an item or a captured value.
+    pub withheld: Vec<GrantKind>,
+    /// Some variable has been left as it is written.
+    has_gaps: Cell<bool>,
 }
 
-impl Filler<'_> {
+impl<'a> Filler<'a> {
+    pub fn new(scope: Scope<'a>) -> Self {
+        Self {
+            scope,
+            root: scope.part.folder_path(),
+            grants: Grants::default(),
+            withheld: Vec::new(),
+            has_gaps: Cell::new(false),
+        }
+    }
+
+    /// `siblings` are the other keys that are valid beside the options.
+    pub fn checked(
+        &mut self,
+        schema: &OptionSchema,
+        options: &Value,
+        siblings: &[&str],
+    ) -> Result<Value> {
+        let filled = self.value(&Shape::root(&schema.json, options), options)?;
+        schema.check(&filled, siblings, self.has_gaps.get())?;
+        Ok(filled)
+    }
+
     pub fn value(&mut self, shape: &Shape<'_>, value: &Value) -> Result<Value> {
         let format = shape.format();
         let filled = match value {
-            Value::String(text) => self.string(text, format)?.into(),
+            Value::String(text) => self.scalar(text, shape)?,
             Value::Array(items) if format == Format::Argv && items.iter().all(Value::is_string) => {
                 self.argv(items)?.into()
             }
@@ -35,8 +62,32 @@ impl Filler<'_> {
             Value::Object(table) => self.table(shape, table)?.into(),
             other => other.clone(),
         };
-        self.grant(shape, &filled);
+        if let Some(kind) = shape.grant() {
+            self.grant(kind, format, value.as_str(), &filled);
+        }
         Ok(filled)
+    }
+
+    /// A variable by itself is a number or a boolean where no string can be, or if it says so.
+    fn scalar(&self, text: &str, shape: &Shape<'_>) -> Result<Value> {
+        let (name, must_be_number) = match Template::parse(text)?.parts[..] {
+            [Part::Number(name)] => (name, true),
+            [Part::Var(name)] if shape.is_mistyped => (name, false),
+            _ => return Ok(self.string(text, shape.format())?.into()),
+        };
+        let Some(value) = self.scope.get(name)?.value else {
+            self.has_gaps.set(true);
+            return Ok(text.into());
+        };
+        match (value.trim().parse::<Number>(), value.parse::<bool>()) {
+            (Ok(number), _) => Ok(number.into()),
+            _ if must_be_number => {
+                let why = format!("must be a number here, and is {:?}", clean(value, 60));
+                Err(quote::refuse(name, &why).into())
+            }
+            (_, Ok(flag)) => Ok(flag.into()),
+            _ => Ok(self.string(text, shape.format())?.into()),
+        }
     }
 
     pub fn string(&self, text: &str, format: Format) -> Result<String> {
@@ -79,7 +130,10 @@ impl Filler<'_> {
             .filter(|(name, _)| !table.contains_key(*name))
         {
             if let Some(default) = property.get("default") {
-                self.grant(&shape.property(name, default), default);
+                let shape = shape.property(name, default);
+                if let Some(kind) = shape.grant() {
+                    self.grant(kind, shape.format(), None, default);
+                }
             }
         }
         Ok(filled)
@@ -112,28 +166,46 @@ impl Filler<'_> {
         if let (Some(why), Some(name)) = (format.refusal(), template.variables().next()) {
             return Err(quote::refuse(name, why).into());
         }
-        if self.scope.vars.preview && !template.variables().all(|name| self.scope.is_set(name)) {
-            return Ok(text.into());
-        }
         let place = Place {
             format,
             root: self.root,
             argv,
-            has_secrets: self.has_secrets,
+            has_secrets: !self.scope.check.secret_headers.is_empty(),
         };
-        let filled = quote::fill(&self.scope.pieces(&template)?, &place)?;
-        format.check_syntax(&filled)?;
+        let pieces = self.scope.pieces(&template)?;
+        let filled = quote::fill(&pieces, &place)?;
+        if pieces
+            .iter()
+            .any(|piece| matches!(piece, Piece::Var(Var { value: None, .. })))
+        {
+            self.has_gaps.set(true);
+            format.check_for_password(&filled)?;
+        } else {
+            format.check_syntax(&filled)?;
+        }
         Ok(filled)
     }
 
-    fn grant(&mut self, shape: &Shape<'_>, value: &Value) {
-        if let Some(kind) = shape.grant() {
-            kind.add_to(
-                &mut self.grants,
-                value,
-                shape.format(),
-                self.scope.vars.preview,
-            );
+    /// `template` is the string that was `filled`, if it is one.
+    pub fn grant(
+        &mut self,
+        kind: GrantKind,
+        format: Format,
+        template: Option<&str>,
+        filled: &Value,
+    ) {
+        let has_origins = self.scope.check.allow.get("http").is_some();
+        match template.and_then(|template| self.opener(template)) {
+            Some(opener) if !kind.follows(opener, has_origins) => self.withheld.push(kind),
+            _ => kind.add_to(&mut self.grants, filled, format, self.has_gaps.get()),
+        }
+    }
+
+    /// Who chose the start of a string, if that is a variable.
+    fn opener(&self, template: &str) -> Option<Provenance> {
+        match Template::parse(template).ok()?.parts.first()? {
+            Part::Var(name) => Some(self.scope.get(name).ok()?.provenance),
+            Part::Text(_) | Part::Number(_) => None,
         }
     }
 }

@@ -12,9 +12,9 @@ use super::{
         strings,
     },
     format::Format,
-    keys::{CheckKey, LimitKey, RESERVED, RetryKey, SecretKey, TopKey},
+    keys::{CheckKey, LimitKey, RetryKey, SecretKey, TopKey},
     part::Protect,
-    template,
+    selection, template,
 };
 use crate::{
     ContractError,
@@ -138,9 +138,9 @@ fn checks(value: Value, file: &Arc<ContractFile>) -> Result<Vec<ParsedCheck>> {
 }
 
 fn check(name: &str, mut fields: Fields, file: &Arc<ContractFile>) -> Result<ParsedCheck> {
-    if let Some(key) = RESERVED.into_iter().find(|key| fields.0.contains_key(*key)) {
-        let message = format!("`{key}` is reserved for a later release; remove it");
-        return Err(KeyError::from(message).under(key));
+    if let Some(value) = fields.0.get(&CheckKey::Capture.to_string()) {
+        let has_items = fields.0.contains_key(&CheckKey::Each.to_string());
+        capture(value.clone(), has_items).map_err(|error| error.under(CheckKey::Capture))?;
     }
     let Some(probe) = fields.take(CheckKey::Probe, string)? else {
         return Err(no_probe(name, &fields));
@@ -158,6 +158,10 @@ fn check(name: &str, mut fields: Fields, file: &Arc<ContractFile>) -> Result<Par
             .unwrap_or_default(),
         needed: fields.take(CheckKey::Needs, strings)?.unwrap_or_default(),
         needs: Vec::new(),
+        each: fields.take(CheckKey::Each, selection::each)?,
+        when: fields.take(CheckKey::When, selection::when)?,
+        tags: fields.take(CheckKey::Tags, tags)?.unwrap_or_default(),
+        takes: Vec::new(),
         retry: fields.take(CheckKey::Retry, retry)?,
         stable: fields.take(CheckKey::Stable, positive)?.unwrap_or(1),
         limits: fields.take(CheckKey::Limits, limits)?.unwrap_or_default(),
@@ -185,6 +189,31 @@ fn no_probe(check: &str, fields: &Fields) -> KeyError {
 
 fn digest(value: Value) -> Result<Digest> {
     Ok(string(value)?.parse()?)
+}
+
+fn tags(value: Value) -> Result<Vec<String>> {
+    let tags = strings(value)?;
+    match tags.iter().find(|tag| tag.contains(',')) {
+        Some(tag) => Err(format!("`--tag` would take {tag:?} for two; make them a list").into()),
+        None => Ok(tags),
+    }
+}
+
+fn capture(value: Value, has_items: bool) -> Result<()> {
+    let names: Vec<()> = Fields::new(value)?.take_each(|name, path| {
+        if name.contains('.') || template::check_name(name).is_err() {
+            return Err(
+                "a captured value's name has only ASCII letters, digits, `_` and `-`".into(),
+            );
+        }
+        string(path).map(drop)
+    })?;
+    if has_items && !names.is_empty() {
+        return Err(
+            "with `each`, there would be a value for each item; capture in another check".into(),
+        );
+    }
+    Ok(())
 }
 
 fn retry(value: Value) -> Result<Retry> {

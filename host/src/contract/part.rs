@@ -1,6 +1,6 @@
 //! One of the contracts that a tick covers, with all that it includes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use super::ContractFile;
 use crate::record::Overrides;
@@ -27,6 +27,11 @@ pub(crate) struct Protect {
 }
 
 impl Part {
+    /// Where its paths start.
+    pub(super) fn folder_path(&self) -> &Path {
+        self.file.path.folder()
+    }
+
     /// The name that one of its variables has in the whole contract.
     pub(super) fn full_name<'a>(&'a self, variable: &'a str) -> &'a str {
         self.own_vars.get(variable).map_or(variable, String::as_str)

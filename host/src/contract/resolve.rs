@@ -1,66 +1,26 @@
 //! Resolving a check: its variables filled in, its options validated and its grants drawn up.
 
-use std::sync::LazyLock;
-
-use serde_json::{Value, json};
+use serde_json::Value;
 use strum::VariantNames;
 
 use super::{
     Contract, OptionSchema, ParsedCheck, Vars,
+    allow::allow,
     check::SecretHeader,
     fields::{KeyError, Result},
     format::Format,
+    grant::GrantKind,
     keys::CheckKey,
     options::Filler,
-    schema::one_or_many,
+    scope::{Late, Scope},
+    selection::{Each, Items, fill_items, is_url, sitemap_url},
     shape::Shape,
-    vars::Scope,
 };
 use crate::{
     ContractError,
     record::{Grants, Limits, ResolvedCheck},
-    text::{
-        one_line,
-        url::{origin, parse_url},
-    },
+    text::{one_line, secret::mask_passwords},
 };
-
-impl OptionSchema {
-    /// `allow` is read as options are, so its variables stay text in the same way.
-    pub fn of_allow() -> &'static Self {
-        static ALLOW: LazyLock<OptionSchema> = LazyLock::new(|| {
-            OptionSchema::builtin(&allow_schema().to_string())
-                .expect("the schema of `allow` is valid")
-        });
-        &ALLOW
-    }
-}
-
-fn allow_schema() -> Value {
-    let argv = json!({
-        "type": "array",
-        "items": { "type": "string" },
-        "minItems": 1,
-        "format": "argv",
-        "x-grant": "run",
-    });
-    json!({
-        "type": "object",
-        "properties": {
-            "read": grant_list("glob", "read"),
-            "http": grant_list("url", "origin"),
-            "git": grant_list("path", "git"),
-            "sql": grant_list("database", "sql"),
-            "run": { "type": "array", "items": argv },
-            "workspace": { "type": "boolean", "x-grant": "workspace" },
-        },
-    })
-}
-
-fn grant_list(format: &str, grant: &str) -> Value {
-    let one = json!({ "type": "string", "minLength": 1, "format": format, "x-grant": grant });
-    json!({ "anyOf": [one, { "type": "array", "items": one }] })
-}
 
 impl Contract {
     /// The limits of a check: `base`, under the contract's, under its own.
@@ -68,74 +28,94 @@ impl Contract {
         check.limits.over(self.part_of(check).limits.over(base))
     }
 
-    /// `schema` is `None` for a probe that did not load, and so will not run.
-    pub(crate) fn resolve(
+    /// `schema` is `None` for a probe that did not load, and so will not run. While a `late` value
+    /// is pending, this gives an outline of the check, to show and to find mistakes in.
+    pub(crate) fn resolve<'c>(
         &self,
-        check: &ParsedCheck,
+        check: &'c ParsedCheck,
         schema: Option<&OptionSchema>,
         vars: &Vars,
-    ) -> std::result::Result<ResolvedCheck, ContractError> {
-        self.try_resolve(check, schema, vars)
-            .map_err(|error| check.error(error))
+        late: Late<'_>,
+    ) -> Resolved<'c, ResolvedCheck> {
+        let resolved = self.try_resolve(self.scope(check, vars, late), schema);
+        resolved.map_err(|error| Unresolved { check, error })
+    }
+
+    /// Where a check's items come from, with its variables filled in, and the grants to list them.
+    pub(crate) fn resolve_each<'c>(
+        &self,
+        check: &'c ParsedCheck,
+        items: &Items,
+        vars: &Vars,
+        late: Late<'_>,
+    ) -> Resolved<'c, (Items, Grants)> {
+        let mut filler = Filler::new(self.scope(check, vars, late));
+        let mut resolve = || {
+            allow(&mut filler, check)?;
+            let items =
+                fill_items(&mut filler, items).map_err(|error| error.under(CheckKey::Each))?;
+            let Grants {
+                read, http, git, ..
+            } = std::mem::take(&mut filler.grants);
+            Ok((
+                items,
+                Grants {
+                    read,
+                    http,
+                    git,
+                    follow_links: true,
+                    ..Grants::default()
+                },
+            ))
+        };
+        resolve().map_err(|error| Unresolved { check, error })
+    }
+
+    fn scope<'a>(&'a self, check: &'a ParsedCheck, vars: &'a Vars, late: Late<'a>) -> Scope<'a> {
+        Scope {
+            vars,
+            part: self.part_of(check),
+            check,
+            late,
+        }
     }
 
     fn try_resolve(
         &self,
-        check: &ParsedCheck,
+        scope: Scope<'_>,
         schema: Option<&OptionSchema>,
-        vars: &Vars,
     ) -> Result<ResolvedCheck> {
-        let has_secrets = !check.secret_headers.is_empty();
-        let part = self.part_of(check);
-        let mut filler = Filler {
-            scope: Scope { vars, part },
-            root: part.file.path.folder(),
-            has_secrets,
-            grants: Grants::default(),
-        };
-        let options = match schema {
-            Some(schema) => {
-                fill_and_check(&mut filler, schema, &check.options, CheckKey::VARIANTS)?
-            }
-            None => filler.value(&Shape::default(), &check.options)?,
-        };
+        let Scope { check, part, .. } = scope;
+        let mut filler = Filler::new(scope);
+        let options = options(&mut filler, check, schema)?;
 
         // A custom probe writes its own schema, so that grants it nothing.
         let trusted = schema.filter(|_| check.probe.is_builtin());
         if trusted.is_none() {
-            filler.grants = Grants::default();
+            filler = Filler::new(scope);
         }
-        if !check.allow.is_null() {
-            allow(&mut filler, &check.allow).map_err(|error| error.under(CheckKey::Allow))?;
+        allow(&mut filler, check)?;
+        if let Some(Each {
+            items: Items::Sitemap(place),
+            ..
+        }) = &check.each
+            && trusted.is_some()
+            && is_url(&filler, place)?
+        {
+            sitemap_url(&mut filler, place).map_err(|error| error.under(CheckKey::Each))?;
         }
-        let has_exact_origin = filler
-            .grants
-            .http
-            .first()
-            .is_some_and(|first| !first.contains('*'));
-        if has_secrets && !has_exact_origin && schema.is_some() {
-            let message =
-                "`secret_headers` go to the check's first origin, and it has no exact one";
-            return Err(KeyError::from(message).under(CheckKey::SecretHeaders));
-        }
+        let description = description(&filler, check)?;
         let mut grants = Grants {
             follow_links: trusted.is_some(),
-            ..std::mem::take(&mut filler.grants)
+            ..filler.grants
         };
-        for SecretHeader {
-            name,
-            variable,
-            prefix,
-        } in &check.secret_headers
-        {
-            grants.secret_headers.insert(name.clone(), variable.clone());
-            grants
-                .secret_prefixes
-                .extend(prefix.clone().map(|prefix| (name.clone(), prefix)));
+        if schema.is_some() {
+            require_bounds(&grants, &filler.withheld)?;
+            add_secrets(&mut grants, &check.secret_headers)?;
         }
         let asked_for = trusted.map(OptionSchema::limits).unwrap_or_default();
         Ok(ResolvedCheck {
-            description: description(&filler, check)?,
+            description,
             folder: part.folder.clone(),
             options,
             grants,
@@ -144,28 +124,76 @@ impl Contract {
     }
 }
 
-/// `siblings` are the other keys that are valid beside the options.
-fn fill_and_check(
-    filler: &mut Filler<'_>,
-    schema: &OptionSchema,
-    options: &Value,
-    siblings: &[&str],
-) -> Result<Value> {
-    let filled = filler.value(&Shape::root(&schema.json, options), options)?;
-    schema.check(&filled, siblings)?;
-    Ok(filled)
+type Resolved<'c, T> = std::result::Result<T, Unresolved<'c>>;
+
+/// Why a check cannot be filled in. Finding the line for that parses the file again, which a
+/// tick cannot afford for each of its items.
+pub(crate) struct Unresolved<'c> {
+    check: &'c ParsedCheck,
+    error: KeyError,
 }
 
-fn allow(filler: &mut Filler<'_>, allow: &Value) -> Result<()> {
-    let filled = fill_and_check(filler, OptionSchema::of_allow(), allow, &[])?;
-    let origins = one_or_many(&filled["http"])
+impl Unresolved<'_> {
+    pub fn message(&self) -> String {
+        mask_passwords(&self.error.message)
+    }
+}
+
+impl From<Unresolved<'_>> for ContractError {
+    fn from(Unresolved { check, error }: Unresolved<'_>) -> Self {
+        check.error(error)
+    }
+}
+
+fn options(
+    filler: &mut Filler<'_>,
+    check: &ParsedCheck,
+    schema: Option<&OptionSchema>,
+) -> Result<Value> {
+    let Some(schema) = schema else {
+        return filler.value(&Shape::default(), &check.options);
+    };
+    let capture = CheckKey::Capture.to_string();
+    let shape = Shape::root(&schema.json, &check.options);
+    if check.captures().is_some() && shape.properties().all(|(name, _)| *name != capture) {
+        let message = format!("the probe {} has no values to capture", check.probe);
+        return Err(KeyError::from(message).under(capture));
+    }
+    filler.checked(schema, &check.options, CheckKey::VARIANTS)
+}
+
+/// An option that granted nothing would be denied for every item, so say that now.
+fn require_bounds(grants: &Grants, withheld: &[GrantKind]) -> Result<()> {
+    // A redirect's end may be a path, which needs no grant.
+    let mut kinds = withheld
         .iter()
-        .filter_map(Value::as_str);
-    for url in origins.filter_map(|origin| parse_url(origin).ok()) {
-        // A path would look like a limit, and be none.
-        if url.path() != "/" || url.query().is_some() {
-            let message = format!("`http` grants whole origins; write \"{}\"", origin(&url));
-            return Err(KeyError::from(message).under("http"));
+        .filter(|kind| **kind != GrantKind::Origin)
+        .map(|kind| kind.capability());
+    match kinds.find(|kind| grants.describe().iter().all(|(granted, _)| granted != kind)) {
+        Some(kind) => Err(format!(
+            "an option starts with an item or a captured value, and those grant nothing; \
+             say in `allow.{kind}` where they may lead"
+        )
+        .into()),
+        None => Ok(()),
+    }
+}
+
+fn add_secrets(grants: &mut Grants, headers: &[SecretHeader]) -> Result<()> {
+    for SecretHeader {
+        name,
+        variable,
+        prefix,
+    } in headers
+    {
+        if grants.http.first().is_none_or(|first| first.contains('*')) {
+            let message =
+                "`secret_headers` go to the check's first origin, and it has no exact one";
+            return Err(KeyError::from(message).under(CheckKey::SecretHeaders));
+        }
+        grants.secret_headers.insert(name.clone(), variable.clone());
+        if let Some(prefix) = prefix {
+            grants.secret_prefixes.insert(name.clone(), prefix.clone());
         }
     }
     Ok(())

@@ -4,11 +4,15 @@ use serde_json::Value;
 
 use super::{format::Format, grant::GrantKind};
 
+const COMBINING: [&str; 3] = ["allOf", "anyOf", "oneOf"];
+
 /// The schemas that describe one value, with references and alternatives laid flat.
 #[derive(Clone, Default)]
 pub(super) struct Shape<'a> {
     root: Option<&'a Value>,
     schemas: Vec<&'a Value>,
+    /// The place has a schema, and that takes no value of this type.
+    pub is_mistyped: bool,
 }
 
 impl<'a> Shape<'a> {
@@ -17,12 +21,13 @@ impl<'a> Shape<'a> {
     }
 
     fn flatten(root: Option<&'a Value>, mut pending: Vec<&'a Value>, value: &Value) -> Self {
+        let has_schema = !pending.is_empty();
         let mut schemas: Vec<&Value> = Vec::new();
         while let Some(schema) = pending.pop() {
             if admits(schema, value) && !schemas.iter().any(|&seen| std::ptr::eq(seen, schema)) {
                 pending.extend(root.and_then(|root| target(root, schema)));
                 pending.extend(
-                    ["allOf", "anyOf", "oneOf"]
+                    COMBINING
                         .iter()
                         .filter_map(|keyword| schema[keyword].as_array())
                         .flatten(),
@@ -30,7 +35,18 @@ impl<'a> Shape<'a> {
                 schemas.push(schema);
             }
         }
-        Self { root, schemas }
+        let only_leads_on = |schema: &&Value| {
+            schema.get("type").is_none()
+                && COMBINING
+                    .iter()
+                    .chain(&["$ref"])
+                    .any(|keyword| schema.get(keyword).is_some())
+        };
+        Self {
+            root,
+            is_mistyped: has_schema && schemas.iter().all(only_leads_on),
+            schemas,
+        }
     }
 
     pub fn property(&self, key: &str, value: &Value) -> Self {

@@ -13,6 +13,8 @@ pub(super) enum Part<'a> {
     Text(&'a str),
     /// A variable's name.
     Var(&'a str),
+    /// The same, with `:number` after it.
+    Number(&'a str),
 }
 
 impl<'a> Template<'a> {
@@ -25,8 +27,12 @@ impl<'a> Template<'a> {
                 continue;
             }
             let (name, rest) = after.split_once('}').ok_or(NAME_RULE)?;
-            check_name(name)?;
-            parts.extend([Part::Text(before), Part::Var(name)]);
+            let number = name.strip_suffix(":number");
+            check_name(number.unwrap_or(name))?;
+            parts.extend([
+                Part::Text(before),
+                number.map_or(Part::Var(name), Part::Number),
+            ]);
             text = rest;
         }
         parts.push(Part::Text(text));
@@ -36,9 +42,18 @@ impl<'a> Template<'a> {
 
     pub fn variables(&self) -> impl Iterator<Item = &'a str> {
         self.parts.iter().filter_map(|part| match part {
-            Part::Var(name) => Some(*name),
+            Part::Var(name) | Part::Number(name) => Some(*name),
             Part::Text(_) => None,
         })
+    }
+
+    /// Its text, or else its first variable.
+    pub fn literal(&self) -> Result<String, &'a str> {
+        let texts = self.parts.iter().map(|part| match *part {
+            Part::Text(text) => Ok(text),
+            Part::Var(name) | Part::Number(name) => Err(name),
+        });
+        texts.collect()
     }
 }
 

@@ -4,14 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{
-    Contract, ParsedCheck, Part,
-    template::{self, Template},
-};
-use crate::{
-    Error,
-    text::{closest, suggest},
-};
+use super::{Contract, ParsedCheck, scope::ITEM_VARIABLES, template::Template};
+use crate::{Error, record::Outcome, text::suggest};
 
 /// The path of the agent's log, which `hook` sets.
 pub(crate) const TURN_LOG: &str = "turn.log";
@@ -23,71 +17,38 @@ pub(crate) fn is_of_turn(name: &str) -> bool {
     name.starts_with("turn.")
 }
 
+/// A value that the host finds by itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Derived<'a> {
+    Commit,
+    Branch,
+    Tag,
+    Env(&'a str),
+}
+
+impl<'a> Derived<'a> {
+    pub fn named(variable: &'a str) -> Option<Self> {
+        match variable {
+            "git.commit" => Some(Self::Commit),
+            "git.branch" => Some(Self::Branch),
+            "git.tag" => Some(Self::Tag),
+            other => other.strip_prefix("env.").map(Self::Env),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Vars {
     /// By full name: a member's default for `site` is `packages/a/site`.
     pub values: BTreeMap<String, String>,
+    /// What the host has for the `git.` and `env.` variables that have no such value.
+    pub derived: BTreeMap<String, String>,
+    /// How a check comes out that uses one for which it has nothing.
+    pub lacking: BTreeMap<String, Outcome>,
     /// The names that a caller of `mcp` or `serve` chose values for.
     pub from_caller: BTreeSet<String>,
     /// Leave a string with an unset variable as it is written, to show it. Such a plan never runs.
     pub preview: bool,
-}
-
-/// A part of a template, with its variable looked up.
-pub(super) enum Piece<'a> {
-    Text(&'a str),
-    Var(Var<'a>),
-}
-
-pub(super) struct Var<'a> {
-    pub name: &'a str,
-    pub value: &'a str,
-    pub from_caller: bool,
-}
-
-/// The variables as one check sees them.
-#[derive(Clone, Copy)]
-pub(super) struct Scope<'a> {
-    pub vars: &'a Vars,
-    pub part: &'a Part,
-}
-
-impl<'a> Scope<'a> {
-    pub fn pieces(self, template: &Template<'a>) -> Result<Vec<Piece<'a>>, String> {
-        let pieces = template.parts.iter().map(|part| match *part {
-            template::Part::Text(text) => Ok(Piece::Text(text)),
-            template::Part::Var(name) => self.get(name).map(Piece::Var),
-        });
-        pieces.collect()
-    }
-
-    pub fn is_set(self, name: &str) -> bool {
-        self.vars.values.contains_key(self.part.full_name(name))
-    }
-
-    fn get(self, name: &'a str) -> Result<Var<'a>, String> {
-        let Self { vars, part } = self;
-        let name = part.full_name(name);
-        let Some(value) = vars.values.get(name) else {
-            let slip = closest(name, vars.values.keys().map(String::as_str))
-                .map(|nearest| format!("did you mean `{nearest}`? Otherwise "))
-                .unwrap_or_default();
-            return Err(format!(
-                "the variable `{name}` is not set; \
-                 {slip}pass --var {name}=VALUE, or give it a default under [vars]"
-            ));
-        };
-        if value.trim().is_empty() {
-            return Err(format!(
-                "the variable `{name}` is empty; give it a value with --var {name}=VALUE"
-            ));
-        }
-        Ok(Var {
-            name,
-            value,
-            from_caller: vars.from_caller.contains(name),
-        })
-    }
 }
 
 impl From<BTreeMap<String, String>> for Vars {
@@ -100,14 +61,40 @@ impl From<BTreeMap<String, String>> for Vars {
 }
 
 impl Contract {
-    /// Every variable that the contract uses or gives a default.
+    /// Every variable that a person or a caller gives a value, by its full name.
     pub(crate) fn variables(&self) -> BTreeSet<&str> {
         let mut names: BTreeSet<&str> = self.defaults().keys().map(String::as_str).collect();
         for check in self.checks() {
-            let part = self.part_of(check);
-            names.extend(check.variables().map(|name| part.full_name(name)));
+            names.extend(
+                self.inputs(check)
+                    .filter(|name| Derived::named(name).is_none()),
+            );
         }
         names
+    }
+
+    /// The variables of a check that the host fills in. One with a default is an ordinary one.
+    pub(crate) fn derived_in<'a>(
+        &'a self,
+        check: &'a ParsedCheck,
+    ) -> impl Iterator<Item = &'a str> {
+        self.inputs(check)
+            .filter(|name| Derived::named(name).is_some() && !self.defaults().contains_key(*name))
+    }
+
+    pub(crate) fn derived_variables(&self) -> BTreeSet<&str> {
+        self.checks()
+            .iter()
+            .flat_map(|check| self.derived_in(check))
+            .collect()
+    }
+
+    /// The full names of a check's variables that have their values before any check runs.
+    fn inputs<'a>(&'a self, check: &'a ParsedCheck) -> impl Iterator<Item = &'a str> {
+        let early = check
+            .variables()
+            .filter(|name| !check.has_item_in(name) && !check.is_taken(name));
+        early.map(|name| self.part_of(check).full_name(name))
     }
 
     /// Adds the defaults. A value for a variable that the contract does not have
@@ -115,6 +102,7 @@ impl Contract {
     pub(crate) fn complete(&self, mut vars: Vars) -> crate::Result<Vars> {
         if !vars.values.is_empty() {
             let mut known = self.variables();
+            known.extend(self.derived_variables());
             known.extend(self.defaults().keys().map(|name| short_name(name)));
             if let Some(name) = vars
                 .values
@@ -153,16 +141,36 @@ fn short_name(full_name: &str) -> &str {
 }
 
 impl ParsedCheck {
-    /// Each use of a variable, by the name that it has there.
-    fn variables(&self) -> impl Iterator<Item = &str> {
-        let mut strings = Vec::from_iter(self.description.as_deref());
-        collect_strings(&self.options, &mut strings);
-        collect_strings(&self.allow, &mut strings);
-        let templates = strings
-            .into_iter()
-            .filter_map(|text| Template::parse(text).ok());
-        templates.flat_map(|template| Vec::from_iter(template.variables()))
+    /// Without `each`, `item` is an ordinary variable.
+    pub(super) fn has_item_in(&self, variable: &str) -> bool {
+        self.each.is_some() && ITEM_VARIABLES.contains(&variable)
     }
+
+    pub(super) fn is_taken(&self, variable: &str) -> bool {
+        self.takes.iter().any(|taken| taken.variable == variable)
+    }
+
+    /// Each use of a variable, by the name that it has there.
+    pub(super) fn variables(&self) -> impl Iterator<Item = &str> {
+        let mut strings = Vec::from_iter(self.description.as_deref());
+        let sources = self.each.iter().flat_map(|each| each.items.templates());
+        strings.extend(sources.map(String::as_str));
+        collect_strings(&self.options, &mut strings);
+        variables_of(strings).chain(variables_in(&self.allow))
+    }
+}
+
+pub(super) fn variables_in(value: &Value) -> impl Iterator<Item = &str> {
+    let mut strings = Vec::new();
+    collect_strings(value, &mut strings);
+    variables_of(strings)
+}
+
+fn variables_of(strings: Vec<&str>) -> impl Iterator<Item = &str> {
+    let templates = strings
+        .into_iter()
+        .filter_map(|text| Template::parse(text).ok());
+    templates.flat_map(|template| Vec::from_iter(template.variables()))
 }
 
 /// Keys too. TOML's own limit on nesting bounds the recursion.

@@ -216,6 +216,8 @@ impl Judge<'_> {
                 Cause::Review
             }
             Verdict::Blocked => Cause::Blocked,
+            // Only a person can add the check that would have run.
+            Verdict::NotDone if tick.ran_nothing() => Cause::Blocked,
             Verdict::NotDone => Cause::Unmet,
         };
         Some(Objection {

@@ -115,9 +115,9 @@ impl Audit<'_> {
             require!(results.is_empty(), "it is no tick, and yet has results");
             return Ok(());
         }
-        for check in query::open_tick(row, results, self.trust)?.checks {
-            if self.seen_evidence.insert(check.evidence) {
-                let evidence = Evidence::parse(&query::content(self.tables, check.evidence)?)?;
+        for digest in query::open_tick(row, results, self.trust)?.evidence() {
+            if self.seen_evidence.insert(digest) {
+                let evidence = Evidence::parse(&query::content(self.tables, digest)?)?;
                 query::manifests(self.tables, &evidence)?;
             }
         }

@@ -50,7 +50,7 @@ impl TickFilter {
         self
     }
 
-    /// Only ticks in which this check did not pass.
+    /// Only ticks in which this check neither passed nor was skipped.
     pub fn unmet(mut self, check: impl Into<String>) -> Self {
         self.unmet = Some(check.into());
         self

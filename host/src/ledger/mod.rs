@@ -39,6 +39,14 @@ pub(crate) struct Ledger {
     give_up: CancellationToken,
 }
 
+/// What goes into the ledger with a verdict.
+pub(crate) struct TickParts<'a> {
+    pub results: &'a [Signed],
+    pub evidence: &'a Contents,
+    /// Release 0.1.0 could read the tick, so a ledger of its format can stay so.
+    pub fits_format_1: bool,
+}
+
 /// A stored statement, which nobody has verified yet.
 struct Row {
     sequence: i64,
@@ -72,15 +80,17 @@ impl Ledger {
     pub fn append_tick(
         &self,
         key: &Key,
-        results: &[Signed],
-        evidence: &Contents,
+        parts: TickParts<'_>,
         cancel: &CancellationToken,
         verdict: impl FnOnce(Link) -> VerdictRecord,
     ) -> Result<(VerdictRecord, Signed)> {
         self.write_unless(cancel, |tables| {
+            if !parts.fits_format_1 {
+                tables.upgrade()?;
+            }
             let link = next_link(tables, key)?;
-            tables.insert_results(link.sequence, results)?;
-            tables.insert_evidence(evidence)?;
+            tables.insert_results(link.sequence, parts.results)?;
+            tables.insert_evidence(parts.evidence)?;
             append(tables, key, link, verdict)
         })
     }

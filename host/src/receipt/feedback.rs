@@ -13,6 +13,9 @@ pub(super) fn write(tick: &Tick) -> String {
         tick.verdict(),
         tick.tally()
     );
+    if let Some(objection) = tick.objection() {
+        report += &format!("\n- {objection}.");
+    }
     let mut unmet: Vec<_> = tick.unmet().collect();
     if unmet.is_empty() {
         return report;

@@ -9,7 +9,7 @@ use crate::{
     CheckResult, Error, Origin, Result, Status, TickId, Verdict,
     error::require,
     keys::Trust,
-    record::{ResultId, Signed, VerdictRecord},
+    record::{Base, Digest, ResultId, Signed, VerdictRecord},
     text,
 };
 
@@ -50,6 +50,11 @@ impl Tick {
         &self.record.vars
     }
 
+    /// The value that the host gave each `git.` and `env.` variable.
+    pub fn derived(&self) -> &BTreeMap<String, String> {
+        &self.record.derived
+    }
+
     /// When the verdict was signed.
     pub fn time(&self) -> SystemTime {
         self.record.link.system_time()
@@ -60,7 +65,7 @@ impl Tick {
         &self.record.origin
     }
 
-    /// A result for every check, in contract order.
+    /// A result for every check, or for each of its items, in contract order.
     pub fn checks(&self) -> &[CheckResult] {
         &self.checks
     }
@@ -83,21 +88,54 @@ impl Tick {
         self.time().elapsed().unwrap_or_default()
     }
 
-    /// The required checks that did not pass.
+    /// The required checks that neither passed nor were skipped.
     pub(crate) fn unmet(&self) -> impl Iterator<Item = &CheckResult> {
         self.checks
             .iter()
-            .filter(|check| check.required && check.status() != Status::Pass)
+            .filter(|check| check.required && !check.status().is_met())
     }
 
-    /// Such as `3 of 5 required checks passed`.
+    /// Such as `3 of 5 required checks passed`, or `… passed, 2 skipped`.
     pub(crate) fn tally(&self) -> String {
-        let required = self.checks.iter().filter(|check| check.required).count();
-        let passed = required - self.unmet().count();
-        format!(
-            "{passed} of {} passed",
-            text::count(required, "required check")
-        )
+        let required = self.checks.iter().filter(|check| check.required);
+        let count = |status| {
+            required
+                .clone()
+                .filter(|check| check.status() == status)
+                .count()
+        };
+        let (passed, skipped) = (count(Status::Pass), count(Status::Skipped));
+        let due = text::count(required.clone().count() - skipped, "required check");
+        match skipped {
+            0 => format!("{passed} of {due} passed"),
+            _ => format!("{passed} of {due} passed, {skipped} skipped"),
+        }
+    }
+
+    /// Why it is not done, where no check says that.
+    pub(crate) fn objection(&self) -> Option<String> {
+        let why = "no required check ran, so nothing shows that the work is done; \
+                   the contract needs one with no `when`";
+        self.ran_nothing().then(|| why.into())
+    }
+
+    pub(crate) fn ran_nothing(&self) -> bool {
+        let mut required = self.checks.iter().filter(|check| check.required);
+        required.all(|check| check.status() == Status::Skipped)
+    }
+
+    /// What the work was compared with, for each check that asked.
+    pub(crate) fn bases(&self) -> impl Iterator<Item = &Base> {
+        let surveys = self.record.surveys.iter().map(|survey| &survey.base);
+        surveys
+            .chain(self.checks.iter().map(|check| &check.base))
+            .flatten()
+    }
+
+    /// The digest of each piece of evidence that it rests on.
+    pub(crate) fn evidence(&self) -> impl Iterator<Item = Digest> {
+        let surveys = self.record.surveys.iter().map(|survey| survey.evidence);
+        surveys.chain(self.checks.iter().map(|check| check.evidence))
     }
 
     /// Checks each statement's signature and its place among the others, and works

@@ -148,7 +148,7 @@ impl Verifier {
             vars = contract.with_defaults(vars);
         }
         for (name, value) in &vars {
-            let had = record.vars.get(name);
+            let had = record.vars.get(name).or(record.derived.get(name));
             require!(
                 had == Some(value),
                 "the tick had {name} = {}, not {value:?}; --var says which value to expect",

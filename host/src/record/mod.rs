@@ -21,6 +21,7 @@ mod outcome;
 pub(crate) mod request;
 mod result;
 pub(crate) mod statement;
+mod survey;
 mod verdict;
 pub(crate) mod workspace;
 
@@ -37,8 +38,9 @@ pub(crate) use self::{
     limits::{Limits, Overrides},
     name::{CheckName, Identity},
     outcome::Outcome,
-    result::{ProbeId, ResolvedCheck},
+    result::{OneOf, ProbeId, ResolvedCheck},
     statement::{Link, Predicate, SignerId},
+    survey::{Survey, SurveyKey},
     verdict::{ResultId, VerdictRecord},
 };
 pub use self::{

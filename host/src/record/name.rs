@@ -4,6 +4,7 @@ use std::{fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
 
+use super::Digest;
 use crate::{Error, Result, text::one_line};
 
 macro_rules! name {
@@ -65,8 +66,23 @@ impl TickId {
 }
 
 impl CheckName {
+    const MAX: usize = 200;
+
+    /// An item that is too long for a name, or not fit to show, is told apart by its digest.
+    pub fn with_item(&self, item: &str) -> Self {
+        let whole = format!("{self}[{item}]");
+        Self::parse(&whole).unwrap_or_else(|_| {
+            let (shown, end) = (
+                one_line(&whole),
+                format!("…{}]", Digest::of(&whole).short()),
+            );
+            let start = &shown[..shown.floor_char_boundary(Self::MAX - end.len())];
+            Self(format!("{}{end}", start.trim_end_matches(']')))
+        })
+    }
+
     pub fn parse(text: &str) -> Result<Self> {
-        if text.trim().is_empty() || text.len() > 200 || one_line(text) != text {
+        if text.trim().is_empty() || text.len() > Self::MAX || one_line(text) != text {
             return Err(Error::Usage(
                 "a check's name is one line of 1 to 200 bytes".into(),
             ));

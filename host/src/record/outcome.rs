@@ -21,6 +21,16 @@ pub enum Status {
     Blocked,
     /// It was not selected, it needs a check that did not pass, or the tick was cancelled.
     NotRun,
+    /// Its `when` left it out, or its `each` had no item and allows that. It is no pass, and
+    /// does not stand against `done`.
+    Skipped,
+}
+
+impl Status {
+    /// Whether the check stands in nobody's way: not the verdict's, nor that of one that needs it.
+    pub(crate) fn is_met(self) -> bool {
+        matches!(self, Self::Pass | Self::Skipped)
+    }
 }
 
 /// Why a check is blocked.
@@ -103,6 +113,9 @@ impl fmt::Display for Location {
 const MAX_FINDINGS: usize = 1000;
 /// The characters that each of a finding's texts keeps.
 const MAX_TEXT: usize = 2000;
+/// The names of findings that mean something to the host. `docs/wit.md` has them.
+const CAPTURE: &str = "capture.";
+const GIVE_UP: &str = "retry.give_up";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outcome {
@@ -157,6 +170,36 @@ impl Outcome {
             message: Some(message.into()),
             findings: Vec::new(),
         }
+    }
+
+    pub fn skipped(message: &str) -> Self {
+        Self {
+            status: Status::Skipped,
+            ..Self::not_run(&text::clean(message, MAX_TEXT))
+        }
+    }
+
+    /// For what the host itself finds wrong, before a probe has run.
+    pub fn failed(name: &str, expected: &str, observed: &str) -> Self {
+        let finding = Finding {
+            name: name.into(),
+            passed: false,
+            expected: expected.into(),
+            observed: observed.into(),
+            location: None,
+        };
+        Self::from_findings(vec![finding], false)
+    }
+
+    /// The values that it hands to the checks that need it, each with its name.
+    pub fn captures(&self) -> impl Iterator<Item = (&str, &str)> {
+        let passed = self.findings.iter().filter(|finding| finding.passed);
+        passed.filter_map(|finding| Some((finding.name.strip_prefix(CAPTURE)?, &*finding.observed)))
+    }
+
+    /// Whether the probe says that waiting will not help.
+    pub fn gives_up(&self) -> bool {
+        self.failures().any(|finding| finding.name == GIVE_UP)
     }
 
     /// Overrules the probe, and keeps what it found.

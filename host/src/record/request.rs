@@ -51,6 +51,27 @@ pub(crate) enum Request {
     Workspace {
         query: workspace::Query,
     },
+    /// This and the next are the host's own, for `changed`. No probe can make them.
+    Base {
+        fallback: Option<String>,
+    },
+    Changed {
+        tree: String,
+        patterns: Vec<String>,
+        question: ChangeQuestion,
+    },
+}
+
+/// What is asked about the files that differ from a base, and match the patterns.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum ChangeQuestion {
+    /// Those that are there now.
+    Which,
+    /// Whether there is any, a deleted one included.
+    Any,
+    /// The same, or else whether no file at all differs.
+    AnyOrUnchanged,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -237,7 +258,7 @@ impl Request {
                 Capability::Read
             }
             Self::Http(_) => Capability::Http,
-            Self::Git { .. } => Capability::Git,
+            Self::Git { .. } | Self::Base { .. } | Self::Changed { .. } => Capability::Git,
             Self::Sql { .. } => Capability::Sql,
             Self::Run { .. } | Self::Watch { .. } | Self::Workspace { .. } => Capability::Run,
         }
@@ -254,6 +275,9 @@ impl Request {
             Self::Git {
                 query: GitQuery::Changes { ignore: globs },
                 ..
+            }
+            | Self::Changed {
+                patterns: globs, ..
             }
             | Self::Watch { patterns: globs } => globs.iter().collect(),
             Self::Run {
@@ -276,7 +300,7 @@ impl Request {
                     | GitQuery::RemoteContains { .. }
                     | GitQuery::MissingParts { .. }
             ),
-            Self::Watch { .. } => true,
+            Self::Watch { .. } | Self::Changed { .. } => true,
             other => other.capability() == Capability::Read,
         }
     }
@@ -329,6 +353,8 @@ impl fmt::Display for Request {
                 }
             }
             Self::Workspace { query } => query.fmt(f),
+            Self::Base { .. } => f.write_str("find the base"),
+            Self::Changed { patterns, .. } => write!(f, "list changes to {}", patterns.join(", ")),
             Self::Watch { patterns } if patterns.is_empty() => f.write_str("watch the work tree"),
             Self::Watch { patterns } => write!(f, "watch {}", patterns.join(", ")),
         }

@@ -28,11 +28,20 @@ pub(crate) struct ProbeId {
     pub sha256: Digest,
 }
 
+/// Which check's `each` a result is from, and for which of its items.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct OneOf {
+    pub check: CheckName,
+    pub item: String,
+}
+
 /// How one check came out in one tick.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckResult {
     pub(crate) tick: TickId,
     pub(crate) name: CheckName,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) each: Option<OneOf>,
     pub(crate) required: bool,
     pub(crate) probe: ProbeId,
     #[serde(flatten)]
@@ -61,9 +70,20 @@ impl Predicate for CheckResult {
 }
 
 impl CheckResult {
-    /// The check's name.
+    /// The check's name. A member's starts with its folder, as in `packages/a/tests`, and
+    /// one from `each` ends with its item, as in `posts[hello.md]`.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The item that it ran for, if the check has `each`.
+    pub fn item(&self) -> Option<&str> {
+        self.each.as_ref().map(|each| each.item.as_str())
+    }
+
+    /// The name of the contract's check that it is a result of.
+    pub(crate) fn check(&self) -> &CheckName {
+        self.each.as_ref().map_or(&self.name, |each| &each.check)
     }
 
     /// The built-in's name, or the path of the custom probe.
@@ -91,7 +111,7 @@ impl CheckResult {
         self.outcome.reason
     }
 
-    /// For a check that is blocked or not run: what happened, and what to do.
+    /// For a check that is blocked, skipped or not run: what happened, and what to do.
     pub fn message(&self) -> Option<&str> {
         self.outcome.message.as_deref()
     }

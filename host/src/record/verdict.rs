@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckName, CheckResult, ContractId, Digest, Link, Origin, Predicate, Signed, Status, TickId,
+    CheckName, CheckResult, ContractId, Digest, Link, Origin, Predicate, Signed, Status, Survey,
+    TickId,
 };
 
 /// What a tick says of the whole contract.
@@ -15,7 +16,7 @@ use super::{
 #[cfg_attr(feature = "cli", derive(utoipa::ToSchema))]
 #[non_exhaustive]
 pub enum Verdict {
-    /// Every required check passed in this tick.
+    /// Every required check passed in this tick, or was skipped, and one at least passed.
     Done,
     /// A required check failed, or did not run.
     NotDone,
@@ -39,17 +40,18 @@ impl Verdict {
         match required.into_iter().max_by_key(weight) {
             Some(Status::Pass) => Self::Done,
             Some(Status::Blocked) => Self::Blocked,
-            Some(Status::Fail | Status::NotRun) | None => Self::NotDone,
+            Some(Status::Fail | Status::NotRun | Status::Skipped) | None => Self::NotDone,
         }
     }
 }
 
 fn weight(status: &Status) -> u8 {
     match status {
-        Status::Pass => 0,
-        Status::NotRun => 1,
-        Status::Blocked => 2,
-        Status::Fail => 3,
+        Status::Skipped => 0,
+        Status::Pass => 1,
+        Status::NotRun => 2,
+        Status::Blocked => 3,
+        Status::Fail => 4,
     }
 }
 
@@ -79,6 +81,11 @@ pub(crate) struct VerdictRecord {
     pub root: String,
     pub contract: ContractId,
     pub vars: BTreeMap<String, String>,
+    /// The variables that the host filled in, from git and its environment.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub derived: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub surveys: Vec<Survey>,
     #[serde(default)]
     pub origin: Origin,
     /// The digest of the manifest of the files under `protect`, if they stayed the same throughout.

@@ -72,8 +72,14 @@ pub(crate) fn strips(ticks: &[Tick]) -> String {
         .values()
         .map(|ticks| contract_strips(ticks))
         .collect();
-    let legend = [Status::Pass, Status::Fail, Status::Blocked, Status::NotRun]
-        .map(|status| format!("{} {status}", mark(status)));
+    let legend = [
+        Status::Pass,
+        Status::Fail,
+        Status::Blocked,
+        Status::NotRun,
+        Status::Skipped,
+    ]
+    .map(|status| format!("{} {status}", mark(status)));
     page + &format!("\n{}; the newest is on the right\n", legend.join(", "))
 }
 
@@ -111,6 +117,7 @@ fn mark(status: Status) -> String {
         Status::Fail => '✗',
         Status::Blocked => '!',
         Status::NotRun => '·',
+        Status::Skipped => '-',
     };
     paint(status_style(status), mark)
 }
@@ -119,13 +126,13 @@ fn remark(statuses: &[Option<Status>]) -> String {
     let passes: Vec<bool> = statuses
         .iter()
         .flatten()
-        .filter(|status| **status != Status::NotRun)
+        .filter(|status| !matches!(status, Status::NotRun | Status::Skipped))
         .map(|status| *status == Status::Pass)
         .collect();
     let passed = passes.iter().filter(|passed| **passed).count();
     // Breaking something and mending it is two turns. A third is a pattern.
     let turns = passes.windows(2).filter(|pair| pair[0] != pair[1]).count();
-    let remark = if passed == 0 {
+    let remark = if passed == 0 && !statuses.contains(&Some(Status::Skipped)) {
         "  never passed"
     } else if turns >= 3 {
         "  flaky"

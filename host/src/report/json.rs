@@ -22,6 +22,14 @@ pub(crate) struct TickJson<'a> {
     time: jiff::Timestamp,
     signer: &'a str,
     vars: &'a BTreeMap<String, String>,
+    /// The values of the `git.` and `env.` variables.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(required = false)]
+    derived: &'a BTreeMap<String, String>,
+    /// Why it is not done, where no check says that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    objection: Option<String>,
     origin: &'a Origin,
     checks: Vec<CheckJson<'a>>,
 }
@@ -30,6 +38,10 @@ pub(crate) struct TickJson<'a> {
 #[schema(as = Check)]
 pub(crate) struct CheckJson<'a> {
     name: &'a str,
+    /// For a check that has `each`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    item: Option<&'a str>,
     probe: &'a str,
     status: Status,
     #[schema(required)]
@@ -71,6 +83,8 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
         time: tick.record.link.time,
         signer: &tick.record.link.signer.name,
         vars: tick.vars(),
+        derived: tick.derived(),
+        objection: tick.objection(),
         origin: tick.origin(),
         checks: checks.collect(),
     }
@@ -79,6 +93,7 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
 fn check<'a>(check: &'a CheckResult, evidence: Option<&'a Evidence>) -> CheckJson<'a> {
     CheckJson {
         name: check.name(),
+        item: check.item(),
         probe: check.probe(),
         status: check.status(),
         reason: check.reason(),
@@ -146,6 +161,18 @@ struct ParsedCheckJson<'a> {
     description: Option<&'a str>,
     required: bool,
     needs: Vec<&'a str>,
+    /// A member's folder, where the check's paths start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    folder: Option<&'a str>,
+    /// What it runs once for each of, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    each: Option<String>,
+    /// It is skipped unless one of these has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    when_changed: Option<&'a [String]>,
     #[schema(value_type = Object)]
     options: &'a Value,
 }
@@ -162,6 +189,9 @@ pub(crate) fn criteria(approved: &Approved) -> ContractJson<'_> {
             .iter()
             .map(|&need| &*contract.checks()[need].name)
             .collect(),
+        folder: contract.part_of(check).folder.as_deref(),
+        each: check.each.as_ref().map(|each| each.items.to_string()),
+        when_changed: check.when.as_ref().map(|when| &when.changed[..]),
         options: &check.options,
     });
     ContractJson {

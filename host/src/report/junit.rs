@@ -5,21 +5,30 @@ use super::explanation;
 use crate::{CheckResult, Status, Tick};
 
 pub(crate) fn tick(tick: &Tick) -> String {
-    let (id, verdict, tests) = (tick.id(), tick.verdict(), tick.checks.len());
-    let [failures, errors, skipped] = ["failure", "error", "skipped"].map(|tag| {
+    let (id, verdict, mut tests) = (tick.id(), tick.verdict(), tick.checks.len());
+    let [mut failures, errors, skipped] = ["failure", "error", "skipped"].map(|tag| {
         tick.checks
             .iter()
             .filter(|check| element(check) == Some(tag))
             .count()
     });
-    let totals =
-        format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#);
     let contract = escape(tick.contract());
-    let cases: String = tick
+    let mut cases: String = tick
         .checks
         .iter()
         .map(|check| case(check, &contract))
         .collect();
+    if let Some(objection) = tick.objection() {
+        tests += 1;
+        failures += 1;
+        cases += &format!(
+            "    <testcase name=\"verdict\" classname=\"{contract}\">\n      \
+             <failure message=\"{}\"/>\n    </testcase>\n",
+            escape(&objection)
+        );
+    }
+    let totals =
+        format!(r#"tests="{tests}" failures="{failures}" errors="{errors}" skipped="{skipped}""#);
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites {totals}>
@@ -53,6 +62,7 @@ fn case(check: &CheckResult, contract: &str) -> String {
 fn element(check: &CheckResult) -> Option<&'static str> {
     match check.status() {
         Status::Pass => None,
+        Status::Skipped => Some("skipped"),
         _ if !check.required => Some("skipped"),
         Status::Blocked => Some("error"),
         Status::Fail | Status::NotRun => Some("failure"),

@@ -10,6 +10,9 @@ pub(crate) fn tick(tick: &Tick) -> String {
         tick.tally(),
         tick.id()
     );
+    if let Some(objection) = tick.objection() {
+        page += &format!("Not done: {}.\n\n", escape(&objection));
+    }
     page += "| Check | Probe | Status | Details |\n|---|---|---|---|\n";
     for check in &tick.checks {
         let details: Vec<String> = super::explanation(check)

@@ -23,12 +23,14 @@ pub(crate) fn grants(plan: &Plan) -> String {
         if let Err(blocked) = &check.probe {
             page += &format!("  {}\n", paint(WARN, blocked.headline()));
         }
+        if let Some(when) = &check.parsed.when {
+            page += &format!("  when  a change to {}\n", whole(&when.changed.join(", ")));
+        }
+        if let Some(items) = &check.items {
+            page += &format!("  each  of {}\n", whole(&items.to_string()));
+        }
         for (kind, grant) in check.resolved.grants.describe() {
-            // Never cut short: the end of a command may be the part that matters.
-            page += &format!(
-                "  {kind:4}  {}",
-                text::clean(&grant, usize::MAX).replace('\n', " ")
-            );
+            page += &format!("  {kind:4}  {}", whole(&grant));
             if kind == Capability::Run {
                 page += &paint(WARN, "  (outside the sandbox)");
             }
@@ -36,6 +38,11 @@ pub(crate) fn grants(plan: &Plan) -> String {
         }
     }
     page
+}
+
+/// On one line, and never cut short: the end of a command may be the part that matters.
+fn whole(text: &str) -> String {
+    text::clean(text, usize::MAX).replace('\n', " ")
 }
 
 pub(crate) fn json(plan: &Plan) -> Value {
@@ -68,6 +75,11 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
     for name in proposal.open_variables() {
         lines.push(format!("open     {name}"));
     }
+    for name in proposal.contract().derived_variables() {
+        if !proposal.vars().contains_key(name) {
+            lines.push(format!("derived  {name}, afresh in each tick"));
+        }
+    }
     let protected = proposal.protected().len();
     if proposal.contract().protects_files() {
         let parts = proposal.contract().parts().iter();
@@ -88,7 +100,7 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
             ""
         };
         lines.push(format!(
-            "base     the tests as they are at {:.10}{edits}",
+            "base     the work as it is at {:.10}{edits}",
             base.commit
         ));
     }

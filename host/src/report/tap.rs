@@ -3,11 +3,15 @@
 use crate::{CheckResult, Status, Tick, text};
 
 pub(crate) fn tick(tick: &Tick) -> String {
-    let mut tap = format!("TAP version 13\n1..{}\n", tick.checks.len());
+    let objection = tick.objection();
+    let count = tick.checks.len() + usize::from(objection.is_some());
+    let mut tap = format!("TAP version 13\n1..{count}\n");
     for (number, check) in (1..).zip(&tick.checks) {
         let name = check.name().replace('\\', r"\\").replace('#', r"\#");
         if check.status() == Status::Pass {
             tap += &format!("ok {number} - {name}\n");
+        } else if check.status() == Status::Skipped {
+            tap += &format!("ok {number} - {name} # SKIP {}\n", check.outcome.headline());
         } else {
             let directive = if check.required {
                 ""
@@ -19,6 +23,12 @@ pub(crate) fn tick(tick: &Tick) -> String {
                 diagnostics(check)
             );
         }
+    }
+    if let Some(objection) = objection {
+        tap += &format!(
+            "not ok {count} - verdict\n  ---\n  message: {}\n  ...\n",
+            text::json(&objection)
+        );
     }
     tap + &format!(
         "# {}: {}, tick {}\n",

@@ -28,7 +28,7 @@ pub(super) fn status_style(status: Status) -> Style {
         Status::Pass => GOOD,
         Status::Fail => BAD,
         Status::Blocked => WARN,
-        Status::NotRun => DIM,
+        Status::NotRun | Status::Skipped => DIM,
     }
 }
 
@@ -69,6 +69,9 @@ pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
             page += &format!("{INDENT}{}: {warning}\n", paint(WARN, "warning"));
         }
         page += &details(&check.outcome, evidence.get(index));
+    }
+    if let Some(objection) = tick.objection() {
+        page += &format!("\n{}\n", text::one_line(&objection));
     }
     let verdict = paint(verdict_style(tick.verdict()), tick.verdict());
     let id = paint(DIM, format_args!("(tick {})", tick.id().short()));
@@ -178,7 +181,7 @@ pub(crate) fn provenance(tick: &Tick) -> String {
     if let Some(nonce) = &record.nonce {
         lines.push(format!("nonce     {nonce}"));
     }
-    for (name, value) in &record.vars {
+    for (name, value) in record.vars.iter().chain(&record.derived) {
         lines.push(format!("var       {name} = {value}"));
     }
     line_each(&lines)
@@ -229,7 +232,9 @@ pub(crate) fn summary(tick: &Tick) -> String {
 pub(crate) fn replay(replay: &Replay) -> String {
     let mut page = String::new();
     for check in replay.tick().checks() {
-        let note = if replay.is_confirmed(check.name()) {
+        let note = if check.status() == Status::Skipped {
+            "confirmed".into()
+        } else if replay.is_confirmed(check.name()) {
             format!(
                 "{} confirmed",
                 text::count(check.findings().len(), "finding")

@@ -1,5 +1,7 @@
 //! Paths and globs as contracts write them, apart from any file system.
 
+use std::path::Path;
+
 use globset::{Glob, GlobBuilder, GlobSet};
 
 /// One spelling for a path: no `.`, no empty part, and `..` only at the start.
@@ -31,6 +33,16 @@ pub(crate) fn join(folder: &str, path: &str) -> String {
     } else {
         normalise(&format!("{folder}/{path}"))
     }
+}
+
+/// The way from a folder to a path. Both are normalised, and start at the same place.
+pub(crate) fn relative(folder: &str, path: &str) -> String {
+    let mut from = folder.split('/').filter(|step| *step != ".").peekable();
+    let mut to = path.split('/').peekable();
+    while from.next_if(|step| to.peek() == Some(step)).is_some() {
+        to.next();
+    }
+    normalise(&Vec::from_iter(from.map(|_| "..").chain(to)).join("/"))
 }
 
 /// Whether a normalised path leaves the contract's folder.
@@ -179,6 +191,14 @@ impl Patterns {
 
     pub fn cover(&self, path: &str) -> bool {
         self.included.iter().any(|pattern| pattern.covers(path)) && !self.exclude(path)
+    }
+
+    /// Whether some file in a folder could match.
+    pub fn reach_into(&self, folder: &str) -> bool {
+        self.included.iter().any(|pattern| {
+            Path::new(&pattern.base).starts_with(folder)
+                || !pattern.is_literal() && pattern.is_above(folder) && pattern.depth() != Some(1)
+        })
     }
 
     pub fn exclude(&self, path: &str) -> bool {

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use super::{PlannedCheck, Progress, Running};
+use super::{PlannedCheck, Progress, Running, expand::ExpandedCheck};
 use crate::{
     Capability, Reason, Status, TickId,
     capability::{Recording, Source},
     contract::Retry,
-    record::{Digest, Outcome, request::Request},
+    record::{Digest, Outcome, ResolvedCheck, request::Request},
     sandbox::{Job, Probe, Run},
     text::units::show_duration,
 };
@@ -43,15 +43,16 @@ pub(crate) fn seed(tick: &TickId, check: &str) -> [u8; 32] {
 }
 
 impl Running {
-    pub(super) async fn attempt(&self, check: &PlannedCheck) -> Attempt {
-        let probe = match &check.probe {
-            Ok(probe) => probe,
-            Err(blocked) => return blocked.clone().into(),
+    pub(super) async fn attempt(&self, planned: &PlannedCheck, check: &ExpandedCheck) -> Attempt {
+        let probe = match (&planned.probe, &check.refusal) {
+            (Err(outcome), _) | (_, Some(outcome)) => return outcome.clone().into(),
+            (Ok(probe), None) => probe,
         };
-        let name = &*check.parsed.name;
+        let (name, stable) = (&*check.name, planned.parsed.stable);
         let mut attempt = Attempt::from(cancelled());
-        self.run_until_stable(check, probe, &mut attempt).await;
-        while let Some(retry) = check.parsed.retry
+        self.run_until_stable(check, probe, stable, &mut attempt)
+            .await;
+        while let Some(retry) = planned.parsed.retry
             && attempt.is_worth_retrying()
             && !self.cancel.is_cancelled()
         {
@@ -70,7 +71,8 @@ impl Running {
             self.cancel
                 .run_until_cancelled(tokio::time::sleep(retry.every.clamp(asked_to_wait, left)))
                 .await;
-            self.run_until_stable(check, probe, &mut attempt).await;
+            self.run_until_stable(check, probe, stable, &mut attempt)
+                .await;
         }
         if self.cancel.is_cancelled() {
             attempt.outcome = cancelled();
@@ -85,7 +87,13 @@ impl Running {
         attempt
     }
 
-    async fn run_until_stable(&self, check: &PlannedCheck, probe: &Probe, attempt: &mut Attempt) {
+    async fn run_until_stable(
+        &self,
+        check: &ExpandedCheck,
+        probe: &Probe,
+        stable: u64,
+        attempt: &mut Attempt,
+    ) {
         // Held for the runs and not for the waits between retries, which cost nothing.
         let permit = self.runner.sandbox.permits.acquire();
         let Some(_permit) = self.cancel.run_until_cancelled(permit).await else {
@@ -93,11 +101,9 @@ impl Running {
         };
         if attempt.started.is_none() {
             attempt.started = Some(Instant::now());
-            self.tell(Progress::Started {
-                check: &check.parsed.name,
-            });
+            self.tell(Progress::Started { check: &check.name });
         }
-        for round in 1..=check.parsed.stable {
+        for round in 1..=stable {
             let earlier = attempt.add(self.run_once(check, probe).await);
             if attempt.outcome.status == Status::Blocked {
                 return;
@@ -115,10 +121,15 @@ impl Running {
     }
 
     /// For a pass whose evidence has changed since.
-    pub(super) async fn judge_again(&self, check: &PlannedCheck, attempt: &mut Attempt) {
+    pub(super) async fn judge_again(
+        &self,
+        planned: &PlannedCheck,
+        check: &ExpandedCheck,
+        attempt: &mut Attempt,
+    ) {
         let permit = self.runner.sandbox.permits.acquire();
         let _permit = self.cancel.run_until_cancelled(permit).await;
-        if let Ok(probe) = &check.probe {
+        if let Ok(probe) = &planned.probe {
             attempt.add(self.run_once(check, probe).await);
         }
         if self.cancel.is_cancelled() {
@@ -126,12 +137,16 @@ impl Running {
         }
     }
 
-    async fn run_once(&self, check: &PlannedCheck, probe: &Probe) -> Run {
-        let source = Source::Live {
-            world: self.world.at(check.resolved.folder.as_deref()).clone(),
+    pub(super) fn source(&self, check: &ResolvedCheck) -> Source {
+        Source::Live {
+            world: self.world.at(check.folder.as_deref()).clone(),
             keep_contents: self.keep_contents,
-        };
-        let seed = seed(&self.id, &check.parsed.name);
+        }
+    }
+
+    async fn run_once(&self, check: &ExpandedCheck, probe: &Probe) -> Run {
+        let source = self.source(&check.resolved);
+        let seed = seed(&self.id, &check.name);
         let job = Job::new(&check.resolved, source, self.cancel.child_token(), seed);
         probe.check(job).await
     }
@@ -162,7 +177,7 @@ impl Attempt {
     fn is_worth_retrying(&self) -> bool {
         let awaited = self.recording.pending.as_ref().map(Request::capability);
         match self.outcome.reason {
-            None => self.outcome.status == Status::Fail,
+            None => self.outcome.status == Status::Fail && !self.outcome.gives_up(),
             Some(Reason::Unavailable) => true,
             Some(Reason::Time) => matches!(awaited, Some(Capability::Http | Capability::Git)),
             Some(_) => false,
@@ -180,7 +195,7 @@ impl Attempt {
     }
 }
 
-fn cancelled() -> Outcome {
+pub(super) fn cancelled() -> Outcome {
     Outcome::not_run("the tick was cancelled")
 }
 

@@ -1,9 +1,13 @@
 //! Setting up a tick, and taking it through its stages.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, atomic::AtomicUsize},
+};
 
 use super::{
-    Cancel, Observer, Plan, Probes, Progress, Runner, Running, history, pins, schedule,
+    Cancel, Observer, Plan, Probes, Progress, Runner, Running, derive, history, pins,
+    schedule::{self, Subset},
     seal::{Sealed, seal},
 };
 use crate::{
@@ -25,7 +29,7 @@ pub struct TickBuilder {
     runner: Runner,
     contract: Contract,
     vars: Vars,
-    only: Vec<String>,
+    subset: Subset,
     nonce: Option<String>,
     cancel: Cancel,
     pins: Option<Pins>,
@@ -40,7 +44,7 @@ impl TickBuilder {
             runner: runner.clone(),
             contract: contract.clone(),
             vars: Vars::default(),
-            only: Vec::new(),
+            subset: Subset::default(),
             nonce: None,
             cancel: Cancel::new(),
             pins: None,
@@ -79,8 +83,16 @@ impl TickBuilder {
 
     /// Runs this check and what it needs, and leaves the others not run. Call it
     /// again to add another. A tick that leaves out a required check is never done.
+    ///
+    /// A member's folder stands for all its checks.
     pub fn only(mut self, check: impl Into<String>) -> Self {
-        self.only.push(check.into());
+        self.subset.names.push(check.into());
+        self
+    }
+
+    /// Like [`only`](Self::only), for each check that has this tag.
+    pub fn tag(mut self, tag: impl Into<String>) -> Self {
+        self.subset.tags.push(tag.into());
         self
     }
 
@@ -154,7 +166,7 @@ impl TickBuilder {
     }
 
     async fn run_stages(self) -> Result<(Arc<Running>, Sealed)> {
-        let selected = schedule::select(&self.contract, &self.only)?;
+        let selected = schedule::select(&self.contract, &self.subset)?;
         let world = self.runner.access.world(&self.contract)?;
         let preparing = async {
             let origin = async { Ok(self.runner.origin(self.contract.root()).await) };
@@ -186,10 +198,11 @@ impl TickBuilder {
             is_pinned: self.pins.is_some(),
             cancel: self.cancel.0,
             keep_contents: self.keep_contents,
+            items: AtomicUsize::new(0),
         });
         tracing::debug!(tick = %running.id, contract = self.contract.name(), "running");
-        let attempts = schedule::run(&running, &selected).await;
-        let sealed = off_runtime(seal(running.clone(), attempts)).await?;
+        let groups = schedule::run(&running, &selected).await;
+        let sealed = off_runtime(seal(running.clone(), groups)).await?;
         tracing::debug!(tick = %running.id, verdict = %sealed.tick.verdict(), "recorded");
         Ok((running, sealed))
     }
@@ -201,7 +214,9 @@ impl TickBuilder {
             .runner
             .blocking(|runner| runner.key().and_then(|_| runner.ledger.open()));
         let probes = self.read_probes(world).await?;
-        let plan = Plan::new(&self.runner, &self.contract, self.vars.clone(), probes).await?;
+        let mut vars = self.vars.clone();
+        derive::derive(&self.runner, &self.contract, &mut vars, self.pins.is_some()).await?;
+        let plan = Plan::new(&self.runner, &self.contract, vars, probes).await?;
         can_record.await?;
         Ok(plan)
     }

@@ -1,12 +1,12 @@
 //! Gathering what the ledger and the turns say about which commits can be a contract's base.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use super::Runner;
 use crate::{
     Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
     capability::workspace::{Anchor, Floor, GitStart, History},
-    contract::is_of_turn,
+    contract::{Vars, is_of_turn},
     record::{ApprovalRecord, BaseSource},
     system::WorkTree,
     turn::{Turn, TurnStore},
@@ -26,11 +26,7 @@ struct Trusted {
 }
 
 /// `vars` are the new tick's.
-pub(super) fn gather(
-    runner: &Runner,
-    contract: &Contract,
-    vars: &BTreeMap<String, String>,
-) -> Result<History> {
+pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Result<History> {
     let Some(tree) = WorkTree::find(contract.root()) else {
         return Ok(History::default());
     };
@@ -138,27 +134,47 @@ fn approved(approval: ApprovalRecord, own: &ContractPath) -> Option<Trusted> {
 }
 
 /// An easier contract, or other values, could make any commit done.
-fn is_alike(tick: &Tick, contract: &Contract, vars: &BTreeMap<String, String>) -> bool {
+fn is_alike(tick: &Tick, contract: &Contract, vars: &Vars) -> bool {
     let is_lasting = |(name, _): &(&String, &String)| !is_of_turn(name);
+    let is_from_env = |(name, _): &(&String, &String)| name.starts_with("env.");
     tick.record.contract.fingerprint == contract.fingerprint()
         && tick
             .vars()
             .iter()
             .filter(is_lasting)
-            .eq(vars.iter().filter(is_lasting))
+            .eq(vars.values.iter().filter(is_lasting))
+        && tick
+            .derived()
+            .iter()
+            .filter(is_from_env)
+            .eq(vars.derived.iter().filter(is_from_env))
 }
 
-/// An optional check that did not pass leaves the verdict done, and must not move the base.
+/// An optional check that did not pass leaves the verdict done, and must not move the base. Nor
+/// must tests that were skipped, since nothing has compared them with the base's.
 fn vouched(tick: &Tick, turns: &History) -> Option<Trusted> {
-    let mut compared = tick
+    let compared = tick
         .checks
         .iter()
         .filter(|check| check.resolved.grants.workspace);
-    let vouches = compared
+    let measured = tick
+        .record
+        .surveys
+        .iter()
+        .filter(|survey| survey.base.is_some());
+    let bases = compared
         .clone()
-        .map(|check| check.base.as_ref()?.vouches_for.clone());
+        .map(|check| &check.base)
+        .chain(measured.clone().map(|survey| &survey.base));
+    let vouches = bases.map(|base| base.as_ref()?.vouches_for.clone());
     let commit = vouches.collect::<Option<Vec<_>>>()?.pop()?;
-    let holds = compared.all(|check| check.status() == Status::Pass)
+
+    let measured = BTreeSet::from_iter(measured.map(|survey| &survey.check));
+    let holds = compared.clone().all(|check| check.status() == Status::Pass)
+        && tick
+            .checks
+            .iter()
+            .all(|check| check.status().is_met() || !measured.contains(check.check()))
         && !is_agents_own(tick, &commit, turns);
     holds.then(|| of_tick(tick, Anchor::new(commit, BaseSource::Done), None))
 }

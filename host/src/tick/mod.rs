@@ -2,6 +2,9 @@
 
 mod attempt;
 mod builder;
+pub(crate) mod derive;
+mod expand;
+mod group;
 mod history;
 pub(crate) mod pins;
 mod plan;
@@ -10,8 +13,12 @@ mod progress;
 mod review;
 mod schedule;
 mod seal;
+mod survey;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::{Arc, atomic::AtomicUsize},
+};
 
 use tokio_util::sync::CancellationToken;
 
@@ -19,9 +26,11 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::plan::load;
 pub(crate) use self::{
     attempt::seed,
+    expand::ExpandedCheck,
     plan::{Plan, PlannedCheck},
     probes::Probes,
     progress::Observer,
+    survey::Surveyor,
 };
 pub use self::{
     builder::TickBuilder,
@@ -100,4 +109,6 @@ struct Running {
     cancel: CancellationToken,
     /// Keep every answer whole, for a bundle.
     keep_contents: bool,
+    /// How many the checks have listed so far.
+    items: AtomicUsize,
 }

@@ -31,7 +31,7 @@ pub(crate) async fn take(runner: &Runner, plan: &Plan) -> Result<Pins> {
         contract: contract.fingerprint(),
         files: contract.other_files(),
         members: contract.members().map(Into::into).collect(),
-        vars: plan.vars.clone(),
+        vars: plan.vars.values.clone(),
         probes: custom_digests(&plan.probes),
         protected: protected.await?,
     })

@@ -7,10 +7,10 @@ use std::{
 
 use futures_util::{StreamExt, stream};
 
-use super::{Observer, Probes, Progress, Runner};
+use super::{Observer, Probes, Progress, Runner, derive};
 use crate::{
     Contract, ContractError, Result,
-    contract::{ParsedCheck, Vars, keys::CheckKey},
+    contract::{Items, Late, ParsedCheck, Vars, keys::CheckKey},
     probe::{Code, ProbeRef},
     record::{Grants, Limits, Outcome, ProbeId, ResolvedCheck},
     sandbox::{LoadError, Loader, Probe},
@@ -23,7 +23,7 @@ type Loaded = std::result::Result<Arc<Probe>, LoadError>;
 
 pub(crate) struct Plan {
     pub contract: Contract,
-    pub vars: BTreeMap<String, String>,
+    pub vars: Vars,
     pub probes: Probes,
     /// In contract order.
     pub checks: Vec<PlannedCheck>,
@@ -31,10 +31,15 @@ pub(crate) struct Plan {
 
 pub(crate) struct PlannedCheck {
     pub parsed: Arc<ParsedCheck>,
+    /// For a check that is late, an outline: its items and captured values are still variables.
     pub resolved: ResolvedCheck,
+    /// Where its items come from, likewise.
+    pub items: Option<Items>,
     pub probe_id: ProbeId,
     /// Or the outcome of a probe that could not even describe itself.
     pub probe: std::result::Result<Arc<Probe>, Outcome>,
+    /// Its outcome, if the host has no value for one of its variables.
+    pub lacks: Option<Outcome>,
 }
 
 impl Plan {
@@ -56,19 +61,27 @@ impl Plan {
                 &vars,
             )?);
         }
-        Ok(Self {
+        let plan = Self {
             contract: contract.clone(),
-            vars: vars.values,
+            vars,
             probes,
             checks,
-        })
+        };
+        let mut secrets = plan
+            .secret_variables()
+            .into_iter()
+            .map(|name| format!("env.{name}"));
+        match secrets.find(|name| plan.vars.derived.contains_key(name)) {
+            Some(name) => Err(derive::recorded_secret(&name)),
+            None => Ok(plan),
+        }
     }
 
     /// Whether a check may compare the work with a base.
     pub fn has_base(&self) -> bool {
         self.checks
             .iter()
-            .any(|check| check.resolved.grants.workspace)
+            .any(|check| check.resolved.grants.workspace || check.parsed.measures_changes())
     }
 
     /// The environment variables that hold any check's secrets.
@@ -81,7 +94,8 @@ impl Plan {
     }
 
     /// With the probes that the contract names, as they are now.
-    pub async fn read(runner: &Runner, contract: &Contract, vars: Vars) -> Result<Self> {
+    pub async fn read(runner: &Runner, contract: &Contract, mut vars: Vars) -> Result<Self> {
+        derive::derive(runner, contract, &mut vars, false).await?;
         Self::new(runner, contract, vars, Probes::read(contract)?).await
     }
 }
@@ -103,9 +117,17 @@ impl PlannedCheck {
             }
         };
         let schema = probe.as_ref().ok().map(|probe| &probe.schema);
+        let items = check.each.as_ref();
+        let items =
+            items.map(|each| contract.resolve_each(check, &each.items, vars, Late::PENDING));
         Ok(Self {
             parsed: check.clone(),
-            resolved: contract.resolve(check, schema, vars)?,
+            resolved: contract.resolve(check, schema, vars, Late::PENDING)?,
+            items: items.transpose()?.map(|(items, _)| items),
+            lacks: contract
+                .derived_in(check)
+                .find_map(|name| vars.lacking.get(name))
+                .cloned(),
             probe_id: code.id(),
             probe,
         })

@@ -1,32 +1,52 @@
-//! Which checks run, and starting each as soon as all that it needs has passed.
+//! Which checks run, and starting each as soon as all that it needs is met.
 
-use std::sync::Arc;
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+};
 
 use tokio::task::JoinSet;
 
-use super::{PlannedCheck, Running, attempt::Attempt};
+use super::{PlannedCheck, Running, group::Group};
 use crate::{
-    Contract, Error, Result, Status, record::Outcome, system::task::joined, text::suggest,
+    Contract, Error, Result, contract::ParsedCheck, record::Outcome, system::task::joined,
+    text::suggest,
 };
 
-/// For each check, whether it is to run: those in `only` and what they need, or else all.
-pub(super) fn select(contract: &Contract, only: &[String]) -> Result<Vec<bool>> {
+/// The checks that someone asks for. With neither names nor tags, that is all of them.
+#[derive(Default)]
+pub(super) struct Subset {
+    /// Of checks, or of members' folders.
+    pub names: Vec<String>,
+    pub tags: Vec<String>,
+}
+
+/// For each check, whether it is to run: those of the subset, and what they need.
+pub(super) fn select(contract: &Contract, subset: &Subset) -> Result<Vec<bool>> {
     let checks = contract.checks();
+    let matching = |is_wanted: &dyn Fn(&ParsedCheck) -> bool| {
+        let found = Vec::from_iter((0..checks.len()).filter(|&index| is_wanted(&checks[index])));
+        (!found.is_empty()).then_some(found)
+    };
     let mut pending = Vec::new();
-    for name in only {
+    for name in &subset.names {
         let member = format!("{}/", name.trim_end_matches('/'));
-        let named = (0..checks.len()).filter(|&index| {
-            *checks[index].name == **name
-                || contract.part_of(&checks[index]).prefix.starts_with(&member)
+        let named = matching(&|check| {
+            *check.name == **name || contract.part_of(check).prefix.starts_with(&member)
         });
-        let before = pending.len();
-        pending.extend(named);
-        if pending.len() == before {
+        pending.extend(named.ok_or_else(|| {
             let hint = suggest(name, checks.iter().map(|check| &*check.name));
-            return Err(Error::Usage(format!("there is no check `{name}`; {hint}")));
-        }
+            Error::Usage(format!("there is no check `{name}`; {hint}"))
+        })?);
     }
-    let mut selected = vec![only.is_empty(); checks.len()];
+    for tag in &subset.tags {
+        pending.extend(matching(&|check| check.tags.contains(tag)).ok_or_else(|| {
+            let known = BTreeSet::from_iter(checks.iter().flat_map(|check| &check.tags));
+            let hint = suggest(tag, known.into_iter().map(String::as_str));
+            Error::Usage(format!("no check has the tag `{tag}`; {hint}"))
+        })?);
+    }
+    let mut selected = vec![pending.is_empty(); checks.len()];
     while let Some(index) = pending.pop() {
         if !selected[index] {
             selected[index] = true;
@@ -36,47 +56,80 @@ pub(super) fn select(contract: &Contract, only: &[String]) -> Result<Vec<bool>> 
     Ok(selected)
 }
 
-/// An attempt for every check, in contract order.
-pub(super) async fn run(running: &Arc<Running>, selected: &[bool]) -> Vec<Attempt> {
+/// A finished group for every check, in contract order.
+pub(super) async fn run(running: &Arc<Running>, selected: &[bool]) -> Vec<Group> {
     let checks = &running.plan.checks;
+    // Every `when` is judged first, before a command can have written anything.
+    let mut groups = Vec::new();
+    for (check, &is_selected) in checks.iter().zip(selected) {
+        groups.push(if is_selected {
+            running.start_group(check).await
+        } else {
+            Group::default()
+        });
+    }
     let mut graph = Graph::new(checks);
-    let mut attempts: Vec<Option<Attempt>> = checks.iter().map(|_| None).collect();
     let mut tasks = JoinSet::new();
     loop {
-        for index in graph.ready.drain(..).filter(|&index| selected[index]) {
-            let running = running.clone();
-            tasks.spawn(async move { (index, running.attempt(&running.plan.checks[index]).await) });
+        while let Some(index) = graph.ready.pop_front() {
+            if selected[index] && !groups[index].is_finished() {
+                start(running, index, &mut groups, &mut tasks);
+            } else if groups[index].is_met() {
+                graph.pass(index);
+            }
         }
         let Some(task) = tasks.join_next().await else {
             break;
         };
-        let (index, attempt) = joined(task).await;
-        if attempt.outcome.status == Status::Pass {
+        let (index, group) = joined(task).await;
+        if group.is_met() {
             graph.pass(index);
         }
-        attempts[index] = Some(attempt);
+        groups[index] = group;
     }
 
-    let attempts = attempts.into_iter().enumerate().map(|(index, attempt)| {
-        attempt.unwrap_or_else(|| {
-            let why = match checks[index]
-                .parsed
-                .needs
-                .iter()
-                .find(|&&need| !graph.passed[need])
-            {
-                Some(&need) if selected[index] => {
-                    format!(
-                        "it needs `{}`, which did not pass",
-                        checks[need].parsed.name
-                    )
-                }
-                _ => "it was not selected".into(),
-            };
-            Outcome::not_run(&why).into()
-        })
-    });
-    attempts.collect()
+    for (index, group) in groups
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, group)| !group.is_finished())
+    {
+        let unmet = checks[index]
+            .parsed
+            .needs
+            .iter()
+            .find(|&&need| !graph.passed[need]);
+        let why = match unmet.filter(|_| selected[index]) {
+            Some(&need) => format!(
+                "it needs `{}`, which did not pass",
+                checks[need].parsed.name
+            ),
+            None => "it was not selected".into(),
+        };
+        group.settle(&checks[index], Outcome::not_run(&why));
+    }
+    groups
+}
+
+fn start(
+    running: &Arc<Running>,
+    index: usize,
+    groups: &mut [Group],
+    tasks: &mut JoinSet<(usize, Group)>,
+) {
+    let check = &running.plan.checks[index];
+    match running
+        .plan
+        .captured(check, |from| groups[from].outcomes().next())
+    {
+        Ok(captured) => {
+            let group =
+                running
+                    .clone()
+                    .run_group(index, std::mem::take(&mut groups[index]), captured);
+            tasks.spawn(async move { (index, group.await) });
+        }
+        Err(outcome) => groups[index].settle(check, outcome),
+    }
 }
 
 /// The `needs` between checks, by index, and how far they are met.
@@ -85,7 +138,7 @@ struct Graph {
     waiting_for: Vec<usize>,
     passed: Vec<bool>,
     /// Checks that wait for nothing, and have not been started.
-    ready: Vec<usize>,
+    ready: VecDeque<usize>,
 }
 
 impl Graph {
@@ -116,7 +169,7 @@ impl Graph {
         for &next in &self.needed_by[index] {
             self.waiting_for[next] -= 1;
             if self.waiting_for[next] == 0 {
-                self.ready.push(next);
+                self.ready.push_back(next);
             }
         }
     }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Running, attempt::Attempt, pins};
+use super::{Running, group::Group, pins};
 use crate::{
     CheckResult, Error, Result, Tick, Verdict,
     capability::Recording,
     error::SystemContext,
     keys::Key,
-    record::{Contents, Digest, ResultId, Signed, VerdictRecord},
+    ledger::TickParts,
+    record::{Contents, Digest, ResultId, Signed, Survey, VerdictRecord},
     text,
 };
 
@@ -24,34 +25,52 @@ pub(super) struct Sealed {
     pub contents: Contents,
 }
 
-pub(super) async fn seal(running: Arc<Running>, mut attempts: Vec<Attempt>) -> Result<Sealed> {
+pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Result<Sealed> {
     let protected = running.protected.as_ref().map(|before| {
         pins::verify_protected(before, &running.plan.contract, &running.world)
             .map(|()| pins::digest(before))
     });
     let unpinned = protected.as_ref().and_then(|same| same.as_ref().err());
     running
-        .review(&mut attempts, unpinned.filter(|_| running.is_pinned))
+        .review(&mut groups, unpinned.filter(|_| running.is_pinned))
         .await;
     let mut kept = Kept::default();
-    let mut results = Vec::new();
-    for (check, attempt) in running.plan.checks.iter().zip(attempts) {
-        results.push(CheckResult {
-            tick: running.id.clone(),
-            name: check.parsed.name.clone(),
-            required: check.parsed.required,
-            probe: check.probe_id.clone(),
-            outcome: attempt.outcome,
-            resolved: check.resolved.clone(),
-            fuel: attempt.fuel,
-            duration_us: attempt.duration.as_micros() as u64,
-            runs: attempt.runs,
-            base: attempt.recording.base.clone(),
-            warnings: attempt.recording.warnings.clone(),
-            evidence: kept.add(attempt.recording),
-        });
+    let (mut results, mut surveys) = (Vec::new(), Vec::new());
+    for (planned, group) in running.plan.checks.iter().zip(groups) {
+        for survey in group.surveys {
+            surveys.push(Survey {
+                check: planned.parsed.name.clone(),
+                key: survey.key,
+                folder: planned.resolved.folder.clone(),
+                grants: survey.grants,
+                base: survey.recording.base.clone(),
+                evidence: kept.add(survey.recording),
+            });
+        }
+        for (check, attempt) in group.runs {
+            results.push(CheckResult {
+                tick: running.id.clone(),
+                name: check.name,
+                each: check.each,
+                required: planned.parsed.required,
+                probe: planned.probe_id.clone(),
+                outcome: attempt.outcome,
+                resolved: check.resolved,
+                fuel: attempt.fuel,
+                duration_us: attempt.duration.as_micros() as u64,
+                runs: attempt.runs,
+                base: attempt.recording.base.clone(),
+                warnings: attempt.recording.warnings.clone(),
+                evidence: kept.add(attempt.recording),
+            });
+        }
     }
-    let tick = running.record(results, &kept.evidence, protected.and_then(Result::ok))?;
+    let found = Found {
+        results,
+        surveys,
+        protected: protected.and_then(Result::ok),
+    };
+    let tick = running.record(found, &kept.evidence)?;
     kept.answers.append(&mut kept.evidence);
     Ok(Sealed {
         tick,
@@ -82,13 +101,20 @@ impl Kept {
     }
 }
 
+/// What a verdict is made of, besides what was known as the tick began.
+struct Found {
+    results: Vec<CheckResult>,
+    surveys: Vec<Survey>,
+    protected: Option<Digest>,
+}
+
 impl Running {
-    fn record(
-        &self,
-        results: Vec<CheckResult>,
-        evidence: &Contents,
-        protected: Option<Digest>,
-    ) -> Result<Tick> {
+    fn record(&self, found: Found, evidence: &Contents) -> Result<Tick> {
+        let Found {
+            results,
+            surveys,
+            protected,
+        } = found;
         let key = self.runner.key()?;
         let mut statements = sign_all(key, &results);
         let listed = results
@@ -96,24 +122,29 @@ impl Running {
             .zip(&statements)
             .map(|(result, signed)| ResultId::new(result, signed));
         let contract = &self.plan.contract;
-        let appended =
-            self.runner
-                .ledger
-                .append_tick(key, &statements, evidence, &self.cancel, |link| {
-                    VerdictRecord {
-                        tick: self.id.clone(),
-                        verdict: Verdict::of(&results),
-                        nonce: self.nonce.clone(),
-                        root: contract.root().to_string_lossy().into(),
-                        contract: contract.id(),
-                        vars: self.plan.vars.clone(),
-                        origin: self.origin.clone(),
-                        protected,
-                        files: self.files,
-                        link,
-                        checks: listed.collect(),
-                    }
-                });
+        let parts = TickParts {
+            results: &statements,
+            evidence,
+            fits_format_1: surveys.is_empty(),
+        };
+        let appended = self
+            .runner
+            .ledger
+            .append_tick(key, parts, &self.cancel, |link| VerdictRecord {
+                tick: self.id.clone(),
+                verdict: Verdict::of(&results),
+                nonce: self.nonce.clone(),
+                root: contract.root().to_string_lossy().into(),
+                contract: contract.id(),
+                vars: self.plan.vars.values.clone(),
+                derived: self.plan.vars.derived.clone(),
+                surveys,
+                origin: self.origin.clone(),
+                protected,
+                files: self.files,
+                link,
+                checks: listed.collect(),
+            });
         let (record, verdict) = match appended {
             // No rule stands against a tick that we made, so the ledger is not as we left it.
             Err(Error::Refused(rule)) => Err(rule)

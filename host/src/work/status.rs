@@ -6,13 +6,13 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Contract, Event, Reason, Result, Status, Tick, TickFilter, Verdict,
+    CheckResult, Contract, Event, Reason, Result, Status, Tick, TickFilter, Verdict,
     capability::freshness::{Reviews, When},
     contract::is_of_turn,
     record::request::{GitQuery, Request},
     system::task::off_runtime,
     text::url::{origin, parse_url},
-    tick::{Probes, Runner},
+    tick::{Probes, Runner, derive},
 };
 
 /// How a contract stands, going by its last tick.
@@ -102,53 +102,96 @@ async fn look_back(
     let last = runner.ledger.ticks(&filter.limit(1))?.pop();
     let since = last.as_ref().map_or(0, |tick| tick.record.link.sequence);
     events.retain(|event| event.link.sequence > since);
-    let mut changed = BTreeSet::new();
+    let mut seen = Seen::default();
     if last.as_ref().is_some_and(Tick::is_done) && !events.is_empty() {
-        changed.insert("later work went unverified".into());
+        seen.changed.insert("later work went unverified".into());
     }
-    let mut unseen = BTreeSet::new();
     if let Some(tick) = &last {
-        changed.extend(setup_changes(&contract, &vars, tick));
-        let world = runner.access.world(&contract)?;
-        let mut review = Reviews::new(world, CancellationToken::new());
-        for check in &tick.checks {
-            if !check.required || check.status() == Status::NotRun {
-                continue;
-            }
-            let mut evidence = runner.ledger.evidence(check.evidence)?;
-            let mut manifests = runner.ledger.manifests(&evidence)?;
-            unseen.extend(
-                evidence
-                    .exchanges
-                    .iter()
-                    .filter_map(|exchange| out_of_sight(&exchange.request)),
-            );
-            // A check that was blocked by a change has no evidence that could go stale.
-            if check.reason() != Some(Reason::Changed) {
-                let grants = &check.resolved.grants;
-                let folder = check.resolved.folder.as_deref();
-                let review = review.at(folder);
-                let changes = review.changes(When::Later, grants, &mut evidence, &mut manifests);
-                changed.extend(
-                    changes
-                        .await
-                        .described
-                        .into_iter()
-                        .map(|change| match folder {
-                            Some(folder) => format!("in {folder}, {change}"),
-                            None => change,
-                        }),
-                );
-            }
-        }
+        seen.changed.extend(setup_changes(&contract, &vars, tick));
+        seen.look_at_derived(&runner, &contract, tick).await;
+        seen.look_at_evidence(&runner, &contract, tick).await?;
     }
     Ok(StatusReport {
         contract: contract.name().into(),
         last,
-        changed: Vec::from_iter(changed),
-        unseen: Vec::from_iter(unseen),
+        changed: Vec::from_iter(seen.changed),
+        unseen: Vec::from_iter(seen.unseen),
         events,
     })
+}
+
+/// What a second look at a tick has come to.
+#[derive(Default)]
+struct Seen {
+    changed: BTreeSet<String>,
+    unseen: BTreeSet<String>,
+}
+
+impl Seen {
+    async fn look_at_derived(&mut self, runner: &Runner, contract: &Contract, tick: &Tick) {
+        let now = derive::look(runner, contract).await;
+        for name in derive::changed(tick.derived(), &now) {
+            // A shell need not have all the variables of a hook or a job.
+            if now.contains_key(name) {
+                self.changed.insert(format!("{name} changed"));
+            } else {
+                self.unseen.insert(name.into());
+            }
+        }
+        let is_new =
+            |name: &String| !tick.derived().contains_key(name) && !tick.vars().contains_key(name);
+        let new = now
+            .iter()
+            .filter(|(name, value)| value.is_ok() && is_new(name));
+        self.changed
+            .extend(new.map(|(name, _)| format!("{name} has a value now")));
+    }
+
+    async fn look_at_evidence(
+        &mut self,
+        runner: &Runner,
+        contract: &Contract,
+        tick: &Tick,
+    ) -> Result<()> {
+        let counted = tick
+            .checks
+            .iter()
+            .filter(|check| check.required && check.status() != Status::NotRun);
+        let names = BTreeSet::from_iter(counted.clone().map(CheckResult::check));
+        let surveys = tick
+            .record
+            .surveys
+            .iter()
+            .filter(|survey| names.contains(&survey.check));
+        let surveys = surveys.map(|survey| (survey.evidence, &survey.folder, Some(&survey.grants)));
+        // A check that was blocked by a change has no evidence that could go stale.
+        let results = counted.map(|check| {
+            let grants =
+                (check.reason() != Some(Reason::Changed)).then_some(&check.resolved.grants);
+            (check.evidence, &check.resolved.folder, grants)
+        });
+
+        let mut reviews = Reviews::new(runner.access.world(contract)?, CancellationToken::new());
+        for (digest, folder, grants) in Vec::from_iter(surveys.chain(results)) {
+            let mut evidence = runner.ledger.evidence(digest)?;
+            let mut manifests = runner.ledger.manifests(&evidence)?;
+            let requests = evidence.exchanges.iter().map(|exchange| &exchange.request);
+            self.unseen.extend(requests.filter_map(out_of_sight));
+            let Some(grants) = grants else { continue };
+            let review = reviews.at(folder.as_deref());
+            for change in review
+                .changes(When::Later, grants, &mut evidence, &mut manifests)
+                .await
+                .described
+            {
+                self.changed.insert(match folder {
+                    Some(folder) => format!("in {folder}, {change}"),
+                    None => change,
+                });
+            }
+        }
+        Ok(())
+    }
 }
 
 /// How the contract, its variables or its probes differ from the tick's.
@@ -166,8 +209,16 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
     }
     match Probes::read(contract) {
         Ok(probes) => {
-            for (check, result) in contract.checks().iter().zip(&tick.checks) {
-                if probes.of(check).id() != result.probe {
+            let ran = BTreeMap::from_iter(
+                tick.checks
+                    .iter()
+                    .map(|result| (result.check(), &result.probe)),
+            );
+            for check in contract.checks() {
+                if ran
+                    .get(&check.name)
+                    .is_some_and(|ran| **ran != probes.of(check).id())
+                {
                     changes.push(format!("the probe {} changed", check.probe));
                 }
             }

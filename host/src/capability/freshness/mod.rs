@@ -305,6 +305,12 @@ fn describe(before: &Exchange, now: &Look, evidence: &Evidence) -> String {
                 _ => format!("{path} changed"),
             }
         }
+        (Request::Changed { patterns, .. }, _) => format!(
+            "the changes to {} went from {} to {}",
+            patterns.join(", "),
+            before.answer.summary(),
+            now.answer.summary()
+        ),
         (Request::Sql { database, .. }, _) => format!("the answer from {database} changed"),
         (request, _) => {
             format!(
@@ -328,7 +334,9 @@ fn describe_listing(pattern: &str, listing: &[u8], evidence: &Evidence) -> Strin
         .collect();
     let mut new: Vec<String> = serde_json::from_slice(listing).unwrap_or_default();
     new.retain(|path| !read.contains(path));
-    if new.is_empty() {
+    if read.is_empty() {
+        format!("other files match {pattern}")
+    } else if new.is_empty() {
         format!("fewer files match {pattern}")
     } else {
         format!("{pattern} now matches {}", summarise(&new))

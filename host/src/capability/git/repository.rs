@@ -93,6 +93,25 @@ impl Repository {
         })
     }
 
+    /// Of several tags at a commit, the highest version. `v2.0` is above `v2.0-rc1`.
+    pub async fn tag_at(&self, commit: &str) -> Result<Option<String>, Fault> {
+        let at = format!("--points-at={commit}");
+        let listing = [
+            "for-each-ref",
+            "--count=1",
+            "--sort=-version:refname",
+            "--format=%(refname:strip=2)",
+            &at,
+            "refs/tags",
+        ];
+        let tags = self
+            .git()
+            .config([("versionsort.suffix", "-")])
+            .output(&listing)
+            .await?;
+        Ok(tags.lines().next().map(Into::into))
+    }
+
     pub(super) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
         self.git().settings().await
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::{BaseSource, request::Revision};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct History {
     /// Commits that were approved or done, in the order of preference.
     pub anchors: Vec<Anchor>,
@@ -40,6 +40,7 @@ pub(crate) struct Anchor {
 }
 
 /// A base that a branch has had.
+#[derive(Clone)]
 pub(crate) struct Floor {
     pub branch: String,
     pub anchor: Anchor,
@@ -56,6 +57,15 @@ pub(crate) struct GitStart {
     pub branches: BTreeMap<String, String>,
     /// Every tip, with that of the remote's default branch.
     pub known: Vec<String>,
+}
+
+impl History {
+    /// As if that commit had never been done.
+    pub(super) fn forget_done(&mut self, commit: &str) {
+        let stays = |anchor: &Anchor| anchor.source != BaseSource::Done || anchor.commit != commit;
+        self.anchors.retain(stays);
+        self.floors.retain(|floor| stays(&floor.anchor));
+    }
 }
 
 impl Anchor {

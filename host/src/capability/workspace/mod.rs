@@ -2,16 +2,18 @@
 
 mod absent;
 mod base;
+pub(super) mod changed;
 mod history;
 mod notes;
 mod trial;
+mod work;
 
 use std::{fs, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::history::{Anchor, Floor, GitStart, History};
-use self::{absent::Absent, base::Choice};
+use self::{absent::Absent, work::Work};
 use super::{
     Root, World,
     copy::Contents,
@@ -92,42 +94,18 @@ async fn compare(
     repository: &Repository,
     fallback: Option<&str>,
 ) -> Result<Comparison, Fault> {
-    let head = repository.resolve("HEAD").await.map_err(|fault| {
-        Fault::Unavailable(format!(
-            "{fault}, so there is no base; commit the work first"
-        ))
-    })?;
-    let trees = trees(world, repository, &head.commit).await?;
-    let history = world.history();
     let folder = repository.folder_of(&world.root);
     let absent = Absent::list(repository, &folder).await?;
-    let (work_tree, mut contents) = tokio::try_join!(
-        trees.of_work(&absent.all),
+    let (work, mut contents) = tokio::try_join!(
+        Work::read(world, repository, &absent.all),
         Contents::list(world, repository)
     )?;
-    let in_submodules = repository
-        .nested_changes(&trees.submodules().await?)
-        .await?;
-    let choice = Choice {
-        history,
-        repository,
-        trees: &trees,
-        head: &head,
-        work_tree: &work_tree,
-    };
-    let mut base = choice.make(fallback).await?;
-    if history.may_vouch
-        && in_submodules.is_empty()
-        && work_tree == trees.of_commit(&head.commit).await?
-    {
-        base.vouches_for = Some(head.commit);
-    }
-    let mut changes = trees.changes(&base.tree, &work_tree).await?;
-    changes.extend(in_submodules);
+    let base = work.base(repository, world.history(), fallback).await?;
+    let mut changes = work.changes_since(&base.tree).await?;
     changes.retain(|(path, _)| !absent.omitted.contains(path));
     contents.files.extend(absent.supplied());
     contents.files.sort();
-    let newly_ignored = trees.unignored(&base.tree, &contents.ignored).await?;
+    let newly_ignored = work.trees.unignored(&base.tree, &contents.ignored).await?;
     changes.extend(
         contents
             .ignored
@@ -136,7 +114,7 @@ async fn compare(
     );
     Ok(Comparison {
         base,
-        work_tree,
+        work_tree: work.tree,
         folder,
         files: contents.files,
         changes,

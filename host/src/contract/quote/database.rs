@@ -1,6 +1,6 @@
 //! A variable in a database's name. In a file's, it is a part of a path.
 
-use super::{Piece, Place, Quoted, Slot, Var, path};
+use super::{Piece, Place, Provenance, Quoted, Slot, path};
 use crate::text::database::{FROM_ENV, is_server};
 
 pub(super) const CHOOSES_SERVER: &str =
@@ -15,13 +15,18 @@ pub(super) fn adds_up_to_server(text: &str, pieces: &[Piece<'_>]) -> bool {
     }
 }
 
-pub(super) fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
-    let value = var.value;
+pub(super) fn quote(
+    value: &str,
+    provenance: Provenance,
+    slot: &Slot<'_>,
+    place: &Place<'_>,
+) -> Quoted {
     let is_url = is_server(slot.before) || slot.is_whole && is_server(value);
     if !is_url {
         return Ok(path::quote(value, slot, place));
     }
-    if var.from_caller || slot.before.starts_with(FROM_ENV) || value.starts_with(FROM_ENV) {
+    let is_owners = matches!(provenance, Provenance::Owner | Provenance::Listed);
+    if !is_owners || slot.before.starts_with(FROM_ENV) || value.starts_with(FROM_ENV) {
         return Err(CHOOSES_SERVER);
     }
     let is_word = |c: char| c.is_alphanumeric() || "_-.".contains(c);

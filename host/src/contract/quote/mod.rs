@@ -12,11 +12,15 @@ use std::path::Path;
 
 use super::{
     format::{ENV_NAME_REFUSAL, Format, SHELL_REFUSAL, SQL_REFUSAL},
-    vars::{Piece, TURN_LOG, Var},
+    scope::{Piece, Provenance, Var},
+    vars::TURN_LOG,
 };
 
 /// A value in a form that is safe where it goes, or why there is none.
 type Quoted = Result<String, &'static str>;
+
+/// A value that is pending is refused if each of these would be.
+const STAND_INS: [&str; 3] = ["x", "/x", "https://x.invalid"];
 
 /// Where a string stands in its check.
 pub(super) struct Place<'a> {
@@ -35,8 +39,10 @@ struct Slot<'a> {
     is_whole: bool,
 }
 
+/// A variable that is pending is left as it is written.
 pub(super) fn fill(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<String, String> {
     let mut text = String::new();
+    let mut pending = Vec::new();
     let mut spans = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
         match piece {
@@ -56,43 +62,60 @@ pub(super) fn fill(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<String, St
                     is_last: index + 1 == pieces.len(),
                     is_whole: pieces.len() == 1,
                 };
-                let quoted = quote(var, &slot, place).map_err(|why| refuse(var.name, why))?;
-                if !is_harness_log(var, &slot, place) {
-                    spans.push((var.name, text.len()..text.len() + quoted.len()));
+                let quoted = match var.value {
+                    Some(value) => quote(value, var, &slot, place),
+                    None => stand_in(var, &slot, place),
+                };
+                let quoted = quoted.map_err(|why| refuse(var.name, why))?;
+                let span = text.len()..text.len() + quoted.len();
+                if var.value.is_none() {
+                    pending.push((
+                        var.name,
+                        span.start + usize::from(quoted.starts_with('/'))..span.end,
+                    ));
+                } else if !may_lie_anywhere(var, &slot, place) {
+                    spans.push((var.name, span));
                 }
                 text += &quoted;
             }
         }
     }
-    if let Some((name, _)) = spans.first()
+    if let Some(Piece::Var(Var { name, .. })) =
+        pieces.iter().find(|piece| matches!(piece, Piece::Var(_)))
         && place.format == Format::Database
         && database::adds_up_to_server(&text, pieces)
     {
         return Err(refuse(name, database::CHOOSES_SERVER));
     }
     // A `..` can be put together from several pieces, so this looks at the whole.
-    match spans
+    if let Some((name, _)) = spans
         .iter()
         .find(|(_, span)| path::steps_out(&text, span, place.format))
     {
-        Some((name, _)) => Err(refuse(
-            name,
-            "would step out of the folder; write that part of the path in the contract itself",
-        )),
-        None => Ok(text),
+        let why =
+            "would step out of the folder; write that part of the path in the contract itself";
+        return Err(refuse(name, why));
     }
+    for (name, span) in pending.into_iter().rev() {
+        text.replace_range(span, &format!("${{{name}}}"));
+    }
+    Ok(text)
+}
+
+fn stand_in(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
+    let [first, others @ ..] = STAND_INS.map(|value| quote(value, var, slot, place));
+    others.into_iter().fold(first, Result::or)
 }
 
 pub(super) fn refuse(variable: &str, why: &str) -> String {
     format!("the variable `{variable}` {why}")
 }
 
-fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
-    let value = var.value;
+fn quote(value: &str, var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
     if value.contains('\0') {
         return Err("holds a NUL character");
     }
-    if is_harness_log(var, slot, place) {
+    if may_lie_anywhere(var, slot, place) && place.format != Format::Database {
         return Ok(path::literal(value, place.format));
     }
     match place.format {
@@ -100,13 +123,13 @@ fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
         Format::Shell => Err(SHELL_REFUSAL),
         Format::EnvName => Err(ENV_NAME_REFUSAL),
         Format::Body => body(value, slot),
-        Format::Database => database::quote(var, slot, place),
+        Format::Database => database::quote(value, var.provenance, slot, place),
         Format::Regex => Ok(regex::escape(value)),
         Format::Header => header(value),
         Format::GitName => git_name(value, slot),
         Format::JsonPath | Format::XPath => json_path(value),
         Format::Path | Format::Glob => Ok(path::quote(value, slot, place)),
-        Format::Url | Format::UrlGlob => url::quote(var, slot, place),
+        Format::Url | Format::UrlGlob => url::quote(value, var.provenance, slot, place),
         Format::Text | Format::Argv | Format::Foreign => match place.argv {
             Some(earlier) => argv::quote(value, slot, earlier),
             None => Ok(value.into()),
@@ -114,9 +137,14 @@ fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
     }
 }
 
-/// The log that a harness names is the one path that may lie anywhere.
-fn is_harness_log(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> bool {
-    var.name == TURN_LOG && !var.from_caller && slot.is_whole && place.format.is_path()
+/// A path leaves the folder only if a harness names it as its log, or the contract's glob does.
+fn may_lie_anywhere(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> bool {
+    place.format.is_path()
+        && match var.provenance {
+            Provenance::Owner => var.name == TURN_LOG && slot.is_whole,
+            Provenance::Matched => slot.before.is_empty(),
+            Provenance::Caller | Provenance::Listed | Provenance::Found => false,
+        }
 }
 
 fn header(value: &str) -> Quoted {

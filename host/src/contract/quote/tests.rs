@@ -5,7 +5,7 @@ use std::{path::Path, sync::LazyLock};
 use super::{Format, Place, fill};
 use crate::{
     Check, Contract,
-    contract::{Vars, template::Template, vars::Scope},
+    contract::{Late, Vars, scope::Scope, template::Template},
 };
 
 static CONTRACT: LazyLock<Contract> = LazyLock::new(|| {
@@ -35,6 +35,8 @@ fn filled(template: &str, vars: &Vars, place: &Place<'_>) -> Result<String, Stri
     let scope = Scope {
         vars,
         part: &CONTRACT.parts()[0],
+        check: &CONTRACT.checks()[0],
+        late: Late::PENDING,
     };
     fill(&scope.pieces(&Template::parse(template)?)?, place)
 }

@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Format, Place, Quoted, Slot, Var};
+use super::{Format, Place, Provenance, Quoted, Slot};
 use crate::text::url::parse_url;
 
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC
@@ -12,18 +12,23 @@ const QUERY: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'~');
 const PATH: &AsciiSet = &QUERY.remove(b'/');
 
-pub(super) fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
+pub(super) fn quote(
+    value: &str,
+    provenance: Provenance,
+    slot: &Slot<'_>,
+    place: &Place<'_>,
+) -> Quoted {
     let is_glob = place.format == Format::UrlGlob;
     if slot.before.is_empty() {
-        if var.from_caller && place.has_secrets {
+        if provenance == Provenance::Caller && place.has_secrets {
             return Err("would let the caller choose who gets `secret_headers`; \
                         pin it with `donegate approve --var`");
         }
-        if !(is_glob && var.value.starts_with('/')) {
-            return opening(var.value, slot, is_glob);
+        if !(is_glob && value.starts_with('/')) {
+            return opening(value, slot, is_glob);
         }
     }
-    if !is_past_origin(slot.before, var.value, is_glob) {
+    if !is_past_origin(slot.before, value, is_glob) {
         return Err(
             "would change the URL's origin; put the whole origin in one variable \
                     that opens the URL, as in \"${site}/page\"",
@@ -34,7 +39,7 @@ pub(super) fn quote(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted
     } else {
         PATH
     };
-    Ok(utf8_percent_encode(var.value, encoded).to_string())
+    Ok(utf8_percent_encode(value, encoded).to_string())
 }
 
 fn opening(value: &str, slot: &Slot<'_>, is_glob: bool) -> Quoted {

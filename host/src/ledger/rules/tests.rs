@@ -54,6 +54,7 @@ fn result(tick: &TickId, probe: &str, required: bool) -> CheckResult {
     let digest = Digest::of("");
     CheckResult {
         base: None,
+        each: None,
         warnings: Vec::new(),
         tick: tick.clone(),
         name: CheckName::parse(probe).unwrap(),
@@ -123,6 +124,8 @@ impl Bench<'_> {
             root: "/".into(),
             contract,
             vars: [].into(),
+            derived: [].into(),
+            surveys: Vec::new(),
             link,
             checks: listed.collect(),
         })

@@ -15,8 +15,8 @@ use url::Url;
 pub(super) use self::tables::Tables;
 use crate::{Error, Result, error::SystemContext, system::file};
 
-/// Format 1 reads the same. It is upgraded by the first write that needs more.
-const FORMAT: i64 = 2;
+/// The earlier ones read the same, and are upgraded by the first write that format 1 lacks.
+const FORMAT: i64 = 3;
 /// In WAL mode, a reader waits only while another process opens or closes the file.
 const READ_WAIT: Duration = Duration::from_secs(5);
 

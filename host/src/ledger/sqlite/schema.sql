@@ -1,12 +1,12 @@
--- The ledger, format 2.
+-- The ledger, format 3.
 --
 -- A row holds a signed statement, and its other columns are worked out from that
 -- statement, so they cannot say anything else. The triggers keep the rules that
 -- SQL can keep. Digests and signatures are for `donegate ledger verify`.
 PRAGMA application_id = 1684955508;
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;
 
--- The chain: ticks, approvals, events and the steps of items.
+-- The chain: ticks, approvals, events, and the steps of items and of tasks.
 CREATE TABLE entries (
     sequence INTEGER PRIMARY KEY,
     digest TEXT NOT NULL,
@@ -32,13 +32,15 @@ CREATE TABLE entries (
         WHEN 'urn:donegate:approval:v1' THEN root IS NOT NULL AND coalesce(tick, verdict, item, step) IS NULL
         WHEN 'urn:donegate:item:v1' THEN trim(coalesce(item, '')) != '' AND coalesce(tick, verdict) IS NULL
             AND coalesce(step, '') IN ('open', 'resolve', 'close', 'refuse')
-        WHEN 'urn:donegate:event:v1' THEN path IS NOT NULL AND coalesce(tick, verdict, item, step) IS NULL ELSE 0 END)
+        WHEN 'urn:donegate:event:v1' THEN path IS NOT NULL AND coalesce(tick, verdict, item, step) IS NULL
+        WHEN 'urn:donegate:task:v1' THEN path IS NOT NULL AND coalesce(tick, verdict, item, step) IS NULL ELSE 0 END)
 );
 CREATE UNIQUE INDEX ticks_by_id ON entries (tick) WHERE tick IS NOT NULL;
 CREATE INDEX ticks_by_path ON entries (path) WHERE tick IS NOT NULL;
 CREATE INDEX approvals_by_root ON entries (root) WHERE kind = 'urn:donegate:approval:v1';
 CREATE INDEX steps_by_item ON entries (item) WHERE item IS NOT NULL;
 CREATE INDEX events_by_path ON entries (path) WHERE kind = 'urn:donegate:event:v1';
+CREATE INDEX tasks_by_path ON entries (path) WHERE kind = 'urn:donegate:task:v1';
 
 -- A tick's results go in first, and its entry seals them.
 CREATE TABLE results (
@@ -50,7 +52,7 @@ CREATE TABLE results (
     name TEXT NOT NULL AS (json_extract(statement, '$.predicate.name')) STORED,
     required INTEGER NOT NULL AS (json_extract(statement, '$.predicate.required')) STORED CHECK (required IN (0, 1)),
     status TEXT NOT NULL AS (json_extract(statement, '$.predicate.status')) STORED
-        CHECK (status IN ('pass', 'fail', 'blocked', 'not-run')),
+        CHECK (status IN ('pass', 'fail', 'blocked', 'not-run', 'skipped')),
     statement TEXT NOT NULL,
     UNIQUE (sequence, position)
 );
@@ -96,7 +98,7 @@ CREATE TRIGGER entries_chain BEFORE INSERT ON entries BEGIN
                   AND required = json_extract(listed.value, '$.required')));
     SELECT RAISE(ABORT, 'done needs a pass from this tick for every required check')
     WHERE NEW.verdict = 'done'
-      AND (SELECT min(status = 'pass') FROM results WHERE sequence = NEW.sequence AND required) IS NOT 1;
+      AND (SELECT min(status = 'pass') FROM results WHERE sequence = NEW.sequence AND required AND status != 'skipped') IS NOT 1;
 END;
 
 CREATE TRIGGER items_go_in_order BEFORE INSERT ON entries WHEN NEW.step IN ('open', 'resolve', 'close') BEGIN

@@ -77,7 +77,7 @@ impl<'a> Tables<'a> {
              AND (:since IS NULL OR julianday(time) >= julianday(:since))
              AND (:unmet IS NULL OR EXISTS (
                  SELECT 1 FROM results
-                 WHERE sequence = entries.sequence AND name = :unmet AND status != 'pass'))
+                 WHERE sequence = entries.sequence AND name = :unmet AND status NOT IN ('pass', 'skipped')))
              ORDER BY sequence DESC LIMIT :limit"
         );
         let since = filter
@@ -203,9 +203,13 @@ impl<'a> Tables<'a> {
 
     /// Within a write, so that it happens whole and once.
     pub fn upgrade(&self) -> Result<()> {
-        if self.format()? == 1 {
-            self.action
-                .check(self.connection.execute_batch(include_str!("upgrade.sql")))?;
+        let format = self.format()?;
+        for (to, script) in
+            (2..).zip([include_str!("upgrade-2.sql"), include_str!("upgrade-3.sql")])
+        {
+            if format < to {
+                self.action.check(self.connection.execute_batch(script))?;
+            }
         }
         Ok(())
     }

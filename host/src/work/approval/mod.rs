@@ -147,7 +147,7 @@ impl Approved {
         // Anywhere else, the base was chosen without this approval.
         let repository = |folder: &Path| WorkTree::find(folder).map(|tree| tree.repository);
         require!(
-            tick.checks.iter().all(|check| check.base.is_none())
+            tick.bases().next().is_none()
                 || repository(Path::new(&tick.record.root)) == repository(self.contract.root()),
             "the tick ran in another repository, {}",
             one_line(&tick.record.root)
@@ -155,11 +155,7 @@ impl Approved {
         let is_unapproved =
             |base: &Base| matches!(base.source, BaseSource::Named | BaseSource::Head);
         require!(
-            !tick
-                .checks
-                .iter()
-                .filter_map(|check| check.base.as_ref())
-                .any(is_unapproved),
+            !tick.bases().any(is_unapproved),
             "the tick did not have the approved base"
         );
         let open = self.open_variables();

@@ -2,6 +2,8 @@
 //!
 //! Nothing in a bundle is parsed or compiled until a trusted signature covers its digest.
 
+mod group;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::{Arc, Mutex},
@@ -10,15 +12,17 @@ use std::{
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use self::group::Replayer;
 use crate::{
     CheckResult, Contract, Error, Reason, Result, Status, Tick, Verifier,
     capability::{Source, Tape},
+    contract::Vars,
     error::require,
     probe::{Code, MAX_COMPONENT, ProbeRef, builtin},
     record::{Bundle, Contents, Digest, Evidence, Outcome},
     sandbox::{Job, Probe},
     text,
-    tick::{Plan, PlannedCheck, Probes, Runner, seed},
+    tick::{ExpandedCheck, Plan, PlannedCheck, Probes, Runner, seed},
 };
 
 /// A replay waits on nothing, so this is ample. It bounds what a bundle can ask for.
@@ -39,7 +43,7 @@ impl Replay {
         &self.tick
     }
 
-    /// Whether this check was run again. One that was blocked or not run, with no
+    /// Whether this check was run again, or found to be skipped again. One that was blocked or not run, with no
     /// finding, has nothing to confirm.
     pub fn is_confirmed(&self, check: &str) -> bool {
         self.confirmed.contains(check)
@@ -59,16 +63,36 @@ pub(crate) async fn replay(runner: &Runner, bundle: &str, verifier: &Verifier) -
             other => other,
         })?;
 
+    let groups = Vec::from_iter(by_check(&tick));
+    let surveys = tick
+        .record
+        .surveys
+        .iter()
+        .map(|survey| ((&survey.check, survey.key), survey));
+    let replayer = Replayer {
+        plan: &plan,
+        groups: &groups,
+        surveys: surveys.collect(),
+        contents: &contents,
+    };
     let mut confirmed = BTreeSet::new();
-    for (result, check) in tick.checks.iter().zip(&plan.checks) {
-        let was_run = confirm(result, check, &contents)
-            .await
-            .map_err(|error| Error::Refused(format!("check `{}`: {error}", result.name)))?;
-        if was_run {
-            confirmed.insert(result.name().into());
-        }
+    for (results, check) in groups.iter().zip(&plan.checks) {
+        confirmed.extend(
+            replayer
+                .confirm_group(check, results)
+                .await?
+                .into_iter()
+                .map(Into::into),
+        );
     }
     Ok(Replay { tick, confirmed })
+}
+
+/// The results of each check of the contract.
+fn by_check(tick: &Tick) -> impl Iterator<Item = &[CheckResult]> {
+    tick.checks.chunk_by(|one, next| {
+        one.each.is_some() && next.each.is_some() && one.check() == next.check()
+    })
 }
 
 /// Plans the tick again, from the contract and the probes in its bundle.
@@ -80,22 +104,37 @@ async fn plan(runner: &Runner, bundle: &Bundle, tick: &Tick) -> Result<Plan> {
         .checks()
         .iter()
         .map(|check| (&check.name, check.required));
+    let signed = by_check(tick).map(|results| {
+        (
+            results[0].check(),
+            results.iter().all(|result| result.required),
+        )
+    });
     require!(
-        listed.eq(tick
-            .checks
-            .iter()
-            .map(|result| (&result.name, result.required))),
+        listed.eq(signed),
         "the tick does not have the checks of its contract"
     );
-    let digests: BTreeMap<_, _> = tick
-        .checks
-        .iter()
-        .map(|result| (&result.name, result.probe.sha256))
-        .collect();
+    let digests = BTreeMap::from_iter(
+        tick.checks
+            .iter()
+            .map(|result| (result.check(), result.probe.sha256)),
+    );
     let probes = Probes::collect(&contract, |check| {
         unpack(bundle, &check.probe, digests[&check.name])
     })?;
-    Plan::new(runner, &contract, tick.vars().clone().into(), probes).await
+    let mut vars = Vars {
+        derived: tick.derived().clone(),
+        ..tick.vars().clone().into()
+    };
+    for name in contract.derived_variables() {
+        if !vars.values.contains_key(name) && !vars.derived.contains_key(name) {
+            vars.lacking.insert(
+                name.into(),
+                Outcome::not_run(&format!("the tick had no {name}")),
+            );
+        }
+    }
+    Plan::new(runner, &contract, vars, probes).await
 }
 
 fn unpack(bundle: &Bundle, probe: &ProbeRef, digest: Digest) -> std::result::Result<Code, String> {
@@ -114,34 +153,37 @@ fn unpack(bundle: &Bundle, probe: &ProbeRef, digest: Digest) -> std::result::Res
     ))
 }
 
-/// False if the result has nothing to confirm.
-async fn confirm(
-    result: &CheckResult,
-    check: &PlannedCheck,
-    contents: &Arc<Contents>,
-) -> Result<bool> {
-    require!(
-        result.probe == check.probe_id,
-        "it ran another probe than the contract names"
-    );
-    let Some(evidence) = contents.get(&result.evidence) else {
+/// Whether it neither counts toward `done` nor has a probe's finding in it.
+fn claims_nothing(result: &CheckResult) -> bool {
+    !result.status().is_met()
+        && (result.runs == 0 || result.findings().is_empty() && result.status() != Status::Fail)
+}
+
+fn tape(contents: &Arc<Contents>, evidence: Digest) -> Result<Tape> {
+    let Some(evidence) = contents.get(&evidence) else {
         return Err(Error::Refused("its evidence is missing".into()));
     };
-    let evidence = Evidence::parse(evidence)?;
-    if result.findings().is_empty() && matches!(result.status(), Status::Blocked | Status::NotRun) {
-        return Ok(false);
-    }
+    Ok(Tape::new(Evidence::parse(evidence)?, contents.clone()))
+}
+
+async fn confirm(
+    result: &CheckResult,
+    planned: &PlannedCheck,
+    check: &ExpandedCheck,
+    contents: &Arc<Contents>,
+) -> Result<()> {
     require!(
         same_options(&result.resolved.options, &check.resolved.options)
-            && result.resolved.folder == check.resolved.folder,
+            && result.resolved.folder == check.resolved.folder
+            && check.refusal.is_none(),
         "it ran with other options than the contract gives"
     );
-    let probe = check.probe.as_ref().map_err(|blocked| {
+    let probe = planned.probe.as_ref().map_err(|blocked| {
         Error::Refused(format!("its probe does not load: {}", blocked.headline()))
     })?;
-    match run_again(result, probe, Tape::new(evidence, contents.clone())).await {
+    match run_again(result, probe, tape(contents, result.evidence)?).await {
         Some(difference) => Err(Error::Refused(text::one_line(&difference))),
-        None => Ok(true),
+        None => Ok(()),
     }
 }
 

@@ -1,0 +1,83 @@
+//! `allow`: the grants that a check spells out.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::{
+    OptionSchema, ParsedCheck,
+    fields::{KeyError, Result},
+    keys::CheckKey,
+    options::Filler,
+    schema::one_or_many,
+    vars::variables_in,
+};
+use crate::text::url::{origin, parse_url};
+
+impl OptionSchema {
+    /// `allow` is read as options are, so its variables stay text in the same way.
+    pub fn of_allow() -> &'static Self {
+        static ALLOW: LazyLock<OptionSchema> = LazyLock::new(|| {
+            OptionSchema::builtin(&allow_schema().to_string())
+                .expect("the schema of `allow` is valid")
+        });
+        &ALLOW
+    }
+}
+
+fn allow_schema() -> Value {
+    let argv = json!({
+        "type": "array",
+        "items": { "type": "string" },
+        "minItems": 1,
+        "format": "argv",
+        "x-grant": "run",
+    });
+    json!({
+        "type": "object",
+        "properties": {
+            "read": grant_list("glob", "read"),
+            "http": grant_list("url", "origin"),
+            "git": grant_list("path", "git"),
+            "sql": grant_list("database", "sql"),
+            "run": { "type": "array", "items": argv },
+            "workspace": { "type": "boolean", "x-grant": "workspace" },
+        },
+    })
+}
+
+fn grant_list(format: &str, grant: &str) -> Value {
+    let one = json!({ "type": "string", "minLength": 1, "format": format, "x-grant": grant });
+    json!({ "anyOf": [one, { "type": "array", "items": one }] })
+}
+
+pub(super) fn allow(filler: &mut Filler<'_>, check: &ParsedCheck) -> Result<()> {
+    if check.allow.is_null() {
+        return Ok(());
+    }
+    let granted = match variables_in(&check.allow)
+        .find(|name| check.has_item_in(name) || check.is_taken(name))
+    {
+        Some(name) => Err(format!(
+            "`${{{name}}}` cannot widen a grant; write here all that it may stand for"
+        )
+        .into()),
+        None => grant(filler, &check.allow),
+    };
+    granted.map_err(|error| error.under(CheckKey::Allow))
+}
+
+fn grant(filler: &mut Filler<'_>, allow: &Value) -> Result<()> {
+    let filled = filler.checked(OptionSchema::of_allow(), allow, &[])?;
+    let origins = one_or_many(&filled["http"])
+        .iter()
+        .filter_map(Value::as_str);
+    for url in origins.filter_map(|origin| parse_url(origin).ok()) {
+        // A path would look like a limit, and be none.
+        if url.path() != "/" || url.query().is_some() {
+            let message = format!("`http` grants whole origins; write \"{}\"", origin(&url));
+            return Err(KeyError::from(message).under("http"));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,28 @@
+//! What the host looked at to decide which checks run.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Base, CheckName, Digest, Grants};
+
+/// The evidence for one check's `when` or `each`. All its results rest on that, besides their own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Survey {
+    pub check: CheckName,
+    pub key: SurveyKey,
+    /// A member's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    pub grants: Grants,
+    pub evidence: Digest,
+    /// What `changed` was measured from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Base>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum SurveyKey {
+    When,
+    Each,
+}
