@@ -10,16 +10,17 @@ use std::{
 
 use crate::{
     Approved, Cancel, Capability, Closing, Contract, ContractPath, Event, Item, Progress, Proposal,
-    PublicKey, Replay, Result, StatusReport, Tick, TickBuilder, TickFilter, Verifier,
+    PublicKey, Replay, Result, StatusReport, Task, TaskProposal, Tick, TickBuilder, TickFilter,
+    Verifier,
     capability::{Access, User},
     keys::{Keyring, Signer, Trust},
     ledger::Ledger,
     record::Identity,
     sandbox::Sandbox,
     system::State,
-    tick::{Observer, Runner},
+    tick::{Observer, Runner, tasks},
     turn::Caller,
-    work::{approval, item, replay, status},
+    work::{approval, item, replay, status, task},
 };
 #[cfg(feature = "cli")]
 use crate::{
@@ -212,6 +213,36 @@ impl Gate {
         approval::governing(&self.runner, folder.as_ref())
     }
 
+    /// Works out what a file's checks would add to a contract's, for a person to read. Each of
+    /// their variables needs a value now: from `vars`, the file, or the contract.
+    ///
+    /// # Errors
+    /// When the checks cannot run, or a task of that name is open here.
+    pub async fn propose_task(
+        &self,
+        contract: &Contract,
+        file: impl AsRef<Path>,
+        vars: BTreeMap<String, String>,
+    ) -> Result<TaskProposal> {
+        task::propose(&self.runner, contract, file.as_ref(), vars).await
+    }
+
+    /// Records that a person has agreed to a task. Every tick of its contract, in that work tree
+    /// and on that branch, has its checks too, until one is done.
+    pub fn start_task(&self, proposal: TaskProposal) -> Result<()> {
+        task::start(&self.runner, proposal)
+    }
+
+    /// The tasks that are open, in any work tree, the oldest first.
+    pub fn tasks(&self) -> Result<Vec<Task>> {
+        tasks::open(&self.runner, None, None)
+    }
+
+    /// Ends a task that is not done. Under the hook, that counts from the next turn.
+    pub fn drop_task(&self, task: &Task) -> Result<()> {
+        tasks::drop_task(&self.runner, task)
+    }
+
     /// Recorded ticks, the newest first.
     pub fn history(&self, filter: &TickFilter) -> Result<Vec<Tick>> {
         self.runner.ledger.ticks(filter)
@@ -304,7 +335,8 @@ impl Gate {
         contract: &Contract,
         vars: BTreeMap<String, String>,
     ) -> Result<Plan> {
-        Plan::read(&self.runner, contract, vars.into()).await
+        let contract = tasks::add_current(&self.runner, contract)?;
+        Plan::read(&self.runner, &contract, vars.into()).await
     }
 
     /// Whether the path has an approval, whatever is there now.

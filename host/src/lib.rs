@@ -29,7 +29,8 @@
 //! should call [`compile_if_asked`] first thing in `main`.
 //!
 //! The gate does all else that the command line does with a contract: [`Gate::status`],
-//! [`Gate::approve`], [`Gate::history`], [`Gate::replay`] and [items](Gate::open_item).
+//! [`Gate::approve`], [`Gate::history`], [`Gate::replay`], [tasks](Gate::propose_task) and
+//! [items](Gate::open_item).
 //!
 //! The default feature, `cli`, is the `donegate` binary. An embedder can turn it off.
 
@@ -84,11 +85,12 @@ pub use crate::{
     },
     sandbox::compile_if_asked,
     system::task::block_on,
-    tick::{Cancel, Progress, TickBuilder},
+    tick::{Cancel, Progress, Task, TickBuilder},
     work::{
         approval::{Approved, Proposal},
         item::{Closing, Item, ItemState},
         replay::Replay,
         status::{Standing, StatusReport},
+        task::TaskProposal,
     },
 };

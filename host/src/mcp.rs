@@ -51,7 +51,7 @@ impl Tool {
         match self {
             Self::ListCriteria => {
                 "Lists the checks that must pass for the work to be done, \
-                 and the variables that you must fill."
+                 those of your task included, and the variables that you must fill."
             }
             Self::RunTick => {
                 "Runs every check now, and records a signed verdict: done, not-done or blocked. \

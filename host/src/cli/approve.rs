@@ -1,13 +1,12 @@
 //! `validate` and `approve`: both show what a contract may do.
 
-use std::io::{self, IsTerminal};
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
 use super::{
     Exit,
     args::{ContractArg, Identity, TextOrJson, VarArgs},
+    consent::Consent,
     output, progress,
 };
 use crate::{
@@ -45,7 +44,7 @@ impl Validate {
         } else {
             output::line(format_args!(
                 "{}\n{}: {}, {}",
-                report::plan::grants(&plan),
+                report::plan::grants(&plan.checks),
                 if blocked {
                     paint(WARN, "blocked")
                 } else {
@@ -61,7 +60,7 @@ impl Validate {
 
 /// Pin a contract, so that `hook`, `mcp` and `serve` will run it
 ///
-/// This pins its text, its variables' values, its custom probes and the files under
+/// This pins its text with all that it includes and its members, its variables' values, its custom probes and the files under
 /// `protect`. A variable with no default and no --var stays open for the caller.
 #[derive(Args)]
 #[command(after_help = "Example:\n  donegate approve --var site=https://blog.example")]
@@ -70,9 +69,8 @@ pub(super) struct Approve {
     contract: ContractArg,
     #[command(flatten)]
     vars: VarArgs,
-    /// Do not ask; needed where there is no terminal
-    #[arg(long, short)]
-    yes: bool,
+    #[command(flatten)]
+    consent: Consent,
     /// Take the approval back, as before deleting the contract
     #[arg(long)]
     revoke: bool,
@@ -85,7 +83,7 @@ impl Approve {
         let gate = self.identity.gate().open()?;
         if self.revoke {
             let path = self.contract.locate(&gate)?;
-            return self.confirm(
+            return self.consent.confirm(
                 &format!("Take back the approval of {path}?"),
                 "revoked",
                 || gate.revoke(&path),
@@ -96,32 +94,9 @@ impl Approve {
         let proposal =
             progress::shown(&gate, async |gate| gate.propose(&contract, vars).await).await?;
         output::print(report::plan::proposal(&proposal));
-        self.confirm(&format!("Approve {}?", contract.path()), "approved", || {
-            gate.approve(proposal)
-        })
-    }
-
-    fn confirm(
-        &self,
-        question: &str,
-        done: &str,
-        act: impl FnOnce() -> crate::Result<()>,
-    ) -> Result<Exit> {
-        if !self.yes {
-            ensure!(
-                io::stdin().is_terminal(),
-                "there is no terminal to ask on; read the above, then pass --yes"
-            );
-            output::print(format!("{question} [y/N] "));
-            let mut answer = String::new();
-            io::stdin().read_line(&mut answer)?;
-            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-                output::line("nothing changed");
-                return Ok(Exit::NotDone);
-            }
-        }
-        act()?;
-        output::line(paint(GOOD, done));
-        Ok(Exit::Done)
+        self.consent
+            .confirm(&format!("Approve {}?", contract.path()), "approved", || {
+                gate.approve(proposal)
+            })
     }
 }

@@ -4,6 +4,7 @@ mod approve;
 mod args;
 mod audit;
 mod check;
+mod consent;
 mod exit;
 mod history;
 mod hook;
@@ -13,6 +14,7 @@ mod probe;
 mod progress;
 mod serve;
 mod start;
+mod task;
 
 use std::process::ExitCode;
 
@@ -62,6 +64,8 @@ enum Command {
     #[command(subcommand)]
     Probe(probe::Probe),
     Approve(approve::Approve),
+    #[command(subcommand)]
+    Task(task::Task),
     Hook(hook::Hook),
     Doctor(hook::Doctor),
     Mcp(serve::Mcp),
@@ -118,6 +122,7 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Item(command) => command.run().await,
         Command::Probe(command) => command.run().await,
         Command::Approve(command) => command.run().await,
+        Command::Task(command) => command.run().await,
         Command::Hook(command) => command.run(),
         Command::Doctor(command) => command.run().await,
         Command::Mcp(command) => command.run().await,

@@ -1,17 +1,18 @@
-//! Making one contract of a file and its members.
+//! Making one contract of a file, its members and its tasks.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    path::Path,
     sync::Arc,
 };
 
 use super::{
-    ContractFile, FILE_NAME, Parsed, ParsedCheck, Part, include::Includer, keys::TopKey,
+    AddedTask, ContractFile, FILE_NAME, Parsed, ParsedCheck, Part, include::Includer, keys::TopKey,
     link::link, parse::Document, shelf::Shelf, vars::is_of_turn,
 };
 use crate::{
     ContractError,
-    record::{CheckName, Fingerprint},
+    record::{CheckName, Fingerprint, task},
     text::{
         one_line,
         pattern::{Patterns, is_outside, join, normalise},
@@ -27,7 +28,8 @@ type Result<T> = std::result::Result<T, ContractError>;
 pub(super) fn compose(
     file: ContractFile,
     kept: Option<BTreeMap<String, Vec<u8>>>,
-) -> Result<Parsed> {
+    tasks: &[Arc<AddedTask>],
+) -> crate::Result<Parsed> {
     let file = Arc::new(file);
     let mut composer = Composer {
         shelf: Shelf::new(file.path.folder(), kept),
@@ -46,17 +48,21 @@ pub(super) fn compose(
     let skips_unchanged_turns = document.skips_unchanged_turns.unwrap_or_default();
     composer.add(document, file.clone(), None, BTreeMap::new())?;
 
+    if !composer.checks.iter().any(|check| check.required) {
+        let message = "the contract has no required check, so it could never be done; \
+                       add a [check.NAME] table that is not optional";
+        return Err(file.error_at(TopKey::Check, message.into()).into());
+    }
+    for task in tasks {
+        composer.add_task(task, file.path.folder())?;
+    }
+
     let Composer {
         shelf,
         parts,
         mut checks,
         defaults,
     } = composer;
-    if !checks.iter().any(|check| check.required) {
-        let message = "the contract has no required check, so it could never be done; \
-                       add a [check.NAME] table that is not optional";
-        return Err(file.error_at(TopKey::Check, message.into()));
-    }
     link(&mut checks, &parts)?;
     let digests = shelf
         .taken
@@ -101,22 +107,48 @@ impl Composer {
                 own_vars.insert(name.clone(), format!("{prefix}{name}"));
             }
         }
-        for mut check in document.checks {
+        let part = Part {
+            root: file.path.folder().into(),
+            file,
+            folder,
+            task: None,
+            prefix,
+            protect: document.protect,
+            limits: document.limits,
+            own_vars,
+        };
+        let part = self.push(part, document.checks)?;
+        self.add_members(&part, &document.members)
+    }
+
+    /// Its paths start where the contract's do, wherever its file is.
+    fn add_task(&mut self, task: &Arc<AddedTask>, root: &Path) -> crate::Result<()> {
+        let (file, document) = task.document(root)?;
+        let part = Part {
+            root: root.into(),
+            file,
+            folder: None,
+            task: Some(task.clone()),
+            prefix: task::prefix(&task.criteria.name),
+            protect: document.protect,
+            limits: document.limits.or(self.parts[0].limits),
+            own_vars: BTreeMap::new(),
+        };
+        self.push(part, document.checks)?;
+        Ok(())
+    }
+
+    fn push(&mut self, part: Part, checks: Vec<ParsedCheck>) -> Result<Arc<Part>> {
+        let prefix = &part.prefix;
+        for mut check in checks {
             check.name = CheckName::parse(&format!("{prefix}{}", check.key))
                 .map_err(|error| check.error(format!("with {prefix} before it: {error}").into()))?;
             check.part = self.parts.len();
             self.checks.push(check);
         }
-        let part = Arc::new(Part {
-            file,
-            folder,
-            prefix,
-            protect: document.protect,
-            limits: document.limits,
-            own_vars,
-        });
+        let part = Arc::new(part);
         self.parts.push(part.clone());
-        self.add_members(&part, &document.members)
+        Ok(part)
     }
 
     fn add_members(&mut self, parent: &Part, globs: &[String]) -> Result<()> {

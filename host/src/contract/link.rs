@@ -20,16 +20,16 @@ pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<()
         }
     }
     for check in checks.iter_mut() {
-        let prefix = &parts[check.part].prefix;
-        let needs = check.needed.iter().map(|need| find(&indices, prefix, need));
+        let part = &parts[check.part];
+        let needs = check.needed.iter().map(|need| find(&indices, part, need));
         check.needs = needs
             .collect::<Result<_, _>>()
             .map_err(|why| check.error_at(CheckKey::Needs, why))?;
     }
     for index in 0..checks.len() {
-        let prefix = &parts[checks[index].part].prefix;
+        let part = &parts[checks[index].part];
         checks[index].takes = takes(checks, &checks[index], |name| {
-            index_of(&indices, prefix, name)
+            index_of(&indices, part, name)
         })?;
     }
     let Some(cycle) = find_cycle(checks) else {
@@ -45,15 +45,17 @@ pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<()
 }
 
 /// A member sees only its own checks and its members', so that it also runs by itself.
-fn index_of(indices: &HashMap<String, usize>, prefix: &str, name: &str) -> Option<usize> {
-    indices.get(&format!("{prefix}{name}")).copied()
+/// A task sees the contract's too.
+fn index_of(indices: &HashMap<String, usize>, part: &Part, name: &str) -> Option<usize> {
+    let own = indices.get(&format!("{}{name}", part.prefix));
+    own.or(part.task.as_ref().and(indices.get(name))).copied()
 }
 
-fn find(indices: &HashMap<String, usize>, prefix: &str, name: &str) -> Result<usize, String> {
-    index_of(indices, prefix, name).ok_or_else(|| {
+fn find(indices: &HashMap<String, usize>, part: &Part, name: &str) -> Result<usize, String> {
+    index_of(indices, part, name).ok_or_else(|| {
         let known = indices
             .keys()
-            .filter_map(|known| known.strip_prefix(prefix));
+            .filter_map(|known| known.strip_prefix(&part.prefix));
         format!("there is no check `{name}`; {}", suggest(name, known))
     })
 }

@@ -22,6 +22,7 @@ mod scope;
 mod selection;
 mod shape;
 mod shelf;
+mod task;
 mod template;
 mod vars;
 
@@ -39,6 +40,7 @@ pub(crate) use self::{
     schema::OptionSchema,
     scope::Late,
     selection::{Each, Items, When},
+    task::AddedTask,
     vars::{Derived, TURN_ANSWER, TURN_LOG, Vars, is_of_turn},
 };
 use crate::{
@@ -119,7 +121,7 @@ impl Contract {
     }
 
     pub(crate) fn parse(file: ContractFile) -> Result<Self> {
-        Ok(Self(Arc::new(compose::compose(file, None)?)))
+        Ok(Self(Arc::new(compose::compose(file, None, &[])?)))
     }
 
     /// The contract that was at `path`, without a look at the disk.
@@ -128,6 +130,7 @@ impl Contract {
         Ok(Self(Arc::new(compose::compose(
             file,
             Some(sources.others),
+            &[],
         )?)))
     }
 
@@ -195,9 +198,16 @@ impl Contract {
         &self.0.defaults
     }
 
-    pub(crate) fn protects_files(&self) -> bool {
+    /// The top one and the members, which are what an approval is of.
+    pub(crate) fn own_parts(&self) -> impl Iterator<Item = &Part> {
         self.parts()
             .iter()
+            .map(Arc::as_ref)
+            .filter(|part| part.task.is_none())
+    }
+
+    pub(crate) fn protects_files(&self) -> bool {
+        self.own_parts()
             .any(|part| !part.protect.patterns.is_empty())
     }
 

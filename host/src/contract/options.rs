@@ -32,7 +32,7 @@ impl<'a> Filler<'a> {
     pub fn new(scope: Scope<'a>) -> Self {
         Self {
             scope,
-            root: scope.part.folder_path(),
+            root: &scope.part.root,
             grants: Grants::default(),
             withheld: Vec::new(),
             has_gaps: Cell::new(false),

@@ -1,16 +1,19 @@
 //! One of the contracts that a tick covers, with all that it includes.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use super::ContractFile;
+use super::{AddedTask, ContractFile};
 use crate::record::Overrides;
 
-/// The top contract, or a member.
+/// The top contract, a member or a task.
 #[derive(Debug)]
 pub(crate) struct Part {
     pub file: Arc<ContractFile>,
     /// A member's, from the top contract's.
     pub folder: Option<String>,
+    /// Where its paths start.
+    pub(super) root: PathBuf,
+    pub task: Option<Arc<AddedTask>>,
     /// What the names of its checks start with.
     pub prefix: String,
     pub protect: Protect,
@@ -27,9 +30,9 @@ pub(crate) struct Protect {
 }
 
 impl Part {
-    /// Where its paths start.
-    pub(super) fn folder_path(&self) -> &Path {
-        self.file.path.folder()
+    /// A task's variables were settled as it started, and are no part of the contract's.
+    pub(super) fn settled(&self, variable: &str) -> Option<&String> {
+        self.task.as_ref()?.criteria.vars.get(variable)
     }
 
     /// The name that one of its variables has in the whole contract.

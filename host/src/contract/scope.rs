@@ -88,6 +88,8 @@ impl<'a> Scope<'a> {
                 self.late.captured.get(name).map(String::as_str),
                 Provenance::Found,
             )
+        } else if let Some(value) = self.part.settled(name) {
+            (Some(value.as_str()), Provenance::Owner)
         } else {
             return self.input(self.part.full_name(name));
         };

@@ -90,11 +90,14 @@ impl Contract {
     }
 
     /// The full names of a check's variables that have their values before any check runs.
-    fn inputs<'a>(&'a self, check: &'a ParsedCheck) -> impl Iterator<Item = &'a str> {
+    pub(super) fn inputs<'a>(&'a self, check: &'a ParsedCheck) -> impl Iterator<Item = &'a str> {
         let early = check
             .variables()
             .filter(|name| !check.has_item_in(name) && !check.is_taken(name));
-        early.map(|name| self.part_of(check).full_name(name))
+        let part = self.part_of(check);
+        early
+            .filter(|name| part.settled(name).is_none())
+            .map(|name| part.full_name(name))
     }
 
     /// Adds the defaults. A value for a variable that the contract does not have

@@ -23,7 +23,10 @@ use self::sqlite::{Store, Tables};
 use crate::{
     Result,
     keys::{Key, Keyring, Trust},
-    record::{ApprovalRecord, Contents, ItemRecord, Link, Predicate, Signed, Step, VerdictRecord},
+    record::{
+        ApprovalRecord, Contents, ItemRecord, Link, Predicate, Signed, Step, VerdictRecord,
+        task::TaskRecord,
+    },
     system::State,
 };
 
@@ -109,6 +112,13 @@ impl Ledger {
         self.write(|tables| {
             tables.upgrade()?;
             append(tables, key, next_link(tables, key)?, event).map(drop)
+        })
+    }
+
+    pub fn append_task(&self, key: &Key, task: impl FnOnce(Link) -> TaskRecord) -> Result<()> {
+        self.write(|tables| {
+            tables.upgrade()?;
+            append(tables, key, next_link(tables, key)?, task).map(drop)
         })
     }
 

@@ -7,7 +7,9 @@ use crate::{
     ContractPath, Error, Event, Result, Tick,
     error::require,
     keys::Trust,
-    record::{ApprovalRecord, Contents, Digest, Evidence, ItemRecord, Predicate, Signed},
+    record::{
+        ApprovalRecord, Contents, Digest, Evidence, ItemRecord, Predicate, Signed, task::TaskRecord,
+    },
     text,
 };
 
@@ -88,6 +90,20 @@ impl Ledger {
         }
         let last = self.with_store(|store| store.tables().last_entry())?;
         Ok(last.map_or(0, |(sequence, _)| sequence))
+    }
+
+    /// What was done to the tasks of one contract, or of all. The oldest first.
+    pub fn task_records(&self, path: Option<&ContractPath>) -> Result<Vec<TaskRecord>> {
+        if !self.exists() {
+            return Ok(Vec::new());
+        }
+        // Most contracts have none, and then no key need be read.
+        let rows = self.with_store(|store| store.tables().tasks(path))?;
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let trust = self.keyring.trust()?;
+        rows.iter().map(|row| open(row, &trust)).collect()
     }
 
     /// The steps of one item or of all, the oldest first.

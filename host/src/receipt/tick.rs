@@ -9,7 +9,10 @@ use crate::{
     CheckResult, Error, Origin, Result, Status, TickId, Verdict,
     error::require,
     keys::Trust,
-    record::{Base, Digest, ResultId, Signed, VerdictRecord},
+    record::{
+        Base, Digest, ResultId, Signed, VerdictRecord,
+        task::{self, TaskId},
+    },
     text,
 };
 
@@ -122,6 +125,12 @@ impl Tick {
     pub(crate) fn ran_nothing(&self) -> bool {
         let mut required = self.checks.iter().filter(|check| check.required);
         required.all(|check| check.status() == Status::Skipped)
+    }
+
+    /// The task that one of its results is for.
+    pub(crate) fn task_of(&self, check: &CheckResult) -> Option<&TaskId> {
+        let mut tasks = self.record.tasks.iter();
+        tasks.find(|ran| check.name.starts_with(&task::prefix(&ran.name)))
     }
 
     /// What the work was compared with, for each check that asked.

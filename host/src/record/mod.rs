@@ -22,6 +22,7 @@ pub(crate) mod request;
 mod result;
 pub(crate) mod statement;
 mod survey;
+pub(crate) mod task;
 mod verdict;
 pub(crate) mod workspace;
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     CheckName, CheckResult, ContractId, Digest, Link, Origin, Predicate, Signed, Status, Survey,
-    TickId,
+    TickId, task::TaskId,
 };
 
 /// What a tick says of the whole contract.
@@ -86,6 +86,8 @@ pub(crate) struct VerdictRecord {
     pub derived: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub surveys: Vec<Survey>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<TaskId>,
     #[serde(default)]
     pub origin: Origin,
     /// The digest of the manifest of the files under `protect`, if they stayed the same throughout.

@@ -87,7 +87,7 @@ pub(crate) struct Tried {
     pub reports: Vec<Bytes>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Bytes(#[serde(with = "base64")] pub Vec<u8>);
 
 impl Query {

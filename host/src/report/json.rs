@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    Approved, CheckResult, Event, Finding, Origin, Reason, Status, StatusReport, Tick, Verdict,
+    Approved, CheckResult, Event, Finding, Origin, Reason, Status, StatusReport, Task, Tick,
+    Verdict,
     record::{Base, Evidence, Exchange, Fingerprint},
     system::host_name,
 };
@@ -30,6 +31,10 @@ pub(crate) struct TickJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     objection: Option<String>,
+    /// The names of the tasks whose checks it has too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    tasks: Vec<&'a str>,
     origin: &'a Origin,
     checks: Vec<CheckJson<'a>>,
 }
@@ -85,6 +90,7 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
         vars: tick.vars(),
         derived: tick.derived(),
         objection: tick.objection(),
+        tasks: tick.record.tasks.iter().map(|task| &*task.name).collect(),
         origin: tick.origin(),
         checks: checks.collect(),
     }
@@ -137,6 +143,15 @@ pub(crate) fn event(event: &Event) -> Value {
     })
 }
 
+pub(crate) fn task(task: &Task) -> Value {
+    json!({
+        "name": task.name(),
+        "contract": task.contract(),
+        "branches": task.branches(),
+        "started": jiff::Timestamp::try_from(task.started()).ok(),
+    })
+}
+
 /// An approved contract, for a caller to read before it starts.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Contract)]
@@ -161,6 +176,14 @@ struct ParsedCheckJson<'a> {
     description: Option<&'a str>,
     required: bool,
     needs: Vec<&'a str>,
+    /// The task that it is a criterion of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    task: Option<&'a str>,
+    /// The values of that task's variables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    task_vars: Option<&'a BTreeMap<String, String>>,
     /// A member's folder, where the check's paths start.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -189,6 +212,16 @@ pub(crate) fn criteria(approved: &Approved) -> ContractJson<'_> {
             .iter()
             .map(|&need| &*contract.checks()[need].name)
             .collect(),
+        task: contract
+            .part_of(check)
+            .task
+            .as_ref()
+            .map(|task| &*task.criteria.name),
+        task_vars: contract
+            .part_of(check)
+            .task
+            .as_ref()
+            .map(|task| &task.criteria.vars),
         folder: contract.part_of(check).folder.as_deref(),
         each: check.each.as_ref().map(|each| each.items.to_string()),
         when_changed: check.when.as_ref().map(|when| &when.changed[..]),

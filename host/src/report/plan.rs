@@ -3,11 +3,14 @@
 use serde_json::{Value, json};
 
 use super::terminal::{DIM, WARN, line_each, paint};
-use crate::{Capability, Proposal, Standing, text, work::Plan};
+use crate::{
+    Capability, Proposal, Standing, TaskProposal, text,
+    work::{Plan, PlannedCheck},
+};
 
-pub(crate) fn grants(plan: &Plan) -> String {
+pub(crate) fn grants<'a>(checks: impl IntoIterator<Item = &'a PlannedCheck>) -> String {
     let mut page = String::new();
-    for check in &plan.checks {
+    for check in checks {
         let mut notes = check.parsed.probe.to_string();
         if !check.probe_id.builtin {
             notes += &format!(", sha256 {}", check.probe_id.sha256);
@@ -26,10 +29,10 @@ pub(crate) fn grants(plan: &Plan) -> String {
         if let Some(when) = &check.parsed.when {
             page += &format!("  when  a change to {}\n", whole(&when.changed.join(", ")));
         }
-        if let Some(items) = &check.items {
+        if let Some((items, _)) = &check.items {
             page += &format!("  each  of {}\n", whole(&items.to_string()));
         }
-        for (kind, grant) in check.resolved.grants.describe() {
+        for (_, kind, grant) in check.grants() {
             page += &format!("  {kind:4}  {}", whole(&grant));
             if kind == Capability::Run {
                 page += &paint(WARN, "  (outside the sandbox)");
@@ -82,7 +85,7 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
     }
     let protected = proposal.protected().len();
     if proposal.contract().protects_files() {
-        let parts = proposal.contract().parts().iter();
+        let parts = proposal.contract().own_parts();
         let patterns = parts.flat_map(|part| {
             let patterns = part.protect.patterns.iter();
             patterns.map(|pattern| format!("{}{pattern}", part.prefix))
@@ -118,5 +121,20 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
             "beware   the work has changed since its last tick; {advice}"
         ));
     }
-    format!("{}\n{}", grants(&proposal.plan), line_each(&lines))
+    format!("{}\n{}", grants(&proposal.plan.checks), line_each(&lines))
+}
+
+pub(crate) fn task(proposal: &TaskProposal) -> String {
+    let criteria = &proposal.criteria;
+    let vars = criteria
+        .vars
+        .iter()
+        .map(|(name, value)| format!("pinned   {name} = {value:?}"));
+    let mut lines = Vec::from_iter(vars);
+    if !criteria.protected.is_empty() {
+        let files = Vec::from_iter(criteria.protected.keys().cloned());
+        lines.push(format!("protect  {}", text::summarise(&files)));
+    }
+    lines.extend(proposal.branch().map(|branch| format!("branch   {branch}")));
+    format!("{}\n{}", grants(proposal.checks()), line_each(&lines))
 }

@@ -178,6 +178,12 @@ pub(crate) fn provenance(tick: &Tick) -> String {
     ] {
         lines.extend(value.as_ref().map(|value| format!("{label:10}{value}")));
     }
+    lines.extend(
+        record
+            .tasks
+            .iter()
+            .map(|task| format!("task      {}", task.name)),
+    );
     if let Some(nonce) = &record.nonce {
         lines.push(format!("nonce     {nonce}"));
     }

@@ -10,6 +10,8 @@ pub(crate) struct WorkTree {
     pub top: PathBuf,
     /// The git folder that all the work trees of one repository share.
     pub repository: PathBuf,
+    /// The git folder of this work tree alone.
+    own: PathBuf,
     is_linked: bool,
 }
 
@@ -30,8 +32,15 @@ impl WorkTree {
         own.join("HEAD").is_file().then(|| Self {
             top,
             is_linked: common.is_some(),
-            repository: common.unwrap_or(own),
+            repository: common.unwrap_or(own.clone()),
+            own,
         })
+    }
+
+    /// The branch that is checked out. A repository with a reftable keeps that elsewhere.
+    pub fn branch(&self) -> Option<String> {
+        let head = pointer(&self.own.join("HEAD"), "ref: refs/heads/")?;
+        (head != ".invalid").then_some(head)
     }
 
     /// The checkout that a linked work tree was made from, unless the repository is bare.
@@ -75,10 +84,16 @@ impl WorkTree {
 
 /// The real path that one of git's pointer files names.
 fn follow(file: &Path, label: &str) -> Option<PathBuf> {
+    file.parent()?
+        .join(pointer(file, label)?)
+        .canonicalize()
+        .ok()
+}
+
+fn pointer(file: &Path, label: &str) -> Option<String> {
     let is_small = file
         .metadata()
         .is_ok_and(|file| file.is_file() && file.len() < 8192);
     let text = is_small.then(|| fs::read_to_string(file))?.ok()?;
-    let path = text.strip_prefix(label)?.trim();
-    file.parent()?.join(path).canonicalize().ok()
+    Some(text.strip_prefix(label)?.trim().into())
 }

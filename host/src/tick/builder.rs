@@ -9,13 +9,14 @@ use super::{
     Cancel, Observer, Plan, Probes, Progress, Runner, Running, derive, history, pins,
     schedule::{self, Subset},
     seal::{Sealed, seal},
+    tasks,
 };
 use crate::{
     Contract, Error, Result, Tick, TickId,
     capability::World,
     contract::Vars,
     error::SystemContext,
-    record::{Bundle, MAX_BUNDLE, Pins, request::Manifest},
+    record::{Bundle, Digest, MAX_BUNDLE, Pins, request::Manifest},
     system::{
         random,
         task::{block_on, blocking, off_runtime},
@@ -142,8 +143,10 @@ impl TickBuilder {
     /// As for [`run`](Self::run).
     pub async fn run_bundled(mut self) -> Result<(Tick, String)> {
         self.keep_contents = true;
-        let (running, Sealed { tick, contents }) = self.run_stages().await?;
+        let (running, Sealed { tick, mut contents }) = self.run_stages().await?;
         let plan = &running.plan;
+        let criteria = plan.contract.tasks().map(|task| task.criteria.json());
+        contents.extend(criteria.map(|json| (Digest::of(&json), json)));
         let mut bundle = Bundle::new(&tick.receipt(), plan.contract.sources(), contents);
         for code in plan.probes.iter() {
             bundle.add_probe(
@@ -165,7 +168,21 @@ impl TickBuilder {
         Ok((tick, bundle))
     }
 
-    async fn run_stages(self) -> Result<(Arc<Running>, Sealed)> {
+    async fn run_stages(mut self) -> Result<(Arc<Running>, Sealed)> {
+        let cancel = if self.is_owed {
+            Cancel::new()
+        } else {
+            self.cancel.clone()
+        };
+        let contract = self.contract.clone();
+        let adding = self
+            .runner
+            .blocking(move |runner| tasks::add_current(runner, &contract));
+        self.contract = cancel
+            .0
+            .run_until_cancelled(adding)
+            .await
+            .ok_or(Error::Cancelled)??;
         let selected = schedule::select(&self.contract, &self.subset)?;
         let world = self.runner.access.world(&self.contract)?;
         let preparing = async {
@@ -178,11 +195,6 @@ impl TickBuilder {
                 None
             };
             Ok::<_, Error>((plan, origin, protected, files))
-        };
-        let cancel = if self.is_owed {
-            &Cancel::new()
-        } else {
-            &self.cancel
         };
         let prepared = cancel.0.run_until_cancelled(preparing).await;
         let (plan, origin, protected, files) = prepared.ok_or(Error::Cancelled)??;
@@ -224,6 +236,17 @@ impl TickBuilder {
     /// Tells the world what its commands and its base depend on. Gives the protected files.
     async fn prepare(&self, world: &Arc<World>, plan: &Plan) -> Result<Option<Manifest>> {
         world.hide_from_commands(plan.secret_variables());
+        if self.contract.tasks().next().is_some() {
+            pins::verify_task_probes(&self.contract, &plan.probes)?;
+            let (contract, world) = (self.contract.clone(), world.clone());
+            let verifying = blocking(move || {
+                for task in contract.tasks() {
+                    world.distrust_bytecode(&task.criteria.protected);
+                }
+                pins::verify_task_files(&contract, &world)
+            });
+            verifying.await?;
+        }
         if !plan.has_base() && !self.contract.protects_files() {
             return Ok(None);
         }

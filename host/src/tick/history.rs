@@ -6,8 +6,8 @@ use super::Runner;
 use crate::{
     Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
     capability::workspace::{Anchor, Floor, GitStart, History},
-    contract::{Vars, is_of_turn},
-    record::{ApprovalRecord, BaseSource},
+    contract::{AddedTask, Vars, is_of_turn},
+    record::{ApprovalRecord, BaseSource, Snapshot},
     system::WorkTree,
     turn::{Turn, TurnStore},
 };
@@ -47,6 +47,9 @@ pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Resul
         let done = runner.ledger.ticks(&recent(&path).verdict(Verdict::Done))?;
         let alike = done.iter().filter(|tick| is_alike(tick, contract, vars));
         anchors.extend(alike.filter_map(|tick| vouched(tick, &turns)));
+    }
+    if anchors.is_empty() {
+        anchors.extend(contract.tasks().filter_map(started));
     }
     let mut floors = anchors.clone();
     floors.extend(
@@ -128,6 +131,22 @@ fn approved(approval: ApprovalRecord, own: &ContractPath) -> Option<Trusted> {
         anchor: Anchor {
             commit: base.commit,
             edited: base.edited.filter(|_| is_own_approval),
+            source: BaseSource::Approved,
+        },
+    })
+}
+
+/// A person saw the work as they started the task.
+fn started(task: &AddedTask) -> Option<Trusted> {
+    let Snapshot { commit, edited } = task.criteria.base.clone()?;
+    Some(Trusted {
+        sequence: task.id,
+        is_own_approval: true,
+        branch: None,
+        used_at: None,
+        anchor: Anchor {
+            commit,
+            edited,
             source: BaseSource::Approved,
         },
     })

@@ -14,6 +14,7 @@ mod review;
 mod schedule;
 mod seal;
 mod survey;
+pub(crate) mod tasks;
 
 use std::{
     path::Path,
@@ -35,6 +36,7 @@ pub(crate) use self::{
 pub use self::{
     builder::TickBuilder,
     progress::{Cancel, Progress},
+    tasks::Task,
 };
 use crate::{
     Origin, Result, TickId,

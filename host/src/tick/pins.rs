@@ -32,13 +32,13 @@ pub(crate) async fn take(runner: &Runner, plan: &Plan) -> Result<Pins> {
         files: contract.other_files(),
         members: contract.members().map(Into::into).collect(),
         vars: plan.vars.values.clone(),
-        probes: custom_digests(&plan.probes),
+        probes: custom_digests(contract, &plan.probes, None),
         protected: protected.await?,
     })
 }
 
 fn take_protected(contract: &Contract, world: &Arc<World>) -> Result<Manifest> {
-    for part in contract.parts() {
+    for part in contract.own_parts() {
         check_patterns(part, &world.at(part.folder.as_deref()).root)?;
     }
     protected(contract, world)
@@ -64,7 +64,7 @@ fn check_patterns(part: &Part, root: &Root) -> Result<()> {
 /// By their paths from the top contract's folder.
 pub(super) fn protected(contract: &Contract, world: &Arc<World>) -> Result<Manifest> {
     let mut all = Manifest::new();
-    for part in contract.parts() {
+    for part in contract.own_parts() {
         let folder = part.folder.as_deref();
         for (path, digest) in manifest(&world.at(folder).root, &part.protect.patterns)? {
             all.insert(
@@ -99,7 +99,7 @@ pub(crate) fn verify(pins: &Pins, contract: &Contract, world: &Arc<World>) -> Re
         changed_files(pins, contract)
     );
     let probes = Probes::read(contract)?;
-    for (name, digest) in custom_digests(&probes) {
+    for (name, digest) in custom_digests(contract, &probes, None) {
         require!(
             pins.probes.get(&name) == Some(&digest),
             "the probe {name} has changed since it was pinned; restore it"
@@ -123,10 +123,60 @@ pub(super) fn verify_protected(
     Ok(())
 }
 
-fn custom_digests(probes: &Probes) -> BTreeMap<String, Digest> {
-    let custom = probes.iter().filter(|code| !code.probe.is_builtin());
+/// The custom probes and the protected files of a task that is the contract's last part.
+pub(crate) fn take_for_task(
+    plan: &Plan,
+    world: &World,
+) -> Result<(BTreeMap<String, Digest>, Manifest)> {
+    let parts = plan.contract.parts();
+    let part = &parts[parts.len() - 1];
+    check_patterns(part, &world.root)?;
+    let probes = custom_digests(
+        &plan.contract,
+        &plan.probes,
+        part.task.as_ref().map(|task| task.id),
+    );
+    Ok((probes, manifest(&world.root, &part.protect.patterns)?))
+}
+
+pub(super) fn verify_task_probes(contract: &Contract, probes: &Probes) -> Result<()> {
+    for task in contract.tasks() {
+        for (name, digest) in custom_digests(contract, probes, Some(task.id)) {
+            require!(
+                task.criteria.probes.get(&name) == Some(&digest),
+                "the probe {name} has changed since the task began; restore it"
+            );
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn verify_task_files(contract: &Contract, world: &World) -> Result<()> {
+    for part in contract.parts() {
+        let Some(task) = &part.task else { continue };
+        let now = manifest(&world.root, &part.protect.patterns)?;
+        let changes = Difference::between(&task.criteria.protected, &now).all();
+        require!(
+            changes.is_empty(),
+            "protected files are not as they were when the task began: {}; restore them",
+            summarise(&changes)
+        );
+    }
+    Ok(())
+}
+
+/// Of one task's checks, or else of the contract's own.
+fn custom_digests(
+    contract: &Contract,
+    probes: &Probes,
+    task: Option<i64>,
+) -> BTreeMap<String, Digest> {
+    let custom = contract.checks().iter().filter(|check| {
+        !check.probe.is_builtin()
+            && contract.part_of(check).task.as_ref().map(|task| task.id) == task
+    });
     custom
-        .map(|code| (code.probe.to_string(), code.digest))
+        .map(|check| (check.probe.to_string(), probes.of(check).digest))
         .collect()
 }
 

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, stream};
 
 use super::{Observer, Probes, Progress, Runner, derive};
 use crate::{
-    Contract, ContractError, Result,
+    Capability, Contract, ContractError, Result,
     contract::{Items, Late, ParsedCheck, Vars, keys::CheckKey},
     probe::{Code, ProbeRef},
     record::{Grants, Limits, Outcome, ProbeId, ResolvedCheck},
@@ -33,8 +33,8 @@ pub(crate) struct PlannedCheck {
     pub parsed: Arc<ParsedCheck>,
     /// For a check that is late, an outline: its items and captured values are still variables.
     pub resolved: ResolvedCheck,
-    /// Where its items come from, likewise.
-    pub items: Option<Items>,
+    /// Where its items come from, likewise, and what it takes to list them.
+    pub items: Option<(Items, Grants)>,
     pub probe_id: ProbeId,
     /// Or the outcome of a probe that could not even describe itself.
     pub probe: std::result::Result<Arc<Probe>, Outcome>,
@@ -79,9 +79,7 @@ impl Plan {
 
     /// Whether a check may compare the work with a base.
     pub fn has_base(&self) -> bool {
-        self.checks
-            .iter()
-            .any(|check| check.resolved.grants.workspace || check.parsed.measures_changes())
+        self.checks.iter().any(PlannedCheck::has_base)
     }
 
     /// The environment variables that hold any check's secrets.
@@ -101,6 +99,22 @@ impl Plan {
 }
 
 impl PlannedCheck {
+    pub fn has_base(&self) -> bool {
+        self.resolved.grants.workspace || self.parsed.measures_changes()
+    }
+
+    /// Its name with each grant, those for listing its items included.
+    pub fn grants(&self) -> impl Iterator<Item = (&str, Capability, String)> {
+        let mut grants = self.resolved.grants.describe();
+        let listing = self.items.iter().flat_map(|(_, grants)| grants.describe());
+        grants.extend(Vec::from_iter(
+            listing.filter(|grant| !grants.contains(grant)),
+        ));
+        grants
+            .into_iter()
+            .map(|(kind, grant)| (&*self.parsed.name, kind, grant))
+    }
+
     fn new(
         contract: &Contract,
         check: &Arc<ParsedCheck>,
@@ -123,7 +137,7 @@ impl PlannedCheck {
         Ok(Self {
             parsed: check.clone(),
             resolved: contract.resolve(check, schema, vars, Late::PENDING)?,
-            items: items.transpose()?.map(|(items, _)| items),
+            items: items.transpose()?,
             lacks: contract
                 .derived_in(check)
                 .find_map(|name| vars.lacking.get(name))

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Running, group::Group, pins};
+use super::{Running, group::Group, pins, tasks};
 use crate::{
     CheckResult, Error, Result, Tick, Verdict,
     capability::Recording,
+    contract::AddedTask,
     error::SystemContext,
     keys::Key,
     ledger::TickParts,
@@ -31,9 +32,9 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
             .map(|()| pins::digest(before))
     });
     let unpinned = protected.as_ref().and_then(|same| same.as_ref().err());
-    running
-        .review(&mut groups, unpinned.filter(|_| running.is_pinned))
-        .await;
+    let of_tasks = pins::verify_task_files(&running.plan.contract, &running.world).err();
+    let unpinned = unpinned.filter(|_| running.is_pinned).or(of_tasks.as_ref());
+    running.review(&mut groups, unpinned).await;
     let mut kept = Kept::default();
     let (mut results, mut surveys) = (Vec::new(), Vec::new());
     for (planned, group) in running.plan.checks.iter().zip(groups) {
@@ -71,6 +72,12 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
         protected: protected.and_then(Result::ok),
     };
     let tick = running.record(found, &kept.evidence)?;
+    // The verdict stands whatever happens here: at worst, a task stays open.
+    if !tick.record.tasks.is_empty()
+        && let Err(error) = tasks::note(&running.runner, &tick)
+    {
+        tracing::warn!("a task was not brought up to date: {error}");
+    }
     kept.answers.append(&mut kept.evidence);
     Ok(Sealed {
         tick,
@@ -139,6 +146,7 @@ impl Running {
                 vars: self.plan.vars.values.clone(),
                 derived: self.plan.vars.derived.clone(),
                 surveys,
+                tasks: contract.tasks().map(AddedTask::signed_id).collect(),
                 origin: self.origin.clone(),
                 protected,
                 files: self.files,

@@ -54,6 +54,7 @@ pub(crate) enum Phase {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Start {
     pub contract: ContractPath,
+    pub branch: Option<String>,
     /// Stands for the files, HEAD and the contract. Only if that skips unchanged turns.
     pub work: Option<Digest>,
     /// Only if it compares the work with a base.

@@ -6,10 +6,14 @@ pub(crate) mod event;
 pub(crate) mod item;
 pub(crate) mod replay;
 pub(crate) mod status;
+pub(crate) mod task;
 #[cfg(feature = "cli")]
 pub(crate) mod trial;
 #[cfg(feature = "cli")]
 pub(crate) mod turn;
 
 #[cfg(feature = "cli")]
-pub(crate) use crate::{sandbox::Run, tick::Plan};
+pub(crate) use crate::{
+    sandbox::Run,
+    tick::{Plan, PlannedCheck},
+};

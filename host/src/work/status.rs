@@ -12,7 +12,7 @@ use crate::{
     record::request::{GitQuery, Request},
     system::task::off_runtime,
     text::url::{origin, parse_url},
-    tick::{Probes, Runner, derive},
+    tick::{Probes, Runner, derive, tasks},
 };
 
 /// How a contract stands, going by its last tick.
@@ -97,6 +97,7 @@ async fn look_back(
     contract: Contract,
     vars: BTreeMap<String, String>,
 ) -> Result<StatusReport> {
+    let contract = tasks::add_current(&runner, &contract)?;
     let filter = TickFilter::new().path(contract.path());
     let mut events = runner.ledger.events(&filter)?;
     let last = runner.ledger.ticks(&filter.limit(1))?.pop();
@@ -199,7 +200,7 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
     if contract.fingerprint() != tick.record.contract.fingerprint {
         return vec!["the contract changed".into()];
     }
-    let mut changes = Vec::new();
+    let mut changes = task_changes(contract, tick);
     for (name, value) in vars {
         if tick.vars().get(name) != Some(value) {
             changes.push(format!(
@@ -226,6 +227,20 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
         Err(error) => changes.push(format!("a probe changed: {error}")),
     }
     changes
+}
+
+/// A task that a tick has finished is no change.
+fn task_changes(contract: &Contract, tick: &Tick) -> Vec<String> {
+    let ran = &tick.record.tasks;
+    let new = contract
+        .tasks()
+        .filter(|task| ran.iter().all(|ran| ran.id != task.id));
+    let gone = ran
+        .iter()
+        .filter(|ran| !tick.is_done() && contract.tasks().all(|task| task.id != ran.id));
+    let new = new.map(|task| format!("there is a task `{}` now", task.criteria.name));
+    new.chain(gone.map(|ran| format!("the task `{}` no longer holds", ran.name)))
+        .collect()
 }
 
 fn out_of_sight(request: &Request) -> Option<String> {

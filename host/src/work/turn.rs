@@ -10,7 +10,7 @@ use crate::{
     record::Digest,
     system::WorkTree,
     text,
-    tick::Runner,
+    tick::{Runner, tasks},
     turn::{Phase, Start, Turn, TurnStore},
 };
 
@@ -89,7 +89,11 @@ impl<'a> Turns<'a> {
     }
 
     /// Whether the work under a contract is as the turn found it. `None` if we did not look then.
+    /// With a task, doing nothing is no excuse.
     pub async fn is_unchanged(&self, turn: &Turn, path: &ContractPath) -> Result<Option<bool>> {
+        if !tasks::current(self.runner, path)?.is_empty() {
+            return Ok(Some(false));
+        }
         let start = turn.starts.iter().find(|start| start.contract == *path);
         let Some(then) = start.and_then(|start| start.work) else {
             return Ok(None);
@@ -199,6 +203,7 @@ impl<'a> Turns<'a> {
         let (work, git) = tokio::try_join!(work, git)?;
         Ok(Some(Start {
             contract: path.clone(),
+            branch: tasks::branch_at(path),
             work,
             git,
         }))

@@ -126,6 +126,7 @@ impl Bench<'_> {
             vars: [].into(),
             derived: [].into(),
             surveys: Vec::new(),
+            tasks: Vec::new(),
             link,
             checks: listed.collect(),
         })

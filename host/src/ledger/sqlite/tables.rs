@@ -144,6 +144,21 @@ impl<'a> Tables<'a> {
         }
     }
 
+    /// Of one contract or of all, the oldest first.
+    pub fn tasks(&self, path: Option<&ContractPath>) -> Result<Vec<Row>> {
+        if self.format()? < 3 {
+            return Ok(Vec::new());
+        }
+        let tasks = "INDEXED BY tasks_by_path WHERE kind = 'urn:donegate:task:v1'";
+        match path {
+            Some(path) => self.entries(
+                &format!("{tasks} AND path = ? ORDER BY sequence"),
+                [&**path],
+            ),
+            None => self.entries(&format!("{tasks} ORDER BY sequence"), []),
+        }
+    }
+
     /// An item's last step that was not a refusal.
     pub fn last_step(&self, item: &str) -> Result<Option<StepKind>> {
         let sql = "SELECT step FROM entries WHERE item = ? AND step != 'refuse'

@@ -10,12 +10,12 @@ use super::status::{StatusReport, status};
 use crate::{
     Capability, Contract, ContractPath, Error, Finding, Origin, Reason, Result, Tick, TickBuilder,
     capability::workspace,
-    contract::{TURN_ANSWER, TURN_LOG, Vars},
+    contract::{AddedTask, TURN_ANSWER, TURN_LOG, Vars},
     error::{SystemContext, require},
     record::{ApprovalRecord, Base, BaseSource, ContractId, Pins, Snapshot},
     system::{WorkTree, task::blocking},
     text::{one_line, suggest},
-    tick::{Plan, Runner, pins},
+    tick::{Plan, PlannedCheck, Runner, pins, tasks},
 };
 
 /// What a person would vouch for by approving. See [`Gate::propose`](crate::Gate::propose).
@@ -46,10 +46,7 @@ impl Proposal {
 
     /// All that the checks may do: a check's name, the kind of access, and the grant in words.
     pub fn grants(&self) -> impl Iterator<Item = (&str, Capability, String)> {
-        self.plan.checks.iter().flat_map(|check| {
-            let grants = check.resolved.grants.describe().into_iter();
-            grants.map(|(kind, grant)| (&*check.parsed.name, kind, grant))
-        })
+        self.plan.checks.iter().flat_map(PlannedCheck::grants)
     }
 
     /// The variables whose values would be pinned.
@@ -86,7 +83,7 @@ pub struct Approved {
 }
 
 impl Approved {
-    /// The contract.
+    /// The contract, with the criteria of its tasks.
     pub fn contract(&self) -> &Contract {
         &self.contract
     }
@@ -169,12 +166,18 @@ impl Approved {
                 "the tick did not have the approved {name} = {value:?}"
             );
         }
-        for probe in tick
+        for AddedTask { id, criteria } in self.contract.tasks() {
+            require!(
+                tick.record.tasks.iter().any(|ran| ran.id == *id),
+                "the tick did not have the task `{}`",
+                criteria.name
+            );
+        }
+        let own = tick
             .checks
             .iter()
-            .map(|check| &check.probe)
-            .filter(|probe| !probe.builtin)
-        {
+            .filter(|check| tick.task_of(check).is_none());
+        for probe in own.map(|check| &check.probe).filter(|probe| !probe.builtin) {
             require!(
                 self.pins.probes.get(&probe.name) == Some(&probe.sha256),
                 "the tick ran another {} than the approved one",
@@ -329,7 +332,7 @@ pub(crate) fn approved(runner: &Runner, path: &ContractPath) -> Result<Approved>
     };
     Ok(Approved {
         runner: runner.clone(),
-        contract,
+        contract: tasks::add_current(runner, &contract)?,
         pins,
     })
 }

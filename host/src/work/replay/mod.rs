@@ -16,10 +16,10 @@ use self::group::Replayer;
 use crate::{
     CheckResult, Contract, Error, Reason, Result, Status, Tick, Verifier,
     capability::{Source, Tape},
-    contract::Vars,
+    contract::{AddedTask, Vars},
     error::require,
     probe::{Code, MAX_COMPONENT, ProbeRef, builtin},
-    record::{Bundle, Contents, Digest, Evidence, Outcome},
+    record::{Bundle, Contents, Digest, Evidence, Outcome, task::TaskId},
     sandbox::{Job, Probe},
     text,
     tick::{ExpandedCheck, Plan, PlannedCheck, Probes, Runner, seed},
@@ -54,7 +54,7 @@ pub(crate) async fn replay(runner: &Runner, bundle: &str, verifier: &Verifier) -
     let mut bundle = Bundle::parse(bundle)?;
     let tick = verifier.open(&bundle.receipt())?;
     let contents = Arc::new(bundle.take_contents()?);
-    let plan = plan(runner, &bundle, &tick)
+    let plan = plan(runner, &bundle, &tick, &contents)
         .await
         .map_err(|error| match error {
             Error::Contract(_) | Error::Usage(_) => {
@@ -96,10 +96,16 @@ fn by_check(tick: &Tick) -> impl Iterator<Item = &[CheckResult]> {
 }
 
 /// Plans the tick again, from the contract and the probes in its bundle.
-async fn plan(runner: &Runner, bundle: &Bundle, tick: &Tick) -> Result<Plan> {
+async fn plan(runner: &Runner, bundle: &Bundle, tick: &Tick, contents: &Contents) -> Result<Plan> {
     let signed = &tick.record.contract;
     let contract =
         Contract::from_sources(signed.path.clone(), bundle.contract(signed.fingerprint)?)?;
+    let tasks = tick
+        .record
+        .tasks
+        .iter()
+        .map(|task| unpack_task(task, contents));
+    let contract = contract.with_tasks(tasks.collect::<Result<_>>()?)?;
     let listed = contract
         .checks()
         .iter()
@@ -135,6 +141,18 @@ async fn plan(runner: &Runner, bundle: &Bundle, tick: &Tick) -> Result<Plan> {
         }
     }
     Plan::new(runner, &contract, vars, probes).await
+}
+
+fn unpack_task(task: &TaskId, contents: &Contents) -> Result<Arc<AddedTask>> {
+    let criteria = contents
+        .get(&task.sha256)
+        .and_then(|json| serde_json::from_slice(json).ok());
+    let criteria = criteria
+        .ok_or_else(|| Error::Refused(format!("the task `{}` is not in the bundle", task.name)))?;
+    Ok(Arc::new(AddedTask {
+        id: task.id,
+        criteria,
+    }))
 }
 
 fn unpack(bundle: &Bundle, probe: &ProbeRef, digest: Digest) -> std::result::Result<Code, String> {

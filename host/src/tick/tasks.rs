@@ -1,0 +1,184 @@
+//! Which tasks hold for a tick, and what a tick does to them.
+
+use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
+
+use super::Runner;
+use crate::{
+    Contract, ContractPath, Result, Tick,
+    contract::AddedTask,
+    record::{
+        event::Named,
+        task::{Act, TaskRecord},
+    },
+    system::WorkTree,
+    turn::TurnStore,
+};
+
+/// Criteria that a person has added to a contract's, and that are not done yet.
+/// See [`Gate::propose_task`](crate::Gate::propose_task).
+#[derive(Clone, Debug)]
+pub struct Task {
+    added: Arc<AddedTask>,
+    contract: Named,
+    branches: Vec<String>,
+    started: SystemTime,
+}
+
+impl Task {
+    /// Its file's `name`, or else that file's own.
+    pub fn name(&self) -> &str {
+        &self.added.criteria.name
+    }
+
+    /// The contract that it adds to, in the work tree that it is for.
+    pub fn contract(&self) -> &ContractPath {
+        &self.contract.path
+    }
+
+    /// The one that it began on, and any that an agent took it to. With none, it holds on all.
+    pub fn branches(&self) -> &[String] {
+        &self.branches
+    }
+
+    /// When a person started it.
+    pub fn started(&self) -> SystemTime {
+        self.started
+    }
+
+    /// Whether it counts for the branch that is checked out in its work tree.
+    /// A detached HEAD is no way out of one.
+    pub fn holds_now(&self) -> bool {
+        branch_at(self.contract()).is_none_or(|branch| self.holds_on(&branch))
+    }
+
+    fn holds_on(&self, branch: &String) -> bool {
+        self.branches.is_empty() || self.branches.contains(branch)
+    }
+}
+
+pub(crate) fn branch_at(contract: &ContractPath) -> Option<String> {
+    WorkTree::find(contract.folder())?.branch()
+}
+
+/// Of one contract or of all, on any branch. An end after the `horizon` does not count.
+pub(crate) fn open(
+    runner: &Runner,
+    path: Option<&ContractPath>,
+    horizon: Option<i64>,
+) -> Result<Vec<Task>> {
+    let mut tasks: BTreeMap<i64, Task> = BTreeMap::new();
+    for TaskRecord {
+        contract,
+        branch,
+        act,
+        link,
+    } in runner.ledger.task_records(path)?
+    {
+        match act {
+            Act::Start { criteria } => {
+                let task = Task {
+                    added: Arc::new(AddedTask {
+                        id: link.sequence,
+                        criteria,
+                    }),
+                    contract,
+                    branches: Vec::from_iter(branch),
+                    started: link.system_time(),
+                };
+                tasks.insert(link.sequence, task);
+            }
+            Act::Follow { task } => {
+                if let Some(task) = tasks.get_mut(&task) {
+                    task.branches.extend(branch);
+                }
+            }
+            Act::Finish { task, .. } | Act::Drop { task } => {
+                if horizon.is_none_or(|horizon| link.sequence <= horizon) {
+                    tasks.remove(&task);
+                }
+            }
+        }
+    }
+    Ok(tasks.into_values().collect())
+}
+
+/// Those that a tick must meet now. Within a turn, an agent sheds none by dropping it or by
+/// leaving its branch.
+pub(crate) fn current(runner: &Runner, path: &ContractPath) -> Result<Vec<Task>> {
+    let mut starts = runner.caller.turn.iter().flat_map(|turn| &turn.starts);
+    let began_on = starts
+        .find(|start| start.contract == *path)
+        .and_then(|start| start.branch.as_ref());
+    let mut tasks = open(runner, Some(path), runner.caller.horizon())?;
+    tasks.retain(|task| task.holds_now() || began_on.is_some_and(|branch| task.holds_on(branch)));
+    Ok(tasks)
+}
+
+/// Two tasks of one name can meet, as on a detached HEAD. The later one then goes by its id too.
+pub(crate) fn add_current(runner: &Runner, contract: &Contract) -> Result<Contract> {
+    let mut added: Vec<Arc<AddedTask>> = Vec::new();
+    for task in current(runner, contract.path())? {
+        let AddedTask { id, criteria } = &*task.added;
+        let mut criteria = criteria.clone();
+        if added
+            .iter()
+            .any(|other| other.criteria.name == criteria.name)
+        {
+            criteria.name += &format!("-{id}");
+        }
+        added.push(Arc::new(AddedTask { id: *id, criteria }));
+    }
+    contract.with_tasks(added)
+}
+
+/// Finishes the tick's tasks if it is done, and otherwise has them follow an agent to its branch.
+pub(super) fn note(runner: &Runner, tick: &Tick) -> Result<()> {
+    let path = &tick.record.contract.path;
+    let is_stop = runner.caller.turn.is_some();
+    // In the middle of a turn, an agent could be done for a moment and then undo it.
+    let turns = TurnStore::new(&runner.access.state).open();
+    let is_mid_turn = !is_stop
+        && turns
+            .iter()
+            .flat_map(|turn| &turn.starts)
+            .any(|start| start.contract == *path);
+    for task in open(runner, Some(path), None)? {
+        let id = task.added.id;
+        if tick.record.tasks.iter().all(|ran| ran.id != id) {
+            continue;
+        }
+        if tick.is_done() && !is_mid_turn {
+            record(
+                runner,
+                task.contract,
+                Act::Finish {
+                    task: id,
+                    proof: tick.id().clone(),
+                },
+            )?;
+        } else if is_stop && !task.holds_now() {
+            record(runner, task.contract, Act::Follow { task: id })?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn drop_task(runner: &Runner, task: &Task) -> Result<()> {
+    record(
+        runner,
+        task.contract.clone(),
+        Act::Drop {
+            task: task.added.id,
+        },
+    )
+}
+
+fn record(runner: &Runner, contract: Named, act: Act) -> Result<()> {
+    let branch = branch_at(&contract.path);
+    runner.ledger.append_task(runner.key()?, |link| TaskRecord {
+        contract,
+        branch,
+        act,
+        link,
+    })
+}
