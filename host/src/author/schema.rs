@@ -30,7 +30,7 @@ pub(crate) fn contract(builtins: &[Inspection]) -> Value {
 fn top_key(key: TopKey, builtins: &[Inspection]) -> Value {
     match key {
         TopKey::Name | TopKey::Description => json!({ "type": "string" }),
-        TopKey::Include | TopKey::Members => strings(),
+        TopKey::Include | TopKey::Members | TopKey::Subjects => strings(),
         TopKey::Vars => map_of(json!({ "type": ["string", "integer", "boolean"] })),
         TopKey::Limits => table(limit_key),
         TopKey::Protect => {

@@ -102,6 +102,13 @@ impl World {
         *self.reading().await = None;
     }
 
+    /// Whether this commit is checked out, and no file differs from it.
+    pub async fn is_at(&self, commit: &str) -> bool {
+        git::is_clean_at(&self.root, commit)
+            .await
+            .unwrap_or_default()
+    }
+
     /// One digest for the content of the work tree, less what git ignores.
     pub async fn files_digest(&self) -> Result<Digest> {
         let watched = process::watch(&self.root, &[], &CancellationToken::new()).await;

@@ -48,8 +48,22 @@ pub(super) struct Verify {
     /// The nonce that the tick must have had
     #[arg(long, value_name = "TEXT", value_parser = args::nonce)]
     nonce: Option<String>,
+    /// The commit that it must be for, in full; its work tree must have been clean
+    #[arg(long, value_name = "SHA", value_parser = commit)]
+    commit: Option<String>,
+    /// A file whose content must be that of one of its `subjects`; repeat it for each
+    #[arg(long, value_name = "FILE")]
+    subject: Vec<PathBuf>,
     #[command(flatten)]
     vars: VarArgs,
+}
+
+/// A commit that starts as another does takes seconds to make.
+fn commit(text: &str) -> std::result::Result<String, &'static str> {
+    if !matches!(text.len(), 40 | 64) || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Err("give the whole id, as from `git rev-parse HEAD`");
+    }
+    Ok(text.into())
 }
 
 impl Verify {
@@ -66,6 +80,12 @@ impl Verify {
         }
         if let Some(nonce) = &self.nonce {
             verifier = verifier.nonce(nonce);
+        }
+        if let Some(commit) = &self.commit {
+            verifier = verifier.commit(commit);
+        }
+        for file in &self.subject {
+            verifier = verifier.subject(file)?;
         }
         let vars = self.vars.values();
         for (name, value) in &vars {
@@ -118,7 +138,7 @@ fn unchecked_values<'a>(
 }
 
 /// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
-fn read_record(path: &Path, max: u64) -> crate::Result<String> {
+pub(super) fn read_record(path: &Path, max: u64) -> crate::Result<String> {
     let path = if path == Path::new("-") {
         Path::new("/dev/stdin")
     } else {

@@ -125,6 +125,9 @@ pub(super) struct Show {
     /// Print its receipt instead
     #[arg(long, conflicts_with = "format")]
     receipt: bool,
+    /// Print its verdict as a Sigstore bundle, for cosign; only if it is done
+    #[arg(long, conflicts_with_all = ["format", "receipt"])]
+    sigstore: bool,
 }
 
 impl Show {
@@ -139,6 +142,10 @@ impl Show {
         };
         if self.receipt {
             output::print(tick.receipt());
+            return Ok(Exit::Done);
+        }
+        if self.sigstore {
+            output::line(tick.sigstore_bundle()?);
             return Ok(Exit::Done);
         }
         let evidence = gate.evidence(&tick)?;

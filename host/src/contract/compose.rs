@@ -114,6 +114,7 @@ impl Composer {
             task: None,
             prefix,
             protect: document.protect,
+            subjects: document.subjects,
             limits: document.limits,
             own_vars,
         };
@@ -131,6 +132,7 @@ impl Composer {
             task: Some(task.clone()),
             prefix: task::prefix(&task.criteria.name),
             protect: document.protect,
+            subjects: document.subjects,
             limits: document.limits.or(self.parts[0].limits),
             own_vars: BTreeMap::new(),
         };

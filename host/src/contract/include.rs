@@ -115,6 +115,7 @@ impl Document {
         earlier.checks.append(&mut self.checks);
         self.protect.patterns.append(&mut earlier.protect.patterns);
         self.protect.absent.append(&mut earlier.protect.absent);
+        self.subjects.append(&mut earlier.subjects);
         Self {
             defaults: earlier.defaults,
             checks: earlier.checks,

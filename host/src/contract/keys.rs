@@ -24,6 +24,9 @@ pub(crate) enum TopKey {
     /// Files, folders or globs that an approval or an item pins. `!` excludes.
     /// `{ absent = "conftest.py" }` pins that there is no such file.
     Protect,
+    /// Files, folders or globs that the receipt names by digest, such as what was built.
+    /// `!` excludes.
+    Subjects,
     /// Under the hook, a turn that changed nothing gets no tick and no block.
     SkipUnchangedTurns,
     /// A table for each check, as in `[check.tests]`.

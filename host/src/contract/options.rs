@@ -170,7 +170,10 @@ impl<'a> Filler<'a> {
             format,
             root: self.root,
             argv,
-            has_secrets: !self.scope.check.secret_headers.is_empty(),
+            has_secrets: self
+                .scope
+                .check
+                .is_some_and(|check| !check.secret_headers.is_empty()),
         };
         let pieces = self.scope.pieces(&template)?;
         let filled = quote::fill(&pieces, &place)?;
@@ -194,7 +197,10 @@ impl<'a> Filler<'a> {
         template: Option<&str>,
         filled: &Value,
     ) {
-        let has_origins = self.scope.check.allow.get("http").is_some();
+        let has_origins = self
+            .scope
+            .check
+            .is_some_and(|check| check.allow.get("http").is_some());
         match template.and_then(|template| self.opener(template)) {
             Some(opener) if !kind.follows(opener, has_origins) => self.withheld.push(kind),
             _ => kind.add_to(&mut self.grants, filled, format, self.has_gaps.get()),

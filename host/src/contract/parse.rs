@@ -30,6 +30,7 @@ pub(super) struct Document {
     pub members: Vec<String>,
     pub defaults: BTreeMap<String, String>,
     pub protect: Protect,
+    pub subjects: Vec<String>,
     pub skips_unchanged_turns: Option<bool>,
     pub limits: Overrides,
     pub checks: Vec<ParsedCheck>,
@@ -75,6 +76,7 @@ fn top_level(mut fields: Fields, file: &Arc<ContractFile>) -> Result<Document> {
         members: fields.take(TopKey::Members, strings)?.unwrap_or_default(),
         defaults: fields.take(TopKey::Vars, defaults)?.unwrap_or_default(),
         protect: fields.take(TopKey::Protect, protect)?.unwrap_or_default(),
+        subjects: fields.take(TopKey::Subjects, strings)?.unwrap_or_default(),
         skips_unchanged_turns: fields.take(TopKey::SkipUnchangedTurns, boolean)?,
         limits: fields.take(TopKey::Limits, limits)?.unwrap_or_default(),
     })

@@ -17,6 +17,7 @@ pub(crate) struct Part {
     /// What the names of its checks start with.
     pub prefix: String,
     pub protect: Protect,
+    pub(super) subjects: Vec<String>,
     pub(super) limits: Overrides,
     /// The full name of each variable that it, or a member above it, has a default for.
     pub(super) own_vars: BTreeMap<String, String>,

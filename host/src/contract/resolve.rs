@@ -10,7 +10,7 @@ use super::{
     fields::{KeyError, Result},
     format::Format,
     grant::GrantKind,
-    keys::CheckKey,
+    keys::{CheckKey, TopKey},
     options::Filler,
     scope::{Late, Scope},
     selection::{Each, Items, fill_items, is_url, sitemap_url},
@@ -19,7 +19,11 @@ use super::{
 use crate::{
     ContractError,
     record::{Grants, Limits, ResolvedCheck},
-    text::{one_line, secret::mask_passwords},
+    text::{
+        one_line,
+        pattern::{escape, join},
+        secret::mask_passwords,
+    },
 };
 
 impl Contract {
@@ -37,7 +41,7 @@ impl Contract {
         vars: &Vars,
         late: Late<'_>,
     ) -> Resolved<'c, ResolvedCheck> {
-        let resolved = self.try_resolve(self.scope(check, vars, late), schema);
+        let resolved = self.try_resolve(check, self.scope(check, vars, late), schema);
         resolved.map_err(|error| Unresolved { check, error })
     }
 
@@ -71,21 +75,46 @@ impl Contract {
         resolve().map_err(|error| Unresolved { check, error })
     }
 
+    /// The globs under `subjects`, all starting in the top contract's folder.
+    pub(crate) fn resolve_subjects(
+        &self,
+        vars: &Vars,
+    ) -> std::result::Result<Vec<String>, ContractError> {
+        let mut globs = Vec::new();
+        for part in self.parts() {
+            let filler = Filler::new(Scope {
+                vars,
+                part,
+                check: None,
+                late: Late::PENDING,
+            });
+            let folder = escape(part.folder.as_deref().unwrap_or("."));
+            for template in &part.subjects {
+                let (mark, template) = template.split_at(usize::from(template.starts_with('!')));
+                let glob = filler.string(template, Format::Glob);
+                let glob =
+                    glob.map_err(|error| part.file.error_at(TopKey::Subjects, error.message))?;
+                globs.push(format!("{mark}{}", join(&folder, &glob)));
+            }
+        }
+        Ok(globs)
+    }
+
     fn scope<'a>(&'a self, check: &'a ParsedCheck, vars: &'a Vars, late: Late<'a>) -> Scope<'a> {
         Scope {
             vars,
             part: self.part_of(check),
-            check,
+            check: Some(check),
             late,
         }
     }
 
     fn try_resolve(
         &self,
+        check: &ParsedCheck,
         scope: Scope<'_>,
         schema: Option<&OptionSchema>,
     ) -> Result<ResolvedCheck> {
-        let Scope { check, part, .. } = scope;
         let mut filler = Filler::new(scope);
         let options = options(&mut filler, check, schema)?;
 
@@ -116,7 +145,7 @@ impl Contract {
         let asked_for = trusted.map(OptionSchema::limits).unwrap_or_default();
         Ok(ResolvedCheck {
             description,
-            folder: part.folder.clone(),
+            folder: scope.part.folder.clone(),
             options,
             grants,
             limits: self.limits(check, asked_for.over(Limits::default())),

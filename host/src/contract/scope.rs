@@ -61,7 +61,8 @@ pub(super) struct Var<'a> {
 pub(super) struct Scope<'a> {
     pub vars: &'a Vars,
     pub part: &'a Part,
-    pub check: &'a ParsedCheck,
+    /// `None` at the top of a file.
+    pub check: Option<&'a ParsedCheck>,
     pub late: Late<'a>,
 }
 
@@ -78,12 +79,12 @@ impl<'a> Scope<'a> {
     }
 
     pub fn get(self, name: &'a str) -> Result<Var<'a>, String> {
-        let (value, provenance) = if self.check.has_item_in(name) {
+        let (value, provenance) = if self.check.is_some_and(|check| check.has_item_in(name)) {
             (
                 self.late.item.map(|item| part_of_item(name, item)),
                 self.item_provenance(),
             )
-        } else if self.check.is_taken(name) {
+        } else if self.check.is_some_and(|check| check.is_taken(name)) {
             (
                 self.late.captured.get(name).map(String::as_str),
                 Provenance::Found,
@@ -100,8 +101,12 @@ impl<'a> Scope<'a> {
         })
     }
 
+    fn items(self) -> Option<&'a Items> {
+        Some(&self.check?.each.as_ref()?.items)
+    }
+
     fn item_provenance(self) -> Provenance {
-        match self.check.each.as_ref().map(|each| &each.items) {
+        match self.items() {
             Some(Items::List(_)) => Provenance::Listed,
             Some(Items::Glob(_) | Items::Dirs(_) | Items::Changed(_)) => Provenance::Matched,
             Some(Items::Lines(_) | Items::Sitemap(_)) | None => Provenance::Found,
@@ -149,7 +154,7 @@ impl<'a> Scope<'a> {
         if name.contains('.') {
             known.extend(["git.commit", "git.branch", "git.tag"]);
         }
-        if self.check.each.is_some() {
+        if self.items().is_some() {
             known.extend(ITEM_VARIABLES);
         }
         let slip = closest(name, known)

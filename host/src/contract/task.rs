@@ -70,7 +70,10 @@ impl Contract {
     /// The variables that its tasks use, and have no value of their own for.
     pub(crate) fn unsettled_variables(&self) -> impl Iterator<Item = &str> {
         let checks = self.checks().iter().filter(|check| self.is_of_task(check));
-        checks.flat_map(|check| self.inputs(check))
+        let parts = self.parts().iter().filter(|part| part.task.is_some());
+        checks
+            .flat_map(|check| self.inputs(check))
+            .chain(parts.flat_map(|part| part.subject_inputs()))
     }
 
     /// What a task's file says, with nothing pinned yet, and its variables' defaults.

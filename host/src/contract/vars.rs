@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::{Contract, ParsedCheck, scope::ITEM_VARIABLES, template::Template};
+use super::{Contract, ParsedCheck, Part, scope::ITEM_VARIABLES, template::Template};
 use crate::{Error, record::Outcome, text::suggest};
 
 /// The path of the agent's log, which `hook` sets.
@@ -64,29 +64,35 @@ impl Contract {
     /// Every variable that a person or a caller gives a value, by its full name.
     pub(crate) fn variables(&self) -> BTreeSet<&str> {
         let mut names: BTreeSet<&str> = self.defaults().keys().map(String::as_str).collect();
-        for check in self.checks() {
-            names.extend(
-                self.inputs(check)
-                    .filter(|name| Derived::named(name).is_none()),
-            );
-        }
+        names.extend(
+            self.all_inputs()
+                .filter(|name| Derived::named(name).is_none()),
+        );
         names
     }
 
-    /// The variables of a check that the host fills in. One with a default is an ordinary one.
+    /// The variables of a check that the host fills in.
     pub(crate) fn derived_in<'a>(
         &'a self,
         check: &'a ParsedCheck,
     ) -> impl Iterator<Item = &'a str> {
-        self.inputs(check)
-            .filter(|name| Derived::named(name).is_some() && !self.defaults().contains_key(*name))
+        self.inputs(check).filter(|name| self.is_derived(name))
     }
 
     pub(crate) fn derived_variables(&self) -> BTreeSet<&str> {
-        self.checks()
-            .iter()
-            .flat_map(|check| self.derived_in(check))
+        self.all_inputs()
+            .filter(|name| self.is_derived(name))
             .collect()
+    }
+
+    /// One with a default is an ordinary one.
+    fn is_derived(&self, name: &str) -> bool {
+        Derived::named(name).is_some() && !self.defaults().contains_key(name)
+    }
+
+    fn all_inputs(&self) -> impl Iterator<Item = &str> {
+        let in_checks = self.checks().iter().flat_map(|check| self.inputs(check));
+        in_checks.chain(self.parts().iter().flat_map(|part| part.subject_inputs()))
     }
 
     /// The full names of a check's variables that have their values before any check runs.
@@ -94,10 +100,7 @@ impl Contract {
         let early = check
             .variables()
             .filter(|name| !check.has_item_in(name) && !check.is_taken(name));
-        let part = self.part_of(check);
-        early
-            .filter(|name| part.settled(name).is_none())
-            .map(|name| part.full_name(name))
+        self.part_of(check).inputs(early)
     }
 
     /// Adds the defaults. A value for a variable that the contract does not have
@@ -141,6 +144,21 @@ impl Contract {
 
 fn short_name(full_name: &str) -> &str {
     full_name.rsplit('/').next().unwrap_or(full_name)
+}
+
+impl Part {
+    /// The full names of those that it has no settled value for.
+    fn inputs<'a>(&'a self, names: impl Iterator<Item = &'a str>) -> impl Iterator<Item = &'a str> {
+        names
+            .filter(|name| self.settled(name).is_none())
+            .map(|name| self.full_name(name))
+    }
+
+    pub(super) fn subject_inputs(&self) -> impl Iterator<Item = &str> {
+        self.inputs(variables_of(
+            self.subjects.iter().map(String::as_str).collect(),
+        ))
+    }
 }
 
 impl ParsedCheck {

@@ -81,6 +81,25 @@ impl Tick {
             .collect()
     }
 
+    /// The commit that was judged, unless a file differed from it.
+    pub fn commit(&self) -> Option<&str> {
+        self.record.subjects.commit.as_deref()
+    }
+
+    /// The verdict as a Sigstore bundle, which cosign verifies against one of its `subjects`.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] unless it is done, since cosign would verify any verdict alike.
+    pub fn sigstore_bundle(&self) -> Result<String> {
+        match self.statements.last() {
+            Some(verdict) if self.is_done() => Ok(verdict.sigstore_bundle()),
+            _ => Err(Error::Refused(format!(
+                "the verdict is {}, and only a done one is exported: cosign does not read it",
+                self.verdict()
+            ))),
+        }
+    }
+
     /// What is left to do, in a few lines that an agent can act on. Text that a
     /// probe wrote is quoted, and marked as data.
     pub fn feedback(&self) -> String {
@@ -117,9 +136,13 @@ impl Tick {
 
     /// Why it is not done, where no check says that.
     pub(crate) fn objection(&self) -> Option<String> {
-        let why = "no required check ran, so nothing shows that the work is done; \
-                   the contract needs one with no `when`";
-        self.ran_nothing().then(|| why.into())
+        if self.ran_nothing() {
+            let why = "no required check ran, so nothing shows that the work is done; \
+                       the contract needs one that is never skipped";
+            return Some(why.into());
+        }
+        let lacking = &self.record.subjects.lacking;
+        (!lacking.is_empty()).then(|| format!("in `subjects`, {}", text::summarise(lacking)))
     }
 
     pub(crate) fn ran_nothing(&self) -> bool {
@@ -172,7 +195,7 @@ impl Tick {
             let result = open_result(signed, listed, &record.tick, &same_key);
             checks.push(result.map_err(in_envelope(index))?);
         }
-        let verdict = Verdict::of(&checks);
+        let verdict = Verdict::of(&checks, &record.subjects);
         require!(
             verdict == record.verdict,
             "the verdict says {}, but its results make it {verdict}",

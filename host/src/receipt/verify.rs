@@ -2,16 +2,21 @@
 
 use std::{
     collections::BTreeMap,
+    fs::File,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
 use super::{Tick, tick::in_envelope};
 use crate::{
-    Contract, PublicKey, Result,
+    Contract, Error, PublicKey, Result,
     error::require,
     keys::Trust,
-    record::{Envelope, Signed},
-    text::units::{show_duration, show_size},
+    record::{Digest, Envelope, Signed, Subjects},
+    text::{
+        one_line, summarise,
+        units::{show_duration, show_size},
+    },
 };
 
 /// Room for 100,000 checks.
@@ -40,6 +45,8 @@ pub struct Verifier {
     nonce: Option<String>,
     max_age: Option<Duration>,
     vars: BTreeMap<String, String>,
+    commit: Option<String>,
+    subjects: Vec<(PathBuf, Digest)>,
 }
 
 impl Verifier {
@@ -51,10 +58,12 @@ impl Verifier {
             nonce: None,
             max_age: None,
             vars: BTreeMap::new(),
+            commit: None,
+            subjects: Vec::new(),
         }
     }
 
-    /// The receipt must be for this contract, byte for byte. A variable with a
+    /// The receipt must be for this contract, byte for byte, in every file. A variable with a
     /// default must have had it, unless [`var`](Self::var) expects another value.
     /// One with no default may have had any value, unless `var` expects one.
     pub fn contract(mut self, contract: &Contract) -> Self {
@@ -80,10 +89,30 @@ impl Verifier {
         self
     }
 
+    /// The tick must have judged this commit, with no file that differed from it.
+    /// It takes the whole id.
+    pub fn commit(mut self, id: impl Into<String>) -> Self {
+        self.commit = Some(id.into().to_ascii_lowercase());
+        self
+    }
+
+    /// One of the tick's `subjects` must have had the content that this file has now.
+    ///
+    /// # Errors
+    /// [`Error::Refused`] when the file cannot be read.
+    pub fn subject(mut self, file: impl AsRef<Path>) -> Result<Self> {
+        let file = file.as_ref();
+        let digest = File::open(file).and_then(Digest::of_reader);
+        let digest = digest
+            .map_err(|error| Error::Refused(format!("cannot read {}: {error}", file.display())))?;
+        self.subjects.push((file.into(), digest));
+        Ok(self)
+    }
+
     /// Succeeds only if the receipt is whole, as expected, and says done.
     ///
     /// # Errors
-    /// [`Error::Refused`](crate::Error::Refused), with the first thing that does not hold.
+    /// [`Error::Refused`], with the first thing that does not hold.
     pub fn verify(&self, receipt: &str) -> Result<Tick> {
         let tick = self.open(receipt)?;
         require!(
@@ -97,7 +126,7 @@ impl Verifier {
     /// Like [`verify`](Self::verify), but takes any verdict.
     ///
     /// # Errors
-    /// [`Error::Refused`](crate::Error::Refused), with the first thing that does not hold.
+    /// [`Error::Refused`], with the first thing that does not hold.
     pub fn open(&self, receipt: &str) -> Result<Tick> {
         let receipt = receipt.trim_start_matches('\u{FEFF}');
         require!(
@@ -115,6 +144,7 @@ impl Verifier {
         }
         let tick = Tick::open(self.statements(envelopes)?, &self.trust)?;
         self.expect(&tick)?;
+        self.expect_work(&tick.record.subjects)?;
         Ok(tick)
     }
 
@@ -134,6 +164,33 @@ impl Verifier {
                 .map_err(in_envelope(index))
         });
         results.chain([Ok(verdict)]).collect()
+    }
+
+    fn expect_work(&self, signed: &Subjects) -> Result<()> {
+        if let Some(commit) = &self.commit {
+            let Some(judged) = &signed.commit else {
+                let why = "the receipt names no commit: the work tree had changes that were not \
+                           committed, or git was not asked; commit or ignore them, and check again";
+                return Err(Error::Refused(why.into()));
+            };
+            require!(
+                judged == commit,
+                "the receipt is for the commit {judged}, not {commit}"
+            );
+        }
+        for (file, digest) in &self.subjects {
+            require!(
+                !signed.files.is_empty(),
+                "the receipt names no file; list it under `subjects` in the contract"
+            );
+            require!(
+                signed.files.values().any(|signed| signed == digest),
+                "{} is not what the receipt is for, which is {}",
+                file.display(),
+                one_line(&summarise(&Vec::from_iter(signed.files.keys().cloned())))
+            );
+        }
+        Ok(())
     }
 
     fn expect(&self, tick: &Tick) -> Result<()> {

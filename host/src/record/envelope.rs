@@ -1,6 +1,7 @@
 //! DSSE: a payload, and a signature over it and its type.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Digest;
 use crate::{
@@ -84,15 +85,29 @@ impl Signed {
     }
 
     pub fn envelope(&self) -> String {
+        text::json(&self.enveloped())
+    }
+
+    /// A Sigstore bundle, version 0.3, for a key that its reader has, and with no log entry.
+    pub fn sigstore_bundle(&self) -> String {
+        let hint = base64::encode(&self.key.map(Digest::bytes).unwrap_or_default());
+        text::json(&json!({
+            "mediaType": "application/vnd.dev.sigstore.bundle.v0.3+json",
+            "verificationMaterial": { "publicKey": { "hint": hint } },
+            "dsseEnvelope": self.enveloped(),
+        }))
+    }
+
+    fn enveloped(&self) -> Envelope {
         let signature = Signature {
             keyid: Some(self.key.map(String::from).unwrap_or_default()),
             sig: base64::encode(&self.signature),
         };
-        text::json(&Envelope {
+        Envelope {
             payload_type: PAYLOAD_TYPE.into(),
             payload: base64::encode(self.payload.as_bytes()),
             signatures: vec![signature],
-        })
+        }
     }
 
     pub fn digest(&self) -> Digest {

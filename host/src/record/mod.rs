@@ -21,6 +21,7 @@ mod outcome;
 pub(crate) mod request;
 mod result;
 pub(crate) mod statement;
+mod subjects;
 mod survey;
 pub(crate) mod task;
 mod verdict;
@@ -40,7 +41,8 @@ pub(crate) use self::{
     name::{CheckName, Identity},
     outcome::Outcome,
     result::{OneOf, ProbeId, ResolvedCheck},
-    statement::{Link, Predicate, SignerId},
+    statement::{Link, Predicate, SignerId, Subject},
+    subjects::Subjects,
     survey::{Survey, SurveyKey},
     verdict::{ResultId, VerdictRecord},
 };

@@ -19,15 +19,32 @@ const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 struct Statement<P> {
     #[serde(rename = "_type")]
     kind: String,
-    subject: [Subject; 1],
+    subject: Vec<Subject>,
     predicate_type: String,
     predicate: P,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Subject {
+pub(crate) struct Subject {
     name: String,
-    digest: BTreeMap<String, Digest>,
+    /// By the in-toto name of each algorithm.
+    digest: BTreeMap<String, String>,
+}
+
+impl Subject {
+    pub fn file(name: &str, digest: Digest) -> Self {
+        Self {
+            name: name.into(),
+            digest: [("sha256".into(), digest.into())].into(),
+        }
+    }
+
+    pub fn commit(id: &str) -> Self {
+        Self {
+            name: "commit".into(),
+            digest: [("gitCommit".into(), id.into())].into(),
+        }
+    }
 }
 
 /// A record that can be signed.
@@ -36,17 +53,20 @@ pub(crate) trait Predicate: Serialize + DeserializeOwned {
 
     /// The name and digest of what the statement is about.
     fn subject(&self) -> (&str, Digest);
+
+    /// Those that come after it. They are for other tools: we go by the predicate.
+    fn further_subjects(&self) -> Vec<Subject> {
+        Vec::new()
+    }
 }
 
 pub(crate) fn write<P: Predicate>(record: &P) -> String {
     let (name, digest) = record.subject();
-    let subject = Subject {
-        name: name.into(),
-        digest: [("sha256".into(), digest)].into(),
-    };
+    let mut subject = vec![Subject::file(name, digest)];
+    subject.extend(record.further_subjects());
     text::json(&Statement {
         kind: STATEMENT_TYPE.into(),
-        subject: [subject],
+        subject,
         predicate_type: P::TYPE.into(),
         predicate: record,
     })

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CheckName, CheckResult, ContractId, Digest, Link, Origin, Predicate, Signed, Status, Survey,
-    TickId, task::TaskId,
+    CheckName, CheckResult, ContractId, Digest, Link, Origin, Predicate, Signed, Status, Subject,
+    Subjects, Survey, TickId, task::TaskId,
 };
 
 /// What a tick says of the whole contract.
@@ -26,13 +26,12 @@ pub enum Verdict {
 
 impl Verdict {
     /// The only way to a `done`: it takes a result for every check of the contract.
-    pub(crate) fn of(results: &[CheckResult]) -> Self {
-        Self::fold(
-            results
-                .iter()
-                .filter(|result| result.required)
-                .map(CheckResult::status),
-        )
+    pub(crate) fn of(results: &[CheckResult], subjects: &Subjects) -> Self {
+        let required = results.iter().filter(|result| result.required);
+        match Self::fold(required.map(CheckResult::status)) {
+            Self::Done if !subjects.lacking.is_empty() => Self::NotDone,
+            verdict => verdict,
+        }
     }
 
     /// The worst status decides.
@@ -88,6 +87,8 @@ pub(crate) struct VerdictRecord {
     pub surveys: Vec<Survey>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<TaskId>,
+    #[serde(default, skip_serializing_if = "Subjects::is_empty")]
+    pub subjects: Subjects,
     #[serde(default)]
     pub origin: Origin,
     /// The digest of the manifest of the files under `protect`, if they stayed the same throughout.
@@ -106,5 +107,15 @@ impl Predicate for VerdictRecord {
 
     fn subject(&self) -> (&str, Digest) {
         (&self.contract.name, self.contract.fingerprint.digest())
+    }
+
+    fn further_subjects(&self) -> Vec<Subject> {
+        let commit = self.subjects.commit.as_deref().map(Subject::commit);
+        let files = self
+            .subjects
+            .files
+            .iter()
+            .map(|(path, digest)| Subject::file(path, *digest));
+        commit.into_iter().chain(files).collect()
     }
 }

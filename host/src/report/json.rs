@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::{
     Approved, CheckResult, Event, Finding, Origin, Reason, Status, StatusReport, Task, Tick,
     Verdict,
-    record::{Base, Evidence, Exchange, Fingerprint},
+    record::{Base, Evidence, Exchange, Fingerprint, request::Manifest},
     system::host_name,
 };
 
@@ -35,6 +35,14 @@ pub(crate) struct TickJson<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     tasks: Vec<&'a str>,
+    /// The commit that was judged, unless a file differed from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    commit: Option<&'a str>,
+    /// The SHA-256 of each file under `subjects`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(required = false, value_type = BTreeMap<String, String>)]
+    subjects: &'a Manifest,
     origin: &'a Origin,
     checks: Vec<CheckJson<'a>>,
 }
@@ -91,6 +99,8 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
         derived: tick.derived(),
         objection: tick.objection(),
         tasks: tick.record.tasks.iter().map(|task| &*task.name).collect(),
+        commit: tick.commit(),
+        subjects: &tick.record.subjects.files,
         origin: tick.origin(),
         checks: checks.collect(),
     }

@@ -179,6 +179,13 @@ pub(crate) fn provenance(tick: &Tick) -> String {
         lines.extend(value.as_ref().map(|value| format!("{label:10}{value}")));
     }
     lines.extend(
+        tick.commit()
+            .map(|commit| format!("subject   commit {commit}, with nothing changed")),
+    );
+    for (path, digest) in &record.subjects.files {
+        lines.push(format!("subject   {path}, sha256 {digest}"));
+    }
+    lines.extend(
         record
             .tasks
             .iter()

@@ -13,6 +13,7 @@ mod progress;
 mod review;
 mod schedule;
 mod seal;
+pub(crate) mod subjects;
 mod survey;
 pub(crate) mod tasks;
 

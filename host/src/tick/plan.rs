@@ -25,6 +25,8 @@ pub(crate) struct Plan {
     pub contract: Contract,
     pub vars: Vars,
     pub probes: Probes,
+    /// Globs.
+    pub subjects: Vec<String>,
     /// In contract order.
     pub checks: Vec<PlannedCheck>,
 }
@@ -63,6 +65,7 @@ impl Plan {
         }
         let plan = Self {
             contract: contract.clone(),
+            subjects: contract.resolve_subjects(&vars)?,
             vars,
             probes,
             checks,

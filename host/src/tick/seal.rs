@@ -13,7 +13,7 @@ use crate::{
     error::SystemContext,
     keys::Key,
     ledger::TickParts,
-    record::{Contents, Digest, ResultId, Signed, Survey, VerdictRecord},
+    record::{Contents, Digest, ResultId, Signed, Subjects, Survey, VerdictRecord},
     text,
 };
 
@@ -34,6 +34,7 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
     let unpinned = protected.as_ref().and_then(|same| same.as_ref().err());
     let of_tasks = pins::verify_task_files(&running.plan.contract, &running.world).err();
     let unpinned = unpinned.filter(|_| running.is_pinned).or(of_tasks.as_ref());
+    let subjects = running.subjects().await;
     running.review(&mut groups, unpinned).await;
     let mut kept = Kept::default();
     let (mut results, mut surveys) = (Vec::new(), Vec::new());
@@ -69,6 +70,7 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
     let found = Found {
         results,
         surveys,
+        subjects,
         protected: protected.and_then(Result::ok),
     };
     let tick = running.record(found, &kept.evidence)?;
@@ -112,6 +114,7 @@ impl Kept {
 struct Found {
     results: Vec<CheckResult>,
     surveys: Vec<Survey>,
+    subjects: Subjects,
     protected: Option<Digest>,
 }
 
@@ -120,6 +123,7 @@ impl Running {
         let Found {
             results,
             surveys,
+            subjects,
             protected,
         } = found;
         let key = self.runner.key()?;
@@ -132,14 +136,15 @@ impl Running {
         let parts = TickParts {
             results: &statements,
             evidence,
-            fits_format_1: surveys.is_empty(),
+            fits_format_1: surveys.is_empty() && subjects.is_empty(),
         };
         let appended = self
             .runner
             .ledger
             .append_tick(key, parts, &self.cancel, |link| VerdictRecord {
                 tick: self.id.clone(),
-                verdict: Verdict::of(&results),
+                verdict: Verdict::of(&results, &subjects),
+                subjects,
                 nonce: self.nonce.clone(),
                 root: contract.root().to_string_lossy().into(),
                 contract: contract.id(),

@@ -12,7 +12,7 @@ use crate::{
     record::request::{GitQuery, Request},
     system::task::off_runtime,
     text::url::{origin, parse_url},
-    tick::{Probes, Runner, derive, tasks},
+    tick::{Probes, Runner, derive, subjects, tasks},
 };
 
 /// How a contract stands, going by its last tick.
@@ -172,7 +172,10 @@ impl Seen {
             (check.evidence, &check.resolved.folder, grants)
         });
 
-        let mut reviews = Reviews::new(runner.access.world(contract)?, CancellationToken::new());
+        let world = runner.access.world(contract)?;
+        self.changed
+            .extend(subjects::changes(&world.root, &tick.record.subjects));
+        let mut reviews = Reviews::new(world, CancellationToken::new());
         for (digest, folder, grants) in Vec::from_iter(surveys.chain(results)) {
             let mut evidence = runner.ledger.evidence(digest)?;
             let mut manifests = runner.ledger.manifests(&evidence)?;

@@ -101,6 +101,17 @@ pub(crate) async fn head(folder: &Path) -> Option<(Repository, Revision)> {
     Some((repository, head))
 }
 
+pub(super) async fn is_clean_at(root: &Root, commit: &str) -> Result<bool, Fault> {
+    let Some(repository) = Repository::find(root.path()) else {
+        return Ok(false);
+    };
+    let (head, changes) = tokio::try_join!(
+        repository.resolve("HEAD"),
+        repository.changes_from(commit, root, &[])
+    )?;
+    Ok(head.commit == commit && changes.is_empty())
+}
+
 fn listing(entries: Vec<(String, FileState)>) -> Payload {
     let differing = entries
         .iter()

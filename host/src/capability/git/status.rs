@@ -13,12 +13,22 @@ type States = Vec<(String, FileState)>;
 
 impl Repository {
     pub(super) async fn changes(&self, root: &Root, ignore: &[String]) -> Result<States, Fault> {
+        self.changes_from(&self.resolve("HEAD").await?.commit, root, ignore)
+            .await
+    }
+
+    pub(super) async fn changes_from(
+        &self,
+        head: &str,
+        root: &Root,
+        ignore: &[String],
+    ) -> Result<States, Fault> {
         let lines: Vec<String> = ignore
             .iter()
             .map(|glob| self.ignore_line(root, glob))
             .collect();
         let ignored = excluder(&lines)?;
-        let scratch = Scratch::over(self, &self.resolve("HEAD").await?.commit).await?;
+        let scratch = Scratch::over(self, head).await?;
         let mut changes = self.all_changes(&scratch).await?;
         let others = self.inner_work_trees();
         changes.retain(|(path, _)| {

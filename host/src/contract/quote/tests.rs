@@ -35,7 +35,7 @@ fn filled(template: &str, vars: &Vars, place: &Place<'_>) -> Result<String, Stri
     let scope = Scope {
         vars,
         part: &CONTRACT.parts()[0],
-        check: &CONTRACT.checks()[0],
+        check: None,
         late: Late::PENDING,
     };
     fill(&scope.pieces(&Template::parse(template)?)?, place)

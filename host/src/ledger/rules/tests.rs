@@ -13,7 +13,7 @@ use crate::{
     ledger::{Tables, append, check_step, next_link, sqlite::Store},
     record::{
         CheckName, ContractId, Digest, Fingerprint, Identity, ItemRecord, Outcome, Pins, ProbeId,
-        ResolvedCheck, ResultId, Step, StepKind, VerdictRecord,
+        ResolvedCheck, ResultId, Step, StepKind, Subjects, VerdictRecord,
     },
     system::random,
 };
@@ -119,7 +119,7 @@ impl Bench<'_> {
             protected: None,
             files: None,
             tick: id.clone(),
-            verdict: Verdict::of(&results),
+            verdict: Verdict::of(&results, &Subjects::default()),
             nonce: nonce.map(String::from),
             root: "/".into(),
             contract,
@@ -127,6 +127,7 @@ impl Bench<'_> {
             derived: [].into(),
             surveys: Vec::new(),
             tasks: Vec::new(),
+            subjects: Subjects::default(),
             link,
             checks: listed.collect(),
         })
