@@ -410,12 +410,14 @@ impl Gate {
         self.runner.access.world(contract)?.files_digest().await
     }
 
+    /// Whether our ledger has it, and so its evidence.
+    pub(crate) fn has_tick(&self, tick: &Tick) -> bool {
+        self.runner.ledger.exists() && self.find_tick(tick.id()).is_ok()
+    }
+
     /// One for each check.
     pub(crate) fn evidence(&self, tick: &Tick) -> Result<Vec<Evidence>> {
-        tick.checks()
-            .iter()
-            .map(|check| self.runner.ledger.evidence(check.evidence))
-            .collect()
+        tick.evidence_by_check(|digest| self.runner.ledger.evidence(digest))
     }
 
     pub(crate) async fn inspect(&self, probe: ProbeRef) -> Result<trial::Inspection> {

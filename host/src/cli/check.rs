@@ -96,7 +96,7 @@ impl Format {
             Self::Json => output::json(&report::json::tick(tick, evidence)),
             Self::Junit => output::print(report::junit::tick(tick)),
             Self::Tap => output::print(report::tap::tick(tick)),
-            Self::Markdown => output::print(report::markdown::tick(tick)),
+            Self::Markdown => output::print(report::markdown::tick(tick, evidence)),
         }
     }
 }
@@ -140,7 +140,7 @@ impl Check {
             .await
             .map_err(|_| format!("none came in {}; raise --timeout", show_duration(time)))
             .system_context(server.action())??;
-        self.finish(&tick, None)
+        self.finish(&tick, None, None)
     }
 
     async fn run_here(&self) -> Result<Exit> {
@@ -164,7 +164,7 @@ impl Check {
             Ok(self.tick(builder, &cancel).await?)
         })
         .await?;
-        let exit = self.finish(&tick, bundle)?;
+        let exit = self.finish(&tick, bundle, Some(&gate))?;
         gate.skip_teardown();
         Ok(if cancel.0.is_cancelled() && exit != Exit::Done {
             Exit::Interrupted
@@ -197,14 +197,19 @@ impl Check {
     }
 
     /// The files come first: "done" is not shown to a pipeline that has no receipt for it.
-    fn finish(&self, tick: &Tick, bundle: Option<String>) -> Result<Exit> {
+    /// `gate` has the evidence, unless a server ran the tick.
+    fn finish(&self, tick: &Tick, bundle: Option<String>, gate: Option<&Gate>) -> Result<Exit> {
         if let Some(path) = &self.receipt {
             write_record(path, &tick.receipt(), tick)?;
         }
         if let (Some(path), Some(bundle)) = (&self.bundle, bundle) {
             write_record(path, &bundle, tick)?;
         }
-        self.format.print(tick, &[]);
+        let evidence = match (self.format, gate) {
+            (Format::Markdown, Some(gate)) => gate.evidence(tick)?,
+            _ => Vec::new(),
+        };
+        self.format.print(tick, &evidence);
         Ok(tick.verdict().into())
     }
 }

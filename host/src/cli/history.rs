@@ -1,11 +1,11 @@
-//! `log` and `show`.
+//! `log`.
 
 use std::{path::Path, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
-use super::{Exit, args::TextOrJson, check::Format, output};
+use super::{Exit, args::TextOrJson, output};
 use crate::{Contract, Gate, TickFilter, Verdict, report, text::units::parse_duration};
 
 /// List recent ticks, refusals and give-ups, the newest first
@@ -111,48 +111,4 @@ fn sound<T>(entries: Vec<crate::Result<T>>, damage: &mut Vec<crate::Error>) -> V
     entries
         .filter_map(|entry| entry.map_err(|error| damage.push(error)).ok())
         .collect()
-}
-
-/// Show one tick, with what each probe read, asked and ran
-#[derive(Args)]
-#[command(after_help = "Example:\n  donegate show 3fa85f64")]
-pub(super) struct Show {
-    /// The tick's id, or enough of its start [default: the last tick]
-    tick: Option<String>,
-    /// How to print the tick
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// Print its receipt instead
-    #[arg(long, conflicts_with = "format")]
-    receipt: bool,
-    /// Print its verdict as a Sigstore bundle, for cosign; only if it is done
-    #[arg(long, conflicts_with_all = ["format", "receipt"])]
-    sigstore: bool,
-}
-
-impl Show {
-    pub fn run(self) -> Result<Exit> {
-        let gate = Gate::open()?;
-        let tick = match &self.tick {
-            Some(start) => gate.find_tick(start)?,
-            None => gate
-                .history(&TickFilter::new().limit(1))?
-                .pop()
-                .context("there is no tick yet; `donegate check` runs one")?,
-        };
-        if self.receipt {
-            output::print(tick.receipt());
-            return Ok(Exit::Done);
-        }
-        if self.sigstore {
-            output::line(tick.sigstore_bundle()?);
-            return Ok(Exit::Done);
-        }
-        let evidence = gate.evidence(&tick)?;
-        if let Format::Text = self.format {
-            output::line(report::terminal::provenance(&tick));
-        }
-        self.format.print(&tick, &evidence);
-        Ok(Exit::Done)
-    }
 }

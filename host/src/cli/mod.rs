@@ -13,6 +13,7 @@ mod output;
 mod probe;
 mod progress;
 mod serve;
+mod show;
 mod start;
 mod task;
 
@@ -54,7 +55,7 @@ enum Command {
     Verify(audit::Verify),
     Replay(audit::Replay),
     Log(history::Log),
-    Show(history::Show),
+    Show(show::Show),
     #[command(subcommand)]
     Ledger(audit::Ledger),
     #[command(subcommand)]

@@ -5,6 +5,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+#[cfg(feature = "cli")]
+use crate::record::Evidence;
 use crate::{
     CheckResult, Error, Origin, Result, Status, TickId, Verdict,
     error::require,
@@ -168,6 +170,25 @@ impl Tick {
     pub(crate) fn evidence(&self) -> impl Iterator<Item = Digest> {
         let surveys = self.record.surveys.iter().map(|survey| survey.evidence);
         surveys.chain(self.checks.iter().map(|check| check.evidence))
+    }
+
+    /// For each result, with that of its check's `when` and `each` before the first one's own.
+    #[cfg(feature = "cli")]
+    pub(crate) fn evidence_by_check(
+        &self,
+        find: impl Fn(Digest) -> Result<Evidence>,
+    ) -> Result<Vec<Evidence>> {
+        let mut surveys = self.record.surveys.iter().peekable();
+        let mut all = Vec::new();
+        for check in &self.checks {
+            let mut evidence = Evidence::default();
+            while let Some(survey) = surveys.next_if(|survey| survey.check == *check.check()) {
+                evidence.exchanges.extend(find(survey.evidence)?.exchanges);
+            }
+            evidence.exchanges.extend(find(check.evidence)?.exchanges);
+            all.push(evidence);
+        }
+        Ok(all)
     }
 
     /// Checks each statement's signature and its place among the others, and works

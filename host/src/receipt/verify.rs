@@ -12,7 +12,7 @@ use crate::{
     Contract, Error, PublicKey, Result,
     error::require,
     keys::Trust,
-    record::{Digest, Envelope, Signed, Subjects},
+    record::{Bundle, Digest, Envelope, Signed, Subjects},
     text::{
         one_line, summarise,
         units::{show_duration, show_size},
@@ -130,7 +130,7 @@ impl Verifier {
     pub fn open(&self, receipt: &str) -> Result<Tick> {
         let receipt = receipt.trim_start_matches('\u{FEFF}');
         require!(
-            !receipt.starts_with("{\"donegate_bundle\""),
+            !Bundle::is_one(receipt),
             "it is a bundle, not a receipt; use `donegate replay`"
         );
         require!(

@@ -62,6 +62,13 @@ impl Bundle {
         self.probes.insert(digest, Bytes(gzip::pack(component)));
     }
 
+    /// As against a receipt.
+    pub fn is_one(text: &str) -> bool {
+        text.trim_start()
+            .strip_prefix('{')
+            .is_some_and(|rest| rest.trim_start().starts_with("\"donegate_bundle\""))
+    }
+
     pub fn parse(json: &str) -> Result<Self> {
         require!(
             json.len() as u64 <= MAX_BUNDLE,

@@ -39,6 +39,9 @@ pub(crate) enum Answer {
         sha256: Digest,
         size: u64,
         summary: String,
+        /// The end of a command's output, for a reviewer.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tail: Option<String>,
     },
     Fault(Fault),
 }
@@ -50,6 +53,7 @@ pub(crate) struct Payload {
     pub summary: String,
     /// For the contract's author, and not for the probe.
     pub warning: Option<String>,
+    pub tail: Option<String>,
 }
 
 impl Payload {
@@ -58,6 +62,7 @@ impl Payload {
             bytes,
             summary: summary.into(),
             warning: None,
+            tail: None,
         }
     }
 
@@ -75,10 +80,16 @@ impl Exchange {
 impl Answer {
     pub fn of(result: &std::result::Result<Payload, Fault>) -> Self {
         match result {
-            Ok(Payload { bytes, summary, .. }) => Self::Answer {
+            Ok(Payload {
+                bytes,
+                summary,
+                tail,
+                ..
+            }) => Self::Answer {
                 sha256: Digest::of(bytes),
                 size: bytes.len() as u64,
                 summary: summary.clone(),
+                tail: tail.clone(),
             },
             Err(fault) => Self::Fault(fault.clone()),
         }
@@ -96,6 +107,14 @@ impl Answer {
         match (self, other) {
             (Self::Answer { sha256: one, .. }, Self::Answer { sha256: other, .. }) => one == other,
             _ => self == other,
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn tail(&self) -> Option<&str> {
+        match self {
+            Self::Answer { tail, .. } => tail.as_deref(),
+            Self::Fault(_) => None,
         }
     }
 

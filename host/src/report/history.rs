@@ -91,7 +91,7 @@ fn contract_strips(ticks: &[&Tick]) -> String {
     let path = paint(DIM, one_line(&newest.record.contract.path));
     let mut page = format!("{}  {path}\n", newest.contract());
     let by_name: Vec<_> = ticks.iter().map(|tick| statuses_by_name(tick)).collect();
-    let width = name_width(newest);
+    let width = name_width(&newest.checks);
     for name in newest.checks.iter().map(|check| check.name()) {
         let statuses: Vec<Option<Status>> =
             by_name.iter().map(|tick| tick.get(name).copied()).collect();

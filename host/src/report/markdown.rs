@@ -1,34 +1,108 @@
 //! Markdown, for a pull request or a job summary.
 
-use crate::Tick;
+use super::{describe_run, evidence_lines, explanation, folded};
+use crate::{CheckResult, Tick, record::Evidence, text};
 
-pub(crate) fn tick(tick: &Tick) -> String {
+/// GitHub takes a comment of 65,536 characters.
+const MAX_LENGTH: usize = 60_000;
+
+/// `evidence` has an entry for each check, or none at all.
+pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
     let mut page = format!(
-        "## {}: {}\n\n{}, in tick `{}`.\n\n",
+        "## {}: {}\n\n{}, in tick `{}`",
         escape(tick.contract()),
         tick.verdict(),
         tick.tally(),
         tick.id()
     );
+    if let Some(commit) = tick.commit() {
+        page += &format!(", at commit {}", escape(commit));
+    }
+    page += ".\n\n";
     if let Some(objection) = tick.objection() {
         page += &format!("Not done: {}.\n\n", escape(&objection));
     }
     page += "| Check | Probe | Status | Details |\n|---|---|---|---|\n";
-    for check in &tick.checks {
-        let details: Vec<String> = super::explanation(check)
-            .iter()
-            .map(|line| escape(line))
-            .collect();
-        let optional = if check.required { "" } else { " (optional)" };
-        page += &format!(
-            "| {}{optional} | {} | {} | {} |\n",
-            escape(check.name()),
-            escape(check.probe()),
-            check.outcome.label(),
-            details.join("<br>")
-        );
+    page.extend(folded(&tick.checks).map(row));
+
+    // What is wrong comes first, since there may not be room for all.
+    let mut checks = Vec::from_iter(tick.checks.iter().enumerate());
+    checks.sort_by_key(|(_, check)| check.status().is_met());
+    let mut sections = checks
+        .into_iter()
+        .filter_map(|(index, check)| section(check, evidence.get(index)))
+        .peekable();
+    if sections.peek().is_some() {
+        page += "\n### Evidence\n";
     }
-    page
+    while let Some(section) = sections.next_if(|section| page.len() + section.len() <= MAX_LENGTH) {
+        page += &section;
+    }
+    match sections.count() {
+        0 => page,
+        more => {
+            page + &format!(
+                "\n`donegate show {}` has the evidence of {}.\n",
+                tick.id().short(),
+                text::count(more, "more check")
+            )
+        }
+    }
+}
+
+fn row(checks: &[CheckResult]) -> String {
+    let [check] = checks else {
+        return format!(
+            "| {} | | {} | |\n",
+            escape(&describe_run(checks)),
+            checks[0].status()
+        );
+    };
+    let details: Vec<String> = explanation(check).iter().map(|line| escape(line)).collect();
+    let optional = if check.required { "" } else { " (optional)" };
+    format!(
+        "| {}{optional} | {} | {} | {} |\n",
+        escape(check.name()),
+        escape(check.probe()),
+        check.outcome.label(),
+        details.join("<br>")
+    )
+}
+
+/// What held, and what was asked. All of it stands in `<pre>` or `<code>`, where nothing is a link
+/// or a mention.
+fn section(check: &CheckResult, evidence: Option<&Evidence>) -> Option<String> {
+    const FINDINGS_SHOWN: usize = 20;
+    let held = check
+        .findings()
+        .iter()
+        .filter(|finding| finding.passed)
+        .take(FINDINGS_SHOWN);
+    let held = held.map(|finding| {
+        text::one_line(&text::clean(
+            &format!("{}: {}", finding.title(), finding.observed),
+            300,
+        ))
+    });
+    let asked = evidence
+        .map(|evidence| evidence_lines(&evidence.exchanges))
+        .unwrap_or_default();
+    let lines: Vec<String> = held.chain(asked).map(|line| in_html(&line)).collect();
+    (!lines.is_empty()).then(|| {
+        format!(
+            "\n<details><summary><code>{}</code>: {}</summary>\n<pre>\n{}\n</pre>\n</details>\n",
+            in_html(check.name()),
+            check.outcome.label(),
+            lines.join("\n")
+        )
+    })
+}
+
+/// No line is blank, so the block of HTML goes on, and no Markdown in it is read.
+fn in_html(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
 }
 
 /// Renderers also make links of bare URLs, and mentions of `@name`. A zero-width

@@ -4,9 +4,10 @@ use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
 
+use super::{describe_run, evidence_lines, folded};
 use crate::{
     CheckResult, Event, Finding, Origin, Replay, Standing, Status, StatusReport, Tick, Verdict,
-    record::{Evidence, Exchange, Outcome},
+    record::{Evidence, Outcome},
     text::{self, summarise, units::show_duration},
 };
 
@@ -15,8 +16,6 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const WARN: Style = AnsiColor::Yellow.on_default().bold();
 pub(super) const DIM: Style = Style::new().dimmed();
 
-/// `show` lists this many requests for a check, and its JSON has them all.
-const EXCHANGES_SHOWN: usize = 50;
 const INDENT: &str = "         ";
 
 pub(crate) fn paint(style: Style, text: impl Display) -> String {
@@ -45,23 +44,36 @@ pub(super) fn status_column(status: Status) -> String {
     paint(status_style(status), format_args!("{status:7}"))
 }
 
-/// The length of the longest name among a tick's checks.
-pub(super) fn name_width(tick: &Tick) -> usize {
-    tick.checks
-        .iter()
-        .map(|check| check.name().chars().count())
+/// The length of the longest name, unless that would push the others' notes off the screen.
+pub(super) fn name_width<'a>(checks: impl IntoIterator<Item = &'a CheckResult>) -> usize {
+    let lengths = checks.into_iter().map(|check| check.name().chars().count());
+    lengths
+        .filter(|&length| length <= 60)
         .max()
         .unwrap_or_default()
 }
 
-/// With `evidence`, one for each check, it shows passing findings and requests too.
+/// With `evidence`, one for each check, it folds nothing, and shows passing findings and requests too.
 pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
-    let width = name_width(tick);
+    let rows: Vec<&[CheckResult]> = if evidence.is_empty() {
+        folded(&tick.checks).collect()
+    } else {
+        tick.checks.chunks(1).collect()
+    };
+    let width = name_width(rows.iter().filter(|row| row.len() == 1).map(|row| &row[0]));
     let mut page = String::new();
-    for (index, check) in tick.checks.iter().enumerate() {
+    for (index, row) in rows.into_iter().enumerate() {
+        let [check] = row else {
+            page += &format!(
+                "{}  {}\n",
+                status_column(row[0].status()),
+                describe_run(row)
+            );
+            continue;
+        };
         page += &heading(check, width);
         if let Some(description) = check.description()
-            && check.status() != Status::Pass
+            && !check.status().is_met()
         {
             page += &format!("{INDENT}{description}\n");
         }
@@ -112,7 +124,9 @@ pub(crate) fn details(outcome: &Outcome, evidence: Option<&Evidence>) -> String 
         .filter(|finding| !finding.passed || evidence.is_some());
     page.extend(shown.map(finding));
     if let Some(evidence) = evidence {
-        page += &exchanges(&evidence.exchanges);
+        for line in evidence_lines(&evidence.exchanges) {
+            page += &format!("{INDENT}{}\n", paint(DIM, line));
+        }
     }
     page
 }
@@ -127,23 +141,6 @@ fn finding(finding: &Finding) -> String {
         indented(&finding.expected, 12),
         paint(AnsiColor::Red.on_default(), indented(&finding.observed, 12))
     )
-}
-
-fn exchanges(exchanges: &[Exchange]) -> String {
-    let mut page = String::new();
-    for Exchange { request, answer } in exchanges.iter().take(EXCHANGES_SHOWN) {
-        let line = format!(
-            "{} → {}",
-            text::clean(&request.to_string(), 300),
-            answer.summary()
-        );
-        page += &format!("{INDENT}{}\n", paint(DIM, text::one_line(&line)));
-    }
-    if exchanges.len() > EXCHANGES_SHOWN {
-        let more = exchanges.len() - EXCHANGES_SHOWN;
-        page += &format!("{INDENT}and {more} more requests, which --format json lists\n");
-    }
-    page
 }
 
 /// No line of a probe's text starts at the margin, where it could pose as ours.
@@ -244,7 +241,12 @@ pub(crate) fn summary(tick: &Tick) -> String {
 
 pub(crate) fn replay(replay: &Replay) -> String {
     let mut page = String::new();
-    for check in replay.tick().checks() {
+    for row in folded(replay.tick().checks()) {
+        let [check] = row else {
+            let (status, note) = (status_column(row[0].status()), paint(DIM, "all confirmed"));
+            page += &format!("{status}  {}  {note}\n", describe_run(row));
+            continue;
+        };
         let note = if check.status() == Status::Skipped {
             "confirmed".into()
         } else if replay.is_confirmed(check.name()) {

@@ -57,7 +57,9 @@ impl Draft {
         format!("{}-{}", owner.trim_matches('-'), self.step)
     }
 
-    fn table(&self, all: &[Self], is_in_git: bool) -> String {
+    /// `when` is the line that skips a check, which takes a git repository.
+    fn table(&self, all: &[Self], when: Option<&str>) -> String {
+        let is_in_git = when.is_some();
         let description = match self.step {
             Step::Build => "The project builds",
             Step::Lint => "The linter finds nothing",
@@ -84,6 +86,10 @@ impl Draft {
         if self.step != Step::Build && !builds.is_empty() {
             table += &format!("needs = {}\n", Value::from(builds));
         }
+        // A site is built from its docs.
+        if self.owner != "site" {
+            table += when.unwrap_or_default();
+        }
         if self.step == Step::Tests && !(is_in_git && self.runner.is_some()) {
             table += &self.weaker_guard();
         }
@@ -107,9 +113,9 @@ impl Draft {
     }
 }
 
-pub(super) fn tables(drafts: &[Draft], is_in_git: bool) -> String {
+pub(super) fn tables(drafts: &[Draft], when: Option<&str>) -> String {
     drafts
         .iter()
-        .map(|draft| draft.table(drafts, is_in_git))
+        .map(|draft| draft.table(drafts, when))
         .collect()
 }

@@ -30,6 +30,16 @@ path = "README.md"
 format = "text"
 "#;
 
+const NO_CONFLICTS: &str = r#"
+# One check must run even if only the docs have changed.
+[check.merged]
+description = "No conflict marker is left"
+probe = "text-search"
+path = "."
+pattern = '^<{7} '
+matches = 0
+"#;
+
 /// A static site's settings, and a command that builds it.
 const SITES: [(&str, &[&str]); 6] = [
     ("hugo.toml", &["hugo", "--renderToMemory", "--noBuildLock"]),
@@ -50,12 +60,26 @@ pub(crate) fn contract(folder: &Path) -> Result<String> {
         site(&project),
     ];
     let drafts: Vec<Draft> = found.into_iter().flatten().collect();
-    let checks =
-        draft::tables(&drafts, project.is_in_git()) + &pushed(&project).unwrap_or_default();
+    let when = project.depth_in_git().map(when);
+    let mut checks = draft::tables(&drafts, when.as_deref());
+    // A tick in which every check is skipped is never done.
+    match pushed(&project) {
+        Some(pushed) => checks += &pushed,
+        None if checks.contains("\nwhen = ") => checks += NO_CONFLICTS,
+        None => {}
+    }
     Ok(format!(
         "{HEADER}{}",
         if checks.is_empty() { FALLBACK } else { &checks }
     ))
+}
+
+/// A check runs unless only the docs have changed. Code outside the folder may be what it builds on.
+fn when(depth: usize) -> String {
+    let all = "../".repeat(depth) + "**";
+    format!(
+        "when = {{ changed = [\"{all}\", \"!*.{{md,rst}}\", \"!docs/**/*.{{md,rst}}\"], or_unchanged = true }}\n"
+    )
 }
 
 /// What to do before the first check, once the contract is written.

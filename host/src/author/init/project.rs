@@ -31,8 +31,15 @@ impl<'a> Project<'a> {
         file::read_text(&self.folder.join(path)).unwrap_or_default()
     }
 
-    pub fn is_in_git(&self) -> bool {
-        std::path::absolute(self.folder).is_ok_and(|folder| WorkTree::find(&folder).is_some())
+    /// How far below the top of a git work tree it lies.
+    pub fn depth_in_git(&self) -> Option<usize> {
+        let folder = self
+            .folder
+            .canonicalize()
+            .or_else(|_| std::path::absolute(self.folder))
+            .ok()?;
+        let below = folder.strip_prefix(WorkTree::find(&folder)?.top).ok()?;
+        Some(below.components().count())
     }
 
     /// In order, less what is hidden, ignored or installed.

@@ -46,7 +46,19 @@ pub(super) async fn run(
             execute(world, command, &folder).await?
         }
     };
-    Ok(Payload::json(&output, output.exit.to_string()))
+    Ok(Payload {
+        tail: tail(&output.merged),
+        ..Payload::json(&output, output.exit.to_string())
+    })
+}
+
+/// The ledger keeps this of every command, so it is short.
+fn tail(output: &[u8]) -> Option<String> {
+    const BYTES: usize = 2000;
+    const LINES: usize = 20;
+    let end = String::from_utf8_lossy(&output[output.len().saturating_sub(BYTES)..]);
+    let lines: Vec<&str> = end.trim_end().lines().collect();
+    (!lines.is_empty()).then(|| lines[lines.len().saturating_sub(LINES)..].join("\n"))
 }
 
 pub(super) async fn execute(
