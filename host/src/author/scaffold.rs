@@ -27,6 +27,7 @@ macro_rules! sdk_sources {
 const WIT: &str = include_str!("../../wit/probe.wit");
 const SDK_SOURCES: &[File] = sdk_sources![
     "bindings",
+    "capture",
     "expect",
     "files",
     "finding",
