@@ -14,7 +14,7 @@ pub(crate) mod terminal;
 use crate::{CheckResult, record::Exchange, text};
 
 /// A run of this many passes, or of as many skips, is shown as one line.
-const FOLD_FROM: usize = 10;
+const FOLD_FROM: usize = 20;
 /// A report lists this many requests for a check, and its JSON has them all.
 const EXCHANGES_SHOWN: usize = 50;
 

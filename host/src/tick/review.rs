@@ -11,7 +11,7 @@ use crate::{
         Recording,
         freshness::{Changes, Reviews, When},
     },
-    record::{Grants, Limits, Outcome, ResolvedCheck},
+    record::{Grants, Limits, Outcome, ResolvedCheck, SurveyKey},
     text::summarise,
 };
 
@@ -63,8 +63,15 @@ impl Running {
 
     /// Neither a pass nor a skip stands if other checks would run now.
     async fn review_surveys(&self, reviews: &mut Reviews, check: &PlannedCheck, group: &mut Group) {
+        let is_skipped = group
+            .outcomes()
+            .any(|outcome| outcome.status == Status::Skipped);
         let mut overruled = None;
         for survey in &mut group.surveys {
+            // It does no harm to have run a check that would be skipped now.
+            if survey.key == SurveyKey::When && !is_skipped {
+                continue;
+            }
             let looking = self.look_again(
                 reviews,
                 &check.resolved,
