@@ -34,6 +34,7 @@ pub(crate) struct Envelope {
 
 #[derive(Serialize, Deserialize)]
 struct Signature {
+    #[serde(skip_serializing_if = "Option::is_none")]
     keyid: Option<String>,
     sig: String,
 }
@@ -85,7 +86,8 @@ impl Signed {
     }
 
     pub fn envelope(&self) -> String {
-        text::json(&self.enveloped())
+        let keyid = self.key.map(String::from).unwrap_or_default();
+        text::json(&self.enveloped(Some(keyid)))
     }
 
     /// A Sigstore bundle, version 0.3, for a key that its reader has, and with no log entry.
@@ -94,13 +96,14 @@ impl Signed {
         text::json(&json!({
             "mediaType": "application/vnd.dev.sigstore.bundle.v0.3+json",
             "verificationMaterial": { "publicKey": { "hint": hint } },
-            "dsseEnvelope": self.enveloped(),
+            // Cosign passes over a signature whose key id is not in its own form.
+            "dsseEnvelope": self.enveloped(None),
         }))
     }
 
-    fn enveloped(&self) -> Envelope {
+    fn enveloped(&self, keyid: Option<String>) -> Envelope {
         let signature = Signature {
-            keyid: Some(self.key.map(String::from).unwrap_or_default()),
+            keyid,
             sig: base64::encode(&self.signature),
         };
         Envelope {
