@@ -1,5 +1,6 @@
 //! A project folder with a state folder of its own, and the binary to run in it.
 
+pub mod database;
 pub mod git;
 pub mod heap;
 pub mod receipt;

@@ -2,7 +2,7 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use ed25519_dalek::{Signer, SigningKey, pkcs8::DecodePrivateKey};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Project, sha256};
 
@@ -26,21 +26,37 @@ pub fn signed_bytes(payload: &[u8]) -> Vec<u8> {
 impl Project {
     /// Edits the first result, and signs it and a verdict that fits it with the true key.
     pub fn forge(&self, envelopes: &[String], verdict: &str, edit: impl FnOnce(&mut Value)) -> Vec<String> {
+        self.forge_all(envelopes, |results, last| {
+            edit(&mut results[0]);
+            last["verdict"] = verdict.into();
+        })
+    }
+
+    /// The same, for an edit to the predicates of all the results and of the verdict.
+    pub fn forge_all(&self, envelopes: &[String], edit: impl FnOnce(&mut Vec<Value>, &mut Value)) -> Vec<String> {
         let key =
             SigningKey::from_pkcs8_pem(&std::fs::read_to_string(self.home.join("keys/default.pem")).unwrap()).unwrap();
-        let sign = |envelope: &mut String, statement: &Value| {
-            let (mut forged, payload) = (serde_json::from_str::<Value>(envelope).unwrap(), statement.to_string());
-            forged["signatures"][0]["sig"] = encode(key.sign(&signed_bytes(payload.as_bytes())).to_bytes());
-            forged["payload"] = encode(payload);
-            *envelope = forged.to_string();
+        let sign = |model: &str, predicate: &Value| {
+            let (mut envelope, mut statement) = (serde_json::from_str::<Value>(model).unwrap(), statement(model));
+            statement["predicate"] = predicate.clone();
+            let payload = statement.to_string();
+            envelope["signatures"][0]["sig"] = encode(key.sign(&signed_bytes(payload.as_bytes())).to_bytes());
+            envelope["payload"] = encode(&payload);
+            (envelope.to_string(), sha256(payload))
         };
-        let mut envelopes = envelopes.to_vec();
-        let (mut result, mut last) = (statement(&envelopes[0]), statement(envelopes.last().unwrap()));
-        edit(&mut result["predicate"]);
-        last["predicate"]["checks"][0]["result"] = sha256(result.to_string()).into();
-        last["predicate"]["verdict"] = verdict.into();
-        sign(&mut envelopes[0], &result);
-        sign(envelopes.last_mut().unwrap(), &last);
-        envelopes
+        let mut results: Vec<Value> =
+            envelopes.iter().map(|envelope| statement(envelope)["predicate"].take()).collect();
+        let mut verdict = results.pop().unwrap();
+        edit(&mut results, &mut verdict);
+
+        let (mut forged, mut listed) = (Vec::new(), Vec::new());
+        for result in &results {
+            let (envelope, digest) = sign(&envelopes[0], result);
+            listed.push(json!({ "name": result["name"], "required": result["required"], "result": digest }));
+            forged.push(envelope);
+        }
+        verdict["checks"] = listed.into();
+        forged.push(sign(envelopes.last().unwrap(), &verdict).0);
+        forged
     }
 }

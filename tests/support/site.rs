@@ -52,12 +52,8 @@ impl Site {
 
     /// Gives the PEM of the private CA too.
     pub fn tls(answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> (Self, String) {
-        let mut ca = rcgen::CertificateParams::default();
-        ca.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-        let ca = rcgen::CertifiedIssuer::self_signed(ca, rcgen::KeyPair::generate().unwrap()).unwrap();
-        let key = rcgen::KeyPair::generate().unwrap();
-        let certificate = rcgen::CertificateParams::new(["127.0.0.1".into()]).unwrap().signed_by(&key, &ca).unwrap();
-        (Self::with_tls(server_config(&certificate, &key), answer), ca.pem())
+        let (ca, certificate, key) = certified("127.0.0.1");
+        (Self::with_tls(server_config(&certificate, &key), answer), ca)
     }
 
     pub fn with_tls(config: ServerConfig, answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> Self {
@@ -90,6 +86,16 @@ impl Site {
     pub fn seen(&self) -> Vec<Request> {
         self.seen.lock().unwrap().clone()
     }
+}
+
+/// The PEM of a new private CA, and its certificate for a host, with that one's key.
+pub fn certified(host: &str) -> (String, rcgen::Certificate, rcgen::KeyPair) {
+    let mut ca = rcgen::CertificateParams::default();
+    ca.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let ca = rcgen::CertifiedIssuer::self_signed(ca, rcgen::KeyPair::generate().unwrap()).unwrap();
+    let key = rcgen::KeyPair::generate().unwrap();
+    let certificate = rcgen::CertificateParams::new([host.into()]).unwrap().signed_by(&key, &ca).unwrap();
+    (ca.pem(), certificate, key)
 }
 
 pub fn server_config(certificate: &rcgen::Certificate, key: &rcgen::KeyPair) -> ServerConfig {
