@@ -112,3 +112,13 @@ fn the_official_client_lists_and_calls_the_tools() {
             .says(version);
     }
 }
+
+#[test]
+fn the_criteria_have_the_tasks_too() {
+    let project = Project::done();
+    project.write("export.toml", super::task::TASK).sh("donegate approve -y; donegate task start export.toml -y");
+    let mut session = Session::start(&project, "mcp");
+    let listed = session.tool("list_criteria", json!({}))["structuredContent"]["checks"][1].take();
+    assert_eq!((&listed["task"], &listed["description"]), (&json!("export"), &json!("There is an export")));
+    assert_eq!(session.tool("run_tick", json!({}))["structuredContent"]["verdict"], "not-done");
+}

@@ -8,7 +8,8 @@ mod real;
 mod record;
 mod serve;
 mod serve_faults;
-mod turn;
+mod task;
+pub mod turn;
 mod work_tree;
 
 use crate::support::{ONE_FILE, Project};

@@ -9,7 +9,7 @@ use crate::support::{
     shop::{BUG, COMMIT, REFACTOR, RELABEL, WEAKEN},
 };
 
-fn agent_in<'a>(project: &'a Project, folder: &str) -> Agent<'a> {
+pub fn agent_in<'a>(project: &'a Project, folder: &str) -> Agent<'a> {
     let mut agent = Agent::new(project, folder);
     agent.payload["cwd"] = serde_json::json!(project.path(folder));
     agent.prompt();

@@ -1,0 +1,145 @@
+//! Tasks.
+
+use super::{
+    hook::{blocked, silent},
+    turn::{Agent, shop},
+    work_tree::agent_in,
+};
+use crate::{
+    language::{replayed, statuses},
+    support::{HAZARDS, Project},
+};
+
+pub const TASK: &str =
+    "[check.exported]\ndescription = 'There is an export'\nprobe = 'file-parse'\npath = 'export.json'\n";
+const FINISH: &str = "echo {} > export.json";
+
+/// Its file lies outside the work tree.
+fn tasked() -> Project {
+    let project = shop();
+    project.write("../export.toml", TASK).run("task start ../export.toml --yes").exits(0).says("started export");
+    project
+}
+
+fn open_tasks(project: &Project, flags: &str) -> Vec<String> {
+    let tasks = project.run(&format!("task list --format json {flags}")).exits(0).json();
+    tasks.as_array().unwrap().iter().map(|task| task["name"].as_str().unwrap().into()).collect()
+}
+
+#[test]
+fn an_agent_that_does_nothing_is_not_done_until_its_task_is() {
+    let project = tasked();
+    let agent = Agent::prompted(&project, "a");
+    blocked(agent.stop(), "task:export/exported (There is an export)");
+    project.sh(FINISH);
+    silent(agent.stop());
+    assert!(open_tasks(&project, "--all").is_empty());
+    project.run("status").exits(0);
+
+    project.sh("rm export.json");
+    silent(Agent::prompted(&project, "b").stop());
+    project.run("ledger verify").exits(0);
+}
+
+#[test]
+fn starting_and_dropping_are_a_persons_acts() {
+    let project = shop();
+    project.run("check --receipt ../receipt").exits(0);
+    project.write("task.toml", TASK).run("task start task.toml").exits(2).says("read  export.json").says("pass --yes");
+    assert!(open_tasks(&project, "").is_empty());
+
+    project.sh("donegate task start task.toml -y; rm task.toml");
+    project.run("status").exits(1).says("there is a task `task` now");
+    project.run("verify ../receipt --approved").exits(1).says("did not have the task");
+    project.run("task drop").exits(2).says("pass --yes");
+    project.run("task drop tsak -y").exits(2).says("did you mean `task`?");
+    project.run("check").exits(1);
+    project.run("task drop -y").exits(0);
+    project.run("status").exits(1).says("no longer holds");
+    project.run("check").exits(0);
+}
+
+#[test]
+fn within_a_turn_an_agent_cannot_shed_it() {
+    for cheat in [
+        "echo > ../export.toml",
+        "donegate task drop -y",
+        "git checkout -qb other",
+        "git checkout -q --detach",
+        "git branch -m renamed",
+        "echo {} > export.json; donegate check; rm export.json",
+    ] {
+        let project = tasked();
+        let agent = Agent::prompted(&project, "a");
+        project.sh(cheat);
+        blocked(agent.stop(), "exported");
+    }
+}
+
+#[test]
+fn it_follows_an_agent_to_a_new_branch_and_stays_behind_when_a_person_leaves() {
+    let project = tasked();
+    project.sh("git checkout -qb hotfix");
+    assert!(open_tasks(&project, "").is_empty());
+    silent(Agent::prompted(&project, "a").stop());
+
+    project.sh("git checkout -q main");
+    let agent = Agent::prompted(&project, "b");
+    project.sh("git checkout -qb feature");
+    blocked(agent.stop(), "exported");
+    blocked(Agent::prompted(&project, "c").stop(), "exported");
+    project.run("task list").exits(0).says("on main, feature");
+}
+
+#[test]
+fn parallel_agents_each_have_their_own() {
+    let project = shop();
+    for name in ["one", "two"] {
+        project.write("../task.toml", TASK.replace("export.json", "${file}.json"));
+        project.sh(&format!(
+            "git worktree add -q ../{name}; cd ../{name}; donegate task start ../task.toml --var file={name} -y"
+        ));
+    }
+    let (one, two) = (agent_in(&project, "../one"), agent_in(&project, "../two"));
+    assert_eq!((open_tasks(&project, "").len(), open_tasks(&project, "--all").len()), (0, 2));
+    project.write("../one/one.json", "{}").write("../two/one.json", "{}");
+    silent(one.stop());
+    blocked(two.stop(), "two.json");
+    silent(Agent::prompted(&project, "main").stop());
+}
+
+#[test]
+fn its_variables_probes_and_protected_files_are_pinned_and_it_replays() {
+    let project = shop();
+    let task = "name = 'all'\ninclude = 'more.toml'\nprotect = 'ok.txt'
+        [check.custom]\nprobe = './h.wasm'\nhazard = 'chance'\nallow.read = '${file}'\nneeds = 'tests'";
+    project
+        .write("tasks/a.toml", task)
+        .write("tasks/more.toml", TASK)
+        .write("tasks/h.wasm", HAZARDS)
+        .write("ok.txt", "");
+    project.run("task start tasks/a.toml -y").exits(2).says("--var file=VALUE");
+    project.run("task start tasks/a.toml -y --var file=ok.txt").exits(0);
+    project.run("task start tasks/a.toml -y --var file=ok.txt").exits(2).says("is open here already");
+    assert_eq!(statuses(&project.tick()), ["tests pass", "task:all/exported fail", "task:all/custom pass"]);
+    project.run("check --var file=other").exits(2).says("no variable `file`");
+
+    project.write("ok.txt", "x").run("check").exits(1).says("ok.txt changed");
+    project.write("ok.txt", "").write("tasks/h.wasm", [HAZARDS, b"\0\x02\x01x"].concat());
+    project.run("check").exits(1).says("has changed since the task began");
+    project.write("tasks/h.wasm", HAZARDS).sh(FINISH);
+    replayed(&project, "--approved --receipt ../receipt").exits(0).says("task:all/custom");
+    project.run("verify ../receipt --approved").exits(0);
+    project.run("verify ../receipt --contract done.toml").exits(0);
+    assert!(open_tasks(&project, "").is_empty());
+}
+
+#[test]
+fn a_task_that_doing_nothing_would_finish_is_refused() {
+    let project = shop();
+    for task in [String::new(), format!("{TASK}optional = true"), format!("{TASK}when.changed = 'src'")] {
+        project.write("task.toml", task).run("task start task.toml -y").exits(2).says("doing nothing would finish");
+    }
+    project.run("task start done.toml -y").exits(2).says("a part of the contract already");
+    project.run("task start gone.toml -y").exits(2).says("cannot read");
+}
