@@ -19,7 +19,7 @@ fn a_mistake_is_refused_with_its_line_and_its_fix() {
         (a("optional = 'yes'"), ":4", "true or false"),
         (a("min_bytes = '1'"), ":4", "`min_bytes` takes a whole number"),
         (a("format = 'jsno'"), ":4", "did you mean `json`?"),
-        (a("tags = []"), ":4", "reserved"),
+        (a("tags = 3"), ":4", "expected a string"),
         (a("needs = ['b']"), ":4", "no check `b`"),
         (a("needs = ['a']"), ":4", "cycle: a → a"),
         (a("retry = 3"), ":4", "such as retry = {"),

@@ -148,7 +148,7 @@ fn an_anchor_shows_a_tail_that_was_cut_off() {
 #[test]
 fn a_newer_or_foreign_ledger_is_refused_untouched() {
     let project = three_ticks();
-    project.write("a.json", "{}").ledger().execute_batch("PRAGMA user_version = 3").unwrap();
+    project.write("a.json", "{}").ledger().execute_batch("PRAGMA user_version = 1000").unwrap();
     let before = std::fs::read(project.home.join("ledger.db")).unwrap();
     project.run("check").exits(3).says("upgrade donegate");
     project.run("ledger verify").exits(1).says("upgrade donegate");
