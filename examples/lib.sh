@@ -4,7 +4,8 @@
 set -eu
 example=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+cleanup=:
+trap 'eval "$cleanup"; rm -rf "$scratch"' EXIT
 export DONEGATE_HOME="${DONEGATE_EXAMPLE_HOME:-$scratch/state}"
 export GIT_CONFIG_GLOBAL=/dev/null GIT_AUTHOR_NAME=example GIT_COMMITTER_NAME=example EMAIL=example@example.invalid
 cp -R "$example/project" "$scratch/project"
@@ -37,4 +38,19 @@ start_repository() {
     git add .
     git commit --quiet --message=Start
     git push --quiet origin main
+}
+
+at_exit() {
+    cleanup="$1; $cleanup"
+}
+
+# Serves the folder $scratch/site on loopback, at $site. Needs python3.
+start_site() {
+    mkdir "$scratch/site"
+    python3 -u -m http.server 0 --bind 127.0.0.1 --directory "$scratch/site" > "$scratch/site.log" 2>&1 &
+    server=$!
+    at_exit "kill $server"
+    until grep -qs port "$scratch/site.log"; do kill -0 "$server" || exit 1; sleep 0.1; done
+    # shellcheck disable=SC2034 # It is for the caller.
+    site=http://127.0.0.1:$(sed -n 's/.* port \([0-9]*\) .*/\1/p' "$scratch/site.log")
 }

@@ -26,6 +26,18 @@ fn skill_contract() {
 }
 
 #[test]
+fn monorepo() {
+    script("monorepo").says("expected 6, got 5").says("11 skipped").says("no tasks").says("replayed: monorepo is done");
+}
+
+#[test]
+#[ignore = "needs python3 and PostgreSQL"]
+fn deploy() {
+    script("deploy").says("no failure for good").says("\"starting\"").says("replayed: deploy is done");
+    assert!(include_str!("../examples/deploy/project/done.toml").lines().count() < 50);
+}
+
+#[test]
 #[ignore = "needs sqlite3"]
 fn self_check() {
     script("self-check").says("stale");

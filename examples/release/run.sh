@@ -3,13 +3,8 @@
 # shellcheck source=examples/lib.sh
 . "$(dirname "$0")/../lib.sh"
 start_repository
-mkdir "$scratch/site"
+start_site
 cp package.json "$scratch/site/version.json"
-python3 -u -m http.server 0 --bind 127.0.0.1 --directory "$scratch/site" > "$scratch/site.log" 2>&1 &
-server=$!
-trap 'kill "$server"; rm -rf "$scratch"' EXIT
-until grep -q port "$scratch/site.log"; do kill -0 "$server" && sleep 0.1; done
-site=http://127.0.0.1:$(sed -n 's/.* port \([0-9]*\) .*/\1/p' "$scratch/site.log")
 
 say "The mistake: the branch is pushed but the tag is not, and the site has the old version"
 edit 's/1.9.0/2.0.0/' package.json

@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+price() { echo $(($1 * $2)); }
