@@ -68,6 +68,7 @@ pub fn many_checks(bench: &Bench) -> Result<Vec<Row>> {
             format!("probe = 'file-parse'\npath = '{index}.json'")
         })?;
     }
+    bench.write("each.toml", "[check.c]\nprobe = 'file-parse'\neach.glob = '*.json'\npath = '${item}'")?;
     let (thousand, ten_thousand) = ("donegate check 1000.toml", "donegate check 10000.toml");
     let jq = || (0..10).map(|_| time(&mut bench.command("jq empty 0.json"))).sum();
     Ok(vec![
@@ -82,6 +83,12 @@ pub fn many_checks(bench: &Bench) -> Result<Vec<Row>> {
             "1,000 checks",
             commands(5, bench.command(ten_thousand), bench.command(thousand))?,
             11.0,
+        ),
+        Row::time(
+            "An `each` of 10,000",
+            "10,000 checks",
+            commands(9, bench.command("donegate check each.toml"), bench.command(ten_thousand))?,
+            1.0,
         ),
         Row::memory(
             "10,000 checks, memory",
