@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, path::PathBuf};
 use serde_json::json;
 
 use crate::support::{
-    Project, checkout,
+    ONE_FILE, Project, checkout,
     site::{Site, reply},
 };
 
@@ -44,6 +44,9 @@ fn every_contract_in_the_docs_comes_to_done() {
         .write("blog/fix.sh", "");
     project.write("blog/test.sh", "test -f fix.sh && echo 1 passed || { echo expected 6, got 3; exit 1; }");
 
+    project.write("blog/packages/a/done.toml", ONE_FILE).write("blog/packages/a/a.json", "{}");
+    project.write("blog/shared/checks.toml", ONE_FILE);
+
     let contracts = contracts();
     assert!(contracts.len() > 12);
     for contract in contracts {
@@ -58,7 +61,8 @@ fn every_contract_in_the_docs_comes_to_done() {
         let vars = [("slug", "hello"), ("site", &site.url), ("version", "2.0"), ("turn.log", "log")];
         let used = vars.iter().filter(|(name, _)| contract.contains(&format!("${{{name}}}")));
         let flags: String = used.map(|(name, value)| format!(" --var {name}={value}")).collect();
-        let run = project.write("blog/done.toml", &contract).run(&format!("check blog{flags}"));
+        let folder = if contract.starts_with("include") { "blog/packages/a" } else { "blog" };
+        let run = project.write(&format!("{folder}/done.toml"), &contract).run(&format!("check {folder}{flags}"));
         assert_eq!(run.code, Some(0), "{contract}\n{}{}", run.stdout, run.stderr);
     }
 }
@@ -144,10 +148,14 @@ fn each_probes_option_table_is_its_schema() {
 fn the_tables_of_a_contracts_keys_are_its_schema() {
     let schema = Project::new().run("schema").exits(0).json();
     let check = &schema["properties"]["check"]["additionalProperties"];
-    let page = fs::read_to_string(checkout().join("docs/contracts.md")).unwrap();
+    let page = ["docs/contracts.md", "docs/selecting.md"]
+        .map(|page| fs::read_to_string(checkout().join(page)).unwrap())
+        .concat();
     for (heading, table) in [
         ("At the top", &schema),
         ("In a check", check),
+        ("In `each`", &check["properties"]["each"]),
+        ("In `when`", &check["properties"]["when"]),
         ("In `retry`", &check["properties"]["retry"]),
         ("In `limits`", &check["properties"]["limits"]),
     ] {

@@ -1,7 +1,7 @@
 //! The keys that the host reads in a contract. Any other key of a check is its probe's option.
 //!
 //! These enums are the one list. The reader takes keys by them, `donegate schema`
-//! describes each with its doc comment, and a test compares `docs/contracts.md` with that.
+//! describes each with its doc comment, and a test compares the manual with that.
 
 use strum::{Display, EnumMessage, VariantArray, VariantNames};
 
