@@ -50,9 +50,11 @@ pub fn check(options: &Options, table: &str, column: &str) -> Result<Vec<Finding
 
 /// For each group of rows: the value or its length, the declared length, their number, and a key.
 fn statement(options: &Options, dialect: Dialect, table: &str, column: &str, key: Option<&str>) -> String {
-    let (table, column) = (dialect.quote_table(table), dialect.quote(column));
+    let column = dialect.quote_column(table, column);
     let key = key.map(|key| dialect.quote(key));
-    let declared = options.length_column.as_ref().map_or_else(|| "NULL".into(), |name| dialect.quote(name));
+    let declared =
+        options.length_column.as_ref().map_or_else(|| "NULL".into(), |name| dialect.quote_column(table, name));
+    let table = dialect.quote_table(table);
     let rows = format!("FROM {table} WHERE ({}\n)", options.r#where.as_deref().unwrap_or("1 = 1"));
     let value = match (&options.same_as, dialect) {
         (None, _) => dialect.measure(options.unit, &column),

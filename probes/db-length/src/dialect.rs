@@ -42,6 +42,14 @@ impl Dialect {
         }
     }
 
+    /// To PostgreSQL, a bare name that is the table's and no column's means the whole row.
+    pub fn quote_column(self, table: &str, column: &str) -> String {
+        match self {
+            Self::Postgres => format!("{}.{}", self.quote_table(table), self.quote(column)),
+            Self::Sqlite | Self::MySql => self.quote(column),
+        }
+    }
+
     /// The column by which a finding can name a bad row.
     pub fn primary_key(self, database: &str, table: &str) -> Result<Option<String>> {
         match self {

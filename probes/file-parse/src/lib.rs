@@ -68,7 +68,7 @@ struct Options {
     columns: Many<String>,
     /// How many CSV or JSON Lines records there must be. Default: 1, or 0 with `min_bytes = 0`.
     min_rows: Option<usize>,
-    /// Values for later checks: a JSONPath for each name.
+    /// Values for later checks: a JSONPath for each name. `path` must then match one file.
     #[serde(default)]
     capture: Capture,
 }

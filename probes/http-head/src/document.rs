@@ -6,6 +6,7 @@ use serde_json::Value;
 pub struct Document {
     pub value: Value,
     pub typing: Typing,
+    pub is_xml: bool,
 }
 
 impl Document {
@@ -18,7 +19,7 @@ impl Document {
 
 fn json(body: &str) -> std::result::Result<Document, String> {
     let value = serde_json::from_str(body).or_else(|_| serde_json::from_str(&text::mend_surrogates(body)));
-    Ok(Document { value: value.map_err(|error| error.to_string())?, typing: Typing::Exact })
+    Ok(Document { value: value.map_err(|error| error.to_string())?, typing: Typing::Exact, is_xml: false })
 }
 
 fn xml(body: &str) -> Result<std::result::Result<Document, String>> {
@@ -27,7 +28,7 @@ fn xml(body: &str) -> Result<std::result::Result<Document, String>> {
         Ok(page) if page.root_element().tag_name().name().eq_ignore_ascii_case("html") => Err("an HTML page".into()),
         Ok(document) => {
             let names = xml::Names::of(&document);
-            Ok(Document { value: names.value(&document), typing: names.typing() })
+            Ok(Document { value: names.value(&document), typing: names.typing(), is_xml: true })
         }
         Err(malformed) => Err(malformed.observed),
     })

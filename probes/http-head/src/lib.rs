@@ -202,9 +202,14 @@ fn check_header(name: &str, matcher: &Matcher, value: Option<String>) -> Finding
 
 fn check_text(options: &Options, body: &str) -> Result<Vec<Finding>> {
     let mut findings = text::presence(&options.url, body, &options.contains, &options.lacks);
-    if options.reads_values() {
+    if !options.expect.is_empty() || !options.capture.is_empty() {
         match Document::parse(body)? {
-            Ok(Document { value, typing }) => {
+            // A proxy or a bucket answers in XML where JSON was meant, and that has no `$.errors` either.
+            Ok(Document { is_xml: true, .. }) if !options.expect.wants_a_value() && options.capture.is_empty() => {
+                let observed = format!("XML, {:?}; to judge that, also expect a value in it", text::excerpt(body, 80));
+                findings.push(Finding::fail("body", "JSON", observed));
+            }
+            Ok(Document { value, typing, .. }) => {
                 findings.extend(options.expect.check_as(&value, &typing)?.into_iter().map(|(finding, _)| finding));
                 findings.extend(options.capture.take(&value, &typing)?);
             }
@@ -219,7 +224,7 @@ fn check_give_up(options: &Options, response: &Response) -> Result<Option<Findin
     if options.give_up.is_empty() {
         return Ok(None);
     }
-    let Ok(Document { value, typing }) = Document::parse(&body::text(response.clone(), &[])?)? else {
+    let Ok(Document { value, typing, .. }) = Document::parse(&body::text(response.clone(), &[])?)? else {
         return Ok(None);
     };
     let mut signs = Vec::new();

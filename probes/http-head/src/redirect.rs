@@ -19,6 +19,8 @@ pub struct Journey {
     pub end: Url,
     pub response: Response,
     outcome: Outcome,
+    /// A POST met a redirect that only says where the page is, so nothing may have taken it.
+    lost_post: bool,
 }
 
 enum Outcome {
@@ -34,13 +36,14 @@ impl Journey {
         let start = Url::parse(&request.url).map_err(|error| Error::Invalid(format!("{}: {error}", request.url)))?;
         let mut end = start.clone();
         let mut hops = 0;
+        let mut lost_post = false;
         loop {
             let response = http::send(&request)?;
             let is_redirect = matches!(response.status, 301..=303 | 307 | 308);
             let next =
                 response.header("location").filter(|_| is_redirect).and_then(|location| end.join(&location).ok());
             let Some(next) = next else {
-                return Ok(Self { start, end, response, outcome: Outcome::Arrived });
+                return Ok(Self { start, end, response, outcome: Outcome::Arrived, lost_post });
             };
             if next.host() != end.host() || next.port() != end.port() || next.scheme() < end.scheme() {
                 let private = ["authorization", "cookie", "proxy-authorization", "host"];
@@ -48,6 +51,7 @@ impl Journey {
             }
             // As in a browser, only these two repeat a POST.
             if request.method == "POST" && !matches!(response.status, 307 | 308) {
+                lost_post = response.status != 303;
                 request.method = "GET".into();
                 request.body.clear();
                 request.headers.retain(|header| !header.name.eq_ignore_ascii_case("content-type"));
@@ -64,7 +68,7 @@ impl Journey {
                 request.url = end.to_string();
                 continue;
             };
-            return Ok(Self { start, end, response, outcome });
+            return Ok(Self { start, end, response, outcome, lost_post });
         }
     }
 
@@ -82,6 +86,9 @@ impl Journey {
             }
             (_, Some(pattern)) => return Some(Finding::new("final_url", self.ends_at(pattern), pattern, end.as_str())),
             (Outcome::AtRedirect, None) => return None,
+            (Outcome::Arrived, None) if self.lost_post => {
+                format!("redirected to {end}, which got a GET; post to that URL, or set `final_url`")
+            }
             (Outcome::Arrived, None) if is_same_page(start, end) => return None,
             (_, None) => format!("redirected to {end}; if that is right, set `final_url`"),
         };

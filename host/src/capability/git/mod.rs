@@ -105,11 +105,11 @@ pub(super) async fn is_clean_at(root: &Root, commit: &str) -> Result<bool, Fault
     let Some(repository) = Repository::find(root.path()) else {
         return Ok(false);
     };
-    let (head, is_same) = tokio::try_join!(
+    let (head, changes) = tokio::try_join!(
         repository.resolve("HEAD"),
-        repository.is_as_committed(root, commit)
+        repository.changes_from(commit, root, &[])
     )?;
-    Ok(head.commit == commit && is_same)
+    Ok(head.commit == commit && changes.is_empty())
 }
 
 fn listing(entries: Vec<(String, FileState)>) -> Payload {

@@ -17,37 +17,7 @@ impl Repository {
             .await
     }
 
-    /// The index gives a quick no. A yes takes reading every file, since whoever edits one
-    /// can have the index say that it is unchanged.
-    pub(super) async fn is_as_committed(&self, root: &Root, commit: &str) -> Result<bool, Fault> {
-        Ok(self.changes_from(commit, root, &[]).await?.is_empty()
-            && self.has_files_of(commit).await?)
-    }
-
-    async fn has_files_of(&self, commit: &str) -> Result<bool, Fault> {
-        let scratch = Scratch::over(self, commit).await?;
-        let paths = scratch.read_tree(commit).await?;
-        for nested in paths.iter().filter_map(|path| self.nested(path)) {
-            let head = nested.resolve("HEAD").await?;
-            if !Box::pin(nested.has_files_of(&head.commit)).await? {
-                return Ok(false);
-            }
-        }
-        let differences = self.differences(&scratch, &["--untracked-files=no"]);
-        Ok(differences.await?.is_empty())
-    }
-
-    /// From a fresh index, which does not know what a sparse checkout leaves out.
-    async fn differences(&self, scratch: &Scratch, flags: &[&str]) -> Result<States, Fault> {
-        let mut differences = scratch.status(flags).await?;
-        if scratch.is_sparse {
-            let left_out = self.left_out().await?;
-            differences.retain(|(path, _)| !left_out.contains(path));
-        }
-        Ok(differences)
-    }
-
-    async fn changes_from(
+    pub(super) async fn changes_from(
         &self,
         head: &str,
         root: &Root,
@@ -144,7 +114,13 @@ impl Repository {
             .map(|path| (path.clone(), FileState::Same))
             .collect();
         entries.extend(self.nested_changes(&committed).await?);
-        entries.extend(self.differences(&scratch, &within(&["--ignored"])).await?);
+
+        let mut differences = scratch.status(&within(&["--ignored"])).await?;
+        if scratch.is_sparse {
+            let left_out = self.left_out().await?;
+            differences.retain(|(path, _)| !left_out.contains(path));
+        }
+        entries.extend(differences);
         entries.retain(|path, _| patterns.iter().any(|pattern| pattern.covers(path)));
         scratch.without_unfiltered(Vec::from_iter(entries)).await
     }
