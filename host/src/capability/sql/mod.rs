@@ -1,5 +1,6 @@
 //! The sql capability: one statement that only reads, on the live database.
 
+mod address;
 mod mysql;
 mod postgres;
 mod server;
@@ -88,10 +89,17 @@ impl Rows {
     }
 }
 
-/// From a server's text for one. A decimal may be a whole number, as a sum is.
+/// From a server's text for one. A decimal may be a whole number, as a sum is. One that is too large
+/// stays text, since it may be an id, which rounding would spoil.
 fn number(text: &str) -> SqlValue {
-    text.parse()
-        .map_or_else(|_| SqlValue::Real(text.into()), SqlValue::Integer)
+    let is_whole = text
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || byte == b'-');
+    match text.parse() {
+        Ok(number) => SqlValue::Integer(number),
+        Err(_) if is_whole => SqlValue::Text(text.into()),
+        Err(_) => SqlValue::Real(text.into()),
+    }
 }
 
 fn writes() -> Fault {

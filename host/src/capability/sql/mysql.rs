@@ -9,6 +9,7 @@ use sqlx_core::{
     connection::{ConnectOptions, Connection},
     error::DatabaseError,
     executor::Executor,
+    query::query as bound,
     raw_sql::raw_sql,
     row::Row,
     sql_str::{AssertSqlSafe, SqlSafeStr},
@@ -18,23 +19,38 @@ use sqlx_core::{
     value::ValueRef,
 };
 use sqlx_mysql::{
-    MySqlConnectOptions, MySqlConnection, MySqlDatabaseError, MySqlRow, types::MySqlTime,
+    MySqlConnectOptions, MySqlConnection, MySqlDatabaseError, MySqlRow, MySqlSslMode,
+    types::MySqlTime,
 };
-use url::Url;
 
-use super::{Query, Rows, number, server::Failure, statement::Statement, writes};
+use super::{Query, Rows, address::Address, number, server::Failure, statement::Statement, writes};
 use crate::record::request::{Fault, SqlValue, Table};
 
 pub(super) async fn query(
-    url: &Url,
+    address: &Address,
     statement: &Statement<'_>,
     limits: &Query<'_>,
 ) -> Result<Table, Failure> {
     // A statement is to mean what it does in the server's own client.
-    let options = MySqlConnectOptions::from_url(url)?
+    let mut options = MySqlConnectOptions::from_url(&address.url)?
         .pipes_as_concat(false)
-        .no_engine_substitution(false);
+        .no_engine_substitution(false)
+        .timezone(None);
+    // Whoever names a CA means it to be used.
+    if address.setting("ssl-ca").is_some()
+        && matches!(
+            options.get_ssl_mode(),
+            MySqlSslMode::Preferred | MySqlSslMode::Required
+        )
+    {
+        options = options.ssl_mode(MySqlSslMode::VerifyCa);
+    }
     let mut connection = options.connect().await?;
+    if let Some(zone) = address.setting("timezone") {
+        connection
+            .execute(bound("SET time_zone = ?").bind(zone))
+            .await?;
+    }
     let table = read(&mut connection, statement, limits).await?;
     // The answer is whole, and the server logs a client that leaves without a word.
     let _ = connection.close().await;
@@ -62,7 +78,7 @@ async fn read(
         return Err(writes().into());
     }
     let mut query = prepared.query();
-    for value in statement.values() {
+    for value in statement.values_at_marks() {
         query = match value {
             SqlValue::Null => query.bind(None::<&str>),
             SqlValue::Boolean(flag) => query.bind(flag),
@@ -101,7 +117,7 @@ fn value(row: &MySqlRow, index: usize) -> Result<SqlValue, Failure> {
         "DOUBLE" => SqlValue::Real(row.try_get::<f64, _>(index)?.to_string()),
         "DECIMAL" => number(row.try_get_unchecked(index)?),
         "DATE" => SqlValue::Text(row.try_get::<Date, _>(index)?.to_string()),
-        "TIME" => SqlValue::Text(row.try_get::<MySqlTime, _>(index)?.to_string()),
+        "TIME" => SqlValue::Text(time(row.try_get(index)?)),
         "DATETIME" | "TIMESTAMP" => SqlValue::Text(moment(row.try_get_unchecked(index)?)),
         "JSON" => SqlValue::Text(row.try_get_unchecked(index)?),
         _ => match row.try_get(index) {
@@ -111,15 +127,31 @@ fn value(row: &MySqlRow, index: usize) -> Result<SqlValue, Failure> {
     })
 }
 
-/// As the server's own client writes it.
 fn moment(moment: PrimitiveDateTime) -> String {
-    let (date, (hour, minute, second, micros)) = (moment.date(), moment.as_hms_micro());
-    let fraction = if micros > 0 {
-        format!(".{micros:06}")
-    } else {
-        String::new()
-    };
-    format!("{date} {hour:02}:{minute:02}:{second:02}{fraction}")
+    let (hour, minute, second, micros) = moment.as_hms_micro();
+    format!(
+        "{} {}",
+        moment.date(),
+        clock(hour.into(), minute, second, micros)
+    )
+}
+
+fn time(time: MySqlTime) -> String {
+    let sign = if time.sign().is_negative() { "-" } else { "" };
+    let clock = clock(
+        time.hours(),
+        time.minutes(),
+        time.seconds(),
+        time.microseconds(),
+    );
+    format!("{sign}{clock}")
+}
+
+/// As PostgreSQL writes it. The driver does not say how many digits a column keeps.
+fn clock(hours: u32, minutes: u8, seconds: u8, micros: u32) -> String {
+    let fraction = format!(".{micros:06}");
+    let fraction = fraction.trim_end_matches(['0', '.']);
+    format!("{hours:02}:{minutes:02}:{seconds:02}{fraction}")
 }
 
 /// Only a fault in the statement or its data is the check's own.

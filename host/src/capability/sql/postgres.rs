@@ -18,22 +18,51 @@ use sqlx_core::{
     statement::Statement as _,
     type_info::TypeInfo,
 };
-use sqlx_postgres::{PgConnectOptions, PgConnection, PgRow, PgTypeInfo};
-use url::Url;
+use sqlx_postgres::{PgConnectOptions, PgConnection, PgRow, PgSslMode, PgTypeInfo};
 
-use super::{Query, Rows, server::Failure, statement::Statement, writes};
+use super::{Query, Rows, address::Address, server::Failure, statement::Statement, writes};
 use crate::record::request::{Fault, SqlValue, Table};
 
 pub(super) async fn query(
-    url: &Url,
+    address: &Address,
     statement: &Statement<'_>,
     limits: &Query<'_>,
 ) -> Result<Table, Failure> {
-    let mut connection = PgConnectOptions::from_url(url)?.connect().await?;
+    let mut options = PgConnectOptions::from_url(&address.url)?;
+    // Whoever names a CA means it to be used.
+    if address.setting("sslrootcert").is_some()
+        && matches!(
+            options.get_ssl_mode(),
+            PgSslMode::Allow | PgSslMode::Prefer | PgSslMode::Require
+        )
+    {
+        options = options.ssl_mode(PgSslMode::VerifyCa);
+    }
+    let mut connection = options.connect().await?;
+    begin(&mut connection, address, limits).await?;
     let table = read(&mut connection, statement, limits).await?;
     // The answer is whole, and the server logs a client that leaves without a word.
     let _ = connection.close().await;
     Ok(table)
+}
+
+/// Local settings leave nothing behind in a pooler's connection.
+async fn begin(
+    connection: &mut PgConnection,
+    address: &Address,
+    limits: &Query<'_>,
+) -> Result<(), Failure> {
+    let begin = format!(
+        "BEGIN READ ONLY; SET LOCAL statement_timeout = {}; SET LOCAL bytea_output = hex",
+        limits.patience.as_millis().clamp(1, i32::MAX as u128)
+    );
+    connection.execute(raw_sql(AssertSqlSafe(begin))).await?;
+    // The driver asks for UTC as it connects, which hides the server's own zone.
+    if let Some(zone) = address.setting("timezone") {
+        let setting = bound("SELECT set_config('TimeZone', $1, true)").bind(zone);
+        connection.execute(setting).await?;
+    }
+    Ok(())
 }
 
 async fn read(
@@ -41,13 +70,6 @@ async fn read(
     statement: &Statement<'_>,
     limits: &Query<'_>,
 ) -> Result<Table, Failure> {
-    // Local settings leave nothing behind in a pooler's connection.
-    let begin = format!(
-        "BEGIN READ ONLY; SET LOCAL statement_timeout = {}; SET LOCAL bytea_output = hex",
-        limits.patience.as_millis().clamp(1, i32::MAX as u128)
-    );
-    connection.execute(raw_sql(AssertSqlSafe(begin))).await?;
-
     let plain = statement.with_marks(|index| format!("${}", index + 1));
     let described = connection
         .prepare(AssertSqlSafe(plain).into_sql_str())
@@ -81,7 +103,18 @@ async fn declare(
     inferred: &[PgTypeInfo],
 ) -> Result<(), Failure> {
     let mut types: Vec<String> = Vec::new();
-    for kind in inferred {
+    for (kind, value) in inferred.iter().zip(statement.parameters()) {
+        // As text, 9 is more than 100.
+        if matches!(value, SqlValue::Integer(_) | SqlValue::Real(_))
+            && matches!(kind.name(), "TEXT" | "VARCHAR" | "CHAR" | "NAME")
+        {
+            return Err(Fault::Invalid(format!(
+                "`params` has the number {} where the statement takes text; \
+                 cast to a number there, or write it as a string",
+                as_text(value).unwrap_or_default()
+            ))
+            .into());
+        }
         let naming = query_scalar("SELECT format_type($1, -1)").bind(kind.oid());
         types.push(naming.fetch_one(&mut *connection).await?);
     }
@@ -92,7 +125,7 @@ async fn declare(
     let mut cursor = bound(AssertSqlSafe(format!(
         "DECLARE donegate NO SCROLL CURSOR FOR {typed}"
     )));
-    for value in statement.values() {
+    for value in statement.parameters() {
         cursor = cursor.bind(as_text(value));
     }
     connection.execute(cursor).await?;
@@ -117,6 +150,7 @@ fn value(row: &PgRow, index: usize) -> Result<SqlValue, Failure> {
         "BOOL" => SqlValue::Boolean(text == "t"),
         "INT2" | "INT4" | "INT8" | "OID" | "FLOAT4" | "FLOAT8" | "NUMERIC" => super::number(text),
         "BYTEA" => SqlValue::Blob(row.try_get_unchecked(index)?),
+        "CHAR" => SqlValue::Text(text.trim_end_matches(' ').into()),
         _ => SqlValue::Text(text.into()),
     })
 }

@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{miscounted, writes};
+use super::miscounted;
 use crate::{
     record::request::{Fault, SqlValue},
     text::database::Engine,
@@ -35,8 +35,9 @@ fn tokens(comment: &str, quoted: &str) -> Regex {
 
 pub(super) struct Statement<'a> {
     text: &'a str,
-    /// Where each value goes, in the order of the text.
-    slots: Vec<(Range<usize>, &'a SqlValue)>,
+    parameters: &'a [(Option<String>, SqlValue)],
+    /// Each mark's place in the text, and the index of its parameter.
+    slots: Vec<(Range<usize>, usize)>,
 }
 
 impl<'a> Statement<'a> {
@@ -53,7 +54,9 @@ impl<'a> Statement<'a> {
             .captures_iter(text)
             .find_map(|token| token.name("word"));
         if !first.is_some_and(|word| QUERY_WORDS.contains(&&*word.as_str().to_lowercase())) {
-            return Err(writes());
+            let why = "the statement may do more than read; on a server, a check may run \
+                       one query that starts with SELECT, WITH, VALUES or TABLE";
+            return Err(Fault::Denied(why.into()));
         }
         let marks = tokens
             .captures_iter(text)
@@ -81,24 +84,35 @@ impl<'a> Statement<'a> {
                 _ => Fault::Invalid(format!("`params` has no value for {mark}")),
             })?;
             is_used[index] = true;
-            slots.push((at.clone(), &parameters[index].1));
+            slots.push((at.clone(), index));
         }
         match is_used.iter().filter(|used| **used).count() {
             used if used < parameters.len() => Err(miscounted(parameters.len(), used)),
-            _ => Ok(Self { text, slots }),
+            _ => Ok(Self {
+                text,
+                parameters,
+                slots,
+            }),
         }
     }
 
-    pub fn values(&self) -> impl Iterator<Item = &'a SqlValue> {
-        self.slots.iter().map(|(_, value)| *value)
+    pub fn parameters(&self) -> impl Iterator<Item = &SqlValue> {
+        self.parameters.iter().map(|(_, value)| value)
     }
 
-    /// The text with a server's own mark for each value, which are counted from 0.
+    /// For a server whose marks have no numbers.
+    pub fn values_at_marks(&self) -> impl Iterator<Item = &SqlValue> {
+        self.slots
+            .iter()
+            .map(|(_, index)| &self.parameters[*index].1)
+    }
+
+    /// The text with a server's own mark for each parameter, which are counted from 0.
     pub fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {
         let (mut text, mut copied) = (String::new(), 0);
-        for (index, (at, _)) in self.slots.iter().enumerate() {
+        for (at, index) in &self.slots {
             text += &self.text[copied..at.start];
-            text += &mark(index);
+            text += &mark(*index);
             copied = at.end;
         }
         text + &self.text[copied..]
@@ -136,7 +150,7 @@ mod tests {
             .collect();
         let statement =
             Statement::read(engine, text, &parameters).map_err(|why| why.to_string())?;
-        let values: Vec<_> = statement.values().collect();
+        let values: Vec<_> = statement.parameters().collect();
         Ok(statement.with_marks(|index| format!("{:?}", values[index]).replace("Integer", "")))
     }
 

@@ -1,0 +1,117 @@
+//! Where a server is, and how to connect to it.
+
+use std::env;
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use crate::{
+    capability::Root,
+    record::request::Fault,
+    text::{
+        database::{Engine, FROM_ENV},
+        one_line, suggest,
+    },
+};
+
+/// The drivers pass over a setting that they don't know, though it may ask for TLS or for another
+/// schema. These are the ones that take effect, besides those that name a file.
+const POSTGRES_SETTINGS: [&str; 10] = [
+    "application_name",
+    "dbname",
+    "host",
+    "hostaddr",
+    "options",
+    "password",
+    "port",
+    "sslmode",
+    "timezone",
+    "user",
+];
+const MYSQL_SETTINGS: [&str; 6] = [
+    "charset",
+    "collation",
+    "socket",
+    "ssl-mode",
+    "sslmode",
+    "timezone",
+];
+const POSTGRES_FILES: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
+const MYSQL_FILES: [&str; 3] = ["ssl-ca", "ssl-cert", "ssl-key"];
+
+pub(super) struct Address {
+    pub engine: Engine,
+    pub url: Url,
+}
+
+impl Address {
+    pub fn find(root: &Root, database: &str) -> Result<Self, Fault> {
+        let text = match database.strip_prefix(FROM_ENV) {
+            Some(name) => from_env(name)?,
+            None => database.into(),
+        };
+        let found = Engine::of_url(text.trim()).zip(Url::parse(&text).ok());
+        let (engine, url) = found.ok_or_else(|| {
+            Fault::Unavailable(format!(
+                "{database} is not a URL that starts with postgres:// or mysql://; \
+                 in a password, write a character such as `/` or `#` as %2F or %23"
+            ))
+        })?;
+        let mut address = Self { engine, url };
+        let settings = address.settings(root).map_err(|why| {
+            Fault::Unavailable(format!("{database}: {}", one_line(&address.scrub(&why))))
+        })?;
+        address.url.query_pairs_mut().clear().extend_pairs(settings);
+        Ok(address)
+    }
+
+    pub fn setting(&self, name: &str) -> Option<String> {
+        let mut settings = self.url.query_pairs().into_owned();
+        settings.find_map(|(found, value)| (found == name).then_some(value))
+    }
+
+    /// A message without the password.
+    pub fn scrub(&self, message: &str) -> String {
+        let before_host = self.url.password().map(percent_decode_str);
+        let before_host = before_host.map(|password| password.decode_utf8_lossy().into_owned());
+        let mut message = message.to_owned();
+        for password in self.setting("password").into_iter().chain(before_host) {
+            if !password.is_empty() {
+                message = message.replace(&password, "REDACTED");
+            }
+        }
+        message
+    }
+
+    /// With each file's whole path.
+    fn settings(&self, root: &Root) -> Result<Vec<(String, String)>, String> {
+        let (known, files) = match self.engine {
+            Engine::Postgres => (&POSTGRES_SETTINGS[..], POSTGRES_FILES),
+            Engine::MySql => (&MYSQL_SETTINGS[..], MYSQL_FILES),
+        };
+        let mut settings = Vec::new();
+        for (name, mut value) in self.url.query_pairs().into_owned() {
+            if files.contains(&name.as_str()) {
+                let path = root.path().join(&value);
+                if !path.is_file() {
+                    return Err(format!("`{name}` names {value}, which is no file"));
+                }
+                value = path.to_string_lossy().into();
+            } else if !known.contains(&name.as_str()) {
+                let hint = suggest(&name, known.iter().copied().chain(files));
+                return Err(format!("the setting `{name}` is not supported; {hint}"));
+            }
+            settings.push((name, value));
+        }
+        Ok(settings)
+    }
+}
+
+fn from_env(name: &str) -> Result<String, Fault> {
+    let url = env::var(name).ok().filter(|url| !url.trim().is_empty());
+    url.ok_or_else(|| {
+        Fault::Unavailable(format!(
+            "`database_env` needs ${name}, which is not set; export it"
+        ))
+    })
+}
