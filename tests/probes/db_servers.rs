@@ -55,6 +55,11 @@ fn behaves_as_sqlite_does(server: &Server, blob: &str, bytes: &str) -> Project {
             ("query = 'SELECT CAST(2.5 AS decimal(4, 2))', value = 2.5", "pass"),
             ("query = \"SELECT DATE '2026-01-02'\", value = '2026-01-02'", "pass"),
             ("query = \"SELECT TIMESTAMP '2026-01-02 03:04:05'\", value = '2026-01-02 03:04:05'", "pass"),
+            ("query = \"SELECT TIME '03:04:05.12'\", value = '03:04:05.12'", "pass"),
+            ("query = 'SELECT 18446744073709551614', value = '18446744073709551614'", "pass"),
+            ("query = \"SELECT CAST('ab' AS char(6))\", value = 'ab'", "pass"),
+            ("query = 'SELECT id FROM posts WHERE id = :n OR :n IS NULL', params.n = 2, value = 2", "pass"),
+            ("table = 'posts', column = 'posts'", "fail: posts"),
             ("query = 'DELETE FROM posts'", "denied: more than read"),
             ("query = 'DELETE FROM posts RETURNING id'", "denied"),
             ("query = 'DROP TABLE posts'", "denied"),
@@ -82,6 +87,11 @@ fn uses_tls_and_keeps_the_password(server: &Server, verified: &str, encrypted: &
     at(&format!("{url}?{verified}=ca.pem"), "pass");
     at(&format!("{url}?{verified}=other.pem"), "unavailable: certificate");
     at(&format!("{url}?{verified}=ca.pem").replace("localhost", "127.0.0.1"), "unavailable: certificate");
+    let (_, ca) = verified.split_once('&').unwrap();
+    at(&format!("{url}?{ca}=ca.pem"), "pass");
+    at(&format!("{url}?{ca}=other.pem"), "unavailable: certificate");
+    at(&format!("{url}?{ca}=gone.pem"), "unavailable: gone.pem, which is no file");
+    at(&format!("{url}?ssl_mode=verify"), "unavailable: `ssl_mode` is not supported");
     at(&url.replace("%23pw", "wrong"), "unavailable: gate");
     at(&url.replace("/shop", "/shoq"), "unavailable: shoq");
     at(&url.replace("%2F", "/").replace("%23", "#"), "unavailable: %2F");
@@ -111,6 +121,7 @@ fn postgresql() {
                 r#"query = "SELECT tags ? 'a' FROM \"Odd\".things WHERE id = $1", params = ['00000000-0000-0000-0000-000000000001'], value = true"#,
                 "pass",
             ),
+            ("query = 'SELECT 1 WHERE ? < ?', params = [10, 9]", "fail: where the statement takes text"),
             (&copy, "denied"),
             ("query = 'WITH gone AS (DELETE FROM posts RETURNING id) SELECT * FROM gone'", "denied"),
             ("query = 'SELECT * INTO copied FROM posts'", "denied"),
@@ -125,6 +136,9 @@ fn postgresql() {
         "sslmode=verify-full&sslrootcert",
         "SELECT 1 FROM pg_stat_ssl WHERE ssl AND pid = pg_backend_pid()",
     );
+
+    let in_tokyo = Project::new().with_env("DB", server.url() + "?timezone=Asia/Tokyo");
+    cases(&in_tokyo, &[("query = 'SELECT extract(timezone_hour FROM now())', value = 9", "pass")]);
 
     for encoding in ["LATIN1", "SQL_ASCII"] {
         server.sql(&format!("CREATE DATABASE \"{encoding}\" ENCODING '{encoding}' TEMPLATE template0"));
@@ -149,6 +163,9 @@ fn mariadb() {
         "CREATE TABLE `odd``s` (old text CHARSET latin1, exact text COLLATE utf8mb4_bin, big bigint unsigned, flag bool);
          INSERT INTO `odd``s` VALUES ('é', 'é', 18446744073709551615, true); CREATE SEQUENCE numbers",
     );
+    server.sql("SET GLOBAL time_zone = '+09:00'");
+    let elsewhere = Project::new().with_env("DB", server.url() + "?timezone=-03:00");
+    cases(&elsewhere, &[("query = 'SELECT @@time_zone', value = '-03:00'", "pass")]);
     let outfile = format!("query = \"SELECT * FROM posts INTO OUTFILE '{}'\"", server.path("stolen").display());
     cases(
         &project,
@@ -156,7 +173,9 @@ fn mariadb() {
             ("table = 'shop.odd`s', column = 'old', length = 2, unit = 'bytes'", "pass"),
             ("table = 'odd`s', column = 'exact', length = 1", "pass"),
             ("query = 'SELECT exact FROM `odd``s`', value = 'é'", "pass"),
-            ("query = 'SELECT big FROM `odd``s`', value = { min = 1e19 }", "pass"),
+            ("query = 'SELECT big FROM `odd``s`', value = '18446744073709551615'", "pass"),
+            ("query = \"SELECT TIME '-03:04:05'\", value = '-03:04:05'", "pass"),
+            ("query = 'SELECT @@time_zone', value = '+09:00'", "pass"),
             ("query = 'SELECT flag FROM `odd``s`', value = 1", "pass"),
             (&outfile, "denied"),
             (&outfile.replace("SELECT *", "SELECT /*M! * */"), "denied"),
@@ -198,6 +217,8 @@ fn a_password_in_a_contract_is_refused_and_not_shown_and_no_command_sees_one() {
     for (keys, flags, says) in [
         ("database = 'postgres://gate:hunter22@localhost/shop'", "", "has a password"),
         ("database = 'mysql://localhost/shop?password=hunter22'", "", "has a password"),
+        ("database = 'postgres://me@srv:hunter22@localhost/shop'", "", "has a password"),
+        ("database = 'host=localhost password=hunter22'", "", "has a password"),
         ("database = '${db}'", "--var db=postgres://gate:hunter22@localhost/shop", "has a password"),
         ("database = 'postgres://gate:${pw}@localhost/shop'", "--var pw=hunter22", "has a password"),
         ("database_env = 'postgres://gate:hunter22@localhost/shop'", "", "name of the environment variable"),
@@ -218,6 +239,6 @@ fn a_password_in_a_contract_is_refused_and_not_shown_and_no_command_sees_one() {
     project.run("check --approved --var db=postgres://localhost:1/x").exits(2).says("would choose the database server");
 
     let row = "[check.row]\nprobe = 'db-length'\nquery = 'SELECT 1'\ndatabase_env = 'DB'";
-    project.contract(format!("[check.c]\nprobe = 'command'\nrun = 'test -z \"$DB\"'\n{row}"));
-    project.run("check --only c").exits(1).says("pass     c");
+    project.contract(format!("[check.c]\nprobe = 'command'\nrun = 'test -z \"$DB$PGPASSWORD\"'\n{row}"));
+    project.with_env("PGPASSWORD", "hunter22").run("check --only c").exits(1).says("pass     c");
 }

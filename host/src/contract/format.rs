@@ -65,8 +65,8 @@ impl Format {
     }
 
     pub fn check_for_password(self, text: &str) -> Result<(), &'static str> {
-        if self == Self::Database && has_password(text) {
-            return Err("this URL has a password, which would be recorded; \
+        if self == Self::Database && (has_password(text) || database::has_password(text)) {
+            return Err("this has a password, which would be recorded; \
                         put the URL in an environment variable, and name that in `database_env`");
         }
         Ok(())
@@ -119,10 +119,10 @@ fn check_database(text: &str) -> Result<(), String> {
     if let Some(name) = text.strip_prefix(database::FROM_ENV) {
         return check_env_name(name);
     }
+    Format::Database.check_for_password(text)?;
     if !text.contains("://") {
         return Ok(());
     }
-    Format::Database.check_for_password(text)?;
     match (Engine::of_url(text), Url::parse(text)) {
         (Some(_), Ok(_)) => Ok(()),
         (Some(_), Err(error)) => Err(format!("this is no database's URL: {error}")),

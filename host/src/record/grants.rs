@@ -7,7 +7,11 @@ use url::Url;
 
 use crate::{
     Error,
-    text::{database::FROM_ENV, show_argv, url::origin},
+    text::{
+        database::{FROM_ENV, is_server},
+        show_argv,
+        url::origin,
+    },
 };
 
 /// A kind of access that a check can be granted.
@@ -129,7 +133,10 @@ impl Grants {
             .iter()
             .filter_map(|name| name.strip_prefix(FROM_ENV));
         let headers = self.secret_headers.values().map(String::as_str);
-        headers.chain(databases)
+        let has_server = self.sql.iter().any(|name| is_server(name));
+        headers
+            .chain(databases)
+            .chain(has_server.then_some("PGPASSWORD"))
     }
 
     pub fn runs_commands(&self) -> bool {

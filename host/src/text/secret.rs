@@ -5,14 +5,19 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 /// Anywhere in a variable's name.
-const MARKS: [&str; 9] = [
+const MARKS: [&str; 14] = [
     "TOKEN",
     "SECRET",
     "PASSWORD",
     "PASSWD",
     "PASSPHRASE",
     "CREDENTIAL",
+    "PGPASS",
+    "DBPASS",
     "APIKEY",
+    "ACCESSKEY",
+    "PRIVATEKEY",
+    "SSHKEY",
     "DATABASE_URL",
     "CONNECTION_STRING",
 ];
@@ -39,9 +44,11 @@ const WORDS: [&str; 16] = [
 /// A database's password is often typed with a `/` in it, which would end any other URL's host.
 static PASSWORDS: LazyLock<Regex> = LazyLock::new(|| {
     let ways = [
-        r#"(?:postgres|postgresql|mysql|mariadb)://[^\s:/@"']*:([^\s"']+)@"#,
+        r#"(?:postgres|mysql|mariadb|amqp|mongodb|redis)[\w+]*://[^\s:/"]*:([^\s"]+)@"#,
         r#"://[^\s:/@"']*:([^\s/"']+)@"#,
-        r#"[?&]password=([^\s&"']+)"#,
+        // A token in a user's place.
+        r"https?://([\w-]{20,})@",
+        r#"(?i:\b(?:password|pwd))=([^\s&;"']+)"#,
     ];
     Regex::new(&ways.join("|")).expect("the regex is valid")
 });
@@ -59,7 +66,7 @@ fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.range()))
 }
 
-/// Whether a URL in the text has one.
+/// Whether a URL or a connection string in the text has one.
 pub(crate) fn has_password(text: &str) -> bool {
     passwords(text).next().is_some()
 }
@@ -85,6 +92,8 @@ mod tests {
             "aws_access_key_id",
             "MYSQL_PWD",
             "KEY2",
+            "PGPASS",
+            "SSHKEY",
         ] {
             assert!(is_secret_name(name), "{name}");
         }
@@ -107,6 +116,16 @@ mod tests {
             (
                 "postgres://h/d?password=abc&x=1",
                 "postgres://h/d?password=***&x=1",
+            ),
+            ("postgres://me@srv:it's@h/d", "postgres://me@srv:****@h/d"),
+            (
+                "postgresql+psycopg://u:a/b@h",
+                "postgresql+psycopg://u:***@h",
+            ),
+            ("Server=h;Password=abc;", "Server=h;Password=***;"),
+            (
+                "https://0123456789_123456789@h",
+                "https://********************@h",
             ),
             ("https://u:ab@h", "https://u:**@h"),
             ("https://h:8443/@scope", "https://h:8443/@scope"),
