@@ -38,6 +38,17 @@ fn a_redirect_repeats_a_post_only_where_a_browser_would() {
 }
 
 #[test]
+fn a_post_that_a_redirect_has_dropped_is_no_pass() {
+    let site = Site::new(|request| match request.path[1..].parse() {
+        Ok(status) => redirect(status, &format!("/{status}/")),
+        Err(_) => reply(200, &[], ""),
+    });
+    let case = |status| format!("url = '{}/{status}', method = 'post'", site.url);
+    Project::new().cases("http-head", &[(case(301), "fail: got a GET"), (case(303), "pass"), (case(308), "pass")]);
+    assert_eq!(site.seen()[0].header("content-length"), "0");
+}
+
+#[test]
 fn a_secret_header_may_have_a_prefix_and_is_still_never_recorded() {
     let site = Site::new(|request| reply(200, &[], request.header("authorization")));
     let project = Project::new().with_env("CI_TOKEN", "hunter22");
@@ -49,6 +60,11 @@ fn a_secret_header_may_have_a_prefix_and_is_still_never_recorded() {
     project.run("validate").exits(0).says("sends Bearer $CI_TOKEN as authorization");
     project.run("check").exits(0);
     assert_eq!(site.seen()[0].header("authorization"), "Bearer hunter22");
+    project
+        .contract(project.read("done.toml").replace("'Bearer '", "'${v}'"))
+        .run("check")
+        .exits(2)
+        .says("no variable");
 }
 
 #[test]
@@ -64,6 +80,8 @@ fn expect_reads_xml_and_takes_no_error_page_for_it() {
         &[
             (case("feed", r#""$.rss['@v']" = 2, "$.rss.item[*].n" = { max = 2 }"#), "pass"),
             (case("feed", r#""$.rss.item[1].n" = 3"#), "fail"),
+            (case("feed", r#""$.errors" = { exists = false }"#), "fail: also expect a value"),
+            (case("feed", r#""$.rss['@v']" = 2, "$.rss.error" = { exists = false }"#), "pass"),
             (case("cut", r#""$.rss.error" = { exists = false }"#), "fail: JSON or XML"),
             (case("page", r#""$.rss.error" = { exists = false }"#), "fail: an HTML page"),
         ],

@@ -264,6 +264,9 @@ fn secret_header(header: &str, value: Value) -> Result<SecretHeader> {
     Format::EnvName.check_syntax(&variable).map_err(|why| {
         format!(r#"{why}, such as "API_TOKEN", or {{ env = "API_TOKEN", prefix = "Bearer " }}"#)
     })?;
+    if prefix.as_ref().is_some_and(|prefix| prefix.contains("${")) {
+        return Err("`prefix` takes no variable; write its text in the contract itself".into());
+    }
     Format::Header.check_syntax(prefix.as_deref().unwrap_or_default())?;
     Ok(SecretHeader {
         name: header.to_ascii_lowercase(),

@@ -62,6 +62,10 @@ pub(super) async fn send(
             .entry(header::ACCEPT_ENCODING)
             .or_insert(HeaderValue::from_static("gzip"));
     }
+    // Some servers answer 411 without it.
+    if request.body.is_empty() && [Method::POST, Method::PUT, Method::PATCH].contains(&method) {
+        headers.insert(header::CONTENT_LENGTH, 0.into());
+    }
     let jar = session.begin(&url, &mut headers);
     let mut builder = clients
         .get(&url, &headers, roots.as_deref())?
