@@ -50,3 +50,11 @@ fn long_runs_of_passes_are_folded_and_no_failure_is() {
     assert!(page.find("<code>c[250.json]") < page.find("<code>c[100.json]") && page.len() < 65_536);
     assert_eq!(project.run("show --format json").json()["checks"][299]["item"], "399.json");
 }
+
+#[test]
+fn markdown_fits_a_comment_however_many_fail() {
+    let project = Project::new();
+    project.sh("seq 1000 > items");
+    project.contract("[check.c]\nprobe = 'file-parse'\neach.lines = 'items'\npath = 'data/${item}.json'");
+    assert!(project.run("check --format markdown").exits(1).says(" more checks |").stdout.len() < 65_536);
+}

@@ -23,7 +23,7 @@ pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
         page += &format!("Not done: {}.\n\n", escape(&objection));
     }
     page += "| Check | Probe | Status | Details |\n|---|---|---|---|\n";
-    page.extend(folded(&tick.checks).map(row));
+    page += &rows(&tick.checks);
 
     // What is wrong comes first, since there may not be room for all.
     let mut checks = Vec::from_iter(tick.checks.iter().enumerate());
@@ -48,6 +48,27 @@ pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
             )
         }
     }
+}
+
+/// They may take two thirds of the page. If they need more, what is wrong comes first.
+fn rows(checks: &[CheckResult]) -> String {
+    const ROOM: usize = MAX_LENGTH / 3 * 2;
+    let mut rows = Vec::from_iter(folded(checks).map(|run| (run, row(run))));
+    if rows.iter().map(|(_, row)| row.len()).sum::<usize>() > ROOM {
+        rows.sort_by_key(|(run, _)| run[0].status().is_met());
+    }
+    let (mut table, mut left_out) = (String::new(), 0);
+    for (run, row) in rows {
+        if table.len() < ROOM {
+            table += &row;
+        } else {
+            left_out += run.len();
+        }
+    }
+    if left_out > 0 {
+        table += &format!("| {} | | | |\n", text::count(left_out, "more check"));
+    }
+    table
 }
 
 fn row(checks: &[CheckResult]) -> String {
