@@ -18,7 +18,8 @@ pub(crate) fn contract(builtins: &[Inspection]) -> Value {
     let mut schema = table(|key| top_key(key, builtins));
     schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
     schema["title"] = "donegate contract".into();
-    schema["required"] = json!([TopKey::Check.to_string()]);
+    let sources = [TopKey::Check, TopKey::Include, TopKey::Members];
+    schema["anyOf"] = json!(sources.map(|key| json!({ "required": [key.to_string()] })));
     // A built-in's references point at the top of its schema, which is now ours.
     let definitions = builtins
         .iter()
