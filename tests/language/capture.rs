@@ -93,6 +93,7 @@ fn a_mistake_is_found_before_anything_runs() {
     for (from, to, says) in [
         ("needs = 'first'", "", "add that to `needs`"),
         ("capture.id", "capture.idd", "`first` captures no `id`; did you mean `idd`?"),
+        ("capture.id", "when.changed = 'a'\ncapture.id", "give both the same `when`"),
         ("= '$'", "= 'id'", "is no JSONPath"),
         ("probe = 'file-parse'\npath = 'a.json'", "probe = 'git-remote'", "git-remote has no values to capture"),
     ] {

@@ -19,6 +19,16 @@ pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<()
             return Err(check.error(message.into()));
         }
     }
+    for check in checks.iter() {
+        if let Some((other, _)) = check.name.split_once('[')
+            && indices
+                .get(other)
+                .is_some_and(|&other| checks[other].each.is_some())
+        {
+            let message = format!("an item of `{other}` could have this name; rename the check");
+            return Err(check.error(message.into()));
+        }
+    }
     for check in checks.iter_mut() {
         let part = &parts[check.part];
         let needs = check.needed.iter().map(|need| find(&indices, part, need));
@@ -84,6 +94,12 @@ fn takes(
             let message =
                 format!("`${{{variable}}}` has a value only after `{other}`; add that to `needs`");
             return Err(check.error_at(CheckKey::Needs, message));
+        }
+        if checks[from].when.is_some() && check.when.is_none() {
+            let message = format!(
+                "`${{{variable}}}` has no value when `{other}` is skipped; give both the same `when`"
+            );
+            return Err(check.error(message.into()));
         }
         taken.push(Taken {
             variable: variable.into(),
