@@ -33,11 +33,10 @@ format = "text"
 const NO_CONFLICTS: &str = r#"
 # One check must run even if only the docs have changed.
 [check.merged]
-description = "No conflict marker is left"
-probe = "text-search"
-path = "."
-pattern = '^<{7} '
-matches = 0
+description = "No merge is left half done"
+probe = "command"
+run = ["git", "ls-files", "--unmerged"]
+stdout = ""
 "#;
 
 /// A static site's settings, and a command that builds it.
