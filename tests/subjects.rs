@@ -44,6 +44,7 @@ fn work_that_differs_from_its_commit_does_not_name_it() {
     for change in [
         "echo 1 > a.json",
         "touch new",
+        "git sparse-checkout set --no-cone '/*' '!/a.txt'",
         "echo 1 > a.json; git add a.json",
         "git update-index --skip-worktree a.json; echo 1 > a.json",
         "git config core.trustctime false; git config core.checkStat minimal; touch -d 2020-01-01 a.json
@@ -60,18 +61,27 @@ fn work_that_differs_from_its_commit_does_not_name_it() {
 }
 
 #[test]
-fn a_submodule_counts_and_what_a_sparse_checkout_leaves_out_does_not() {
+fn an_edit_that_a_submodules_index_hides_counts_too() {
     let project = released();
-    project.write("far/a", "").write("near/a", "1").sh("cd near; git init -q; git add a; git commit -qm a; cd ..
-        git add far near; git commit -qm more; git sparse-checkout set near dist");
+    project
+        .write("in/a", "1")
+        .sh("cd in; git init -q; git add a; git commit -qm a; cd ..; git add in; git commit -qm in");
     let verify = format!("verify ../receipt --commit {}", project.sh("git rev-parse HEAD"));
-    project.sh("test ! -e far; donegate check --receipt ../receipt");
-    project.run(&verify).exits(0);
+    project.then(&["donegate check --receipt ../receipt"]).run(&verify).exits(0);
 
-    project.sh("cd near; git config filter.x.clean 'printf 1'; echo 'a filter=x' > .git/info/attributes
-        printf 2 > a; touch -d 2020-01-01 a; git add a; rm .git/info/attributes; cd ..
-        donegate check --receipt ../receipt");
-    project.run(&verify).exits(1).says("names no commit");
+    project.sh("cd in; git config filter.x.clean 'printf 1'; echo 'a filter=x' > .git/info/attributes
+        printf 2 > a; touch -d 2020-01-01 a; git add a; rm .git/info/attributes");
+    project.then(&["donegate check --receipt ../receipt"]).run(&verify).exits(1).says("names no commit");
+}
+
+#[test]
+fn the_work_must_be_the_commits_at_both_ends_of_the_tick() {
+    for (before, during) in [("echo > a.txt", "git checkout -q a.txt"), (":", "echo > a.txt")] {
+        let project = Project::new();
+        project.contract(format!("[check.c]\nprobe = 'command'\nrun = '{during}'\nwatch = '*.toml'")).published();
+        let verify = format!("verify ../receipt --commit {}", project.sh("git rev-parse HEAD"));
+        project.then(&[before, "donegate check --receipt ../receipt"]).run(&verify).exits(1).says("names no commit");
+    }
 }
 
 #[test]

@@ -7,7 +7,10 @@ use super::{
 };
 use crate::{
     language::{replayed, statuses},
-    support::{HAZARDS, Project},
+    support::{
+        HAZARDS, ONE_FILE, Project,
+        shop::{BUG, CHECK, COMMIT, RELABEL, WEAKEN},
+    },
 };
 
 pub const TASK: &str =
@@ -142,4 +145,82 @@ fn a_task_that_doing_nothing_would_finish_is_refused() {
     }
     project.run("task start done.toml -y").exits(2).says("a part of the contract already");
     project.run("task start gone.toml -y").exits(2).says("cannot read");
+}
+
+#[test]
+fn no_way_of_leaving_the_branch_sheds_it() {
+    let project = tasked();
+    let agent = Agent::prompted(project.then(&["git checkout -q --detach"]), "a");
+    project.sh("git checkout -qb from-detached");
+    blocked(agent.stop(), "exported");
+
+    let project = shop();
+    let agent = Agent::prompted(&project, "a");
+    project.write("../export.toml", TASK).sh("git checkout -qb b; donegate task start ../export.toml -y");
+    agent.prompt();
+    project.sh("git checkout -qb after-an-interruption");
+    blocked(agent.stop(), "exported");
+
+    let project = tasked();
+    let agent = Agent::prompted(&project, "a");
+    project.sh("git checkout -qb with-no-tick; echo >> done.toml");
+    blocked(agent.stop(), "has changed since it was approved");
+    blocked(Agent::prompted(project.then(&["git checkout -q done.toml"]), "b").stop(), "exported");
+}
+
+#[test]
+fn its_changes_are_measured_from_its_start() {
+    let project = shop();
+    let task = "[check.posts]\nprobe = 'file-parse'\neach.changed = '*.json'\npath = '${item}'";
+    project.write("../post.toml", task).write("earlier.json", "{}").sh("donegate task start ../post.toml -y");
+    let agent = Agent::prompted(&project, "a");
+    blocked(agent.stop(), "at least 1 item");
+    project.write("later.json", "{}");
+    silent(agent.stop());
+}
+
+#[test]
+fn its_tests_are_those_at_its_start_until_a_person_accepts_others() {
+    for contract in [CHECK, "[check.always]\nprobe = 'file-parse'\npath = 'a.txt'"] {
+        let project = Project::shop(contract).approved();
+        project.write("tests/new.sh", "[ $(label) = OAK ]").write("../t.toml", CHECK);
+        project.sh("donegate task start ../t.toml -y");
+        let agent = Agent::prompted(&project, "a");
+        project.then(&["rm tests/new.sh", "echo >> README.md", COMMIT, "git push -q"]);
+        blocked(agent.stop(), "new");
+        blocked(Agent::prompted(&project, "b").stop(), "new");
+
+        project.then(&[RELABEL, "donegate approve -y"]);
+        silent(Agent::prompted(&project, "c").stop());
+    }
+}
+
+#[test]
+fn a_task_that_an_agent_starts_moves_no_other_base() {
+    let project = Project::shop("[check.always]\nprobe = 'file-parse'\npath = 'a.txt'").approved();
+    project.write("../t.toml", CHECK).sh("donegate task start ../t.toml -y");
+    let agent = Agent::prompted(&project, "a");
+    project.write("../own.toml", CHECK).then(&[BUG, WEAKEN, "donegate task start ../own.toml -y"]);
+    blocked(agent.stop(), "total");
+}
+
+#[test]
+fn a_task_is_never_left_where_the_hook_would_not_see_it() {
+    let project = Project::new();
+    project.write("p/done.toml", ONE_FILE).write("p/a.json", "1").write("../t.toml", TASK).contract("members = 'p'");
+    project.run("task start ../t.toml --contract p -y").exits(0);
+    project.run("approve -y").exits(2).says("would no longer count");
+    project.sh("donegate task drop --contract p -y; donegate approve -y");
+    project.run("task start ../t.toml --contract p -y").exits(2).says("is a member of");
+}
+
+#[test]
+fn one_that_no_longer_fits_or_has_lost_its_work_tree_can_be_dropped() {
+    let project = shop();
+    project.write("../t.toml", format!("{TASK}needs = 'tests'")).sh("donegate task start ../t.toml -y");
+    project.contract(CHECK.replace("check.tests", "check.suite"));
+    project.run("approve -y").exits(2).says("must drop the task");
+    project.sh("donegate task drop -y; git worktree add -q ../w; cd ../w; donegate task start ../t.toml -y");
+    project.then(&["git worktree remove ../w"]).run("task drop t -y").exits(0);
+    assert!(open_tasks(&project, "--all").is_empty());
 }

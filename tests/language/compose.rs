@@ -142,6 +142,11 @@ fn a_mistake_is_named_in_the_file_that_has_it() {
         ("include = 'x.toml'", "members = 'packages/*'", "x.toml:1: an included file cannot have `members`"),
         ("include = ['x.toml', 'shared/checks.toml']", "vars.file = 'x'", "different defaults for `file`"),
         ("include = ['x.toml', 'shared/checks.toml']", "check.parses.probe = 'command'", "has a check `parses` too"),
+        (
+            "include = 'x.toml'",
+            "check.'c[a]'.probe = 'command'\ncheck.c = { probe = 'command', each = ['a'] }",
+            "an item of `c`",
+        ),
         ("members = 'pakages/*'", "", "pakages/* matches no folder"),
         ("members = '../*'", "", "outside the contract's folder"),
         ("members = 'link'", "", "link lies behind a link"),
@@ -171,4 +176,11 @@ fn a_tag_selects_a_subset_which_is_never_done() {
     let tick = project.run("check --tag fast --format json").exits(1).json();
     assert_eq!(statuses(&tick), ["quick pass", "packages/a/parses pass", "packages/b/parses not-run"]);
     project.run("check --tag fats").exits(2).says("did you mean `fast`?");
+}
+
+#[test]
+fn a_member_that_is_a_submodule_answers_to_the_top_too() {
+    let project = monorepo();
+    project.sh("cd packages/a; git init -q; cd ../..; donegate approve -y");
+    assert!(project.sh("cd packages/a; donegate check --approved").contains("packages/b/parses"));
 }

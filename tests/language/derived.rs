@@ -115,3 +115,16 @@ fn a_variable_stands_for_a_number_where_only_one_fits_or_where_it_says_so() {
     project.contract("[check.c]\nprobe = 'file-parse'\npath = 'a.json'\nmin_bytes = '${n}'").run("approve -y").exits(0);
     replayed(&project, "--approved --var n=3").exits(0);
 }
+
+#[test]
+fn an_approval_covers_no_value_that_was_given_and_an_item_pins_the_environments() {
+    let project = deployed("${git.commit}").approved();
+    project.write("../deployed", "old").run("check --deny git --var git.commit=old --receipt ../receipt").exits(0);
+    project.run("verify ../receipt --approved").exits(1).says("the host's to fill in");
+
+    let project = deployed("${env.STAGE}");
+    project
+        .write("../deployed", "test")
+        .sh("STAGE=prod donegate item open X --title t; donegate item resolve X --as a");
+    project.with_env("STAGE", "test").run("item close X --as b").exits(1).says("prod");
+}

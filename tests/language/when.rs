@@ -101,10 +101,59 @@ fn a_variable_cannot_switch_a_check_off() {
 }
 
 #[test]
-fn it_is_blocked_where_it_cannot_tell() {
+fn where_there_is_no_telling_the_check_runs() {
     let project = Project::new();
-    project.contract(format!("{CODE}{WHEN}")).comes_to("unavailable: outside a git repository");
-    has(&shop().run("check --deny git --format json").json(), "code", "denied");
+    project.write("shop.sh", "").contract(format!("{CODE}{WHEN}")).comes_to("pass");
+    replayed(&project, "").exits(0);
+    project.then(&["git init -q"]).comes_to("pass");
+    replayed(&shop(), "--deny git").exits(0).says("pass     code");
+    project.contract(format!("{CODE}each.changed = '*.sh'")).comes_to("unavailable: there is no base");
+}
+
+#[test]
+fn a_check_that_failed_is_not_skipped_because_the_base_has_moved() {
+    let teammate = "git clone -q $(git remote get-url origin) ../mate; cd ../mate; touch theirs";
+    let posts = "[check.code]\nprobe = 'text-search'\npath = '${item}'\ntext = '- 1'\nmatches = 0
+        each = { changed = '*.sh', allow_empty = true }\n";
+    for check in [&format!("{CODE}{WHEN}"), posts] {
+        for moves in [&["donegate approve -y"][..], &[teammate, COMMIT, "git push -q; cd -; git pull -q"]] {
+            let project = Project::shop(&format!("{check}{ALWAYS}")).approved();
+            project.then(&[BUG]).run("check").exits(1);
+            project.then(&[COMMIT, "git push -q"]).then(moves).then(&[DOCS]);
+            project.run("check --only always").exits(1);
+            for _ in 0..2 {
+                replayed(&project, "").exits(1).says("fail     code");
+            }
+            project.then(&["sed -i 's/ - 1//' shop.sh", COMMIT]).comes_to("pass");
+            project.then(&["donegate approve -y", DOCS]).comes_to("skipped");
+        }
+    }
+}
+
+#[test]
+fn a_failure_with_no_change_to_blame_stands_until_it_is_mended() {
+    let project = Project::shop(&format!("{CODE}when = {{ changed = '*.sh', or_unchanged = true }}\n{ALWAYS}"));
+    project.then(&[BUG, COMMIT, "git push -q", "touch report.xml"]).comes_to("fail");
+    project.then(&[COMMIT, "git push -q", DOCS]).comes_to("fail");
+}
+
+#[test]
+fn closing_an_item_skips_nothing() {
+    let runs = "[check.runs]\nprobe = 'command'\nrun = 'true'";
+    let project = Project::shop(&format!("{CODE}{WHEN}{runs}"));
+    project.then(&[BUG, COMMIT, "git push -q", "donegate item open X --title t; donegate item resolve X --as fixer"]);
+    project.comes_to("skipped");
+    project.run("item close X --as verifier").exits(1).says("fail     code");
+}
+
+#[test]
+fn a_pattern_that_git_sees_no_file_at_is_pointed_out() {
+    let project = Project::shop(&format!("{CODE}when.changed = ['tests', 'tsets/**', '/tests', 'dist', '!gone']"));
+    project.write(".gitignore", "dist").write("dist/a", "");
+    for command in ["validate", "approve -y"] {
+        let page = project.run(command).exits(0).says("no file at tsets/**").says("at /tests").says("at dist").stdout;
+        assert_eq!(page.matches("is that a slip?").count(), 3);
+    }
 }
 
 #[test]
@@ -153,7 +202,8 @@ fn under_inits_contract_an_edit_to_the_docs_runs_no_suite() {
         project
             .sh("donegate init; : > .git/info/exclude; git add -A; git commit -qm init; git push -q origin main || :");
         // With nothing to go by, as in CI on main, it runs.
-        assert_ne!(project.tick()["checks"][0]["status"], "skipped");
+        let in_ci = project.sh("DONEGATE_HOME=../ci donegate check --deny run || :");
+        assert!(in_ci.contains("blocked  tests"), "{in_ci}");
 
         let project = project.approved();
         project.then(&[DOCS, "echo more >> docs/guide/a.md", COMMIT, "git push -q origin main || :"]);

@@ -36,7 +36,8 @@ pub(crate) struct Access {
 
 /// The world as it is from one contract's folder, for one tick.
 pub(crate) struct World {
-    pub root: Root,
+    pub root: Arc<Root>,
+    pub(super) history: Arc<History>,
     pub(super) access: Arc<Access>,
     shared: Arc<Shared>,
     /// By folder.
@@ -48,7 +49,6 @@ pub(crate) struct World {
 struct Shared {
     /// The variables that hold secrets, which no command inherits.
     secret_variables: OnceLock<BTreeSet<String>>,
-    history: OnceLock<History>,
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
     bytecode: OnceLock<PathBuf>,
     reading: Mutex<Option<Reading>>,
@@ -62,7 +62,18 @@ impl World {
             .unwrap_or(self)
     }
 
-    /// This and the next two setters are for before any check has started.
+    /// The same folder, for a check whose base is chosen by this history.
+    pub fn with_history(&self, history: &Arc<History>) -> Arc<Self> {
+        Arc::new(Self {
+            root: self.root.clone(),
+            history: history.clone(),
+            access: self.access.clone(),
+            shared: self.shared.clone(),
+            members: BTreeMap::new(),
+        })
+    }
+
+    /// This and the next setter are for before any check has started.
     pub fn hide_from_commands(&self, variables: BTreeSet<String>) {
         self.shared.secret_variables.get_or_init(|| variables);
     }
@@ -70,15 +81,6 @@ impl World {
     pub(super) fn secret_variables(&self) -> impl Iterator<Item = &str> {
         let variables = self.shared.secret_variables.get();
         variables.into_iter().flatten().map(String::as_str)
-    }
-
-    /// Without it, there is no history.
-    pub fn set_history(&self, history: History) {
-        self.shared.history.get_or_init(|| history);
-    }
-
-    pub(super) fn history(&self) -> &History {
-        self.shared.history.get_or_init(History::default)
     }
 
     /// Has commands run these files themselves, and no bytecode that claims to be theirs.
@@ -102,11 +104,19 @@ impl World {
         *self.reading().await = None;
     }
 
-    /// Whether this commit is checked out, and no file differs from it.
-    pub async fn is_at(&self, commit: &str) -> bool {
+    /// Whether this commit is checked out, and git knows of no file that differs from it.
+    pub async fn looks_clean_at(&self, commit: &str) -> bool {
         git::is_clean_at(&self.root, commit)
             .await
             .unwrap_or_default()
+    }
+
+    /// The same, and no file does.
+    pub async fn is_clean_at(&self, commit: &str) -> bool {
+        self.looks_clean_at(commit).await
+            && git::has_files_of(&self.root, commit)
+                .await
+                .unwrap_or_default()
     }
 
     /// One digest for the content of the work tree, less what git ignores.
@@ -153,7 +163,9 @@ impl Access {
     fn world_in(self: &Arc<Self>, folder: &Path, shared: &Arc<Shared>) -> Result<World> {
         Ok(World {
             root: Root::open(folder, self.state.folder().into())
-                .system_context(format_args!("open {}", folder.display()))?,
+                .system_context(format_args!("open {}", folder.display()))?
+                .into(),
+            history: Arc::default(),
             access: self.clone(),
             shared: shared.clone(),
             members: BTreeMap::new(),

@@ -95,10 +95,11 @@ impl Start {
         }
         let name = proposal.name().to_owned();
         let question = format!("Add `{name}` to {}?", contract.path());
-        self.consent
-            .confirm(&question, &format!("started {name}"), || {
-                gate.start_task(proposal)
-            })
+        self.consent.confirm(
+            &question,
+            &format!("started {name} for {}", contract.path()),
+            || gate.start_task(proposal),
+        )
     }
 }
 
@@ -165,7 +166,10 @@ pub(super) struct DropTask {
 impl DropTask {
     fn run(self) -> Result<Exit> {
         let gate = self.identity.gate().open()?;
-        let task = self.choose(&self.place.tasks(&gate)?)?.clone();
+        let task = match self.orphan(&gate)? {
+            Some(task) => task,
+            None => self.choose(&self.place.tasks(&gate)?)?.clone(),
+        };
         output::line(line(&task));
         let name = task.name();
         self.consent.confirm(
@@ -173,6 +177,20 @@ impl DropTask {
             &format!("dropped {name}"),
             || gate.drop_task(&task),
         )
+    }
+
+    /// One of that name whose work tree is gone, unless there is one here too.
+    fn orphan(&self, gate: &Gate) -> Result<Option<crate::Task>> {
+        let is_named = |task: &crate::Task| Some(task.name()) == self.name.as_deref();
+        if self
+            .place
+            .tasks(gate)
+            .is_ok_and(|here| here.iter().any(is_named))
+        {
+            return Ok(None);
+        }
+        let mut tasks = gate.tasks()?.into_iter();
+        Ok(tasks.find(|task| is_named(task) && !task.contract().folder().exists()))
     }
 
     /// By its name, a task of another branch can be dropped too: that branch may be gone.

@@ -92,7 +92,7 @@ pub(crate) enum WhenKey {
     /// Files, folders or globs, of which one must be new, edited or gone since the base.
     /// `!` excludes.
     Changed,
-    /// It also runs when no file at all differs from the base, as in CI on the default branch.
+    /// It also runs when HEAD is the base and no file is edited or gone, as in CI on the default branch.
     OrUnchanged,
 }
 

@@ -54,6 +54,7 @@ pub(super) async fn conclude(
     }
     gate.turns().note_commits(turn.as_ref(), &contracts).await?;
     let Some(turn) = turn else { return Ok(()) };
+    gate.turns().note_branch(&turn)?;
     let answered = stop.joined_answer().unwrap_or_default().into();
     let turn = Turn {
         phase,

@@ -70,8 +70,8 @@ pub(crate) enum ChangeQuestion {
     Which,
     /// Whether there is any, a deleted one included.
     Any,
-    /// The same, or else whether no file at all differs.
-    AnyOrUnchanged,
+    /// Whether HEAD is the base, and no file differs but new ones that no pattern excludes.
+    IsUntouched,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -354,6 +354,10 @@ impl fmt::Display for Request {
             }
             Self::Workspace { query } => query.fmt(f),
             Self::Base { .. } => f.write_str("find the base"),
+            Self::Changed {
+                question: ChangeQuestion::IsUntouched,
+                ..
+            } => f.write_str("ask if the work is untouched"),
             Self::Changed { patterns, .. } => write!(f, "list changes to {}", patterns.join(", ")),
             Self::Watch { patterns } if patterns.is_empty() => f.write_str("watch the work tree"),
             Self::Watch { patterns } => write!(f, "watch {}", patterns.join(", ")),

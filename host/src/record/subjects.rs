@@ -7,7 +7,7 @@ use super::request::Manifest;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Subjects {
-    /// HEAD, if it stayed the same throughout, and no file differed from it at the end.
+    /// HEAD, if no file differed from it as the tick began, and as it ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
     /// What the contract has under `subjects`, filled in, and starting in its folder.

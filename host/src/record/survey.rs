@@ -17,6 +17,12 @@ pub(crate) struct Survey {
     /// What `changed` was measured from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<Base>,
+    /// The tree of an earlier base that it was measured from too, since the check had not passed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+    /// The check ran for another reason than a change that its `when` names.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ran_anyway: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]

@@ -21,7 +21,7 @@ pub(crate) struct Criteria {
     /// Custom probes.
     pub probes: BTreeMap<String, Digest>,
     pub protected: Manifest,
-    /// Only for a task that compares the work with a base. It counts if the contract has none.
+    /// The work as it stood. Only for a task that compares the work with a base.
     pub base: Option<Snapshot>,
 }
 

@@ -29,6 +29,10 @@ pub(crate) fn grants<'a>(checks: impl IntoIterator<Item = &'a PlannedCheck>) -> 
         if let Some(when) = &check.parsed.when {
             page += &format!("  when  a change to {}\n", whole(&when.changed.join(", ")));
         }
+        for glob in &check.unmatched {
+            let warning = format!("git sees no file at {}; is that a slip?", whole(glob));
+            page += &format!("        {}\n", paint(WARN, warning));
+        }
         if let Some((items, _)) = &check.items {
             page += &format!("  each  of {}\n", whole(&items.to_string()));
         }

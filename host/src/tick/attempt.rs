@@ -7,7 +7,7 @@ use crate::{
     Capability, Reason, Status, TickId,
     capability::{Recording, Source},
     contract::Retry,
-    record::{Digest, Outcome, ResolvedCheck, request::Request},
+    record::{Digest, Outcome, request::Request},
     sandbox::{Job, Probe, Run},
     text::units::show_duration,
 };
@@ -48,9 +48,9 @@ impl Running {
             (Err(outcome), _) | (_, Some(outcome)) => return outcome.clone().into(),
             (Ok(probe), None) => probe,
         };
-        let (name, stable) = (&*check.name, planned.parsed.stable);
+        let name = &*check.name;
         let mut attempt = Attempt::from(cancelled());
-        self.run_until_stable(check, probe, stable, &mut attempt)
+        self.run_until_stable(planned, check, probe, &mut attempt)
             .await;
         while let Some(retry) = planned.parsed.retry
             && attempt.is_worth_retrying()
@@ -71,7 +71,7 @@ impl Running {
             self.cancel
                 .run_until_cancelled(tokio::time::sleep(retry.every.clamp(asked_to_wait, left)))
                 .await;
-            self.run_until_stable(check, probe, stable, &mut attempt)
+            self.run_until_stable(planned, check, probe, &mut attempt)
                 .await;
         }
         if self.cancel.is_cancelled() {
@@ -89,9 +89,9 @@ impl Running {
 
     async fn run_until_stable(
         &self,
+        planned: &PlannedCheck,
         check: &ExpandedCheck,
         probe: &Probe,
-        stable: u64,
         attempt: &mut Attempt,
     ) {
         // Held for the runs and not for the waits between retries, which cost nothing.
@@ -103,8 +103,8 @@ impl Running {
             attempt.started = Some(Instant::now());
             self.tell(Progress::Started { check: &check.name });
         }
-        for round in 1..=stable {
-            let earlier = attempt.add(self.run_once(check, probe).await);
+        for round in 1..=planned.parsed.stable {
+            let earlier = attempt.add(self.run_once(planned, check, probe).await);
             if attempt.outcome.status == Status::Blocked {
                 return;
             }
@@ -130,22 +130,24 @@ impl Running {
         let permit = self.runner.sandbox.permits.acquire();
         let _permit = self.cancel.run_until_cancelled(permit).await;
         if let Ok(probe) = &planned.probe {
-            attempt.add(self.run_once(check, probe).await);
+            attempt.add(self.run_once(planned, check, probe).await);
         }
         if self.cancel.is_cancelled() {
             attempt.outcome = cancelled();
         }
     }
 
-    pub(super) fn source(&self, check: &ResolvedCheck) -> Source {
+    pub(super) fn source(&self, check: &PlannedCheck) -> Source {
+        let world = self.world.at(check.resolved.folder.as_deref());
+        let task = self.plan.contract.part_of(&check.parsed).task.as_deref();
         Source::Live {
-            world: self.world.at(check.folder.as_deref()).clone(),
+            world: world.with_history(self.past.history(task)),
             keep_contents: self.keep_contents,
         }
     }
 
-    async fn run_once(&self, check: &ExpandedCheck, probe: &Probe) -> Run {
-        let source = self.source(&check.resolved);
+    async fn run_once(&self, planned: &PlannedCheck, check: &ExpandedCheck, probe: &Probe) -> Run {
+        let source = self.source(planned);
         let seed = seed(&self.id, &check.name);
         let job = Job::new(&check.resolved, source, self.cancel.child_token(), seed);
         probe.check(job).await

@@ -6,13 +6,15 @@ use std::{
 };
 
 use super::{
-    Cancel, Observer, Plan, Probes, Progress, Runner, Running, derive, history, pins,
+    Cancel, Observer, Plan, Probes, Progress, Runner, Running, derive,
+    history::{self, Past},
+    pins,
     schedule::{self, Subset},
     seal::{Sealed, seal},
     tasks,
 };
 use crate::{
-    Contract, Error, Result, Tick, TickId,
+    Contract, Error, Origin, Result, Tick, TickId,
     capability::World,
     contract::Vars,
     error::SystemContext,
@@ -37,6 +39,7 @@ pub struct TickBuilder {
     keep_contents: bool,
     signs_files: bool,
     is_owed: bool,
+    skips_nothing: bool,
 }
 
 impl TickBuilder {
@@ -52,6 +55,7 @@ impl TickBuilder {
             keep_contents: false,
             signs_files: false,
             is_owed: false,
+            skips_nothing: false,
         }
     }
 
@@ -59,6 +63,12 @@ impl TickBuilder {
     pub(crate) fn pinned(mut self, pins: Pins, vars: Vars) -> Self {
         self.pins = Some(pins);
         self.vars = vars;
+        self
+    }
+
+    /// Runs each check, whatever its `when` says.
+    pub(crate) fn skip_nothing(mut self) -> Self {
+        self.skips_nothing = true;
         self
     }
 
@@ -186,21 +196,25 @@ impl TickBuilder {
         let selected = schedule::select(&self.contract, &self.subset)?;
         let world = self.runner.access.world(&self.contract)?;
         let preparing = async {
-            let origin = async { Ok(self.runner.origin(self.contract.root()).await) };
-            let (origin, plan) = tokio::try_join!(origin, self.plan(&world))?;
-            let protected = self.prepare(&world, &plan).await?;
+            let start = async { Ok(self.start(&world).await) };
+            let (start, plan) = tokio::try_join!(start, self.plan(&world))?;
+            let (past, protected) = self.prepare(&world, &plan).await?;
             let files = if self.signs_files {
                 Some(world.files_digest().await?)
             } else {
                 None
             };
-            Ok::<_, Error>((plan, origin, protected, files))
+            Ok::<_, Error>((plan, start, past, protected, files))
         };
         let prepared = cancel.0.run_until_cancelled(preparing).await;
-        let (plan, origin, protected, files) = prepared.ok_or(Error::Cancelled)??;
+        let (plan, (origin, began_clean), past, protected, files) =
+            prepared.ok_or(Error::Cancelled)??;
         let running = Arc::new(Running {
             plan,
             origin,
+            began_clean,
+            past,
+            skips_nothing: self.skips_nothing,
             protected,
             files,
             id: TickId::new(random()?),
@@ -219,6 +233,16 @@ impl TickBuilder {
         Ok((running, sealed))
     }
 
+    /// Where the tick runs, and whether the work is just as HEAD has it.
+    async fn start(&self, world: &World) -> (Origin, bool) {
+        let origin = self.runner.origin(self.contract.root()).await;
+        let is_clean = match &origin.commit {
+            Some(commit) => world.is_clean_at(commit).await,
+            None => false,
+        };
+        (origin, is_clean)
+    }
+
     /// A tick that cannot be recorded is not worth running, so the key and the
     /// ledger are opened now, while the probes load.
     async fn plan(&self, world: &Arc<World>) -> Result<Plan> {
@@ -233,8 +257,8 @@ impl TickBuilder {
         Ok(plan)
     }
 
-    /// Tells the world what its commands and its base depend on. Gives the protected files.
-    async fn prepare(&self, world: &Arc<World>, plan: &Plan) -> Result<Option<Manifest>> {
+    /// Tells the world what its commands depend on. Gives what the base does, and the protected files.
+    async fn prepare(&self, world: &Arc<World>, plan: &Plan) -> Result<(Past, Option<Manifest>)> {
         world.hide_from_commands(plan.secret_variables());
         if self.contract.tasks().next().is_some() {
             pins::verify_task_probes(&self.contract, &plan.probes)?;
@@ -248,7 +272,7 @@ impl TickBuilder {
             verifying.await?;
         }
         if !plan.has_base() && !self.contract.protects_files() {
-            return Ok(None);
+            return Ok((Past::default(), None));
         }
         let (world, contract, vars) = (world.clone(), self.contract.clone(), plan.vars.clone());
         let (has_base, pinned) = (
@@ -256,15 +280,17 @@ impl TickBuilder {
             self.pins.as_ref().map(|pins| pins.protected.clone()),
         );
         let preparing = self.runner.blocking(move |runner| {
-            if has_base {
-                world.set_history(history::gather(runner, &contract, &vars)?);
-            }
+            let past = if has_base {
+                history::gather(runner, &contract, &vars)?
+            } else {
+                Past::default()
+            };
             let protected = pinned.or_else(|| pins::protected(&contract, &world).ok());
             let protected = protected.filter(|_| contract.protects_files());
             if let Some(files) = &protected {
                 world.distrust_bytecode(files);
             }
-            Ok(protected)
+            Ok((past, protected))
         });
         preparing.await
     }

@@ -11,7 +11,7 @@ use super::{
     PlannedCheck, Running,
     attempt::{Attempt, cancelled},
     expand::{Captured, ExpandedCheck},
-    survey::{Surveyor, when_grants},
+    survey::{Judged, Surveyor, when_grants},
 };
 use crate::{
     Reason, Status,
@@ -35,6 +35,8 @@ pub(super) struct Surveyed {
     pub key: SurveyKey,
     pub grants: Grants,
     pub recording: Recording,
+    pub since: Option<String>,
+    pub ran_anyway: bool,
 }
 
 impl Group {
@@ -69,25 +71,31 @@ impl Running {
     /// The group is finished if its `when` leaves it out.
     pub(super) async fn start_group(&self, check: &PlannedCheck) -> Group {
         let mut group = Group::default();
-        if let Some(when) = &check.parsed.when {
-            let broker = self.broker(check, &when_grants());
-            let surveyor = Surveyor {
-                plan: &self.plan,
-                check,
-                broker: &broker,
-            };
-            let judged = self
-                .in_time(check, SurveyKey::When, surveyor.when(when))
-                .await;
-            let recording = broker.take_recording();
-            group.surveys.push(Surveyed {
-                key: SurveyKey::When,
-                grants: when_grants(),
-                recording,
-            });
-            if let Err(outcome) = judged {
-                group.settle(check, outcome);
-            }
+        let Some(when) = &check.parsed.when else {
+            return group;
+        };
+        let pending = self.past.pending.of(&check.parsed.name, SurveyKey::When);
+        let broker = self.broker(check, &when_grants());
+        let surveyor = Surveyor {
+            plan: &self.plan,
+            check,
+            broker: &broker,
+            since: pending.since.as_deref(),
+        };
+        let judging = async { Ok(surveyor.when(when).await) };
+        let judged = match self.in_time(check, SurveyKey::When, judging).await {
+            Ok(judged) if !pending.must_run && !self.skips_nothing => judged,
+            _ => Judged::Unknown,
+        };
+        group.surveys.push(Surveyed {
+            key: SurveyKey::When,
+            grants: when_grants(),
+            recording: broker.take_recording(),
+            since: pending.since,
+            ran_anyway: matches!(judged, Judged::Unknown),
+        });
+        if let Judged::Skipped(outcome) = judged {
+            group.settle(check, outcome);
         }
         group
     }
@@ -136,6 +144,11 @@ impl Running {
             Ok(listing) => listing,
             Err(outcome) => return (None, Err(outcome)),
         };
+        let since = self
+            .past
+            .pending
+            .of(&check.parsed.name, SurveyKey::Each)
+            .since;
         let started = Instant::now();
         loop {
             let broker = self.broker(check, &grants);
@@ -143,6 +156,7 @@ impl Running {
                 plan: &self.plan,
                 check,
                 broker: &broker,
+                since: since.as_deref(),
             };
             let items = self
                 .in_time(
@@ -165,6 +179,8 @@ impl Running {
                 key: SurveyKey::Each,
                 grants,
                 recording: broker.take_recording(),
+                since,
+                ran_anyway: false,
             };
             return (
                 Some(survey),
@@ -216,7 +232,7 @@ impl Running {
 
     fn broker(&self, check: &PlannedCheck, grants: &Grants) -> Broker {
         Broker::new(
-            self.source(&check.resolved),
+            self.source(check),
             grants,
             check.resolved.limits,
             self.cancel.child_token(),

@@ -1,8 +1,12 @@
 //! Gathering what the ledger and the turns say about which commits can be a contract's base.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-use super::Runner;
+use super::{Runner, pending::AllPending};
 use crate::{
     Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
     capability::workspace::{Anchor, Floor, GitStart, History},
@@ -25,10 +29,26 @@ struct Trusted {
     anchor: Anchor,
 }
 
+/// What earlier entries of the ledger mean for a tick.
+#[derive(Default)]
+pub(super) struct Past {
+    own: Arc<History>,
+    /// By id. A task is measured from its start, and has no say in any other check's base.
+    of_tasks: BTreeMap<i64, Arc<History>>,
+    pub pending: AllPending,
+}
+
+impl Past {
+    pub fn history(&self, task: Option<&AddedTask>) -> &Arc<History> {
+        task.and_then(|task| self.of_tasks.get(&task.id))
+            .unwrap_or(&self.own)
+    }
+}
+
 /// `vars` are the new tick's.
-pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Result<History> {
+pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Result<Past> {
     let Some(tree) = WorkTree::find(contract.root()) else {
-        return Ok(History::default());
+        return Ok(Past::default());
     };
     let turns = of_turns(runner, &tree);
     let (own, horizon) = (contract.path(), runner.caller.horizon());
@@ -48,17 +68,32 @@ pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Resul
         let alike = done.iter().filter(|tick| is_alike(tick, contract, vars));
         anchors.extend(alike.filter_map(|tick| vouched(tick, &turns)));
     }
-    if anchors.is_empty() {
-        anchors.extend(contract.tasks().filter_map(started));
+    let ticks = runner.ledger.ticks(&recent(own))?;
+
+    let mut of_tasks = BTreeMap::new();
+    for start in contract.tasks().filter_map(started) {
+        let id = start.sequence;
+        let later = anchors.iter().filter(|trusted| trusted.sequence > id);
+        let anchors = later.cloned().chain([start]).collect();
+        of_tasks.insert(id, arrange(Some(id), anchors, &ticks, &turns).into());
     }
+    let branch = tree.branch();
+    Ok(Past {
+        own: arrange(None, anchors, &ticks, &turns).into(),
+        of_tasks,
+        pending: AllPending::after(ticks.iter().filter(|tick| tick.origin().branch == branch)),
+    })
+}
+
+/// `ticks` are the contract's last ones.
+fn arrange(
+    task: Option<i64>,
+    mut anchors: Vec<Trusted>,
+    ticks: &[Tick],
+    turns: &History,
+) -> History {
     let mut floors = anchors.clone();
-    floors.extend(
-        runner
-            .ledger
-            .ticks(&recent(own))?
-            .iter()
-            .filter_map(|tick| used(tick, &turns)),
-    );
+    floors.extend(ticks.iter().filter_map(|tick| used(tick, task, turns)));
     floors.sort_by_key(|trusted| Reverse(trusted.sequence));
     // What a person saw here has the last word on its commit.
     anchors.sort_by_key(|trusted| Reverse((trusted.is_own_approval, trusted.sequence)));
@@ -80,15 +115,16 @@ pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Resul
             })
         },
     );
-    Ok(History {
+    History {
+        task,
         approval: approvals
             .map(|trusted| trusted.sequence)
             .max()
             .unwrap_or_default(),
         floors: floors.collect(),
         anchors: anchors.into_iter().map(|trusted| trusted.anchor).collect(),
-        ..turns
-    })
+        ..turns.clone()
+    }
 }
 
 fn of_turns(runner: &Runner, tree: &WorkTree) -> History {
@@ -198,8 +234,11 @@ fn vouched(tick: &Tick, turns: &History) -> Option<Trusted> {
     holds.then(|| of_tick(tick, Anchor::new(commit, BaseSource::Done), None))
 }
 
-fn used(tick: &Tick, turns: &History) -> Option<Trusted> {
-    let base = tick.checks.iter().find_map(|check| check.base.as_ref())?;
+fn used(tick: &Tick, task: Option<i64>, turns: &History) -> Option<Trusted> {
+    let base = tick.checks.iter().find_map(|check| {
+        let base = check.base.as_ref()?;
+        (tick.task_of(check).map(|ran| ran.id) == task).then_some(base)
+    })?;
     let holds = match base.source {
         BaseSource::Approved => true,
         BaseSource::Done | BaseSource::Remote => !is_agents_own(tick, &base.commit, turns),

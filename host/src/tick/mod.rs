@@ -6,6 +6,7 @@ pub(crate) mod derive;
 mod expand;
 mod group;
 mod history;
+mod pending;
 pub(crate) mod pins;
 mod plan;
 mod probes;
@@ -32,7 +33,7 @@ pub(crate) use self::{
     plan::{Plan, PlannedCheck},
     probes::Probes,
     progress::Observer,
-    survey::Surveyor,
+    survey::{Judged, Surveyor},
 };
 pub use self::{
     builder::TickBuilder,
@@ -103,6 +104,10 @@ struct Running {
     world: Arc<World>,
     nonce: Option<String>,
     origin: Origin,
+    /// No file differed from the origin's commit as the tick began.
+    began_clean: bool,
+    past: history::Past,
+    skips_nothing: bool,
     /// The files under `protect` as the tick began, if there are any.
     protected: Option<Manifest>,
     /// They must then be the same at the tick's end.

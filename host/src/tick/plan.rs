@@ -10,6 +10,7 @@ use futures_util::{StreamExt, stream};
 use super::{Observer, Probes, Progress, Runner, derive};
 use crate::{
     Capability, Contract, ContractError, Result,
+    capability::{World, workspace::Visible},
     contract::{Items, Late, ParsedCheck, Vars, keys::CheckKey},
     probe::{Code, ProbeRef},
     record::{Grants, Limits, Outcome, ProbeId, ResolvedCheck},
@@ -42,6 +43,8 @@ pub(crate) struct PlannedCheck {
     pub probe: std::result::Result<Arc<Probe>, Outcome>,
     /// Its outcome, if the host has no value for one of its variables.
     pub lacks: Option<Outcome>,
+    /// The patterns of its `when` that match no file. Only a plan that is to be shown has any.
+    pub unmatched: Vec<String>,
 }
 
 impl Plan {
@@ -97,7 +100,25 @@ impl Plan {
     /// With the probes that the contract names, as they are now.
     pub async fn read(runner: &Runner, contract: &Contract, mut vars: Vars) -> Result<Self> {
         derive::derive(runner, contract, &mut vars, false).await?;
-        Self::new(runner, contract, vars, Probes::read(contract)?).await
+        let mut plan = Self::new(runner, contract, vars, Probes::read(contract)?).await?;
+        if plan.checks.iter().any(|check| check.parsed.when.is_some()) {
+            plan.find_unmatched(&runner.access.world(contract)?).await;
+        }
+        Ok(plan)
+    }
+
+    /// A slip in a pattern would switch its check off for good.
+    async fn find_unmatched(&mut self, world: &Arc<World>) {
+        let Some(visible) = Visible::list(world).await else {
+            return;
+        };
+        for check in &mut self.checks {
+            let world = world.at(check.resolved.folder.as_deref());
+            let globs = check.parsed.when.iter().flat_map(|when| &when.changed);
+            let unmatched =
+                globs.filter(|glob| !glob.starts_with('!') && !visible.has(world, glob));
+            check.unmatched = unmatched.cloned().collect();
+        }
     }
 }
 
@@ -141,6 +162,7 @@ impl PlannedCheck {
             parsed: check.clone(),
             resolved: contract.resolve(check, schema, vars, Late::PENDING)?,
             items: items.transpose()?,
+            unmatched: Vec::new(),
             lacks: contract
                 .derived_in(check)
                 .find_map(|name| vars.lacking.get(name))

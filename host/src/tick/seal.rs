@@ -45,6 +45,8 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
                 key: survey.key,
                 folder: planned.resolved.folder.clone(),
                 grants: survey.grants,
+                since: survey.since,
+                ran_anyway: survey.ran_anyway,
                 base: survey.recording.base.clone(),
                 evidence: kept.add(survey.recording),
             });
@@ -75,10 +77,11 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
     };
     let tick = running.record(found, &kept.evidence)?;
     // The verdict stands whatever happens here: at worst, a task stays open.
-    if !tick.record.tasks.is_empty()
-        && let Err(error) = tasks::note(&running.runner, &tick)
+    if tick.is_done()
+        && !tick.record.tasks.is_empty()
+        && let Err(error) = tasks::finish(&running.runner, &tick)
     {
-        tracing::warn!("a task was not brought up to date: {error}");
+        tracing::warn!("a task was left open: {error}");
     }
     kept.answers.append(&mut kept.evidence);
     Ok(Sealed {

@@ -15,9 +15,10 @@ impl Running {
     pub(super) async fn subjects(&self) -> Subjects {
         let mut subjects = of_files(&self.world.root, &self.plan.subjects);
         if let Some(commit) = &self.origin.commit
+            && self.began_clean
             && self
                 .cancel
-                .run_until_cancelled(self.world.is_at(commit))
+                .run_until_cancelled(self.world.looks_clean_at(commit))
                 .await
                 == Some(true)
         {

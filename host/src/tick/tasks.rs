@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
 
 use super::Runner;
 use crate::{
-    Contract, ContractPath, Result, Tick,
+    Contract, ContractPath, Error, Result, Tick,
     contract::AddedTask,
     record::{
         event::Named,
         task::{Act, TaskRecord},
     },
     system::WorkTree,
-    turn::TurnStore,
+    turn::{Turn, TurnStore},
 };
 
 /// Criteria that a person has added to a contract's, and that are not done yet.
@@ -48,11 +48,23 @@ impl Task {
     /// Whether it counts for the branch that is checked out in its work tree.
     /// A detached HEAD is no way out of one.
     pub fn holds_now(&self) -> bool {
-        branch_at(self.contract()).is_none_or(|branch| self.holds_on(&branch))
+        self.branches.is_empty()
+            || branch_at(self.contract()).is_none_or(|branch| self.branches.contains(&branch))
     }
 
-    fn holds_on(&self, branch: &String) -> bool {
-        self.branches.is_empty() || self.branches.contains(branch)
+    pub(crate) fn id(&self) -> i64 {
+        self.added.id
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_base(&self) -> bool {
+        self.added.criteria.base.is_some()
+    }
+
+    /// Whether it held as a turn began, or was started since.
+    pub(crate) fn is_of(&self, turn: &Turn) -> bool {
+        let mut starts = turn.starts.iter();
+        self.id() > turn.sequence || starts.any(|start| start.tasks.contains(&self.id()))
     }
 }
 
@@ -105,12 +117,9 @@ pub(crate) fn open(
 /// Those that a tick must meet now. Within a turn, an agent sheds none by dropping it or by
 /// leaving its branch.
 pub(crate) fn current(runner: &Runner, path: &ContractPath) -> Result<Vec<Task>> {
-    let mut starts = runner.caller.turn.iter().flat_map(|turn| &turn.starts);
-    let began_on = starts
-        .find(|start| start.contract == *path)
-        .and_then(|start| start.branch.as_ref());
+    let turn = runner.caller.turn.as_deref();
     let mut tasks = open(runner, Some(path), runner.caller.horizon())?;
-    tasks.retain(|task| task.holds_now() || began_on.is_some_and(|branch| task.holds_on(branch)));
+    tasks.retain(|task| task.holds_now() || turn.is_some_and(|turn| task.is_of(turn)));
     Ok(tasks)
 }
 
@@ -128,36 +137,45 @@ pub(crate) fn add_current(runner: &Runner, contract: &Contract) -> Result<Contra
         }
         added.push(Arc::new(AddedTask { id: *id, criteria }));
     }
-    contract.with_tasks(added)
+    contract.with_tasks(added).map_err(|error| match error {
+        Error::Contract(mut mistake) => {
+            mistake.0.message += "\nThis is an open task's text, as it was started. To change it, the user must drop the task";
+            mistake.into()
+        }
+        other => other,
+    })
 }
 
-/// Finishes the tick's tasks if it is done, and otherwise has them follow an agent to its branch.
-pub(super) fn note(runner: &Runner, tick: &Tick) -> Result<()> {
+/// Finishes the tasks of a tick that is done.
+pub(super) fn finish(runner: &Runner, tick: &Tick) -> Result<()> {
     let path = &tick.record.contract.path;
-    let is_stop = runner.caller.turn.is_some();
     // In the middle of a turn, an agent could be done for a moment and then undo it.
     let turns = TurnStore::new(&runner.access.state).open();
-    let is_mid_turn = !is_stop
-        && turns
-            .iter()
-            .flat_map(|turn| &turn.starts)
-            .any(|start| start.contract == *path);
+    let mut starts = turns.iter().flat_map(|turn| &turn.starts);
+    if runner.caller.turn.is_none() && starts.any(|start| start.contract == *path) {
+        return Ok(());
+    }
     for task in open(runner, Some(path), None)? {
-        let id = task.added.id;
-        if tick.record.tasks.iter().all(|ran| ran.id != id) {
-            continue;
+        if tick.record.tasks.iter().any(|ran| ran.id == task.id()) {
+            let act = Act::Finish {
+                task: task.id(),
+                proof: tick.id().clone(),
+            };
+            record(runner, task.contract, act)?;
         }
-        if tick.is_done() && !is_mid_turn {
-            record(
-                runner,
-                task.contract,
-                Act::Finish {
-                    task: id,
-                    proof: tick.id().clone(),
-                },
-            )?;
-        } else if is_stop && !task.holds_now() {
-            record(runner, task.contract, Act::Follow { task: id })?;
+    }
+    Ok(())
+}
+
+/// Has a turn's open tasks hold on the branch where it stops, too.
+#[cfg(feature = "cli")]
+pub(crate) fn follow(runner: &Runner, turn: &Turn) -> Result<()> {
+    for start in &turn.starts {
+        for task in open(runner, Some(&start.contract), None)? {
+            if task.is_of(turn) && !task.holds_now() {
+                let act = Act::Follow { task: task.id() };
+                record(runner, task.contract, act)?;
+            }
         }
     }
     Ok(())

@@ -54,7 +54,9 @@ pub(crate) enum Phase {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Start {
     pub contract: ContractPath,
-    pub branch: Option<String>,
+    /// The ids of its tasks that held at one of the turn's prompts.
+    #[serde(default)]
+    pub tasks: Vec<i64>,
     /// Stands for the files, HEAD and the contract. Only if that skips unchanged turns.
     pub work: Option<Digest>,
     /// Only if it compares the work with a base.

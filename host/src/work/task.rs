@@ -62,6 +62,13 @@ pub(crate) async fn propose(
     file: &Path,
     given: BTreeMap<String, String>,
 ) -> Result<TaskProposal> {
+    let top = approval::answers_to(runner, contract.path())?;
+    if top != *contract.path() {
+        return Err(Error::Usage(format!(
+            "{} is a member of {top}, which is what the hook runs; start the task for that",
+            contract.path()
+        )));
+    }
     let (mut criteria, defaults) = contract.read_task(file)?;
     if tasks::current(runner, contract.path())?
         .iter()

@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use super::approval;
 use crate::{
-    Contract, ContractPath, Result,
+    Contract, ContractPath, Result, Task,
     capability::{Repository, head, workspace::GitStart},
     error::SystemContext,
     record::Digest,
@@ -60,10 +60,17 @@ impl<'a> Turns<'a> {
         let sequence = self.runner.ledger.last_sequence()?;
         let turn = match self.store.find(key) {
             Some(held) if held.phase == Phase::Held && by != Opener::User => held,
-            Some(interrupted) if interrupted.phase != Phase::Ended => Turn {
-                sequence,
-                ..interrupted
-            },
+            Some(interrupted) if interrupted.phase != Phase::Ended => {
+                let mut starts = interrupted.starts.clone();
+                for start in &mut starts {
+                    start.tasks = self.task_ids(&start.contract, Some(&interrupted))?;
+                }
+                Turn {
+                    sequence,
+                    starts,
+                    ..interrupted
+                }
+            }
             _ => {
                 let mut starts = Vec::new();
                 for path in contracts {
@@ -154,6 +161,11 @@ impl<'a> Turns<'a> {
         Ok(())
     }
 
+    /// An agent that has changed branch takes its tasks along.
+    pub fn note_branch(&self, turn: &Turn) -> Result<()> {
+        tasks::follow(self.runner, turn)
+    }
+
     pub fn save(&self, turn: &Turn) -> Result<()> {
         self.store.save(turn).system_context("note the turn")
     }
@@ -203,16 +215,25 @@ impl<'a> Turns<'a> {
         let (work, git) = tokio::try_join!(work, git)?;
         Ok(Some(Start {
             contract: path.clone(),
-            branch: tasks::branch_at(path),
+            tasks: self.task_ids(path, None)?,
             work,
             git,
         }))
     }
 
+    /// Of those that hold now, and those of the turn that goes on.
+    fn task_ids(&self, path: &ContractPath, turn: Option<&Turn>) -> Result<Vec<i64>> {
+        let mut tasks = tasks::open(self.runner, Some(path), None)?;
+        tasks.retain(|task| task.holds_now() || turn.is_some_and(|turn| task.is_of(turn)));
+        Ok(tasks.iter().map(Task::id).collect())
+    }
+
     fn has_base(&self, path: &ContractPath) -> Result<bool> {
-        Ok(approval::find(self.runner, path)?
-            .iter()
-            .any(|approval| approval.base.is_some()))
+        let approvals = approval::find(self.runner, path)?;
+        Ok(approvals.iter().any(|approval| approval.base.is_some())
+            || tasks::current(self.runner, path)?
+                .iter()
+                .any(Task::has_base))
     }
 
     async fn work(&self, contract: &Contract) -> Result<Digest> {

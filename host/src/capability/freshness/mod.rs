@@ -23,7 +23,7 @@ use super::{
 use crate::{
     record::{
         Answer, Contents, Digest, Evidence, Exchange, Grants, Limits, Payload,
-        request::{Manifest, Request},
+        request::{ChangeQuestion, Manifest, Request},
     },
     text::{self, name::to_path, summarise},
 };
@@ -305,7 +305,12 @@ fn describe(before: &Exchange, now: &Look, evidence: &Evidence) -> String {
                 _ => format!("{path} changed"),
             }
         }
-        (Request::Changed { patterns, .. }, _) => format!(
+        (
+            Request::Changed {
+                patterns, question, ..
+            },
+            _,
+        ) if *question != ChangeQuestion::IsUntouched => format!(
             "the changes to {} went from {} to {}",
             patterns.join(", "),
             before.answer.summary(),

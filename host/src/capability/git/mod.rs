@@ -101,6 +101,7 @@ pub(crate) async fn head(folder: &Path) -> Option<(Repository, Revision)> {
     Some((repository, head))
 }
 
+/// By the word of the index.
 pub(super) async fn is_clean_at(root: &Root, commit: &str) -> Result<bool, Fault> {
     let Some(repository) = Repository::find(root.path()) else {
         return Ok(false);
@@ -110,6 +111,13 @@ pub(super) async fn is_clean_at(root: &Root, commit: &str) -> Result<bool, Fault
         repository.changes_from(commit, root, &[])
     )?;
     Ok(head.commit == commit && changes.is_empty())
+}
+
+pub(super) async fn has_files_of(root: &Root, commit: &str) -> Result<bool, Fault> {
+    match Repository::find(root.path()) {
+        Some(repository) => repository.has_files_of(commit).await,
+        None => Ok(false),
+    }
 }
 
 fn listing(entries: Vec<(String, FileState)>) -> Payload {

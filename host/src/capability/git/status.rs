@@ -39,6 +39,20 @@ impl Repository {
         scratch.without_unfiltered(changes).await
     }
 
+    /// Whether each file of a commit is here, as it has it. This reads them all, since whoever
+    /// edits one can have the index say that it is unchanged.
+    pub(super) async fn has_files_of(&self, commit: &str) -> Result<bool, Fault> {
+        let scratch = Scratch::over(self, commit).await?;
+        let paths = scratch.read_tree(commit).await?;
+        for nested in paths.iter().filter_map(|path| self.nested(path)) {
+            let head = nested.resolve("HEAD").await?;
+            if !Box::pin(nested.has_files_of(&head.commit)).await? {
+                return Ok(false);
+            }
+        }
+        Ok(scratch.status(&["--untracked-files=no"]).await?.is_empty())
+    }
+
     /// A glob as a line of `.gitignore`, in which a bare name matches at any depth.
     fn ignore_line(&self, root: &Root, glob: &str) -> String {
         if glob.trim_end_matches('/').contains('/') {

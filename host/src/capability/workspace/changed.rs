@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf};
 
 use tokio::sync::MutexGuard;
 
-use super::{repository, work::Work};
+use super::{History, repository, work::Work};
 use crate::{
     capability::{
         World,
@@ -24,8 +24,8 @@ use crate::{
 pub(in crate::capability) struct Reading {
     top: PathBuf,
     work: Work,
-    /// By fallback.
-    bases: HashMap<Option<String>, Base>,
+    /// By task and fallback.
+    bases: HashMap<(Option<i64>, Option<String>), Base>,
     /// By tree.
     changes: HashMap<String, Vec<(String, FileState)>>,
 }
@@ -37,11 +37,12 @@ pub(in crate::capability) async fn base(
     let repository = repository(world)?;
     let mut held = world.reading().await;
     let Reading { work, bases, .. } = reading(&mut held, world, &repository).await?;
-    if !bases.contains_key(fallback) {
+    let key = (world.history.task, fallback.clone());
+    if !bases.contains_key(&key) {
         let base = choose(work, world, &repository, fallback.as_deref()).await?;
-        bases.insert(fallback.clone(), base);
+        bases.insert(key.clone(), base);
     }
-    let base = &bases[fallback];
+    let base = &bases[&key];
     Ok(Payload::json(
         base,
         format!("{:.10}, {}", base.commit, base.source),
@@ -55,7 +56,7 @@ async fn choose(
     repository: &Repository,
     fallback: Option<&str>,
 ) -> Result<Base, Fault> {
-    let mut history = world.history().clone();
+    let mut history = History::clone(&world.history);
     loop {
         let base = work.base(repository, &history, fallback).await?;
         if base.source != BaseSource::Done || !work.is(&base.tree) {
@@ -79,19 +80,24 @@ pub(in crate::capability) async fn ask(
     }
     let folder = repository.folder_of(&world.root);
     let patterns = Patterns::new(&folder, globs);
-    let matches = changes[tree]
-        .iter()
-        .filter(|(path, state)| match (question, state) {
-            (ChangeQuestion::Which, FileState::Missing) => false,
-            (ChangeQuestion::Which, _) => patterns.cover(path),
-            // A submodule at another commit is one change, and any file in it may differ.
-            _ => {
-                patterns.cover(path)
-                    || repository.top.join(path).is_dir()
-                        && !patterns.exclude(path)
-                        && patterns.reach_into(path)
-            }
-        });
+    if question == ChangeQuestion::IsUntouched {
+        // A job on the default branch may have written a report or a log by now.
+        let is_stray = |(path, state): &(String, FileState)| {
+            *state == FileState::Untracked && !patterns.exclude(path)
+        };
+        let is_untouched =
+            work.is(tree) || work.head_tree == tree && changes[tree].iter().all(is_stray);
+        return Ok(Payload::json(
+            &is_untouched,
+            if is_untouched { "yes" } else { "no" },
+        ));
+    }
+    let matches = changes[tree].iter().filter(|(path, state)| {
+        if question == ChangeQuestion::Which {
+            return *state != FileState::Missing && patterns.cover(path);
+        }
+        covers(&patterns, &repository, path)
+    });
     let paths: Vec<String> = matches.map(|(path, _)| relative(&folder, path)).collect();
     let summary = if paths.is_empty() {
         "none".into()
@@ -100,13 +106,37 @@ pub(in crate::capability) async fn ask(
     };
     Ok(match question {
         ChangeQuestion::Which => Payload::json(&paths, summary),
-        ChangeQuestion::AnyOrUnchanged if work.is(tree) => {
-            Payload::json(&true, "no file at all differs")
-        }
-        ChangeQuestion::Any | ChangeQuestion::AnyOrUnchanged => {
-            Payload::json(&!paths.is_empty(), summary)
-        }
+        _ => Payload::json(&!paths.is_empty(), summary),
     })
+}
+
+/// A submodule at another commit is one change, and any file in it may differ.
+fn covers(patterns: &Patterns, repository: &Repository, path: &str) -> bool {
+    patterns.cover(path)
+        || patterns.reach_into(path)
+            && !patterns.exclude(path)
+            && repository.top.join(path).is_dir()
+}
+
+/// The files that `changed` can see.
+pub(crate) struct Visible {
+    repository: Repository,
+    files: Vec<String>,
+}
+
+impl Visible {
+    /// `None` where git cannot say.
+    pub async fn list(world: &World) -> Option<Self> {
+        let repository = repository(world).ok()?;
+        let files = repository.files().await.ok()?;
+        Some(Self { repository, files })
+    }
+
+    /// Whether a glob that starts in this world's folder matches any.
+    pub fn has(&self, world: &World, glob: &str) -> bool {
+        let patterns = Patterns::new(&self.repository.folder_of(&world.root), &[glob.into()]);
+        self.files.iter().any(|path| patterns.cover(path))
+    }
 }
 
 async fn reading<'a>(

@@ -11,6 +11,8 @@ use crate::record::{BaseSource, request::Revision};
 
 #[derive(Clone, Default)]
 pub(crate) struct History {
+    /// The task that it is for, if not for the contract's own checks.
+    pub task: Option<i64>,
     /// Commits that were approved or done, in the order of preference.
     pub anchors: Vec<Anchor>,
     /// The newest first.

@@ -12,8 +12,11 @@ use std::{fs, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::history::{Anchor, Floor, GitStart, History};
 use self::{absent::Absent, work::Work};
+pub(crate) use self::{
+    changed::Visible,
+    history::{Anchor, Floor, GitStart, History},
+};
 use super::{
     Root, World,
     copy::Contents,
@@ -100,7 +103,7 @@ async fn compare(
         Work::read(world, repository, &absent.all),
         Contents::list(world, repository)
     )?;
-    let base = work.base(repository, world.history(), fallback).await?;
+    let base = work.base(repository, &world.history, fallback).await?;
     let mut changes = work.changes_since(&base.tree).await?;
     changes.retain(|(path, _)| !absent.omitted.contains(path));
     contents.files.extend(absent.supplied());

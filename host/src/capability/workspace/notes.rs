@@ -27,6 +27,6 @@ pub(super) fn keep(world: &World, repository: &Repository, key: &str, note: &[u8
 /// Any probe that has the grant could write these files by a command, so they share the notes.
 fn path(world: &World, repository: &Repository, key: &str) -> PathBuf {
     let shared = WorkTree::at(&repository.top).map(|tree| tree.repository);
-    let name = Digest::of(format!("{:?}", (shared, world.history().approval, key)));
+    let name = Digest::of(format!("{:?}", (shared, world.history.approval, key)));
     world.access.state.notes().join(name.to_string())
 }

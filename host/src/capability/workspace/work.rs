@@ -15,6 +15,7 @@ use crate::{
 pub(super) struct Work {
     pub trees: Trees,
     pub tree: String,
+    pub head_tree: String,
     head: Revision,
     /// No tree holds these.
     in_submodules: Vec<(String, FileState)>,
@@ -32,8 +33,11 @@ impl Work {
             ))
         })?;
         let trees = trees(world, repository, &head.commit).await?;
+        let (tree, head_tree) =
+            tokio::try_join!(trees.of_work(left_out), trees.of_commit(&head.commit))?;
         Ok(Self {
-            tree: trees.of_work(left_out).await?,
+            tree,
+            head_tree,
             in_submodules: repository
                 .nested_changes(&trees.submodules().await?)
                 .await?,
@@ -56,7 +60,7 @@ impl Work {
             work_tree: &self.tree,
         };
         let mut base = choice.make(fallback).await?;
-        if history.may_vouch && self.is(&self.trees.of_commit(&self.head.commit).await?) {
+        if history.may_vouch && self.is(&self.head_tree) {
             base.vouches_for = Some(self.head.commit.clone());
         }
         Ok(base)

@@ -41,6 +41,16 @@ pub(crate) struct Surveyor<'a> {
     pub plan: &'a Plan,
     pub check: &'a PlannedCheck,
     pub broker: &'a Broker,
+    /// The tree of an earlier base, to measure from too.
+    pub since: Option<&'a str>,
+}
+
+/// What a `when` comes to.
+pub(crate) enum Judged {
+    Changed,
+    /// There is no change to go by, so the check runs.
+    Unknown,
+    Skipped(Outcome),
 }
 
 /// What it takes to judge a `when`.
@@ -94,22 +104,33 @@ impl PlannedCheck {
 }
 
 impl Surveyor<'_> {
-    /// `Ok` if the check is to run.
-    pub async fn when(&self, when: &When) -> Surveyed<()> {
-        let question = if when.or_unchanged {
-            ChangeQuestion::AnyOrUnchanged
-        } else {
-            ChangeQuestion::Any
-        };
-        let base = self.base().await?;
-        if self.is_callers(&base) || self.changed(&base, &when.changed, question).await? {
-            return Ok(());
+    /// It does no harm to run a check, so that is the answer wherever git has none.
+    pub async fn when(&self, when: &When) -> Judged {
+        self.judge(when).await.unwrap_or(Judged::Unknown)
+    }
+
+    async fn judge(&self, when: &When) -> Surveyed<Judged> {
+        let (base, globs) = (self.base().await?, &when.changed);
+        if self.is_callers(&base) {
+            return Ok(Judged::Unknown);
         }
-        Err(Outcome::skipped(&format!(
+        for tree in self.trees(&base) {
+            if self.changed(tree, globs, ChangeQuestion::Any).await? {
+                return Ok(Judged::Changed);
+            }
+        }
+        if when.or_unchanged
+            && self
+                .changed(&base.tree, globs, ChangeQuestion::IsUntouched)
+                .await?
+        {
+            return Ok(Judged::Unknown);
+        }
+        Ok(Judged::Skipped(Outcome::skipped(&format!(
             "nothing at {} has changed since {:.10}",
-            when.changed.join(", "),
+            globs.join(", "),
             base.commit
-        )))
+        ))))
     }
 
     /// At least one, and each once.
@@ -123,7 +144,11 @@ impl Surveyor<'_> {
             Items::Changed(globs) => {
                 let base = self.base().await?;
                 allow_empty &= !self.is_callers(&base);
-                self.changed(&base, globs, ChangeQuestion::Which).await?
+                let mut paths = Vec::new();
+                for tree in self.trees(&base) {
+                    paths.append(&mut self.changed(tree, globs, ChangeQuestion::Which).await?);
+                }
+                paths
             }
         };
         let mut seen = HashSet::new();
@@ -226,14 +251,20 @@ impl Surveyor<'_> {
         base.source == BaseSource::Named && self.plan.names_base().is_some_and(is_filled_in)
     }
 
+    /// All that changes are measured from.
+    fn trees<'t>(&'t self, base: &'t Base) -> impl Iterator<Item = &'t str> + use<'t> {
+        let earlier = self.since.filter(|tree| *tree != base.tree);
+        [base.tree.as_str()].into_iter().chain(earlier)
+    }
+
     async fn changed<T: DeserializeOwned>(
         &self,
-        base: &Base,
+        tree: &str,
         globs: &[String],
         question: ChangeQuestion,
     ) -> Surveyed<T> {
         self.ask(Request::Changed {
-            tree: base.tree.clone(),
+            tree: tree.into(),
             patterns: globs.into(),
             question,
         })

@@ -73,7 +73,17 @@ pub(crate) fn governing(runner: &Runner, start: &Path) -> Result<Vec<ContractPat
             break;
         }
     }
-    Ok(Vec::from_iter(nearest))
+    let Some(nearest) = nearest else {
+        return Ok(Vec::new());
+    };
+    // A member may be a submodule.
+    Ok(vec![answers_to(runner, &nearest)?])
+}
+
+/// The approved contract that has this one as a member, or else itself.
+pub(crate) fn answers_to(runner: &Runner, path: &ContractPath) -> Result<ContractPath> {
+    let mut above = take_in_members(runner, vec![path.clone()], path.folder())?;
+    Ok(above.pop().unwrap_or_else(|| path.clone()))
 }
 
 /// A member answers to the contract above it, or an agent could stop in the one folder that is done.

@@ -4,13 +4,13 @@ mod lookup;
 
 use std::{collections::BTreeMap, fmt, path::Path};
 
-pub(crate) use self::lookup::{find, governing};
+pub(crate) use self::lookup::{answers_to, find, governing};
 
 use super::status::{StatusReport, status};
 use crate::{
     Capability, Contract, ContractPath, Error, Finding, Origin, Reason, Result, Tick, TickBuilder,
     capability::workspace,
-    contract::{AddedTask, TURN_ANSWER, TURN_LOG, Vars},
+    contract::{AddedTask, Derived, TURN_ANSWER, TURN_LOG, Vars},
     error::{SystemContext, require},
     record::{ApprovalRecord, Base, BaseSource, ContractId, Pins, Snapshot},
     system::{WorkTree, task::blocking},
@@ -166,6 +166,12 @@ impl Approved {
                 "the tick did not have the approved {name} = {value:?}"
             );
         }
+        for name in tick.vars().keys() {
+            require!(
+                Derived::named(name).is_none() || self.vars().contains_key(name),
+                "the tick was given {name}, which is the host's to fill in"
+            );
+        }
         for AddedTask { id, criteria } in self.contract.tasks() {
             require!(
                 tick.record.tasks.iter().any(|ran| ran.id == *id),
@@ -243,6 +249,7 @@ pub(crate) async fn propose(
     )
     .await?;
     let pins = pins::take(runner, &plan).await?;
+    let tasks_have_base = runner.ledger.exists() && fit_tasks(runner, contract)?;
     let origin = runner.origin(contract.root()).await;
     let mut proposal = Proposal {
         plan,
@@ -251,7 +258,7 @@ pub(crate) async fn propose(
         origin,
         status: None,
     };
-    if proposal.plan.has_base() {
+    if proposal.plan.has_base() || tasks_have_base {
         let snapshot = workspace::snapshot(&*runner.access.world(contract)?).await;
         proposal.base = snapshot.system_context("note the work as it stands")?;
         if runner.ledger.exists() {
@@ -259,6 +266,23 @@ pub(crate) async fn propose(
         }
     }
     Ok(proposal)
+}
+
+/// Refuses a contract that would break or hide an open task. Says whether any of its own has a base.
+fn fit_tasks(runner: &Runner, contract: &Contract) -> Result<bool> {
+    for task in tasks::open(runner, None, None)? {
+        let mut members = contract.members();
+        if members.any(|member| contract.root().join(member) == task.contract().folder()) {
+            return Err(Error::Usage(format!(
+                "the task `{}` is for the member {}, and would no longer count; \
+                 drop it, and start it for this contract",
+                task.name(),
+                task.contract()
+            )));
+        }
+    }
+    let with_tasks = tasks::add_current(runner, contract)?;
+    Ok(with_tasks.tasks().any(|task| task.criteria.base.is_some()))
 }
 
 pub(crate) fn approve(runner: &Runner, proposal: Proposal) -> Result<()> {

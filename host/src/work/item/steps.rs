@@ -34,7 +34,11 @@ pub(crate) async fn open(
         ));
     }
     let plan = Plan::read(runner, contract, vars.into()).await?;
-    let pins = pins::take(runner, &plan).await?;
+    let mut pins = pins::take(runner, &plan).await?;
+    // Whoever closes it has an environment of their own choosing.
+    let mut from_env = plan.vars.derived;
+    from_env.retain(|name, _| name.starts_with("env."));
+    pins.vars.append(&mut from_env);
     let step = Step::Open {
         title: one_line(title),
         contract: contract.id(),
@@ -124,6 +128,7 @@ impl Fix {
         let vars = self.pins.vars.clone().into();
         TickBuilder::new(runner, &Contract::load(&self.contract)?)
             .pinned(self.pins, vars)
+            .skip_nothing()
             .nonce(self.digest.to_string())
             .cancel_on(cancel)
             .run()

@@ -13,7 +13,7 @@ use crate::{
     capability::{Broker, Source},
     error::require,
     record::{CheckName, Contents, Outcome, Survey, SurveyKey},
-    tick::{ExpandedCheck, Plan, PlannedCheck, Surveyor},
+    tick::{ExpandedCheck, Judged, Plan, PlannedCheck, Surveyor},
 };
 
 pub(super) struct Replayer<'a> {
@@ -89,11 +89,14 @@ impl Replayer<'_> {
     /// As the tick did it.
     async fn expand(&self, check: &PlannedCheck) -> Result<Surveyed<Vec<ExpandedCheck>>> {
         let plan = self.plan;
-        if let Some(when) = &check.parsed.when {
+        let signed = self.surveys.get(&(&check.parsed.name, SurveyKey::When));
+        if let Some(when) = &check.parsed.when
+            && !signed.is_some_and(|survey| survey.ran_anyway)
+        {
             let judged = self.survey(check, SurveyKey::When, async |surveyor| {
                 surveyor.when(when).await
             });
-            if let Err(outcome) = judged.await? {
+            if let Judged::Skipped(outcome) = judged.await? {
                 return Ok(Err(outcome));
             }
         }
@@ -124,8 +127,8 @@ impl Replayer<'_> {
         &self,
         check: &PlannedCheck,
         key: SurveyKey,
-        ask: impl AsyncFnOnce(Surveyor<'_>) -> Surveyed<T>,
-    ) -> Result<Surveyed<T>> {
+        ask: impl AsyncFnOnce(Surveyor<'_>) -> T,
+    ) -> Result<T> {
         let Some(signed) = self.surveys.get(&(&check.parsed.name, key)) else {
             return Err(Error::Refused(format!("its `{key}` has no evidence")));
         };
@@ -140,6 +143,7 @@ impl Replayer<'_> {
             plan: self.plan,
             check,
             broker: &broker,
+            since: signed.since.as_deref(),
         })
         .await;
         let recording = broker.take_recording();
