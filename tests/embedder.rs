@@ -1,6 +1,9 @@
 //! What an embedder can do with the library alone. This is a test binary of its own, so that
 //! it also builds and runs with `--no-default-features`.
 
+// Well below the default, so that our futures leave a caller room to nest them in its own.
+#![recursion_limit = "96"]
+
 use std::{
     collections::BTreeMap,
     fs,

@@ -8,6 +8,8 @@ use std::{
     sync::Arc,
 };
 
+use futures_util::FutureExt;
+
 use crate::{
     Approved, Cancel, Capability, Closing, Contract, ContractPath, Event, Item, Progress, Proposal,
     PublicKey, Replay, Result, StatusReport, Task, TaskProposal, Tick, TickBuilder, TickFilter,
@@ -180,7 +182,9 @@ impl Gate {
         contract: &Contract,
         vars: BTreeMap<String, String>,
     ) -> Result<Proposal> {
-        approval::propose(&self.runner, contract, vars).await
+        approval::propose(&self.runner, contract, vars)
+            .boxed()
+            .await
     }
 
     /// Records that a person has agreed to a proposal. It pins what they were shown,
@@ -224,7 +228,9 @@ impl Gate {
         file: impl AsRef<Path>,
         vars: BTreeMap<String, String>,
     ) -> Result<TaskProposal> {
-        task::propose(&self.runner, contract, file.as_ref(), vars).await
+        task::propose(&self.runner, contract, file.as_ref(), vars)
+            .boxed()
+            .await
     }
 
     /// Records that a person has agreed to a task. Every tick of its contract, in that work tree
@@ -283,7 +289,7 @@ impl Gate {
     /// # Errors
     /// [`Error::Refused`](crate::Error::Refused), with the first thing that is not as signed.
     pub async fn replay(&self, bundle: &str, verifier: &Verifier) -> Result<Replay> {
-        replay::replay(&self.runner, bundle, verifier).await
+        replay::replay(&self.runner, bundle, verifier).boxed().await
     }
 
     /// Opens an item, and pins the contract that will close it.
@@ -298,7 +304,9 @@ impl Gate {
         contract: &Contract,
         vars: BTreeMap<String, String>,
     ) -> Result<()> {
-        item::open(&self.runner, id, title, contract, vars).await
+        item::open(&self.runner, id, title, contract, vars)
+            .boxed()
+            .await
     }
 
     /// Records this gate's identity as an item's fixer.

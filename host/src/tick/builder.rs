@@ -5,6 +5,8 @@ use std::{
     sync::{Arc, atomic::AtomicUsize},
 };
 
+use futures_util::FutureExt;
+
 use super::{
     Cancel, Observer, Plan, Probes, Progress, Runner, Running, derive,
     history::{self, Past},
@@ -134,7 +136,7 @@ impl TickBuilder {
     /// When the contract cannot run, or the tick cannot be recorded. A check that
     /// fails is no error: see [`Tick::verdict`].
     pub async fn run(self) -> Result<Tick> {
-        let (_, sealed) = self.run_stages().await?;
+        let (_, sealed) = self.run_stages().boxed().await?;
         Ok(sealed.tick)
     }
 
@@ -153,7 +155,7 @@ impl TickBuilder {
     /// As for [`run`](Self::run).
     pub async fn run_bundled(mut self) -> Result<(Tick, String)> {
         self.keep_contents = true;
-        let (running, Sealed { tick, mut contents }) = self.run_stages().await?;
+        let (running, Sealed { tick, mut contents }) = self.run_stages().boxed().await?;
         let plan = &running.plan;
         let criteria = plan.contract.tasks().map(|task| task.criteria.json());
         contents.extend(criteria.map(|json| (Digest::of(&json), json)));
@@ -178,6 +180,7 @@ impl TickBuilder {
         Ok((tick, bundle))
     }
 
+    /// Callers box it. Its depth would otherwise count against their own crate's `recursion_limit`.
     async fn run_stages(mut self) -> Result<(Arc<Running>, Sealed)> {
         let cancel = if self.is_owed {
             Cancel::new()
