@@ -313,3 +313,16 @@ fn a_copy_for_another_user_holds_nothing_that_they_could_not_read() {
         "{tick}"
     );
 }
+
+#[test]
+fn a_task_that_only_the_client_knows_is_not_passed_over() {
+    let project = approved();
+    let server = Server::start(project.write("a.json", "{}"), "");
+    let mut agent = Project::new().with_env("DONEGATE_TOKEN", "token");
+    agent.dir = project.dir.clone();
+    agent.write("t.toml", super::task::TASK).run("task start t.toml -y").exits(0);
+    let check = format!("check --server {} --key ../key.pem", server.address);
+    agent.run(&check).exits(1).says("does not know the task `t`");
+    project.run("task start t.toml -y").exits(0);
+    agent.then(&["donegate task drop -y"]).run(&check).exits(1).says("task:t/exported");
+}

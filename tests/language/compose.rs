@@ -119,6 +119,7 @@ fn doctor_names_the_contracts_that_nothing_covers() {
     project.sh("donegate hook install claude; donegate approve -y");
     let calm = project.run("doctor").exits(0).says("examples/done.toml");
     assert!(!calm.stdout.contains("packages/"), "{}", calm.stdout);
+    project.sh("cd packages/a; donegate doctor");
     project.sh("donegate approve -y tools");
     project.run("doctor").exits(1).says("nothing covers").says("tools/done.toml");
 }

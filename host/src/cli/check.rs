@@ -121,7 +121,7 @@ impl Check {
             .contract
             .contract
             .clone()
-            .or_else(|| Contract::nearest(&args::here()));
+            .or_else(|| Contract::nearest_whole(&args::here()));
         let local = path.map(Contract::load).transpose()?;
         let folders = [local
             .as_ref()

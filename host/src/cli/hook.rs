@@ -15,7 +15,7 @@ use super::{
     output,
 };
 use crate::{
-    Gate,
+    Contract, Gate,
     contract::FILE_NAME,
     hook::{
         self, Harness, SettingsFile,
@@ -99,13 +99,17 @@ impl Target {
     }
 }
 
-/// A harness starts at the top of the work tree, or where the contract is.
+/// A harness starts at the top of the work tree, or where the contract is that is no member.
 fn project() -> PathBuf {
     let here = here();
-    here.ancestors()
+    let found = here
+        .ancestors()
         .find(|folder| folder.join(FILE_NAME).exists() || folder.join(".git").exists())
-        .unwrap_or(&here)
-        .into()
+        .unwrap_or(&here);
+    match Contract::nearest_whole(found) {
+        Some(top) if found.join(FILE_NAME).exists() => top.parent().unwrap_or(found).into(),
+        _ => found.into(),
+    }
 }
 
 /// A harness would take clap's exit code for leave to stop.

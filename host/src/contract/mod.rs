@@ -158,6 +158,24 @@ impl Contract {
         candidates.find(|path| path.symlink_metadata().is_ok())
     }
 
+    /// The nearest, or else the outermost contract that has that one as a member.
+    #[cfg(feature = "cli")]
+    pub(crate) fn nearest_whole(folder: &Path) -> Option<PathBuf> {
+        let nearest = Self::nearest(folder)?;
+        let folder = nearest.parent()?;
+        let has_member = |above: &Self| {
+            above
+                .members()
+                .any(|member| above.root().join(member) == folder)
+        };
+        let above = folder
+            .ancestors()
+            .skip(1)
+            .filter_map(|above| Self::load(above).ok());
+        let top = above.filter(has_member).last();
+        Some(top.map_or(nearest, |top| top.path().as_ref().into()))
+    }
+
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         self.0.fingerprint
     }

@@ -1,9 +1,6 @@
 //! Which contracts a stop is about: those of the trees that the agent works in.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
 use super::{Options, payload::Stop};
 use crate::{
@@ -35,8 +32,7 @@ pub(super) fn for_server(options: &Options, stop: &Stop) -> Result<Option<Contra
     let nearest = || {
         stop.folders
             .iter()
-            .find_map(|folder| Contract::nearest(folder))
-            .map(top_of)
+            .find_map(|folder| Contract::nearest_whole(folder))
     };
     let path = options
         .contract
@@ -45,23 +41,6 @@ pub(super) fn for_server(options: &Options, stop: &Stop) -> Result<Option<Contra
         .map(Contract::locate)
         .transpose()?;
     Ok(path.map(|path| in_agents_tree(path, stop)))
-}
-
-/// The outermost contract that has this one as a member, or else itself.
-fn top_of(path: PathBuf) -> PathBuf {
-    let folder = path.parent().unwrap_or(&path);
-    let above = folder
-        .ancestors()
-        .skip(1)
-        .filter_map(|above| Contract::load(above).ok());
-    let top = above
-        .filter(|contract| {
-            contract
-                .members()
-                .any(|member| contract.root().join(member) == folder)
-        })
-        .last();
-    top.map_or(path.clone(), |top| top.path().as_ref().into())
 }
 
 /// A contract that is named in one work tree stands for its counterpart in the agent's.

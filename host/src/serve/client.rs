@@ -104,6 +104,9 @@ impl Client {
             Some(local) => require_same_work(local, &tick).await?,
             None => refuse_other_checkout(folders, &tick).await?,
         }
+        if let Some(local) = local {
+            require_local_tasks(local, &tick)?;
+        }
         Ok(tick)
     }
 
@@ -279,4 +282,19 @@ async fn fetch(request: RequestBuilder) -> anyhow::Result<(StatusCode, Vec<u8>)>
         bytes.extend(chunk);
     }
     Ok((response.status(), bytes))
+}
+
+/// A server knows only the tasks in its own ledger. A client need not have one.
+fn require_local_tasks(local: &Contract, tick: &Tick) -> Result<()> {
+    let tasks = Gate::open().and_then(|gate| gate.tasks());
+    for task in tasks.unwrap_or_default() {
+        let has_run = tick.record.tasks.iter().any(|ran| ran.name == task.name());
+        require!(
+            has_run || task.contract() != local.path() || !task.holds_now(),
+            "the server does not know the task `{}`; \
+             the user must drop it here, and start it as the server's user",
+            task.name()
+        );
+    }
+    Ok(())
 }
