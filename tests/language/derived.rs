@@ -33,7 +33,9 @@ fn the_deployed_version_is_head_under_the_hook() {
 #[test]
 fn each_is_signed_and_replays() {
     let project = deployed("${git.branch} ${git.tag} ${env.STAGE}").with_env("STAGE", "prod");
-    project.sh("git tag v1.9; git tag v1.10-rc1; git tag -am x v1.10; echo main v1.10 prod > ../deployed");
+    project.sh(
+        "git tag web-latest; git tag v1.9; git tag v1.10-rc1; git tag -am x v1.10; echo main v1.10 prod > ../deployed",
+    );
     replayed(&project, "--receipt ../receipt").exits(0);
     assert_eq!(project.run("show --format json").json()["derived"]["git.tag"], "v1.10");
     project.run("verify ../receipt --contract done.toml").exits(1).says("--var env.STAGE=VALUE");

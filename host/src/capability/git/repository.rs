@@ -93,12 +93,12 @@ impl Repository {
         })
     }
 
-    /// Of several tags at a commit, the highest version. `v2.0` is above `v2.0-rc1`.
+    /// Of several tags at a commit, the highest version. `v2.0` is above `v2.0-rc1`, and that
+    /// above `latest`.
     pub async fn tag_at(&self, commit: &str) -> Result<Option<String>, Fault> {
         let at = format!("--points-at={commit}");
         let listing = [
             "for-each-ref",
-            "--count=1",
             "--sort=-version:refname",
             "--format=%(refname:strip=2)",
             &at,
@@ -109,7 +109,9 @@ impl Repository {
             .config([("versionsort.suffix", "-")])
             .output(&listing)
             .await?;
-        Ok(tags.lines().next().map(Into::into))
+        let is_version = |tag: &&str| tag.contains(|c: char| c.is_ascii_digit());
+        let highest = tags.lines().find(is_version).or(tags.lines().next());
+        Ok(highest.map(Into::into))
     }
 
     pub(super) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
