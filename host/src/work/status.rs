@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures_util::FutureExt;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -89,7 +90,7 @@ pub(crate) async fn status(
 ) -> Result<StatusReport> {
     let mut vars = contract.complete(vars.into())?.values;
     vars.retain(|name, value| !value.is_empty() && !is_of_turn(name));
-    off_runtime(look_back(runner.clone(), contract.clone(), vars)).await
+    off_runtime(look_back(runner.clone(), contract.clone(), vars).boxed()).await
 }
 
 async fn look_back(
