@@ -214,3 +214,11 @@ fn a_forger_with_the_true_key_cannot_leave_an_item_out() {
     });
     as_skipped.exits(1).says("the receipt says skipped");
 }
+
+#[test]
+fn a_pattern_of_dirs_that_matches_only_files_fails() {
+    let project = Project::new();
+    project.write("p/a/a.json", "1").write("q/file", "");
+    project.contract("[check.c]\nprobe = 'file-parse'\neach.dirs = ['p/*', 'q/*']\npath = '${item}/a.json'");
+    project.comes_to("fail: the folders at q/*");
+}

@@ -45,6 +45,13 @@ pub(crate) struct Surveyor<'a> {
     pub since: Option<&'a str>,
 }
 
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+enum Wanted {
+    Files,
+    Folders,
+}
+
 /// What a `when` comes to.
 pub(crate) enum Judged {
     Changed,
@@ -138,8 +145,8 @@ impl Surveyor<'_> {
         let mut items = match source {
             Items::List(items) => items.clone(),
             Items::Lines(path) => self.lines(path).await?,
-            Items::Glob(globs) => self.paths(globs, false, allow_empty).await?,
-            Items::Dirs(globs) => self.folders(globs, allow_empty).await?,
+            Items::Glob(globs) => self.paths(globs, Wanted::Files, allow_empty).await?,
+            Items::Dirs(globs) => self.paths(globs, Wanted::Folders, allow_empty).await?,
             Items::Sitemap(place) => self.pages(place).await?,
             Items::Changed(globs) => {
                 let base = self.base().await?;
@@ -190,24 +197,14 @@ impl Surveyor<'_> {
     async fn paths(
         &self,
         globs: &[String],
-        everything: bool,
+        wanted: Wanted,
         allow_empty: bool,
     ) -> Surveyed<Vec<String>> {
         let mut paths = Vec::new();
         for glob in globs.iter().filter(|glob| !glob.starts_with('!')) {
-            let filter = Filter {
-                skip_hidden: true,
-                everything,
-                ..Filter::default()
-            };
-            let found: Vec<String> = self
-                .ask(Request::Glob {
-                    pattern: glob.clone(),
-                    filter,
-                })
-                .await?;
+            let found = self.matches(glob, wanted).await?;
             if found.is_empty() && !allow_empty {
-                return Err(nothing_in(&format!("the matches of {glob}")));
+                return Err(nothing_in(&format!("the {wanted} at {glob}")));
             }
             paths.extend(found);
         }
@@ -216,14 +213,25 @@ impl Surveyor<'_> {
         Ok(paths)
     }
 
-    async fn folders(&self, globs: &[String], allow_empty: bool) -> Surveyed<Vec<String>> {
+    async fn matches(&self, glob: &str, wanted: Wanted) -> Surveyed<Vec<String>> {
+        let filter = Filter {
+            skip_hidden: true,
+            everything: wanted == Wanted::Folders,
+            ..Filter::default()
+        };
+        let found: Vec<String> = self
+            .ask(Request::Glob {
+                pattern: glob.into(),
+                filter,
+            })
+            .await?;
+        if wanted == Wanted::Files {
+            return Ok(found);
+        }
         let mut folders = Vec::new();
-        for path in self.paths(globs, true, allow_empty).await? {
-            if self
-                .ask::<Metadata>(Request::Stat { path: path.clone() })
-                .await?
-                == Metadata::Folder
-            {
+        for path in found {
+            let metadata: Metadata = self.ask(Request::Stat { path: path.clone() }).await?;
+            if metadata == Metadata::Folder {
                 folders.push(normalise(&path));
             }
         }
