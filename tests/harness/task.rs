@@ -224,3 +224,16 @@ fn one_that_no_longer_fits_or_has_lost_its_work_tree_can_be_dropped() {
     project.then(&["git worktree remove ../w"]).run("task drop t -y").exits(0);
     assert!(open_tasks(&project, "--all").is_empty());
 }
+
+#[test]
+fn neither_a_dropped_tasks_work_nor_anothers_finishes_it() {
+    let task = "[check.posts]\nprobe = 'file-parse'\neach.changed = '*.json'\npath = '${item}'";
+    let start = "donegate task start ../post.toml -y";
+    let project = shop();
+    project.write("../post.toml", task).then(&[start, "echo { > one.json"]).run("check").exits(1);
+    project.then(&["donegate task drop -y", "echo {} > one.json", COMMIT, start]);
+    project.run("check").exits(1).says("at least 1 item");
+
+    project.then(&["git worktree add -q ../other; cd ../other", start, "echo {} > two.json", COMMIT, "donegate check"]);
+    project.then(&["git merge -q other"]).run("check").exits(1).says("at least 1 item");
+}

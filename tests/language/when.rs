@@ -213,3 +213,13 @@ fn under_inits_contract_an_edit_to_the_docs_runs_no_suite() {
         blocked(agent.stop(), "tests");
     }
 }
+
+#[test]
+fn neither_other_values_nor_a_new_branch_clear_a_failure() {
+    let project = Project::shop(&format!("vars.bad = '- 1'\n{}{WHEN}{ALWAYS}", CODE.replace("- 1", "${bad}")));
+    project.then(&[BUG]).comes_to("fail");
+    project.then(&[COMMIT, "donegate approve -y", "donegate check --var bad=other"]);
+    let agent = Agent::prompted(&project, "a");
+    project.then(&["git checkout -qb fix", DOCS]);
+    blocked(agent.stop(), "code");
+}

@@ -139,9 +139,8 @@ impl Running {
 
     pub(super) fn source(&self, check: &PlannedCheck) -> Source {
         let world = self.world.at(check.resolved.folder.as_deref());
-        let task = self.plan.contract.part_of(&check.parsed).task.as_deref();
         Source::Live {
-            world: world.with_history(self.past.history(task)),
+            world: world.with_history(self.past.history(self.task_of(check))),
             keep_contents: self.keep_contents,
         }
     }

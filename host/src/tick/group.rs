@@ -74,7 +74,7 @@ impl Running {
         let Some(when) = &check.parsed.when else {
             return group;
         };
-        let pending = self.past.pending.of(&check.parsed.name, SurveyKey::When);
+        let pending = self.pending(check, SurveyKey::When);
         let broker = self.broker(check, &when_grants());
         let surveyor = Surveyor {
             plan: &self.plan,
@@ -144,11 +144,7 @@ impl Running {
             Ok(listing) => listing,
             Err(outcome) => return (None, Err(outcome)),
         };
-        let since = self
-            .past
-            .pending
-            .of(&check.parsed.name, SurveyKey::Each)
-            .since;
+        let since = self.pending(check, SurveyKey::Each).since;
         let started = Instant::now();
         loop {
             let broker = self.broker(check, &grants);

@@ -77,11 +77,21 @@ pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Resul
         let anchors = later.cloned().chain([start]).collect();
         of_tasks.insert(id, arrange(Some(id), anchors, &ticks, &turns).into());
     }
-    let branch = tree.branch();
+    // An agent takes a failure along to a new branch.
+    let began_on = turns
+        .began
+        .iter()
+        .map(|start| start.head.current_branch.clone());
+    let mut pending = AllPending::default();
+    for branch in [tree.branch()].into_iter().chain(began_on) {
+        for tick in ticks.iter().filter(|tick| tick.origin().branch == branch) {
+            pending.add(tick, is_alike(tick, contract, vars));
+        }
+    }
     Ok(Past {
         own: arrange(None, anchors, &ticks, &turns).into(),
         of_tasks,
-        pending: AllPending::after(ticks.iter().filter(|tick| tick.origin().branch == branch)),
+        pending,
     })
 }
 

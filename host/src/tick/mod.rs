@@ -43,6 +43,7 @@ pub use self::{
 use crate::{
     Origin, Result, TickId,
     capability::{Access, World},
+    contract::AddedTask,
     error::SystemContext,
     keys::{Key, Signer},
     ledger::Ledger,
@@ -119,4 +120,10 @@ struct Running {
     keep_contents: bool,
     /// How many the checks have listed so far.
     items: AtomicUsize,
+}
+
+impl Running {
+    fn task_of(&self, check: &PlannedCheck) -> Option<&AddedTask> {
+        self.plan.contract.part_of(&check.parsed).task.as_deref()
+    }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::{PlannedCheck, Running};
 use crate::{
     Status, Tick,
     record::{CheckName, Survey, SurveyKey},
@@ -18,46 +19,53 @@ pub(super) struct Pending {
     pub must_run: bool,
 }
 
+/// By task, check and key.
 #[derive(Default)]
-pub(super) struct AllPending(HashMap<(CheckName, SurveyKey), Pending>);
+pub(super) struct AllPending(HashMap<(Option<i64>, CheckName, SurveyKey), Pending>);
 
 impl AllPending {
-    /// `ticks` are one branch's, the newest first.
-    pub fn after<'a>(ticks: impl Iterator<Item = &'a Tick>) -> Self {
-        let mut last = HashMap::new();
-        for tick in ticks {
-            let (mut ran, mut unmet, mut unmet_items) =
-                (HashSet::new(), HashSet::new(), HashSet::new());
-            for result in &tick.checks {
-                if result.status() == Status::NotRun {
-                    continue;
-                }
-                ran.insert(result.check());
-                if !result.status().is_met() {
-                    unmet.insert(result.check());
-                    unmet_items.extend(result.each.as_ref().map(|each| &each.check));
-                }
-            }
-            let surveys = tick.record.surveys.iter();
-            for survey in surveys.filter(|survey| ran.contains(&survey.check)) {
-                let unmet = match survey.key {
-                    SurveyKey::When => &unmet,
-                    SurveyKey::Each => &unmet_items,
-                };
-                let pending = if unmet.contains(&survey.check) {
-                    Pending::left_by(survey)
-                } else {
-                    Pending::default()
-                };
-                last.entry((survey.check.clone(), survey.key))
-                    .or_insert(pending);
+    /// What an earlier call has said of a check stands. A pass counts only if the tick `is_alike`,
+    /// since another contract or other values could make anything pass.
+    pub fn add(&mut self, tick: &Tick, is_alike: bool) {
+        let mut tasks = HashMap::new();
+        let (mut unmet, mut unmet_items) = (HashSet::new(), HashSet::new());
+        for result in tick
+            .checks
+            .iter()
+            .filter(|result| result.status() != Status::NotRun)
+        {
+            tasks.insert(result.check(), tick.task_of(result).map(|task| task.id));
+            if !result.status().is_met() {
+                unmet.insert(result.check());
+                unmet_items.extend(result.each.as_ref().map(|each| &each.check));
             }
         }
-        Self(last)
+        for survey in &tick.record.surveys {
+            let Some(&task) = tasks.get(&survey.check) else {
+                continue;
+            };
+            let is_unmet = match survey.key {
+                SurveyKey::When => unmet.contains(&survey.check),
+                SurveyKey::Each => unmet_items.contains(&survey.check),
+            };
+            let entry = self.0.entry((task, survey.check.clone(), survey.key));
+            if is_unmet {
+                entry.or_insert_with(|| Pending::left_by(survey));
+            } else if is_alike {
+                entry.or_default();
+            }
+        }
     }
+}
 
-    pub fn of(&self, check: &CheckName, key: SurveyKey) -> Pending {
-        let found = self.0.get(&(check.clone(), key));
+impl Running {
+    pub(super) fn pending(&self, check: &PlannedCheck, key: SurveyKey) -> Pending {
+        let task = self.task_of(check).map(|task| task.id);
+        let found = self
+            .past
+            .pending
+            .0
+            .get(&(task, check.parsed.name.clone(), key));
         found.cloned().unwrap_or_default()
     }
 }

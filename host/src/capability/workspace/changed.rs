@@ -50,6 +50,7 @@ pub(in crate::capability) async fn base(
 }
 
 /// Work that was just done is measured as it was then, so that a second tick runs the same checks.
+/// A task has no second tick, and the work may be that of another, merged in.
 async fn choose(
     work: &Work,
     world: &World,
@@ -59,7 +60,7 @@ async fn choose(
     let mut history = History::clone(&world.history);
     loop {
         let base = work.base(repository, &history, fallback).await?;
-        if base.source != BaseSource::Done || !work.is(&base.tree) {
+        if history.task.is_some() || base.source != BaseSource::Done || !work.is(&base.tree) {
             return Ok(base);
         }
         history.forget_done(&base.commit);
