@@ -149,7 +149,8 @@ impl Running {
         let source = self.source(planned);
         let seed = seed(&self.id, &check.name);
         let job = Job::new(&check.resolved, source, self.cancel.child_token(), seed);
-        probe.check(job).await
+        // Thousands of checks may be waiting for their turn, and need no room for this yet.
+        Box::pin(probe.check(job)).await
     }
 
     fn tell(&self, progress: Progress<'_>) {

@@ -117,14 +117,15 @@ impl Running {
             group.runs.push((expanded, attempt));
             return group;
         };
-        // Listing reads files and parses them, and each item is then filled in.
+        // Listing reads files and parses them, and each item is then filled in. Its future is large,
+        // and unboxed it would be a part of every waiting check's.
         let running = self.clone();
         let listing = async move {
             running
                 .list(&running.plan.checks[index], &each, &captured)
                 .await
         };
-        let (survey, listed) = off_runtime(listing).await;
+        let (survey, listed) = off_runtime(Box::pin(listing)).await;
         group.surveys.extend(survey);
         match listed {
             Ok(expanded) => group.runs = self.attempt_all(index, expanded).await,

@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use futures_util::FutureExt;
 use tokio::task::JoinSet;
 
 use super::{PlannedCheck, Running, group::Group};
@@ -126,7 +127,7 @@ fn start(
                 running
                     .clone()
                     .run_group(index, std::mem::take(&mut groups[index]), captured);
-            tasks.spawn(async move { (index, group.await) });
+            tasks.spawn(group.map(move |group| (index, group)));
         }
         Err(outcome) => groups[index].settle(check, outcome),
     }

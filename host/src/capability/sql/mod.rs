@@ -38,7 +38,8 @@ impl Query<'_> {
         stop: &CancellationToken,
     ) -> Result<Payload, Fault> {
         let table = if is_server(database) {
-            self.on_server(root, database).await?
+            // Unboxed, the drivers' futures would make that of every request many times as large.
+            Box::pin(self.on_server(root, database)).await?
         } else {
             self.on_file(root, database, stop)?
         };
