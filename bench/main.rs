@@ -12,10 +12,11 @@ use measure::{Bench, Row};
 
 type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 9] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("first-run", whole_process::first_run),
     ("five", whole_process::five_probes),
     ("many", whole_process::many_checks),
+    ("clean", whole_process::clean_tree),
     ("small", in_process::small_check),
     ("json", whole_process::large_json),
     ("urls", whole_process::urls),

@@ -67,7 +67,10 @@ pub struct Bench(tempfile::TempDir);
 
 impl Bench {
     pub fn new() -> Result<Self> {
-        Ok(Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?))
+        let bench = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?);
+        // Or a tick would look at our own checkout, and take longer whenever that is clean.
+        time(&mut bench.command("git init"))?;
+        Ok(bench)
     }
 
     pub fn path(&self, path: &str) -> PathBuf {

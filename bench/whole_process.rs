@@ -61,6 +61,26 @@ fn write_checks(bench: &Bench, name: &str, count: usize, keys: impl Fn(usize) ->
     bench.write(name, (0..count).map(|index| format!("[check.c{index}]\n{}\n", keys(index))).collect::<String>())
 }
 
+/// Such a tick reads every file, to name the commit.
+pub fn clean_tree(bench: &Bench) -> Result<Vec<Row>> {
+    for index in 0..50_000 {
+        fs::create_dir_all(bench.path(&format!("{}", index % 200)))?;
+        bench.write(&format!("{}/{index}.json", index % 200), format!("{index:1000}"))?;
+    }
+    write_checks(bench, "done.toml", 1, |_| "probe = 'file-parse'\npath = '0/0.json'".into())?;
+    bench.write(".gitignore", "state")?;
+    time(&mut bench.command("git add ."))?;
+    time(
+        &mut bench.command("git -c user.name=a -c user.email=a@example.invalid -c gc.auto=0 commit --no-gpg-sign -m a"),
+    )?;
+    Ok(vec![Row::time(
+        "One check in a clean tree of 50,000 files",
+        "`git status`",
+        commands(9, bench.command("donegate check"), bench.command("git status"))?,
+        None,
+    )])
+}
+
 pub fn many_checks(bench: &Bench) -> Result<Vec<Row>> {
     (0..10_000).try_for_each(|index| bench.write(&format!("{index}.json"), format!(r#"{{"id": {index}}}"#)))?;
     for count in [1000, 10_000] {
