@@ -42,7 +42,10 @@ impl Replayer<'_> {
         if results.iter().all(claims_nothing) {
             return Ok(Vec::new());
         }
-        let expanded = match (self.expand(check).await.map_err(&in_group)?, results) {
+        let expanded = match (
+            Box::pin(self.expand(check)).await.map_err(&in_group)?,
+            results,
+        ) {
             (Ok(expanded), _) => expanded,
             (Err(outcome), [only])
                 if outcome.status == Status::Skipped && only.outcome == outcome =>
