@@ -106,7 +106,7 @@ impl World {
 
     /// Whether this commit is checked out, and git knows of no file that differs from it.
     pub async fn looks_clean_at(&self, commit: &str) -> bool {
-        git::is_clean_at(&self.root, commit)
+        git::looks_clean_at(&self.root, commit)
             .await
             .unwrap_or_default()
     }

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     Contract, Error, Gate, Tick, Verifier,
+    contract::is_of_env,
     contract::is_of_turn,
     receipt::MAX_RECEIPT,
     record::MAX_BUNDLE,
@@ -129,10 +130,7 @@ fn unchecked_values<'a>(
     tick: &'a Tick,
 ) -> impl Iterator<Item = (&'a String, &'a String)> {
     let expected = contract.with_defaults(given.clone());
-    let from_env = tick
-        .derived()
-        .iter()
-        .filter(|(name, _)| name.starts_with("env."));
+    let from_env = tick.derived().iter().filter(|(name, _)| is_of_env(name));
     let vars = tick.vars().iter().chain(from_env);
     vars.filter(move |(name, _)| !expected.contains_key(*name) && !is_of_turn(name))
 }

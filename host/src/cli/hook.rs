@@ -106,10 +106,12 @@ fn project() -> PathBuf {
         .ancestors()
         .find(|folder| folder.join(FILE_NAME).exists() || folder.join(".git").exists())
         .unwrap_or(&here);
-    match Contract::nearest_whole(found) {
-        Some(top) if found.join(FILE_NAME).exists() => top.parent().unwrap_or(found).into(),
-        _ => found.into(),
+    if found.join(FILE_NAME).exists()
+        && let Some(top) = Contract::nearest_whole(found)
+    {
+        return top.parent().unwrap_or(found).into();
     }
+    found.into()
 }
 
 /// A harness would take clap's exit code for leave to stop.

@@ -41,7 +41,7 @@ pub(crate) use self::{
     scope::Late,
     selection::{Each, Items, When},
     task::AddedTask,
-    vars::{Derived, TURN_ANSWER, TURN_LOG, Vars, is_of_turn},
+    vars::{Derived, TURN_ANSWER, TURN_LOG, Vars, is_of_env, is_of_turn},
 };
 use crate::{
     ContractPath, Error, Result,
@@ -158,21 +158,21 @@ impl Contract {
         candidates.find(|path| path.symlink_metadata().is_ok())
     }
 
+    pub(crate) fn has_member(&self, folder: &Path) -> bool {
+        self.members()
+            .any(|member| self.root().join(member) == folder)
+    }
+
     /// The nearest, or else the outermost contract that has that one as a member.
     #[cfg(feature = "cli")]
     pub(crate) fn nearest_whole(folder: &Path) -> Option<PathBuf> {
         let nearest = Self::nearest(folder)?;
         let folder = nearest.parent()?;
-        let has_member = |above: &Self| {
-            above
-                .members()
-                .any(|member| above.root().join(member) == folder)
-        };
         let above = folder
             .ancestors()
             .skip(1)
             .filter_map(|above| Self::load(above).ok());
-        let top = above.filter(has_member).last();
+        let top = above.filter(|above| above.has_member(folder)).last();
         Some(top.map_or(nearest, |top| top.path().as_ref().into()))
     }
 

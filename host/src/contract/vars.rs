@@ -17,6 +17,10 @@ pub(crate) fn is_of_turn(name: &str) -> bool {
     name.starts_with("turn.")
 }
 
+pub(crate) fn is_of_env(name: &str) -> bool {
+    matches!(Derived::named(name), Some(Derived::Env(_)))
+}
+
 /// A value that the host finds by itself.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Derived<'a> {

@@ -10,7 +10,7 @@ use super::{Runner, pending::AllPending};
 use crate::{
     Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
     capability::workspace::{Anchor, Floor, GitStart, History},
-    contract::{AddedTask, Vars, is_of_turn},
+    contract::{AddedTask, Vars, is_of_env, is_of_turn},
     record::{ApprovalRecord, BaseSource, Snapshot},
     system::WorkTree,
     turn::{Turn, TurnStore},
@@ -78,12 +78,16 @@ pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Resul
         of_tasks.insert(id, arrange(Some(id), anchors, &ticks, &turns).into());
     }
     // An agent takes a failure along to a new branch.
-    let began_on = turns
-        .began
-        .iter()
-        .map(|start| start.head.current_branch.clone());
+    let mut branches = vec![tree.branch()];
+    branches.extend(
+        turns
+            .began
+            .iter()
+            .map(|start| start.head.current_branch.clone()),
+    );
+    branches.dedup();
     let mut pending = AllPending::default();
-    for branch in [tree.branch()].into_iter().chain(began_on) {
+    for branch in branches {
         for tick in ticks.iter().filter(|tick| tick.origin().branch == branch) {
             pending.add(tick, is_alike(tick, contract, vars));
         }
@@ -201,7 +205,7 @@ fn started(task: &AddedTask) -> Option<Trusted> {
 /// An easier contract, or other values, could make any commit done.
 fn is_alike(tick: &Tick, contract: &Contract, vars: &Vars) -> bool {
     let is_lasting = |(name, _): &(&String, &String)| !is_of_turn(name);
-    let is_from_env = |(name, _): &(&String, &String)| name.starts_with("env.");
+    let is_from_env = |(name, _): &(&String, &String)| is_of_env(name);
     tick.record.contract.fingerprint == contract.fingerprint()
         && tick
             .vars()

@@ -61,8 +61,13 @@ impl Task {
         self.added.criteria.base.is_some()
     }
 
+    /// Whether it holds now, or for the rest of a turn.
+    pub(crate) fn holds_in(&self, turn: Option<&Turn>) -> bool {
+        self.holds_now() || turn.is_some_and(|turn| self.is_of(turn))
+    }
+
     /// Whether it held as a turn began, or was started since.
-    pub(crate) fn is_of(&self, turn: &Turn) -> bool {
+    fn is_of(&self, turn: &Turn) -> bool {
         let mut starts = turn.starts.iter();
         self.id() > turn.sequence || starts.any(|start| start.tasks.contains(&self.id()))
     }
@@ -119,7 +124,7 @@ pub(crate) fn open(
 pub(crate) fn current(runner: &Runner, path: &ContractPath) -> Result<Vec<Task>> {
     let turn = runner.caller.turn.as_deref();
     let mut tasks = open(runner, Some(path), runner.caller.horizon())?;
-    tasks.retain(|task| task.holds_now() || turn.is_some_and(|turn| task.is_of(turn)));
+    tasks.retain(|task| task.holds_in(turn));
     Ok(tasks)
 }
 

@@ -224,7 +224,7 @@ impl<'a> Turns<'a> {
     /// Of those that hold now, and those of the turn that goes on.
     fn task_ids(&self, path: &ContractPath, turn: Option<&Turn>) -> Result<Vec<i64>> {
         let mut tasks = tasks::open(self.runner, Some(path), None)?;
-        tasks.retain(|task| task.holds_now() || turn.is_some_and(|turn| task.is_of(turn)));
+        tasks.retain(|task| task.holds_in(turn));
         Ok(tasks.iter().map(Task::id).collect())
     }
 

@@ -30,7 +30,7 @@ path = "README.md"
 format = "text"
 "#;
 
-const NO_CONFLICTS: &str = r#"
+const MERGED: &str = r#"
 # One check must run even if only the docs have changed.
 [check.merged]
 description = "No merge is left half done"
@@ -64,7 +64,7 @@ pub(crate) fn contract(folder: &Path) -> Result<String> {
     // A tick in which every check is skipped is never done.
     match pushed(&project) {
         Some(pushed) => checks += &pushed,
-        None if checks.contains("\nwhen = ") => checks += NO_CONFLICTS,
+        None if checks.contains("\nwhen = ") => checks += MERGED,
         None => {}
     }
     Ok(format!(

@@ -102,7 +102,7 @@ pub(crate) async fn head(folder: &Path) -> Option<(Repository, Revision)> {
 }
 
 /// By the word of the index.
-pub(super) async fn is_clean_at(root: &Root, commit: &str) -> Result<bool, Fault> {
+pub(super) async fn looks_clean_at(root: &Root, commit: &str) -> Result<bool, Fault> {
     let Some(repository) = Repository::find(root.path()) else {
         return Ok(false);
     };

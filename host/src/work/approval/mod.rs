@@ -271,8 +271,7 @@ pub(crate) async fn propose(
 /// Refuses a contract that would break or hide an open task. Says whether any of its own has a base.
 fn fit_tasks(runner: &Runner, contract: &Contract) -> Result<bool> {
     for task in tasks::open(runner, None, None)? {
-        let mut members = contract.members();
-        if members.any(|member| contract.root().join(member) == task.contract().folder()) {
+        if contract.has_member(task.contract().folder()) {
             return Err(Error::Usage(format!(
                 "the task `{}` is for the member {}, and would no longer count; \
                  drop it, and start it for this contract",

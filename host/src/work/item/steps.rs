@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     Cancel, Contract, ContractPath, Error, Result, Tick, TickBuilder, TickId,
+    contract::is_of_env,
     record::{Digest, Pins, Step, StepKind},
     text::one_line,
     tick::{Plan, Runner, pins},
@@ -37,7 +38,7 @@ pub(crate) async fn open(
     let mut pins = pins::take(runner, &plan).await?;
     // Whoever closes it has an environment of their own choosing.
     let mut from_env = plan.vars.derived;
-    from_env.retain(|name, _| name.starts_with("env."));
+    from_env.retain(|name, _| is_of_env(name));
     pins.vars.append(&mut from_env);
     let step = Step::Open {
         title: one_line(title),
