@@ -8,6 +8,7 @@ mod files;
 pub(crate) mod freshness;
 mod git;
 mod http;
+mod launch;
 mod perform;
 mod process;
 mod sql;
@@ -21,7 +22,7 @@ pub(crate) use self::{
     broker::{Broker, Clock, Flood, Recording, Source},
     files::Root,
     git::Repository,
-    process::User,
+    launch::User,
     tape::Tape,
     world::{Access, World},
 };

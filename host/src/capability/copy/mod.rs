@@ -18,11 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::slot::Slot;
 pub(super) use self::{blueprint::Blueprint, contents::Contents, revert::run_reverted};
-use super::{
-    User, World,
-    git::Repository,
-    process::{self, Reaper},
-};
+use super::{User, World, git::Repository, launch::Scratch, process};
 use crate::{
     record::request::{Command, Fault, Output},
     system::WorkTree,
@@ -36,29 +32,26 @@ pub(super) struct Stage<'a> {
     /// The copy's top. It has the work tree's name, which some tools go by.
     top: PathBuf,
     secrets: Vec<String>,
-    scratch: PathBuf,
-    /// Removes `scratch` when it goes, or we do.
-    _reaper: Reaper,
+    scratch: Scratch,
     slot: Option<Slot>,
 }
 
 impl<'a> Stage<'a> {
     pub fn open(world: &'a World, repository: &'a Repository) -> Result<Self, Fault> {
-        let mut reaper = Reaper::start().map_err(failed)?;
-        let scratch = reaper.make_scratch().map_err(failed)?;
+        Scratch::remove_abandoned(&env::temp_dir());
+        let scratch = Scratch::within(&env::temp_dir()).map_err(failed)?;
         // A folder that another user has had is never written to again.
         let may_last = world.access.run_as.is_none();
         let slot = may_last.then(|| Slot::take(&repository.top)).flatten();
         let parent = slot
             .as_ref()
-            .map_or_else(|| scratch.join("copy"), Slot::folder);
+            .map_or_else(|| scratch.path().join("copy"), Slot::folder);
         let stage = Self {
             world,
             repository,
             top: parent.join(repository.top.file_name().unwrap_or("tree".as_ref())),
             secrets: Vec::new(),
             scratch,
-            _reaper: reaper,
             slot,
         };
         let helpers = stage.helpers();
@@ -79,12 +72,12 @@ impl<'a> Stage<'a> {
 
     /// The command may read and write here, and Python imports from it.
     pub fn helpers(&self) -> PathBuf {
-        self.scratch.join("helpers")
+        self.scratch.path().join("helpers")
     }
 
     /// A folder for our own use, which is not there yet.
     pub fn spare(&self) -> PathBuf {
-        self.scratch.join("spare")
+        self.scratch.path().join("spare")
     }
 
     pub fn remove_afterwards(&mut self, paths: impl Iterator<Item = String>) {
@@ -125,10 +118,10 @@ impl<'a> Stage<'a> {
             )));
         }
         if let Some(user) = &self.world.access.run_as {
-            hand_over(&self.scratch, user).map_err(failed)?;
+            hand_over(self.scratch.path(), user).map_err(failed)?;
         }
         self.point_at_copy(&mut command).await;
-        process::execute(self.world, &command, &folder).await
+        process::execute(self.world, &command, &folder, Some(&self.scratch)).await
     }
 
     /// An environment that was set up for the work tree must lead to the copy, and stay as it is.
@@ -185,7 +178,7 @@ impl<'a> Stage<'a> {
             ..command.clone()
         };
         let folder = self.repository.top.join(&command.dir);
-        let answer = process::execute(self.world, &question, &folder)
+        let answer = process::execute(self.world, &question, &folder, Some(&self.scratch))
             .await
             .ok()?;
         let path = String::from_utf8(answer.stdout).ok()?;

@@ -4,16 +4,16 @@ use std::{
     ffi::OsStr,
     io::{Seek, Write},
     path::Path,
-    process::{ExitStatus, Stdio},
+    process::ExitStatus,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::{
-    io::{AsyncRead, AsyncReadExt},
-    process::{Child, Command},
-};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
-use crate::{record::request::Fault, text::name};
+use crate::{
+    capability::launch::{Launch, Leftovers, Running, search_path},
+    record::request::Fault,
+    text::name,
+};
 
 const MAX_OUTPUT: u64 = 256 << 20;
 
@@ -30,7 +30,7 @@ const INHERITED: [&str; 8] = [
     "GIT_CURL_FTP",
 ];
 
-pub(super) struct Git(Command);
+pub(super) struct Git(Launch);
 
 pub(super) struct Finished {
     pub code: Option<i32>,
@@ -40,7 +40,10 @@ pub(super) struct Finished {
 
 impl Git {
     pub fn new(git_dir: &Path, folder: &Path) -> Self {
-        let mut command = Command::new("git");
+        let (program, path) = search_path::find("git").unzip();
+        let mut launch = Launch::new(program.unwrap_or("git".into()), folder);
+        let command = &mut launch.command;
+        command.envs(path.map(|path| ("PATH", path)));
         for (name, _) in std::env::vars_os() {
             let text = name.to_string_lossy();
             if text.starts_with("GIT_") && !INHERITED.iter().any(|prefix| text.starts_with(prefix))
@@ -48,7 +51,7 @@ impl Git {
                 command.env_remove(&name);
             }
         }
-        command.current_dir(folder).env("GIT_DIR", git_dir).envs([
+        command.env("GIT_DIR", git_dir).envs([
             ("LC_ALL", "C"),
             ("GIT_OPTIONAL_LOCKS", "0"),
             // A partial clone would fetch what it lacks, through the repository's own settings.
@@ -67,8 +70,13 @@ impl Git {
             "core.hooksPath=/dev/null",
             "--no-pager",
         ]);
-        command.stdin(Stdio::null());
-        Self(command)
+        Self(launch)
+    }
+
+    /// Lets it talk to remotes. That starts helpers which can hang, so it gets a keeper.
+    pub fn reaching_out(mut self) -> Result<Self, Fault> {
+        self.0.keep(Leftovers::Spare, &[]).map_err(cannot_run)?;
+        Ok(self.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh"))
     }
 
     /// Through a file, since there can be more than a pipe or a command line holds.
@@ -77,12 +85,12 @@ impl Git {
         file.write_all(name::to_path(text).as_os_str().as_encoded_bytes())
             .and_then(|()| file.rewind())
             .map_err(cannot_run)?;
-        self.0.stdin(file);
+        self.0.command.stdin(file);
         Ok(self)
     }
 
     pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
-        self.0.env(name, value);
+        self.0.command.env(name, value);
         self
     }
 
@@ -93,31 +101,26 @@ impl Git {
             .and_then(|count| count.parse().ok())
             .unwrap_or(0_usize);
         for (key, value) in settings {
-            self.0.env(format!("GIT_CONFIG_KEY_{count}"), key);
-            self.0.env(format!("GIT_CONFIG_VALUE_{count}"), value);
+            self.0.command.env(format!("GIT_CONFIG_KEY_{count}"), key);
+            self.0
+                .command
+                .env(format!("GIT_CONFIG_VALUE_{count}"), value);
             count += 1;
         }
         self.env("GIT_CONFIG_COUNT", count.to_string())
     }
 
     pub async fn run(mut self, arguments: &[&str]) -> Result<Finished, Fault> {
-        self.0
-            .args(
-                arguments
-                    .iter()
-                    .map(|argument| name::to_path(argument).into_owned()),
-            )
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .process_group(0);
+        let arguments = arguments
+            .iter()
+            .map(|argument| name::to_path(argument).into_owned());
+        self.0.command.args(arguments);
         let mut child = self.0.spawn().map_err(cannot_run)?;
-        let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
         let mut stdout = Vec::new();
         let mut stderr = Vec::new();
         let status = wait(&mut child, &mut stdout, &mut stderr)
             .await
             .map_err(cannot_run)?;
-        group.release();
         Ok(Finished {
             code: status.code(),
             stdout: String::from_utf8(stdout)
@@ -148,12 +151,12 @@ fn cannot_run(error: std::io::Error) -> Fault {
 
 /// A shared SSH connection keeps stderr open long after git is gone, so its end is not waited for.
 async fn wait(
-    child: &mut Child,
+    child: &mut Running,
     stdout: &mut Vec<u8>,
     stderr: &mut Vec<u8>,
 ) -> std::io::Result<ExitStatus> {
-    let errors = read(child.stderr.take(), stderr);
-    let output = read(child.stdout.take(), stdout);
+    let (output, errors) = child.take_output();
+    let (output, errors) = (read(output, stdout), read(errors, stderr));
     let finished = async { tokio::try_join!(output, child.wait()) };
     tokio::select! {
         biased;
@@ -167,23 +170,5 @@ async fn read(stream: Option<impl AsyncRead + Unpin>, into: &mut Vec<u8>) -> std
     match stream.take(MAX_OUTPUT).read_to_end(into).await? as u64 {
         MAX_OUTPUT => Err(std::io::Error::other("its output is too long")),
         _ => Ok(()),
-    }
-}
-
-/// Ends git and its helpers when a request is given up.
-struct Group(Option<Pid>);
-
-impl Group {
-    /// Git has ended by itself, and its id may soon be another process's.
-    fn release(mut self) {
-        self.0 = None;
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
     }
 }

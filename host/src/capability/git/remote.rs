@@ -158,13 +158,13 @@ impl Remote<'_> {
             .or(program);
         let alias = format!("!{}", command.as_deref().unwrap_or(SSH));
         let git = self
-            .git(Path::new("/dev/null"))
+            .git(Path::new("/dev/null"))?
             .config([("alias.ssh", &*alias)]);
         git.output(&[&["ssh"], arguments].concat()).await
     }
 
     /// It has the user's credentials, and this remote as `donegate`.
-    pub fn git(&self, git_dir: &Path) -> Git {
+    pub fn git(&self, git_dir: &Path) -> Result<Git, Fault> {
         let own_ssh = ["GIT_SSH", "GIT_SSH_COMMAND"]
             .iter()
             .any(|name| std::env::var_os(name).is_some());
@@ -187,15 +187,15 @@ impl Remote<'_> {
                     .chain(settings)
                     .chain([("remote.donegate.url", &*url)]),
             )
-            .env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GCM_INTERACTIVE", "never")
             .env("SSH_ASKPASS", "false")
             .env("SSH_ASKPASS_REQUIRE", "force")
+            .reaching_out()
     }
 
     async fn ask(&self, git_dir: &Path, arguments: &[&str]) -> Result<String, Fault> {
-        let finished = self.git(git_dir).run(arguments).await?;
+        let finished = self.git(git_dir)?.run(arguments).await?;
         if finished.code == Some(0) {
             return Ok(finished.stdout);
         }

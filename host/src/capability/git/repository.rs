@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::Git;
 use crate::{
-    capability::Root,
+    capability::{Root, launch::search_path},
     record::request::{Fault, Revision},
     system::WorkTree,
     text::pattern::{escape, is_outside, normalise},
@@ -45,6 +45,7 @@ impl Repository {
         } else {
             folder.ancestors().find(|top| has_dot_git(top))?
         };
+        search_path::distrust(top);
         Some(Self {
             top: top.into(),
             named: folder.into(),

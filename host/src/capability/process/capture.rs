@@ -4,10 +4,13 @@ use std::collections::VecDeque;
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
-    process::{Child, ChildStderr, ChildStdout},
+    process::{ChildStderr, ChildStdout},
 };
 
-use crate::record::request::{Exit, Output};
+use crate::{
+    capability::launch::Running,
+    record::request::{Exit, Output},
+};
 
 /// Kept from the start of a stream, and again from its end, where a summary is.
 const KEPT: usize = 8 << 20;
@@ -27,9 +30,9 @@ struct Ends {
 }
 
 impl Capture {
-    pub fn new(child: &mut Child) -> Self {
+    pub fn new(child: &mut Running) -> Self {
         Self {
-            pipes: (child.stdout.take(), child.stderr.take()),
+            pipes: child.take_output(),
             stdout: Ends::default(),
             stderr: Ends::default(),
             merged: Ends::default(),

@@ -3,19 +3,21 @@
 mod bytecode;
 mod capture;
 pub(super) mod outputs;
-mod reaper;
 mod script;
-mod user;
 mod watch;
 
-use std::{io, os::unix::process::ExitStatusExt, path::Path, process::Stdio, time::Duration};
+use std::{io, os::unix::process::ExitStatusExt, path::Path, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
-pub(super) use self::{bytecode::fresh_bytecode, reaper::Reaper};
+pub(super) use self::bytecode::fresh_bytecode;
+pub(crate) use self::watch::watch;
 use self::{capture::Capture, script::Observer};
-pub(crate) use self::{user::User, watch::watch};
-use super::{World, copy::run_reverted};
+use super::{
+    World,
+    copy::run_reverted,
+    launch::{Launch, Leftovers, Scratch},
+};
 use crate::{
     record::{
         Payload,
@@ -23,15 +25,6 @@ use crate::{
     },
     text::pattern::normalise,
 };
-
-/// No command inherits these. Under a git hook, git's point at the user's repository,
-/// even from a copy.
-const WITHHELD: [&str; 4] = [
-    "DONEGATE_TOKEN",
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-];
 
 pub(super) async fn run(
     world: &World,
@@ -43,7 +36,7 @@ pub(super) async fn run(
         Some(checkout) => run_reverted(world, command, checkout, stop).await?,
         None => {
             let folder = world.root.resolve_within(&normalise(&command.dir))?;
-            execute(world, command, &folder).await?
+            execute(world, command, &folder, None).await?
         }
     };
     Ok(Payload {
@@ -65,10 +58,10 @@ pub(super) async fn execute(
     world: &World,
     command: &Command,
     folder: &Path,
+    scratch: Option<&Scratch>,
 ) -> Result<Output, Fault> {
     let observer = Observer::start(command).await?;
-    let reaper = Reaper::start().map_err(unprepared)?;
-    let mut output = wait_for(world, command, observer.as_ref(), folder, reaper).await?;
+    let mut output = wait_for(world, command, observer.as_ref(), folder, scratch).await?;
     let has_marks = observer.is_some();
     if let Some(observer) = observer {
         output.hidden_failures = observer.finish(&output.stderr).map_err(unprepared)?;
@@ -110,18 +103,18 @@ async fn wait_for(
     command: &Command,
     observer: Option<&Observer<'_>>,
     folder: &Path,
-    mut reaper: Reaper,
+    scratch: Option<&Scratch>,
 ) -> Result<Output, Fault> {
     let argv = observer.map_or_else(|| command.argv.clone(), Observer::argv);
     let Some((program, arguments)) = argv.split_first() else {
         return Err(Fault::Invalid("the command is empty".into()));
     };
-    let mut child = prepare(world, program, folder);
-    child.args(arguments).envs(&command.env);
+    let mut launch = prepare(world, program, folder, scratch).map_err(unprepared)?;
+    launch.command.args(arguments).envs(&command.env);
     if let Some(observer) = observer {
-        child.stdin(observer.stdin().map_err(unprepared)?);
+        launch.command.stdin(observer.stdin().map_err(unprepared)?);
     }
-    let mut child = reaper.spawn(&mut child).map_err(|error| {
+    let mut child = launch.spawn().map_err(|error| {
         let advice = if observer.is_some() {
             "it finds a failure early in a pipe, so install it, or set `shell = \"sh\"`"
         } else if program.contains(' ') && arguments.is_empty() {
@@ -137,8 +130,7 @@ async fn wait_for(
         status = child.wait() => status,
         () = capture.drain() => child.wait().await,
     };
-    // What the command left running could hold its output open for ever.
-    drop(reaper);
+    // Only a process that the keeper could not end still holds the output open.
     let _ = tokio::time::timeout(Duration::from_secs(1), capture.drain()).await;
     let status =
         status.map_err(|error| Fault::Unavailable(format!("lost track of {program}: {error}")))?;
@@ -148,27 +140,29 @@ async fn wait_for(
     }))
 }
 
-fn prepare(world: &World, program: &str, folder: &Path) -> tokio::process::Command {
+fn prepare(
+    world: &World,
+    program: &str,
+    folder: &Path,
+    scratch: Option<&Scratch>,
+) -> io::Result<Launch> {
     let program = if program.contains('/') {
         folder.join(program)
     } else {
         program.into()
     };
-    let mut child = tokio::process::Command::new(program);
-    child
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    for name in world.secret_variables().chain(WITHHELD) {
+    let mut launch = Launch::new(program, folder);
+    launch.keep(Leftovers::End, scratch.as_slice())?;
+    let child = &mut launch.command;
+    for name in world.secret_variables() {
         child.env_remove(name);
     }
     if let Some(user) = &world.access.run_as {
-        user.assume(&mut child);
+        user.assume(child);
     }
     if let Some(folder) = world.bytecode() {
         child.env("PYTHONPYCACHEPREFIX", folder);
     }
     child.env("PWD", folder);
-    child
+    Ok(launch)
 }

@@ -124,7 +124,7 @@ impl<'a> Server<'a> {
         let _ = url.set_password(None);
         let _ = url.set_username("");
 
-        let git = remote.git(Path::new("/dev/null"));
+        let git = remote.git(Path::new("/dev/null"))?;
         let listing = git
             .run(&["config", "-z", "--get-urlmatch", "http", url.as_str()])
             .await?
@@ -203,7 +203,7 @@ impl<'a> Server<'a> {
             .unwrap_or_default();
         let git = self
             .remote
-            .git(Path::new("/dev/null"))
+            .git(Path::new("/dev/null"))?
             .input(&format!("url={url}\n\n"))?;
         let answer = git.output(&["credential", "fill"]).await?;
         let field = |name| {

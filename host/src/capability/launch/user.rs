@@ -1,6 +1,8 @@
 //! Running commands as someone other than the key's owner.
 
-use std::path::PathBuf;
+use std::{io, path::PathBuf, ptr};
+
+use tokio::process::Command;
 
 #[derive(Clone, Debug)]
 pub(crate) struct User {
@@ -45,8 +47,24 @@ impl User {
     }
 
     /// The server's environment is not the command's to see. Its groups are dropped too.
-    pub(super) fn assume(&self, command: &mut tokio::process::Command) {
-        command.uid(self.uid).gid(self.gid).env_clear();
+    ///
+    /// `Command::uid` would change the keeper's user as well, and leave it at the command's mercy.
+    pub(in crate::capability) fn assume(&self, command: &mut Command) {
+        let (uid, gid) = (self.uid, self.gid);
+        let change_user = move || {
+            // SAFETY: these take numbers, and an empty list.
+            let has_changed = unsafe {
+                libc::setgroups(0, ptr::null()) == 0
+                    && libc::setgid(gid) == 0
+                    && libc::setuid(uid) == 0
+            };
+            has_changed
+                .then_some(())
+                .ok_or_else(io::Error::last_os_error)
+        };
+        // SAFETY: in a process with one thread, they are system calls and no more.
+        unsafe { command.pre_exec(change_user) };
+        command.env_clear();
         for name in ["PATH", "LANG", "TZ"] {
             if let Some(value) = std::env::var_os(name) {
                 command.env(name, value);
