@@ -56,6 +56,7 @@ pub struct GateBuilder {
     denied: Vec<Capability>,
     concurrency: Option<usize>,
     run_as: Option<User>,
+    demands_confinement: bool,
 }
 
 impl GateBuilder {
@@ -74,6 +75,13 @@ impl GateBuilder {
     /// Denies a capability, whatever a contract grants. A check that needs it is blocked.
     pub fn deny(mut self, capability: Capability) -> Self {
         self.denied.push(capability);
+        self
+    }
+
+    /// Runs a command only if its contract confines it, and the system can do that
+    /// [in full](crate::Confinement::Full). Any other check that needs one is blocked.
+    pub fn confined(mut self) -> Self {
+        self.demands_confinement = true;
         self
     }
 
@@ -112,7 +120,12 @@ impl GateBuilder {
                 identity.unwrap_or_default(),
             )),
             ledger: Arc::new(Ledger::new(&state)),
-            access: Arc::new(Access::new(state.clone(), self.denied, self.run_as)),
+            access: Arc::new(Access::new(
+                state.clone(),
+                self.denied,
+                self.run_as,
+                self.demands_confinement,
+            )),
             observer: Observer::default(),
             caller: Caller::default(),
         };

@@ -80,8 +80,8 @@ pub use crate::{
     ledger::TickFilter,
     receipt::{Tick, Verifier},
     record::{
-        Capability, CheckResult, ContractPath, Event, EventKind, Finding, Location, Origin, Reason,
-        Status, TickId, Verdict,
+        Capability, CheckResult, Confinement, ContractPath, Event, EventKind, Finding, Location,
+        Origin, Reason, Status, TickId, Verdict,
     },
     sandbox::compile_if_asked,
     system::task::block_on,

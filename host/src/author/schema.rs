@@ -8,7 +8,7 @@ use strum::{EnumMessage, VariantArray, VariantNames};
 use crate::{
     contract::{
         OptionSchema,
-        keys::{CheckKey, EachKey, LimitKey, RetryKey, SecretKey, TopKey, WhenKey},
+        keys::{CheckKey, ConfineKey, EachKey, LimitKey, RetryKey, SecretKey, TopKey, WhenKey},
     },
     probe::ProbeRef,
     work::trial::Inspection,
@@ -34,6 +34,7 @@ fn top_key(key: TopKey, builtins: &[Inspection]) -> Value {
         TopKey::Include | TopKey::Members | TopKey::Subjects => strings(),
         TopKey::Vars => map_of(json!({ "type": ["string", "integer", "boolean"] })),
         TopKey::Limits => table(limit_key),
+        TopKey::Confine => confine(),
         TopKey::Protect => {
             let one = json!({
                 "type": ["string", "object"],
@@ -75,11 +76,24 @@ fn check_key(key: CheckKey, builtins: &[Inspection]) -> Value {
         CheckKey::Stable => positive(),
         CheckKey::Limits => table(limit_key),
         CheckKey::Allow => OptionSchema::of_allow().json.clone(),
+        CheckKey::Confine => confine(),
         CheckKey::SecretHeaders => {
             let with_prefix = table(|_: SecretKey| json!({ "type": "string" }));
             map_of(json!({ "anyOf": [{ "type": "string" }, with_prefix] }))
         }
     }
+}
+
+fn confine() -> Value {
+    let mut confine = table(|key| match key {
+        ConfineKey::Write | ConfineKey::Read | ConfineKey::Env => strings(),
+        ConfineKey::Network | ConfineKey::IfAvailable => json!({ "type": "boolean" }),
+        ConfineKey::Processes => positive(),
+        ConfineKey::Memory => size(),
+    });
+    confine["anyOf"] = json!([{ "type": ["boolean", "object"] }, { "const": "if-available" }]);
+    confine["type"] = json!(["boolean", "string", "object"]);
+    confine
 }
 
 fn each_key(key: EachKey) -> Value {
@@ -108,9 +122,7 @@ fn limit_key(key: LimitKey) -> Value {
     match key {
         LimitKey::Fuel => positive(),
         LimitKey::Time | LimitKey::Compile => duration(),
-        LimitKey::Memory | LimitKey::Read => {
-            json!({ "type": ["string", "integer"], "examples": ["64MiB"] })
-        }
+        LimitKey::Memory | LimitKey::Read => size(),
     }
 }
 
@@ -175,6 +187,10 @@ fn strings() -> Value {
 
 fn positive() -> Value {
     json!({ "type": "integer", "minimum": 1 })
+}
+
+fn size() -> Value {
+    json!({ "type": ["string", "integer"], "examples": ["64MiB"] })
 }
 
 fn duration() -> Value {

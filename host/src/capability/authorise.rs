@@ -10,7 +10,7 @@ use crate::{
     },
     text::{
         database,
-        pattern::normalise,
+        pattern::{Pattern, normalise},
         show_argv,
         url::{origin, parse_url},
     },
@@ -20,6 +20,7 @@ use crate::{
 pub(super) struct Permissions {
     pub grants: Grants,
     pub files: ReadGrants,
+    held_out: Vec<Pattern>,
 }
 
 /// A request that both the operator and the contract allow.
@@ -47,8 +48,19 @@ impl Permissions {
     pub fn new(grants: &Grants) -> Self {
         Self {
             files: ReadGrants::new(grants),
+            held_out: grants
+                .held_out
+                .iter()
+                .flat_map(|glob| Pattern::alternatives(glob))
+                .collect(),
             grants: grants.clone(),
         }
+    }
+
+    pub fn is_held_out(&self, path: &str) -> bool {
+        self.held_out
+            .iter()
+            .any(|tests| tests.covers(&normalise(path)))
     }
 
     /// A path meets its grants again as it is opened, when its links are known.
@@ -59,6 +71,14 @@ impl Permissions {
     ) -> Result<Authorised<'a>, String> {
         let kind = request.capability();
         check_operator(world, kind)?;
+        if kind == Capability::Run
+            && world.access.demands_confinement
+            && self.grants.confine.is_none()
+        {
+            let why = "the check needs `run`, which this host allows only to a confined command; \
+                       set `confine = true` in the contract, or under `serve` set --run-as";
+            return Err(why.into());
+        }
         if let Some(grant) = self.missing_grant(request)? {
             return Err(format!(
                 "the check may not {request}; if it should, add {grant} to `allow.{kind}`"
@@ -137,8 +157,7 @@ impl Permissions {
 fn check_operator(world: &World, kind: Capability) -> Result<(), String> {
     if world.access.denies(kind) {
         return Err(format!(
-            "the check needs `{kind}`, which this host denies; \
-             its operator can lift --deny, or for commands under `serve` set --run-as"
+            "the check needs `{kind}`, which this host denies; its operator can lift --deny"
         ));
     }
     Ok(())

@@ -7,7 +7,13 @@ use std::{
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Tape, World, authorise::Permissions, http::Session, perform::Allowance};
+use super::{
+    Tape, World,
+    authorise::Permissions,
+    http,
+    perform::Allowance,
+    process::{self, Confined},
+};
 use crate::{
     record::{
         Answer, Base, Contents, Evidence, Exchange, Grants, Limits, Payload,
@@ -52,7 +58,8 @@ pub(crate) struct Broker {
     pub limits: Limits,
     /// Ends blocking work when the run is over.
     pub stop: CancellationToken,
-    session: Session,
+    http: http::Session,
+    commands: process::Session,
     recording: Mutex<Recording>,
 }
 
@@ -71,6 +78,7 @@ pub(crate) struct Recording {
     /// How long a server asked us to stay away.
     pub retry_after: Option<Duration>,
     pub warnings: Vec<String>,
+    pub confined: Confined,
     size: usize,
     bytes_read: u64,
     last_clock: [u64; 2],
@@ -89,7 +97,8 @@ impl Broker {
             permissions: Permissions::new(grants),
             limits,
             stop,
-            session: Session::default(),
+            http: http::Session::default(),
+            commands: process::Session::default(),
             recording: Mutex::default(),
         }
     }
@@ -118,7 +127,8 @@ impl Broker {
             bytes: unread.min(self.limits.memory),
             time: self.limits.time(),
             stop: &self.stop,
-            session: &self.session,
+            http: &self.http,
+            commands: &self.commands,
         })
     }
 
@@ -198,7 +208,8 @@ impl Broker {
 
     pub fn take_recording(&self) -> Recording {
         let mut recording = std::mem::take(&mut *lock(&self.recording));
-        recording.retry_after = self.session.retry_after();
+        recording.retry_after = self.http.retry_after();
+        recording.confined = self.commands.take_confined();
         if let Source::Replay(tape) = &self.source {
             recording.strayed = lock(tape).difference();
         }

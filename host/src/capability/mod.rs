@@ -3,6 +3,7 @@
 
 mod authorise;
 mod broker;
+mod confine;
 mod copy;
 mod files;
 pub(crate) mod freshness;
@@ -20,6 +21,7 @@ mod world;
 pub(crate) use self::git::head;
 pub(crate) use self::{
     broker::{Broker, Clock, Flood, Recording, Source},
+    confine::Hint,
     files::Root,
     git::Repository,
     launch::User,

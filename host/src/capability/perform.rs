@@ -20,7 +20,8 @@ pub(super) struct Allowance<'a> {
     /// Of the whole run that it is part of.
     pub time: Duration,
     pub stop: &'a CancellationToken,
-    pub session: &'a http::Session,
+    pub http: &'a http::Session,
+    pub commands: &'a process::Session,
 }
 
 impl Authorised<'_> {
@@ -29,11 +30,18 @@ impl Authorised<'_> {
             bytes,
             time,
             stop,
-            session,
+            http: session,
+            commands,
         } = allowance;
         let (world, files) = (self.world(), self.files(stop));
         let payload = match self.request() {
-            Request::Read { path } => files.read(path, 0, u64::MAX, bytes)?,
+            Request::Read { path } => {
+                let file = files.read(path, 0, u64::MAX, bytes)?;
+                if self.permissions().is_held_out(path) {
+                    commands.note_held_out(&file.bytes);
+                }
+                file
+            }
             Request::ReadRange {
                 path,
                 offset,
@@ -71,9 +79,11 @@ impl Authorised<'_> {
                 query.run(&world.root, database, stop).await?
             }
             Request::Run { command, checkout } => {
-                process::run(world, command, checkout.as_ref(), stop).await?
+                process::run(&self.executor(commands), command, checkout.as_ref(), stop).await?
             }
-            Request::Workspace { query } => workspace::ask(world, query, bytes, stop).await?,
+            Request::Workspace { query } => {
+                workspace::ask(self.executor(commands), query, bytes, stop).await?
+            }
             Request::Base { fallback } => workspace::changed::base(world, fallback).await?,
             Request::Changed {
                 tree,
@@ -96,6 +106,11 @@ impl Authorised<'_> {
             }
             _ => None,
         }
+    }
+
+    fn executor<'a>(&'a self, session: &'a process::Session) -> process::Executor<'a> {
+        let confine = self.permissions().grants.confine.as_deref();
+        process::Executor::new(self.world(), confine, session)
     }
 
     fn files<'a>(&'a self, stop: &'a CancellationToken) -> Files<'a> {

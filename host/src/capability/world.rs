@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{self, Arc, OnceLock},
 };
 
 use tokio::sync::{Mutex, MutexGuard};
@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Root, User, git,
     http::Clients,
+    launch::search_path,
     process,
     workspace::{History, changed::Reading},
 };
@@ -22,7 +23,8 @@ use crate::{
         Digest,
         request::{Manifest, Revision},
     },
-    system::State,
+    system::{State, WorkTree, task::lock},
+    text::pattern::Pattern,
 };
 
 /// What holds for every contract that one host runs.
@@ -31,6 +33,10 @@ pub(crate) struct Access {
     /// Kinds that the operator denies, whatever a contract grants.
     denied: Vec<Capability>,
     pub(super) run_as: Option<User>,
+    /// A command runs fully confined, or not at all.
+    pub(super) demands_confinement: bool,
+    /// Those of every contract so far, since one's commands must not read another's.
+    held_out: sync::Mutex<BTreeSet<PathBuf>>,
     pub(super) clients: Clients,
 }
 
@@ -47,6 +53,8 @@ pub(crate) struct World {
 /// What is the same in every member's folder.
 #[derive(Default)]
 struct Shared {
+    /// The top contract's.
+    folder: PathBuf,
     /// The variables that hold secrets, which no command inherits.
     secret_variables: OnceLock<BTreeSet<String>>,
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
@@ -71,6 +79,18 @@ impl World {
             shared: self.shared.clone(),
             members: BTreeMap::new(),
         })
+    }
+
+    pub(super) fn contract_folder(&self) -> &Path {
+        &self.shared.folder
+    }
+
+    /// What a confined command may write. A repository around the home folder is not the work's.
+    pub(super) fn work_tree(&self) -> PathBuf {
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+        let top = WorkTree::find(self.contract_folder()).map(|tree| tree.top);
+        top.filter(|top| home.is_none_or(|home| !home.starts_with(top)))
+            .unwrap_or_else(|| self.contract_folder().into())
     }
 
     /// This and the next setter are for before any check has started.
@@ -129,17 +149,45 @@ impl World {
 }
 
 impl Access {
-    pub fn new(state: State, denied: Vec<Capability>, run_as: Option<User>) -> Self {
+    pub fn new(
+        state: State,
+        denied: Vec<Capability>,
+        run_as: Option<User>,
+        demands_confinement: bool,
+    ) -> Self {
         Self {
             state,
             denied,
             run_as,
+            demands_confinement,
+            held_out: sync::Mutex::default(),
             clients: Clients::default(),
         }
     }
 
     pub fn denies(&self, kind: Capability) -> bool {
         self.denied.contains(&kind)
+    }
+
+    /// Hides from confined commands what a glob in this folder can match.
+    pub fn hold_out(&self, folder: &Path, glob: &str) {
+        for pattern in Pattern::alternatives(glob) {
+            let is_one_path = pattern.is_literal() && !pattern.literal.contains('$');
+            let path = folder.join(if is_one_path {
+                &pattern.literal
+            } else {
+                &pattern.base
+            });
+            // An item's value is still a variable here.
+            let fixed = path
+                .iter()
+                .take_while(|step| !step.to_string_lossy().contains("${"));
+            lock(&self.held_out).insert(fixed.collect());
+        }
+    }
+
+    pub(super) fn held_out(&self) -> Vec<PathBuf> {
+        lock(&self.held_out).iter().cloned().collect()
     }
 
     /// What is checked out around a folder, unless the operator denies git.
@@ -151,7 +199,11 @@ impl Access {
     }
 
     pub fn world(self: &Arc<Self>, contract: &Contract) -> Result<Arc<World>> {
-        let shared = Arc::default();
+        search_path::distrust(contract.root());
+        let shared = Arc::new(Shared {
+            folder: contract.root().into(),
+            ..Shared::default()
+        });
         let mut top = self.world_in(contract.root(), &shared)?;
         for folder in contract.members() {
             let member = self.world_in(&contract.root().join(folder), &shared)?;

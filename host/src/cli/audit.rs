@@ -16,7 +16,7 @@ use super::{
     output, progress,
 };
 use crate::{
-    Contract, Error, Gate, Tick, Verifier,
+    Confinement, Contract, Error, Gate, Tick, Verifier,
     contract::is_of_env,
     contract::is_of_turn,
     receipt::MAX_RECEIPT,
@@ -55,6 +55,9 @@ pub(super) struct Verify {
     /// A file whose content must be that of one of its `subjects`; repeat it for each
     #[arg(long, value_name = "FILE")]
     subject: Vec<PathBuf>,
+    /// Every command must have been confined: in full, or with =partial at least in part
+    #[arg(long, value_name = "LEVEL", num_args = 0..=1, require_equals = true, default_missing_value = "full")]
+    confined: Option<Confinement>,
     #[command(flatten)]
     vars: VarArgs,
 }
@@ -84,6 +87,9 @@ impl Verify {
         }
         if let Some(commit) = &self.commit {
             verifier = verifier.commit(commit);
+        }
+        if let Some(level) = self.confined {
+            verifier = verifier.confined(level);
         }
         for file in &self.subject {
             verifier = verifier.subject(file)?;

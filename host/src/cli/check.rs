@@ -60,6 +60,9 @@ pub(super) struct Check {
     /// Run only if the contract, its variables, probes and protected files are as approved
     #[arg(long, conflicts_with = "server")]
     approved: bool,
+    /// Run a command only if the contract confines it, and this system can do that in full
+    #[arg(long, conflicts_with = "server")]
+    confined: bool,
     #[command(flatten)]
     deny: Deny,
     #[command(flatten)]
@@ -145,7 +148,8 @@ impl Check {
 
     async fn run_here(&self) -> Result<Exit> {
         let contract = (!self.approved).then(|| self.contract.load()).transpose()?;
-        let gate = self.deny.apply(self.identity.gate()).open()?;
+        let gate = self.deny.apply(self.identity.gate());
+        let gate = if self.confined { gate.confined() } else { gate }.open()?;
         let cancel = cancel_on_interrupt(&gate);
         let (tick, bundle) = progress::shown(&gate, async |gate| -> Result<_> {
             let Some(contract) = &contract else {

@@ -11,7 +11,7 @@ use super::{
     output, progress,
 };
 use crate::{
-    Capability, Contract, Gate, mcp,
+    Contract, Gate, mcp,
     serve::{self, App, Listener, Registry, read_token},
 };
 
@@ -53,7 +53,7 @@ pub(super) struct Serve {
     /// A file with the bearer token [default: $DONEGATE_TOKEN; else on TCP, one that is made]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
-    /// Run commands as this other user, which needs root; without it they are denied
+    /// Run commands as this other user, which needs root; without it, only confined ones run
     #[arg(long, value_name = "USER")]
     run_as: Option<String>,
     /// How many ticks run at once
@@ -74,7 +74,7 @@ impl Serve {
         let gate = self.deny.apply(self.identity.gate());
         let gate = match &self.run_as {
             Some(user) => gate.run_as(user)?.open()?,
-            None => gate.deny(Capability::Run).open()?,
+            None => gate.confined().open()?,
         };
         let contracts = match self.contracts.as_slice() {
             [] => vec![ContractArg { contract: None }.locate(&gate)?],

@@ -43,6 +43,7 @@ pub(crate) struct ParsedCheck {
     pub stable: u64,
     pub limits: Overrides,
     pub allow: Value,
+    pub(super) confine: Option<toml::Value>,
     pub secret_headers: Vec<SecretHeader>,
     pub options: Value,
 }

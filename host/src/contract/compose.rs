@@ -46,7 +46,7 @@ pub(super) fn compose(
         .and_then(|name| name.to_str());
     let name = one_line(document.name.as_deref().or(folder).unwrap_or("contract"));
     let skips_unchanged_turns = document.skips_unchanged_turns.unwrap_or_default();
-    composer.add(document, file.clone(), None, BTreeMap::new())?;
+    composer.add(document, file.clone(), None, None)?;
 
     if !composer.checks.iter().any(|check| check.required) {
         let message = "the contract has no required check, so it could never be done; \
@@ -87,14 +87,19 @@ struct Composer {
 }
 
 impl Composer {
-    /// `own_vars` are those of the members above it.
     fn add(
         &mut self,
         document: Document,
         file: Arc<ContractFile>,
         folder: Option<String>,
-        mut own_vars: BTreeMap<String, String>,
+        parent: Option<&Part>,
     ) -> Result<()> {
+        let mut own_vars = parent
+            .map(|parent| parent.own_vars.clone())
+            .unwrap_or_default();
+        let inherited = parent
+            .map(|parent| parent.confine.clone())
+            .unwrap_or_default();
         let prefix = folder
             .as_ref()
             .map(|folder| format!("{folder}/"))
@@ -109,6 +114,7 @@ impl Composer {
         }
         let part = Part {
             root: file.path.folder().into(),
+            confine: document.confine.within(folder.as_deref()).over(&inherited),
             file,
             folder,
             task: None,
@@ -134,6 +140,7 @@ impl Composer {
             protect: document.protect,
             subjects: document.subjects,
             limits: document.limits.or(self.parts[0].limits),
+            confine: document.confine.over(&self.parts[0].confine),
             own_vars: BTreeMap::new(),
         };
         self.push(part, document.checks)?;
@@ -172,7 +179,7 @@ impl Composer {
             let name = join(&folder, FILE_NAME);
             let file = self.shelf.take(&name).map_err(refuse)?;
             let document = Includer::new(&mut self.shelf).read(&name, &file)?;
-            self.add(document, file, Some(folder), parent.own_vars.clone())?;
+            self.add(document, file, Some(folder), Some(parent))?;
         }
         Ok(())
     }

@@ -22,6 +22,8 @@ pub(super) enum GrantKind {
     Read,
     /// The same, and all that lies under it.
     ReadTree,
+    /// The same, and no confined command may read it.
+    ReadHeldOut,
     /// An agent's log, and the files in its folder.
     ReadLog,
     /// A JSON Schema, and the files that it may refer to.
@@ -60,7 +62,9 @@ impl GrantKind {
 
     pub fn capability(self) -> Capability {
         match self {
-            Self::Read | Self::ReadTree | Self::ReadLog | Self::ReadSchema => Capability::Read,
+            Self::Read | Self::ReadTree | Self::ReadHeldOut | Self::ReadLog | Self::ReadSchema => {
+                Capability::Read
+            }
             Self::Http | Self::Origin => Capability::Http,
             Self::Git => Capability::Git,
             Self::Sql | Self::SqlEnv => Capability::Sql,
@@ -74,6 +78,10 @@ impl GrantKind {
         match self {
             Self::Read => grants.read.push(as_glob(text, format)),
             Self::ReadTree => grants.read.extend(with_glob(as_glob(text, format), "**")),
+            Self::ReadHeldOut => {
+                Self::ReadTree.add_to(grants, value, format, preview);
+                grants.held_out.push(as_glob(text, format));
+            }
             Self::ReadLog => {
                 grants
                     .read

@@ -120,6 +120,7 @@ impl Document {
             defaults: earlier.defaults,
             checks: earlier.checks,
             limits: self.limits.or(earlier.limits),
+            confine: self.confine.over(&earlier.confine),
             skips_unchanged_turns: self.skips_unchanged_turns.or(earlier.skips_unchanged_turns),
             ..self
         }

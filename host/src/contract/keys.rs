@@ -21,6 +21,8 @@ pub(crate) enum TopKey {
     Vars,
     /// Defaults for every check's limits.
     Limits,
+    /// Confines every command, those of members and tasks too: `true`, `"if-available"` or a table.
+    Confine,
     /// Files, folders or globs that an approval or an item pins. `!` excludes.
     /// `{ absent = "conftest.py" }` pins that there is no such file.
     Protect,
@@ -63,6 +65,8 @@ pub(crate) enum CheckKey {
     Limits,
     /// Grants, beyond those that a built-in's options imply.
     Allow,
+    /// Adjusts the contract's `confine` for this check's commands. `false` lifts it.
+    Confine,
     /// From header name to environment variable, or to `{ env = "TOKEN", prefix = "Bearer " }`.
     /// The host adds it for the check's first origin alone, and hides the variable from commands.
     SecretHeaders,
@@ -130,4 +134,23 @@ pub(crate) enum LimitKey {
     Read,
     /// Compiling a custom probe that is not in the cache. Default: 2m.
     Compile,
+}
+
+#[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum ConfineKey {
+    /// More files and folders to write, and Unix sockets to connect to.
+    Write,
+    /// Credentials to read after all.
+    Read,
+    /// Variables to pass on although they look like secrets.
+    Env,
+    /// `false` shuts off the network, and loopback too. Default: `true`.
+    Network,
+    /// The most processes and threads at once. Default: 4,096.
+    Processes,
+    /// The most memory, over all the processes. Default: three quarters of the machine's.
+    Memory,
+    /// Runs with less confinement, or none, where the system cannot do it all. Default: `false`.
+    IfAvailable,
 }

@@ -4,6 +4,7 @@ mod allow;
 mod builder;
 mod check;
 mod compose;
+mod confine;
 mod explain;
 mod fields;
 mod file;

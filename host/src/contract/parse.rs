@@ -7,6 +7,7 @@ use toml::Value;
 use super::{
     ContractFile, ParsedCheck, Retry,
     check::SecretHeader,
+    confine::Setting,
     fields::{
         Fields, KeyError, Result, boolean, duration, json, mistyped, positive, size, string,
         strings,
@@ -33,6 +34,7 @@ pub(super) struct Document {
     pub subjects: Vec<String>,
     pub skips_unchanged_turns: Option<bool>,
     pub limits: Overrides,
+    pub confine: Setting,
     pub checks: Vec<ParsedCheck>,
 }
 
@@ -79,6 +81,9 @@ fn top_level(mut fields: Fields, file: &Arc<ContractFile>) -> Result<Document> {
         subjects: fields.take(TopKey::Subjects, strings)?.unwrap_or_default(),
         skips_unchanged_turns: fields.take(TopKey::SkipUnchangedTurns, boolean)?,
         limits: fields.take(TopKey::Limits, limits)?.unwrap_or_default(),
+        confine: fields
+            .take(TopKey::Confine, Setting::parse)?
+            .unwrap_or_default(),
     })
 }
 
@@ -147,12 +152,21 @@ fn check(name: &str, mut fields: Fields, file: &Arc<ContractFile>) -> Result<Par
     let Some(probe) = fields.take(CheckKey::Probe, string)? else {
         return Err(no_probe(name, &fields));
     };
+    let probe = ProbeRef::parse(&probe);
+    let confine = fields.take(CheckKey::Confine, |value| {
+        // A custom probe may have an option of this name, which shows once it is loaded.
+        if probe.is_builtin() {
+            Setting::parse(value.clone())?;
+        }
+        Ok(value)
+    })?;
     Ok(ParsedCheck {
         name: CheckName::parse(name).map_err(|error| error.to_string())?,
         file: file.clone(),
         key: name.into(),
         part: 0,
-        probe: ProbeRef::parse(&probe),
+        probe,
+        confine,
         sha256: fields.take(CheckKey::Sha256, digest)?,
         description: fields.take(CheckKey::Description, string)?,
         required: !fields

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use super::{AddedTask, ContractFile};
+use super::{AddedTask, ContractFile, confine::Setting};
 use crate::record::Overrides;
 
 /// The top contract, a member or a task.
@@ -19,6 +19,8 @@ pub(crate) struct Part {
     pub protect: Protect,
     pub(super) subjects: Vec<String>,
     pub(super) limits: Overrides,
+    /// With what it inherits.
+    pub(super) confine: Setting,
     /// The full name of each variable that it, or a member above it, has a default for.
     pub(super) own_vars: BTreeMap<String, String>,
 }

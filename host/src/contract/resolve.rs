@@ -4,10 +4,11 @@ use serde_json::Value;
 use strum::VariantNames;
 
 use super::{
-    Contract, OptionSchema, ParsedCheck, Vars,
+    Contract, OptionSchema, ParsedCheck, Part, Vars,
     allow::allow,
     check::SecretHeader,
-    fields::{KeyError, Result},
+    confine::Setting,
+    fields::{KeyError, Result, json},
     format::Format,
     grant::GrantKind,
     keys::{CheckKey, TopKey},
@@ -18,7 +19,7 @@ use super::{
 };
 use crate::{
     ContractError,
-    record::{Grants, Limits, ResolvedCheck},
+    record::{Confine, Grants, Limits, ResolvedCheck},
     text::{
         one_line,
         pattern::{escape, join},
@@ -142,6 +143,8 @@ impl Contract {
             require_bounds(&grants, &filler.withheld)?;
             add_secrets(&mut grants, &check.secret_headers)?;
         }
+        let confine = confine(check, scope.part, schema)?;
+        grants.confine = confine.filter(|_| grants.runs_commands()).map(Box::new);
         let asked_for = trusted.map(OptionSchema::limits).unwrap_or_default();
         Ok(ResolvedCheck {
             description,
@@ -188,7 +191,38 @@ fn options(
         let message = format!("the probe {} has no values to capture", check.probe);
         return Err(KeyError::from(message).under(capture));
     }
-    filler.checked(schema, &check.options, CheckKey::VARIANTS)
+    match check.confine.clone().filter(|_| takes_confine(schema)) {
+        Some(confine) => {
+            let mut options = check.options.clone();
+            options[CheckKey::Confine.to_string()] = json(confine)?;
+            filler.checked(schema, &options, CheckKey::VARIANTS)
+        }
+        None => filler.checked(schema, &check.options, CheckKey::VARIANTS),
+    }
+}
+
+/// A probe from before the host had the key may have an option of that name.
+fn takes_confine(schema: &OptionSchema) -> bool {
+    let key = CheckKey::Confine.to_string();
+    Shape::root(&schema.json, &Value::Null)
+        .properties()
+        .any(|(name, _)| *name == key)
+}
+
+/// Whatever reads as the host's key counts as that, so that no probe can take it away.
+fn confine(
+    check: &ParsedCheck,
+    part: &Part,
+    schema: Option<&OptionSchema>,
+) -> Result<Option<Confine>> {
+    let own = match check.confine.clone().map(Setting::parse) {
+        Some(Err(error)) if schema.is_some_and(|schema| !takes_confine(schema)) => {
+            return Err(error.under(CheckKey::Confine));
+        }
+        Some(Ok(own)) => own.within(part.folder.as_deref()),
+        _ => Setting::default(),
+    };
+    Ok(own.over(&part.confine).settle())
 }
 
 /// An option that granted nothing would be denied for every item, so say that now.

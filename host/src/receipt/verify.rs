@@ -9,7 +9,7 @@ use std::{
 
 use super::{Tick, tick::in_envelope};
 use crate::{
-    Contract, Error, PublicKey, Result,
+    Confinement, Contract, Error, PublicKey, Result,
     error::require,
     keys::Trust,
     record::{Bundle, Digest, Envelope, Signed, Subjects},
@@ -47,6 +47,7 @@ pub struct Verifier {
     vars: BTreeMap<String, String>,
     commit: Option<String>,
     subjects: Vec<(PathBuf, Digest)>,
+    confinement: Confinement,
 }
 
 impl Verifier {
@@ -60,6 +61,7 @@ impl Verifier {
             vars: BTreeMap::new(),
             commit: None,
             subjects: Vec::new(),
+            confinement: Confinement::None,
         }
     }
 
@@ -109,6 +111,12 @@ impl Verifier {
         Ok(self)
     }
 
+    /// Every command must have been confined this far, those of optional checks too.
+    pub fn confined(mut self, level: Confinement) -> Self {
+        self.confinement = level;
+        self
+    }
+
     /// Succeeds only if the receipt is whole, as expected, and says done.
     ///
     /// # Errors
@@ -145,6 +153,7 @@ impl Verifier {
         let tick = Tick::open(self.statements(envelopes)?, &self.trust)?;
         self.expect(&tick)?;
         self.expect_work(&tick.record.subjects)?;
+        self.expect_confinement(&tick)?;
         Ok(tick)
     }
 
@@ -164,6 +173,20 @@ impl Verifier {
                 .map_err(in_envelope(index))
         });
         results.chain([Ok(verdict)]).collect()
+    }
+
+    fn expect_confinement(&self, tick: &Tick) -> Result<()> {
+        for check in tick.checks() {
+            let level = check.confinement().unwrap_or(self.confinement);
+            require!(
+                level >= self.confinement,
+                "the confinement of `{}` was {level}, not {}; \
+                 set `confine = true`, and check again on a system that can enforce it",
+                check.name(),
+                self.confinement
+            );
+        }
+        Ok(())
     }
 
     fn expect_work(&self, signed: &Subjects) -> Result<()> {

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, str::FromStr};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::Confine;
 use crate::{
     Error,
     text::{
@@ -54,6 +55,9 @@ pub(crate) struct Grants {
     /// Those of them that are an agent's log.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub logs: Vec<String>,
+    /// Those that are held-out tests, which no confined command may read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held_out: Vec<String>,
     /// A granted name may be a link to anything in the same tree. Otherwise its
     /// target needs a grant too.
     pub follow_links: bool,
@@ -75,6 +79,9 @@ pub(crate) struct Grants {
     /// The work tree, its base, and any command in a copy of it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub workspace: bool,
+    /// Only for a check that runs commands.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confine: Option<Box<Confine>>,
     /// From header name to environment variable.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub secret_headers: BTreeMap<String, String>,
@@ -119,6 +126,11 @@ impl Grants {
             let grant = "commands of the probe's making, in a copy of the work tree";
             described.push((Capability::Run, grant.into()));
         }
+        described.extend(
+            self.confine
+                .as_ref()
+                .map(|confine| (Capability::Run, confine.describe())),
+        );
         described
     }
 

@@ -6,6 +6,7 @@
 mod approval;
 mod base;
 mod bundle;
+mod confinement;
 mod contract;
 mod digest;
 mod envelope;
@@ -31,6 +32,7 @@ pub(crate) use self::{
     approval::{ApprovalRecord, Pins},
     base::{Base, BaseSource, Snapshot},
     bundle::{Bundle, MAX_BUNDLE},
+    confinement::Confine,
     contract::{ContractId, Fingerprint, Sources},
     digest::Digest,
     envelope::{Envelope, Signed},
@@ -47,6 +49,7 @@ pub(crate) use self::{
     verdict::{ResultId, VerdictRecord},
 };
 pub use self::{
+    confinement::Confinement,
     contract::ContractPath,
     event::{Event, EventKind},
     grants::Capability,

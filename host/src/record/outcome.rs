@@ -121,7 +121,7 @@ const GIVE_UP: &str = "retry.give_up";
 pub(crate) struct Outcome {
     pub status: Status,
     pub reason: Option<Reason>,
-    /// For a check that is blocked or not run: what happened, and what to do.
+    /// For a check that is blocked or not run: what happened, and what to do. For a fail: a hint.
     pub message: Option<String>,
     pub findings: Vec<Finding>,
 }
@@ -212,7 +212,11 @@ impl Outcome {
 
     /// The first thing that is wrong, on one line.
     pub fn headline(&self) -> String {
-        let headline = match (&self.message, self.failures().next()) {
+        let message = self
+            .message
+            .as_ref()
+            .filter(|_| self.status != Status::Fail);
+        let headline = match (message, self.failures().next()) {
             (Some(message), _) => message.clone(),
             (
                 None,

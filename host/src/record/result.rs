@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Base, CheckName, Digest, Finding, Grants, Limits, Outcome, Predicate, Reason, Status, TickId,
+    Base, CheckName, Confinement, Digest, Finding, Grants, Limits, Outcome, Predicate, Reason,
+    Status, TickId,
 };
 
 /// A check with its variables filled in: all that decides a run, besides the probe and the world.
@@ -57,6 +58,9 @@ pub struct CheckResult {
     /// What the work was compared with, if the probe asked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) base: Option<Base>,
+    /// Only if it started a command under `confine`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) confinement: Option<Confinement>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) warnings: Vec<String>,
 }
@@ -111,7 +115,8 @@ impl CheckResult {
         self.outcome.reason
     }
 
-    /// For a check that is blocked, skipped or not run: what happened, and what to do.
+    /// For a check that is blocked, skipped or not run: what happened, and what to do. For one that
+    /// failed under `confine`: what its command may have lacked.
     pub fn message(&self) -> Option<&str> {
         self.outcome.message.as_deref()
     }
@@ -124,6 +129,15 @@ impl CheckResult {
     /// What looks like a slip in the contract, and did not decide the status.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// How far its commands were confined. `None` for a check that cannot have started any.
+    pub fn confinement(&self) -> Option<Confinement> {
+        let grants = &self.resolved.grants;
+        let is_unconfined = grants.runs_commands() && grants.confine.is_none() && self.runs > 0;
+        is_unconfined
+            .then_some(Confinement::None)
+            .or(self.confinement)
     }
 
     /// The fuel that the last run used.

@@ -55,7 +55,7 @@ pub(crate) enum Edit {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Content {
-    digest: Digest,
+    pub digest: Digest,
     #[serde(skip)]
     pub bytes: Vec<u8>,
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    Approved, CheckResult, Event, Finding, Origin, Reason, Status, StatusReport, Task, Tick,
-    Verdict,
+    Approved, CheckResult, Confinement, Event, Finding, Origin, Reason, Status, StatusReport, Task,
+    Tick, Verdict,
     record::{Base, Evidence, Exchange, Fingerprint, request::Manifest},
     system::host_name,
 };
@@ -72,6 +72,10 @@ pub(crate) struct CheckJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     base: Option<&'a Base>,
+    /// For a check that started a command under `confine`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    confinement: Option<Confinement>,
     /// What looks like a slip in the contract.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     #[schema(required = false)]
@@ -121,6 +125,7 @@ fn check<'a>(check: &'a CheckResult, evidence: Option<&'a Evidence>) -> CheckJso
         duration_ms: check.duration_us as f64 / 1000.0,
         runs: check.runs,
         base: check.base.as_ref(),
+        confinement: check.confinement,
         warnings: check.warnings(),
         evidence: evidence.map(|evidence| evidence.exchanges.as_slice()),
     }

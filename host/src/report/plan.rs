@@ -38,7 +38,7 @@ pub(crate) fn grants<'a>(checks: impl IntoIterator<Item = &'a PlannedCheck>) -> 
         }
         for (_, kind, grant) in check.grants() {
             page += &format!("  {kind:4}  {}", whole(&grant));
-            if kind == Capability::Run {
+            if kind == Capability::Run && check.resolved.grants.confine.is_none() {
                 page += &paint(WARN, "  (outside the sandbox)");
             }
             page += "\n";

@@ -6,7 +6,8 @@ use anstyle::{AnsiColor, Style};
 
 use super::{describe_run, evidence_lines, folded};
 use crate::{
-    CheckResult, Event, Finding, Origin, Replay, Standing, Status, StatusReport, Tick, Verdict,
+    CheckResult, Confinement, Event, Finding, Origin, Replay, Standing, Status, StatusReport, Tick,
+    Verdict,
     record::{Evidence, Outcome},
     text::{self, summarise, units::show_duration},
 };
@@ -92,6 +93,12 @@ pub(crate) fn tick(tick: &Tick, evidence: &[Evidence]) -> String {
 
 fn heading(check: &CheckResult, width: usize) -> String {
     let mut notes = check.probe().to_owned();
+    notes += match check.confinement {
+        Some(Confinement::Full) => ", confined",
+        Some(Confinement::Partial) => ", partly confined",
+        Some(Confinement::None) => ", not confined",
+        None => "",
+    };
     if check.runs > 0 {
         notes += &format!(", {}", show_duration(check.duration()));
     }

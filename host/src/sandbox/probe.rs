@@ -10,8 +10,8 @@ use super::{
     run::{Linked, Usage},
 };
 use crate::{
-    Finding, Location, Reason,
-    capability::{Recording, Source},
+    Finding, Location, Reason, Status,
+    capability::{Hint, Recording, Source},
     contract::OptionSchema,
     probe::ProbeRef,
     record::{Limits, Outcome, ResolvedCheck},
@@ -85,7 +85,7 @@ impl Probe {
             })
             .await;
         tracing::debug!(usage.fuel, usage.peak_memory, ?usage.duration, usage.backtrace, "ran");
-        let recording = broker.take_recording();
+        let mut recording = broker.take_recording();
         let findings = match result {
             Ok(Ok(findings)) => Ok(findings.into_iter().map(Into::into).collect()),
             Ok(Err(error)) => failure::of_error(error),
@@ -99,6 +99,13 @@ impl Probe {
         };
         if let (None, Some(question)) = (outcome.reason, &recording.question) {
             outcome.block(Reason::Review, question);
+        }
+        if outcome.status == Status::Fail {
+            match recording.confined.hint.take() {
+                Some(Hint::Likely(hint)) => outcome.message = Some(hint),
+                Some(Hint::Possible(hint)) => recording.warnings.push(hint),
+                None => {}
+            }
         }
         Run {
             outcome,

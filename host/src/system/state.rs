@@ -18,11 +18,19 @@ pub(crate) struct State {
 impl State {
     /// `$DONEGATE_HOME`, or the platform's place for state.
     pub fn default_folder() -> Result<PathBuf> {
-        let folder =
-            file::from_env("DONEGATE_HOME").or_else(|| Some(platform_folder()?.join("donegate")));
+        let folder = file::from_env("DONEGATE_HOME").or_else(Self::platform_folder);
         folder.ok_or_else(|| {
             Error::Usage("there is no home folder to keep state in; set DONEGATE_HOME".into())
         })
+    }
+
+    pub fn platform_folder() -> Option<PathBuf> {
+        let below_home = if cfg!(target_os = "macos") {
+            "Library/Application Support"
+        } else {
+            ".local/state"
+        };
+        Some(user_folder("XDG_STATE_HOME", below_home)?.join("donegate"))
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -71,15 +79,6 @@ pub(crate) fn cache_folder() -> Option<PathBuf> {
         ".cache"
     };
     Some(user_folder("XDG_CACHE_HOME", below_home)?.join("donegate"))
-}
-
-fn platform_folder() -> Option<PathBuf> {
-    let below_home = if cfg!(target_os = "macos") {
-        "Library/Application Support"
-    } else {
-        ".local/state"
-    };
-    user_folder("XDG_STATE_HOME", below_home)
 }
 
 fn user_folder(variable: &str, below_home: &str) -> Option<PathBuf> {

@@ -60,6 +60,26 @@ pub(crate) fn is_secret_name(variable: &str) -> bool {
         && (MARKS.iter().any(|mark| name.contains(mark)) || words.any(|word| WORDS.contains(&word)))
 }
 
+/// A key, a token of a well-known service, or a password in a URL.
+pub(crate) fn is_secret_value(value: &str) -> bool {
+    const STARTS: [&str; 10] = [
+        "ghp_",
+        "gho_",
+        "ghs_",
+        "github_pat_",
+        "glpat-",
+        "pypi-",
+        "sk-",
+        "sk_live_",
+        "xox",
+        "Bearer ",
+    ];
+    let is_token = value.len() >= 20 && STARTS.iter().any(|start| value.starts_with(start));
+    // Most environments have no such value, and need not wait for the regex to compile.
+    let may_have_password = value.contains(['@', '=']);
+    is_token || value.contains("PRIVATE KEY-----") || may_have_password && has_password(value)
+}
+
 fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
     PASSWORDS
         .captures_iter(text)

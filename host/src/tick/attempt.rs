@@ -4,7 +4,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::{PlannedCheck, Progress, Running, expand::ExpandedCheck};
 use crate::{
-    Capability, Reason, Status, TickId,
+    Capability, Confinement, Reason, Status, TickId,
     capability::{Recording, Source},
     contract::Retry,
     record::{Digest, Outcome, request::Request},
@@ -20,6 +20,8 @@ pub(super) struct Attempt {
     pub duration: Duration,
     pub runs: u64,
     pub ended: SystemTime,
+    /// Of any run that started a command.
+    pub confinement: Option<Confinement>,
     started: Option<Instant>,
 }
 
@@ -32,6 +34,7 @@ impl From<Outcome> for Attempt {
             duration: Duration::ZERO,
             runs: 0,
             ended: SystemTime::UNIX_EPOCH,
+            confinement: None,
             started: None,
         }
     }
@@ -161,6 +164,7 @@ impl Running {
 impl Attempt {
     /// Gives the outcome that the run replaces.
     fn add(&mut self, run: Run) -> Outcome {
+        self.confinement = run.recording.confined.level.or(self.confinement);
         self.recording = run.recording;
         self.fuel = run.usage.fuel;
         self.runs += 1;

@@ -263,6 +263,7 @@ impl TickBuilder {
     /// Tells the world what its commands depend on. Gives what the base does, and the protected files.
     async fn prepare(&self, world: &Arc<World>, plan: &Plan) -> Result<(Past, Option<Manifest>)> {
         world.hide_from_commands(plan.secret_variables());
+        plan.hold_out(&self.runner.access);
         if self.contract.tasks().next().is_some() {
             pins::verify_task_probes(&self.contract, &plan.probes)?;
             let (contract, world) = (self.contract.clone(), world.clone());

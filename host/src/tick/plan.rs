@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 use super::{Observer, Probes, Progress, Runner, derive};
 use crate::{
     Capability, Contract, ContractError, Result,
-    capability::{World, workspace::Visible},
+    capability::{Access, World, workspace::Visible},
     contract::{Items, Late, ParsedCheck, Vars, keys::CheckKey},
     probe::{Code, ProbeRef},
     record::{Grants, Limits, Outcome, ProbeId, ResolvedCheck},
@@ -97,10 +97,24 @@ impl Plan {
             .collect()
     }
 
+    /// Keeps confined commands from the tests that any of its checks holds out.
+    pub fn hold_out(&self, access: &Access) {
+        for ResolvedCheck { folder, grants, .. } in self.checks.iter().map(|check| &check.resolved)
+        {
+            for glob in &grants.held_out {
+                access.hold_out(
+                    &self.contract.root().join(folder.as_deref().unwrap_or(".")),
+                    glob,
+                );
+            }
+        }
+    }
+
     /// With the probes that the contract names, as they are now.
     pub async fn read(runner: &Runner, contract: &Contract, mut vars: Vars) -> Result<Self> {
         derive::derive(runner, contract, &mut vars, false).await?;
         let mut plan = Self::new(runner, contract, vars, Probes::read(contract)?).await?;
+        plan.hold_out(&runner.access);
         if plan.checks.iter().any(|check| check.parsed.when.is_some()) {
             plan.find_unmatched(&runner.access.world(contract)?).await;
         }

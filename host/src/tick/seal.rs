@@ -64,6 +64,7 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
                 duration_us: attempt.duration.as_micros() as u64,
                 runs: attempt.runs,
                 base: attempt.recording.base.clone(),
+                confinement: attempt.confinement,
                 warnings: attempt.recording.warnings.clone(),
                 evidence: kept.add(attempt.recording),
             });

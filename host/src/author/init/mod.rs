@@ -19,6 +19,9 @@ const HEADER: &str = "\
 
 # Under the hook, a turn that changed nothing, such as a question, runs no check.
 skip_unchanged_turns = true
+
+# Commands write only here and in caches, and see no credentials, where the system can enforce that.
+confine = \"if-available\"
 ";
 
 const FALLBACK: &str = r#"

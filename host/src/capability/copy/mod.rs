@@ -10,7 +10,7 @@ mod sync;
 
 use std::{
     env, fs, io,
-    os::unix::fs::lchown,
+    os::unix::{ffi::OsStrExt, fs::lchown},
     path::{Path, PathBuf},
 };
 
@@ -18,16 +18,22 @@ use tokio_util::sync::CancellationToken;
 
 use self::slot::Slot;
 pub(super) use self::{blueprint::Blueprint, contents::Contents, revert::run_reverted};
-use super::{User, World, git::Repository, launch::Scratch, process};
+use super::{
+    User, World,
+    git::Repository,
+    launch::Scratch,
+    process::{Executor, InCopy},
+};
 use crate::{
     record::request::{Command, Fault, Output},
-    system::WorkTree,
+    system::{WorkTree, cache_folder, file},
     text,
 };
 
 /// A place for a copy, and for the files around it.
 pub(super) struct Stage<'a> {
     world: &'a World,
+    executor: &'a Executor<'a>,
     repository: &'a Repository,
     /// The copy's top. It has the work tree's name, which some tools go by.
     top: PathBuf,
@@ -37,17 +43,24 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn open(world: &'a World, repository: &'a Repository) -> Result<Self, Fault> {
-        Scratch::remove_abandoned(&env::temp_dir());
-        let scratch = Scratch::within(&env::temp_dir()).map_err(failed)?;
+    pub fn open(executor: &'a Executor<'a>, repository: &'a Repository) -> Result<Self, Fault> {
+        let world = executor.world;
+        let place = if executor.is_sealed() {
+            out_of_sight()?
+        } else {
+            env::temp_dir()
+        };
+        Scratch::remove_abandoned(&place);
+        let scratch = Scratch::within(&place).map_err(failed)?;
         // A folder that another user has had is never written to again.
-        let may_last = world.access.run_as.is_none();
+        let may_last = world.access.run_as.is_none() && !executor.is_sealed();
         let slot = may_last.then(|| Slot::take(&repository.top)).flatten();
         let parent = slot
             .as_ref()
             .map_or_else(|| scratch.path().join("copy"), Slot::folder);
         let stage = Self {
             world,
+            executor,
             repository,
             top: parent.join(repository.top.file_name().unwrap_or("tree".as_ref())),
             secrets: Vec::new(),
@@ -90,8 +103,8 @@ impl<'a> Stage<'a> {
         command: &Command,
         stop: &CancellationToken,
     ) -> Result<(), Fault> {
-        if let Some(slot) = &self.slot {
-            slot.link_neighbours(&self.repository.top).map_err(failed)?;
+        if self.slot.is_some() || self.executor.is_sealed() {
+            link_neighbours(&self.repository.top, &self.top).map_err(failed)?;
             if command
                 .argv
                 .iter()
@@ -121,7 +134,15 @@ impl<'a> Stage<'a> {
             hand_over(self.scratch.path(), user).map_err(failed)?;
         }
         self.point_at_copy(&mut command).await;
-        process::execute(self.world, &command, &folder, Some(&self.scratch)).await
+        self.execute(&command, &folder).await
+    }
+
+    async fn execute(&self, command: &Command, folder: &Path) -> Result<Output, Fault> {
+        let copy = InCopy {
+            scratch: &self.scratch,
+            folders: vec![self.top.clone(), self.helpers()],
+        };
+        self.executor.execute(command, folder, Some(&copy)).await
     }
 
     /// An environment that was set up for the work tree must lead to the copy, and stay as it is.
@@ -178,9 +199,7 @@ impl<'a> Stage<'a> {
             ..command.clone()
         };
         let folder = self.repository.top.join(&command.dir);
-        let answer = process::execute(self.world, &question, &folder, Some(&self.scratch))
-            .await
-            .ok()?;
+        let answer = self.execute(&question, &folder).await.ok()?;
         let path = String::from_utf8(answer.stdout).ok()?;
         Some(path.lines().last()?.into())
     }
@@ -196,6 +215,33 @@ impl Drop for Stage<'_> {
             let _ = fs::remove_file(file);
         }
     }
+}
+
+/// No confined command can look into our cache folder, as each can into the temporary one.
+fn out_of_sight() -> Result<PathBuf, Fault> {
+    let folder = cache_folder().map(|cache| cache.join("sealed"));
+    folder
+        .filter(|folder| file::create_private(folder).is_ok())
+        .ok_or_else(|| {
+            let why =
+                "held-out tests need a cache folder that donegate can write to; set XDG_CACHE_HOME";
+            Fault::Unavailable(why.into())
+        })
+}
+
+/// A project may depend on `../library`.
+fn link_neighbours(work_tree: &Path, copy: &Path) -> io::Result<()> {
+    let (Some(parent), Some(folder)) = (work_tree.parent(), copy.parent()) else {
+        return Ok(());
+    };
+    fs::create_dir_all(folder)?;
+    for neighbour in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let (path, name) = (neighbour.path(), neighbour.file_name());
+        if path != work_tree && path.is_dir() && !name.as_bytes().starts_with(b".") {
+            sync::link(&path, &folder.join(name))?;
+        }
+    }
+    Ok(())
 }
 
 fn failed(error: io::Error) -> Fault {

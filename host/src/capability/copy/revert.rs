@@ -7,22 +7,24 @@ use tokio_util::sync::CancellationToken;
 use super::{Blueprint, Contents, Stage, blueprint::Item, go};
 use crate::{
     capability::{
-        Root, World,
+        Root,
         git::{Repository, Scratch},
+        process::Executor,
     },
     record::request::{Checkout, Command, Fault, Output},
     text::pattern::{Pattern, is_outside, normalise},
 };
 
 pub(crate) async fn run_reverted(
-    world: &World,
+    executor: &Executor<'_>,
     command: &Command,
     checkout: &Checkout,
     stop: &CancellationToken,
 ) -> Result<Output, Fault> {
+    let world = executor.world;
     let repository = Repository::find(world.root.path())
         .ok_or_else(|| Fault::NotFound("the contract is not in a git repository".into()))?;
-    let stage = Stage::open(world, &repository)?;
+    let stage = Stage::open(executor, &repository)?;
     let mut blueprint = Contents::list(world, &repository).await?.without_ignored();
     if !checkout.revert.is_empty() {
         revert(&mut blueprint, &stage, checkout).await?;

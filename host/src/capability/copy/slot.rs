@@ -3,7 +3,6 @@
 
 use std::{
     fs::{self, File},
-    io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     time::Duration,
@@ -58,22 +57,6 @@ impl Slot {
     /// The folder that the copy goes in.
     pub fn folder(&self) -> PathBuf {
         self.path.join("in")
-    }
-
-    /// A project may depend on `../library`.
-    pub fn link_neighbours(&self, work_tree: &Path) -> io::Result<()> {
-        let folder = self.folder();
-        fs::create_dir_all(&folder)?;
-        let neighbours = work_tree
-            .parent()
-            .and_then(|parent| fs::read_dir(parent).ok());
-        for neighbour in neighbours.into_iter().flatten().flatten() {
-            let (path, name) = (neighbour.path(), neighbour.file_name());
-            if path != work_tree && path.is_dir() && !name.as_bytes().starts_with(b".") {
-                sync::link(&path, &folder.join(name))?;
-            }
-        }
-        Ok(())
     }
 }
 

@@ -18,7 +18,10 @@ use super::{
     authorise::{Authorised, Permissions},
     http::Session,
     perform::Allowance,
-    process::outputs::{Outputs, changed_by},
+    process::{
+        self,
+        outputs::{Outputs, changed_by},
+    },
 };
 use crate::{
     record::{
@@ -277,7 +280,8 @@ impl Review {
             bytes: limits.read,
             time: limits.time(),
             stop: &self.stop,
-            session: &Session::default(),
+            http: &Session::default(),
+            commands: &process::Session::default(),
         };
         let result = authorised.perform(allowance).await;
         let is_listing = matches!(request, Request::Watch { .. } | Request::Glob { .. });

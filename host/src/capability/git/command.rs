@@ -10,7 +10,10 @@ use std::{
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::{
-    capability::launch::{Launch, Leftovers, Running, search_path},
+    capability::{
+        confine::distrust_caches,
+        launch::{Launch, Leftovers, Running, search_path},
+    },
     record::request::Fault,
     text::name,
 };
@@ -40,6 +43,7 @@ pub(super) struct Finished {
 
 impl Git {
     pub fn new(git_dir: &Path, folder: &Path) -> Self {
+        distrust_caches();
         let (program, path) = search_path::find("git").unzip();
         let mut launch = Launch::new(program.unwrap_or("git".into()), folder);
         let command = &mut launch.command;

@@ -2,7 +2,7 @@
 //! and in the work tree, where a command could leave a `git` for us to run.
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     env,
     ffi::OsString,
     path::{Path, PathBuf},
@@ -11,8 +11,13 @@ use std::{
 
 use crate::system::task::lock;
 
-/// Entries of `PATH`. Like that, they hold for the whole process.
-static DISTRUSTED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+/// Of `PATH`. Like that, they hold for the whole process.
+static ENTRIES: Mutex<BTreeMap<PathBuf, Entry>> = Mutex::new(BTreeMap::new());
+
+struct Entry {
+    real: PathBuf,
+    is_distrusted: bool,
+}
 
 /// Passes over the entries within a folder that the work can write to.
 pub(in crate::capability) fn distrust(folder: &Path) {
@@ -20,18 +25,24 @@ pub(in crate::capability) fn distrust(folder: &Path) {
     if env::home_dir().is_some_and(|home| home.starts_with(folder)) {
         return;
     }
-    let within = entries()
-        .into_iter()
-        .filter(|entry| real_path(entry).starts_with(folder));
-    lock(&DISTRUSTED).extend(within);
+    let mut known = lock(&ENTRIES);
+    for path in entries() {
+        let entry = known.entry(path).or_insert_with_key(|path| Entry {
+            real: real_path(path),
+            is_distrusted: false,
+        });
+        entry.is_distrusted |= entry.real.starts_with(folder);
+    }
 }
 
 /// The program, and the `PATH` to give it. `None` if ours will do, or is the only way to it.
 pub(in crate::capability) fn find(program: &str) -> Option<(PathBuf, OsString)> {
     let mut entries = entries();
     let count = entries.len();
-    let distrusted = lock(&DISTRUSTED);
-    entries.retain(|entry| entry.is_absolute() && !distrusted.contains(entry));
+    let known = lock(&ENTRIES);
+    entries.retain(|path| {
+        path.is_absolute() && !known.get(path).is_some_and(|entry| entry.is_distrusted)
+    });
     if entries.len() == count {
         return None;
     }

@@ -9,7 +9,7 @@ pub(crate) struct User {
     name: String,
     pub uid: u32,
     pub gid: u32,
-    home: PathBuf,
+    pub home: PathBuf,
 }
 
 impl User {

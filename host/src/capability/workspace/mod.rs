@@ -21,6 +21,7 @@ use super::{
     Root, World,
     copy::Contents,
     git::{Repository, Trees, object_id},
+    process::Executor,
 };
 use crate::{
     record::{
@@ -35,11 +36,12 @@ use crate::{
 };
 
 pub(super) async fn ask(
-    world: &World,
+    executor: Executor<'_>,
     query: &Query,
     allowance: u64,
     stop: &CancellationToken,
 ) -> Result<Payload, Fault> {
+    let world = executor.world;
     let repository = repository(world)?;
     Ok(match query {
         Query::Compare { fallback } => {
@@ -52,7 +54,8 @@ pub(super) async fn ask(
             Payload::json(&files, text::count(files.iter().flatten().count(), "file"))
         }
         Query::Run(trial) => {
-            let tried = trial::run(world, &repository, trial, allowance, stop).await?;
+            let executor = executor.for_trial(trial);
+            let tried = trial::run(&executor, &repository, trial, allowance, stop).await?;
             Payload::json(&tried, tried.output.exit.to_string())
         }
         Query::Remember { key, note } => {

@@ -12,6 +12,7 @@ use crate::{
         copy::{Blueprint, Contents, Stage},
         files::Walk,
         git::Repository,
+        process::Executor,
     },
     record::{
         request::{Command, Fault, Filter},
@@ -24,13 +25,14 @@ const SCRATCH: &str = "{scratch}";
 const COPY: &str = "{copy}";
 
 pub(super) async fn run(
-    world: &World,
+    executor: &Executor<'_>,
     repository: &Repository,
     trial: &Trial,
-    mut allowance: u64,
+    allowance: u64,
     stop: &CancellationToken,
 ) -> Result<Tried, Fault> {
-    let mut stage = Stage::open(world, repository)?;
+    let world = executor.world;
+    let mut stage = Stage::open(executor, repository)?;
     let (scratch, copy) = (stage.helpers(), stage.top().to_owned());
     let reports = match trial.reports.as_deref() {
         Some(glob) => Some(match glob.strip_prefix("{scratch}/") {
@@ -88,12 +90,12 @@ pub(super) async fn run(
     }));
     let output = stage.run(command).await?;
 
-    let mut found = Vec::new();
-    if let Some((root, pattern)) = &reports {
-        for path in list(root, pattern, stop)? {
-            found.extend(root.read_unlinked(&path, &mut allowance)?.map(Bytes));
+    let found = match &reports {
+        Some((root, pattern)) => {
+            read_all(root, pattern, allowance, stop).map_err(|fault| executor.censor(fault))?
         }
-    }
+        None => Vec::new(),
+    };
     Ok(Tried {
         output,
         copy: copy.to_string_lossy().into(),
@@ -144,6 +146,19 @@ async fn edit(
         }
     }
     Ok(())
+}
+
+fn read_all(
+    root: &Root,
+    pattern: &Pattern,
+    mut allowance: u64,
+    stop: &CancellationToken,
+) -> Result<Vec<Bytes>, Fault> {
+    let mut found = Vec::new();
+    for path in list(root, pattern, stop)? {
+        found.extend(root.read_unlinked(&path, &mut allowance)?.map(Bytes));
+    }
+    Ok(found)
 }
 
 /// Only files that are really in the folder, and not behind a link.

@@ -54,6 +54,7 @@ fn result(tick: &TickId, probe: &str, required: bool) -> CheckResult {
     let digest = Digest::of("");
     CheckResult {
         base: None,
+        confinement: None,
         each: None,
         warnings: Vec::new(),
         tick: tick.clone(),
