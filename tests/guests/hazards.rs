@@ -21,6 +21,7 @@ use wasip2::{
 /// Misbehaves.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("x-needs" = { "read": ["ok.txt"], "http": [{ "origin": "${target}", "methods": ["GET"] }] }))]
 struct Options {
     hazard: Hazard,
     /// A path, URL, statement or program, for the hazards that need one.
@@ -52,6 +53,9 @@ enum Hazard {
     Read,
     Glob,
     Fetch,
+    Delete,
+    FetchFlood,
+    FetchWhileLarge,
     WasiFetch,
     Sql,
     Run,
@@ -97,6 +101,13 @@ fn check(Options { hazard, target }: Options) -> Result<Vec<Finding>> {
         Hazard::Read => observed = format!("{:?}", files::read(&target).map(String::from_utf8)),
         Hazard::Glob => observed = format!("{:?}", files::glob(&target)),
         Hazard::Fetch => observed = format!("{:?}", http::send(&Request::get(&target))?),
+        Hazard::Delete => drop(http::send(&Request { method: "DELETE".into(), ..Request::get(&target) })),
+        Hazard::FetchFlood => forever(|| drop(http::send(&Request::get(&target)))),
+        Hazard::FetchWhileLarge => {
+            let blocks = Vec::from_iter((0..40).map(|_| black_box(vec![1_u8; 1 << 20])));
+            http::send(&Request::get(&target))?;
+            drop(black_box(blocks));
+        }
         Hazard::WasiFetch => observed = format!("{:?}", wasi_fetch(&target)),
         Hazard::Sql => observed = format!("{:?}", sql::query("site.db", &target, &[])?),
         Hazard::Run => observed = format!("{:?}", process::run(&Command::new(target.split(' ')))),

@@ -1,6 +1,6 @@
 //! Tests that the agent cannot see. They are run among the base's, and only their names are told.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use donegate_probe::{
     Error, Finding, Result,
@@ -8,9 +8,11 @@ use donegate_probe::{
     text,
     workspace::Edit,
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::{
-    report::Outcome,
+    report::{Case, Outcome},
     roster::Roster,
     run::Run,
     runner::Runner,
@@ -19,17 +21,23 @@ use crate::{
 
 const NAME: &str = "held-out tests";
 
+// A file, a glob or a folder. The grant has the host keep it from confined commands.
+#[derive(Clone, Deserialize, JsonSchema)]
+#[schemars(inline, extend("format" = "glob", "x-grant" = "read-held-out", "minLength" = 1))]
+pub struct Source(String);
+
 pub fn check(suite: &Suite<'_>, old_tests: &Version, roster: &Roster) -> Result<Vec<Finding>> {
     if suite.options.held_out.is_empty() {
         return Ok(Vec::new());
     }
     let mut version = old_tests.clone();
-    let mut titles = Vec::new();
+    let (mut titles, mut stems) = (Vec::new(), Vec::new());
     let home = home(suite, old_tests);
     for (name, bytes) in read(suite)? {
         let path = place(suite, &home, &name);
         suite.declare(&mut version, &path, str::from_utf8(&bytes).ok());
         titles.extend(version.declared.get(&path).into_iter().flatten().flatten().cloned());
+        stems.extend(name.rsplit('/').next().and_then(|file| file.split('.').next()).map(String::from));
         version.edits.insert(path.clone(), Edit::Write((path, bytes)));
     }
     let run = Run::of(suite, &version)?;
@@ -38,8 +46,10 @@ pub fn check(suite: &Suite<'_>, old_tests: &Version, roster: &Roster) -> Result<
     let own = |title: &str| titles.iter().any(|own| title.split('[').next() == Some(own));
     let cases: Vec<_> = run.cases.iter().filter(|case| own(&case.title) || !roster.has(&case.name)).collect();
     let unmet = cases.iter().filter(|case| case.outcome != Outcome::Passed);
-    let mut findings: Vec<_> =
-        unmet.map(|case| Finding::fail(&case.name, "the held-out test passes", "it does not")).collect();
+    let names =
+        BTreeSet::from_iter(unmet.map(|case| known_name(case, &titles).or(known_name(case, &stems)).unwrap_or(NAME)));
+    let mut findings =
+        Vec::from_iter(names.into_iter().map(|name| Finding::fail(name, "the held-out test passes", "it does not")));
     let absent = titles.iter().filter(|title| !cases.iter().any(|case| case.title.starts_with(*title)));
     if findings.is_empty() && (cases.is_empty() || absent.count() > 0 || !run.problems(true).is_empty()) {
         let observed = format!("some did not build, or the runner does not pick them up in {home}");
@@ -51,13 +61,20 @@ pub fn check(suite: &Suite<'_>, old_tests: &Version, roster: &Roster) -> Result<
     Ok(findings)
 }
 
+/// The name in a report is up to the code under test, and may have a test's inputs in it. So a case
+/// is told by a name that we have read ourselves.
+fn known_name<'a>(case: &Case, known: &'a [String]) -> Option<&'a str> {
+    let within = known.iter().filter(|name| !name.is_empty() && case.name.contains(*name));
+    within.max_by_key(|name| name.len()).map(String::as_str)
+}
+
 /// Each file, by its path within the folder that the contract names.
 fn read(suite: &Suite<'_>) -> Result<BTreeMap<String, Vec<u8>>> {
     let filter =
         Filter { exclude: vec!["__pycache__".into()], skip_hidden: true, skip_ignored: false, files_only: true };
     let depth = suite.work.folder.split('/').filter(|part| *part != ".").count();
     let mut found = BTreeMap::new();
-    for source in suite.options.held_out.iter() {
+    for Source(source) in suite.options.held_out.iter() {
         if !source.starts_with('/') && source.split('/').take_while(|part| *part == "..").count() <= depth {
             return Err(Error::Invalid(format!(
                 "{source} is in the work tree, where an agent can edit it; move it out"

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 
 use donegate_probe::{
     Finding, Result,
-    options::{GitName, Many, Selector, Tree},
+    options::{GitName, Many, Selector},
     process::{self, Run as CommandLine, Shell},
     review,
     workspace::{self, Comparison},
@@ -67,7 +67,7 @@ struct Options {
     base: Option<GitName>,
     /// Files or folders of tests outside the work tree, which must pass as well.
     #[serde(default)]
-    held_out: Many<Tree>,
+    held_out: Many<held_out::Source>,
     /// Lets a test fail if it fails at the base too.
     #[serde(default)]
     allow_failing_at_base: bool,
