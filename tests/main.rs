@@ -9,6 +9,7 @@ mod base;
 mod bounds;
 mod bundle;
 mod cli;
+mod confine;
 mod contract;
 mod damage;
 mod docs;

@@ -13,6 +13,12 @@ fn bare(slot: &str, code: &str) -> Vec<u8> {
     wat::parse_str(include_str!("guests/bare.wat").replace(&format!("(;{slot};)"), code)).unwrap()
 }
 
+/// It has room for 128 bytes of schema.
+pub fn bare_with_schema(json: &str) -> Vec<u8> {
+    let (blank, filled) = (format!("{:128}", "{}"), format!("{json:128}").replace('"', "\\\""));
+    wat::parse_str(include_str!("guests/bare.wat").replace(&blank, &filled)).unwrap()
+}
+
 /// The contract of the five built-ins, with every misbehaving guest beside them.
 struct Menagerie {
     project: Project,
@@ -238,10 +244,6 @@ fn a_built_in_follows_a_link_only_within_the_folder_and_never_into_the_state() {
 fn what_is_no_probe_is_named_with_its_fix() {
     let project = Project::new();
     let wat = |text: &str| wat::parse_str(text).unwrap();
-    let schema = |json: &str| {
-        let blank = format!("{{}}{}", " ".repeat(126));
-        wat(&include_str!("guests/bare.wat").replace(&blank, &format!("{json:128}").replace('"', "\\\"")))
-    };
     for (bytes, says) in [
         (b"version https://git-lfs".to_vec(), "not a WebAssembly component, but starts with \"version"),
         (wat("(module)"), "a core WebAssembly module"),
@@ -251,9 +253,9 @@ fn what_is_no_probe_is_named_with_its_fix() {
             bare("IMPORTS", "(import \"donegate:probe/files@2.0.0\" (instance (export \"read\" (func))))"),
             "upgrade donegate",
         ),
-        (schema("no schema"), "no usable JSON Schema"),
-        (schema(r##"{"allOf": [{"$ref": "#"}, {"$ref": "#"}]}"##), "loop or multiply"),
-        (schema(r#"{"$ref": "file:///etc/hostname"}"#), "into the schema itself"),
+        (bare_with_schema("no schema"), "no usable JSON Schema"),
+        (bare_with_schema(r##"{"allOf": [{"$ref": "#"}, {"$ref": "#"}]}"##), "loop or multiply"),
+        (bare_with_schema(r#"{"$ref": "file:///etc/hostname"}"#), "into the schema itself"),
     ] {
         project
             .write("p.wasm", bytes)

@@ -6,7 +6,7 @@ mod mcp;
 mod quirks;
 mod real;
 mod record;
-mod serve;
+pub mod serve;
 mod serve_faults;
 mod task;
 pub mod turn;

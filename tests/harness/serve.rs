@@ -18,7 +18,7 @@ use crate::support::{
     site::{Site, reply},
 };
 
-pub(super) struct Server {
+pub struct Server {
     pub process: Daemon,
     pub address: String,
 }
