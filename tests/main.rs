@@ -17,6 +17,7 @@ mod durability;
 mod examples;
 mod formats;
 mod harness;
+mod http_grants;
 mod init;
 mod item;
 mod language;

@@ -76,6 +76,9 @@ impl Menagerie {
             (at("fetch", &forbidden.url), "denied"),
             (at("fetch", &format!("{site}@{}", forbidden.authority())), "denied"),
             (at("fetch", "https://blog.invalid.other.invalid"), "denied"),
+            (at("delete", "https://narrow.invalid"), "denied"),
+            (at("fetch-flood", &site) + ", limits.requests = 2", "too-large"),
+            (at("fetch-while-large", &site), "pass"),
             (at("sql", "VACUUM INTO \"copy.db\""), "denied"),
             (at("run", "true"), "pass: Code(0)"),
             (at("run", "true --more"), "denied"),
@@ -106,8 +109,9 @@ impl Menagerie {
         }
 
         let origins = [site.as_str(), &silent.url, "https://blog.invalid", bomb.as_ref().unwrap_or(&site)];
+        let origins = format!("{origins:?}").replace(']', ", { origin = 'https://narrow.invalid', methods = 'GET' }]");
         let allow = format!(
-            "allow = {{ read = ['ok.txt', 'open/**', '../../state/**'], http = {origins:?}, sql = 'site.db', run = [['true']] }}"
+            "allow = {{ read = ['ok.txt', 'open/**', '../../state/**'], http = {origins}, sql = 'site.db', run = [['true']] }}"
         );
         let mut checks: Vec<_> =
             guests.into_iter().map(|(keys, wanted)| (format!("probe = './h.wasm', {allow}, {keys}"), wanted)).collect();

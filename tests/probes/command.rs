@@ -51,9 +51,9 @@ fn a_command_may_add_files_but_not_edit_what_it_is_judged_on() {
     project.case("command", "run = 'echo b >> src.txt', watch = 'report.txt'", "pass");
 }
 
-/// Starts a child, and on Linux a daemon and a child with no environment too, and notes their ids.
+/// Starts a child, and on Linux one in its own session and a daemon with no environment too, and notes their ids.
 const LEAVE_CHILDREN: &str = "sleep 600 & echo $! > ../new
-if command -v setsid; then (setsid sleep 600 & echo $! >> ../new); env -i setsid sleep 600 & echo $! >> ../new; fi
+if command -v setsid; then (env -i setsid sleep 600 & echo $! >> ../new); setsid sleep 600 & echo $! >> ../new; fi
 mv ../new ../pids";
 
 /// An orphan stays a zombie until init gets to it.

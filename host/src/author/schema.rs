@@ -120,7 +120,7 @@ fn retry_key(key: RetryKey) -> Value {
 
 fn limit_key(key: LimitKey) -> Value {
     match key {
-        LimitKey::Fuel => positive(),
+        LimitKey::Fuel | LimitKey::Requests => positive(),
         LimitKey::Time | LimitKey::Compile => duration(),
         LimitKey::Memory | LimitKey::Read => size(),
     }

@@ -1,7 +1,7 @@
 //! Whether a check may make a request. Performing one takes an [`Authorised`],
 //! which only this module can make.
 
-use super::{World, files::ReadGrants};
+use super::{World, files::ReadGrants, http::HttpGrants};
 use crate::{
     Capability,
     record::{
@@ -12,7 +12,6 @@ use crate::{
         database,
         pattern::{Pattern, normalise},
         show_argv,
-        url::{origin, parse_url},
     },
 };
 
@@ -20,6 +19,7 @@ use crate::{
 pub(super) struct Permissions {
     pub grants: Grants,
     pub files: ReadGrants,
+    pub http: HttpGrants,
     held_out: Vec<Pattern>,
 }
 
@@ -48,6 +48,7 @@ impl Permissions {
     pub fn new(grants: &Grants) -> Self {
         Self {
             files: ReadGrants::new(grants),
+            http: HttpGrants::new(grants),
             held_out: grants
                 .held_out
                 .iter()
@@ -79,10 +80,13 @@ impl Permissions {
                        set `confine = true` in the contract, or under `serve` set --run-as";
             return Err(why.into());
         }
-        if let Some(grant) = self.missing_grant(request)? {
+        if let Some(grant) = self.missing_grant(request) {
             return Err(format!(
                 "the check may not {request}; if it should, add {grant} to `allow.{kind}`"
             ));
+        }
+        if let Request::Http(request) = request {
+            self.http.check(request)?;
         }
         if let Request::Workspace { .. } = request {
             if !self.grants.workspace {
@@ -116,17 +120,13 @@ impl Permissions {
     }
 
     /// What the contract would have to add, as it would write it.
-    fn missing_grant(&self, request: &Request) -> Result<Option<String>, String> {
+    fn missing_grant(&self, request: &Request) -> Option<String> {
         let grants = &self.grants;
-        Ok(match request {
+        match request {
             Request::Read { path } | Request::ReadRange { path, .. } | Request::Stat { path } => {
                 unless(self.files.allow(&normalise(path)), path)
             }
             Request::Glob { pattern, .. } => unless(self.files.allow_listing(pattern), pattern),
-            Request::Http(request) => {
-                let url = parse_url(&request.url)?;
-                unless(grants.allows_origin(&url), &origin(&url))
-            }
             Request::Git { repo, .. } => unless(grants.git.contains(&normalise(repo)), repo),
             Request::Sql { database: name, .. } => {
                 unless(grants.sql.contains(&database::normalise(name)), name)
@@ -138,8 +138,8 @@ impl Permissions {
             Request::Base { .. } | Request::Changed { .. } => {
                 unless(grants.git.iter().any(|repo| repo == "."), &".")
             }
-            Request::Workspace { .. } => None,
-        })
+            Request::Http(_) | Request::Workspace { .. } => None,
+        }
     }
 
     fn check_surroundings(&self, command: &Command) -> Result<(), String> {

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     record::{
         Answer, Base, Contents, Evidence, Exchange, Grants, Limits, Payload,
-        request::{Fault, Request},
+        request::{Fault, HttpRequest, Request},
     },
     system::task::lock,
     text::{self, url::parse_url},
@@ -47,10 +47,16 @@ pub(crate) enum Source {
     Nothing,
 }
 
-/// The probe made more requests than the host will record.
-#[derive(Debug, thiserror::Error)]
-#[error("the probe made too many requests, or too large ones; split the check")]
-pub(crate) struct Flood;
+/// The probe has asked for more than it may.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub(crate) enum Flood {
+    #[error("the probe made too many requests, or too large ones; split the check")]
+    Recording,
+    #[error(
+        "the check needs more than its {0} HTTP requests; if it is not looping, raise `limits.requests`"
+    )]
+    Http(u64),
+}
 
 pub(crate) struct Broker {
     source: Source,
@@ -79,7 +85,10 @@ pub(crate) struct Recording {
     pub retry_after: Option<Duration>,
     pub warnings: Vec<String>,
     pub confined: Confined,
+    /// It blocks the check even where the probe was not trapped, as under `wasi:http`.
+    pub flood: Option<Flood>,
     size: usize,
+    http_requests: u64,
     bytes_read: u64,
     last_clock: [u64; 2],
 }
@@ -113,12 +122,9 @@ impl Broker {
 
     fn meter(&self, request: &Request) -> Result<Allowance<'_>, Flood> {
         let mut recording = lock(&self.recording);
-        recording.size += EXCHANGE_SIZE + text::json(request).len();
-        if let Request::Workspace { query } = request {
-            recording.size += query.unrecorded_size();
-        }
-        if recording.size > MAX_RECORDING || has_costly_globs(request) {
-            return Err(Flood);
+        recording.count(request, self.limits);
+        if let Some(flood) = recording.flood {
+            return Err(flood);
         }
         recording.pending = Some(request.clone());
         let unread = self.limits.read.saturating_sub(recording.bytes_read);
@@ -189,7 +195,11 @@ impl Broker {
     }
 
     pub fn allows_url(&self, url: &str) -> bool {
-        parse_url(url).is_ok_and(|url| self.permissions.grants.allows_origin(&url))
+        parse_url(url).is_ok_and(|url| self.permissions.http.allow_url(&url))
+    }
+
+    pub fn allows_request(&self, request: &HttpRequest) -> bool {
+        self.permissions.http.check(request).is_ok()
     }
 
     /// Reads a clock, in nanoseconds, so that a replay reads the same.
@@ -214,6 +224,22 @@ impl Broker {
             recording.strayed = lock(tape).difference();
         }
         recording
+    }
+}
+
+impl Recording {
+    fn count(&mut self, request: &Request, limits: Limits) {
+        self.size += EXCHANGE_SIZE + text::json(request).len();
+        match request {
+            Request::Workspace { query } => self.size += query.unrecorded_size(),
+            Request::Http(_) => self.http_requests += 1,
+            _ => {}
+        }
+        if self.size > MAX_RECORDING || has_costly_globs(request) {
+            self.flood = Some(Flood::Recording);
+        } else if let Some(limit) = limits.requests.filter(|limit| self.http_requests > *limit) {
+            self.flood = Some(Flood::Http(limit));
+        }
     }
 }
 

@@ -53,11 +53,10 @@ impl Authorised<'_> {
                 Payload::json(&paths, text::count(paths.len(), "file"))
             }
             Request::Http(request) => {
-                let grants = &self.permissions().grants;
                 http::send(
                     &world.access.clients,
                     request,
-                    grants,
+                    self.permissions(),
                     &files,
                     session,
                     bytes,

@@ -5,14 +5,9 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 
 use super::{
-    OptionSchema, ParsedCheck,
-    fields::{KeyError, Result},
-    keys::CheckKey,
-    options::Filler,
-    schema::one_or_many,
+    OptionSchema, ParsedCheck, fields::Result, keys::CheckKey, options::Filler, origins,
     vars::variables_in,
 };
-use crate::text::url::{origin, parse_url};
 
 impl OptionSchema {
     /// `allow` is read as options are, so its variables stay text in the same way.
@@ -37,7 +32,7 @@ fn allow_schema() -> Value {
         "type": "object",
         "properties": {
             "read": grant_list("glob", "read"),
-            "http": grant_list("url", "origin"),
+            "http": origins::schema(),
             "git": grant_list("path", "git"),
             "sql": grant_list("database", "sql"),
             "run": { "type": "array", "items": argv },
@@ -69,15 +64,5 @@ pub(super) fn allow(filler: &mut Filler<'_>, check: &ParsedCheck) -> Result<()> 
 
 fn grant(filler: &mut Filler<'_>, allow: &Value) -> Result<()> {
     let filled = filler.checked(OptionSchema::of_allow(), allow, &[])?;
-    let origins = one_or_many(&filled["http"])
-        .iter()
-        .filter_map(Value::as_str);
-    for url in origins.filter_map(|origin| parse_url(origin).ok()) {
-        // A path would look like a limit, and be none.
-        if url.path() != "/" || url.query().is_some() {
-            let message = format!("`http` grants whole origins; write \"{}\"", origin(&url));
-            return Err(KeyError::from(message).under("http"));
-        }
-    }
-    Ok(())
+    origins::grant(&mut filler.grants, &filled["http"]).map_err(|error| error.under("http"))
 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use url::Url;
 
+use super::origins;
 use crate::text::{
     database::{self, Engine},
     pattern,
@@ -23,6 +24,10 @@ pub(super) enum Format {
     Glob,
     Url,
     UrlGlob,
+    /// The three parts of a grant in `allow.http`.
+    AllowedOrigin,
+    AllowedMethod,
+    AllowedPath,
     Header,
     Regex,
     #[strum(serialize = "jsonpath")]
@@ -51,7 +56,11 @@ impl Format {
     }
 
     pub fn is_url(self) -> bool {
-        matches!(self, Self::Url | Self::UrlGlob)
+        matches!(self, Self::Url | Self::AllowedOrigin) || self.is_url_glob()
+    }
+
+    pub fn is_url_glob(self) -> bool {
+        matches!(self, Self::UrlGlob | Self::AllowedPath)
     }
 
     /// Why no value at all would be safe in this language.
@@ -60,6 +69,7 @@ impl Format {
             Self::Sql => Some(SQL_REFUSAL),
             Self::Shell => Some(SHELL_REFUSAL),
             Self::EnvName => Some(ENV_NAME_REFUSAL),
+            Self::AllowedMethod => Some(METHOD_REFUSAL),
             _ => None,
         }
     }
@@ -87,6 +97,9 @@ impl Format {
                      with `*` in its host only as in https://*.example.com"
                 ))
             }
+            Self::AllowedOrigin => origins::check_origin(text),
+            Self::AllowedMethod => origins::check_method(text),
+            Self::AllowedPath => origins::check_path(text),
             Self::Header if text.contains(char::is_control) => {
                 Err("a header's value is one line".into())
             }
@@ -102,6 +115,7 @@ impl Format {
 
 pub(super) const ENV_NAME_REFUSAL: &str =
     "would choose which secret is used; write the name in the contract itself";
+pub(super) const METHOD_REFUSAL: &str = "would choose the method; write it in the contract itself";
 pub(super) const SQL_REFUSAL: &str =
     "would become SQL here; write `?` in its place, and pass it in `params`";
 pub(super) const SHELL_REFUSAL: &str = "would become shell code here; make `run` an argv list, \
@@ -192,5 +206,10 @@ pub(super) fn glob_origin(text: &str) -> Option<String> {
     let (scheme, rest) = text.split_once("://")?;
     let authority = rest.split(['/', '?', '#']).next()?.trim_end_matches('*');
     let origin = origin(&parse_url(&format!("{scheme}://{authority}")).ok()?);
-    (!origin.replacen("://*.", "", 1).contains('*')).then_some(origin)
+    // With no domain after it, a `*` would stand for any host that ends in a dot.
+    let rest = match origin.split_once("://*.") {
+        Some((_, domain)) if domain.starts_with(char::is_alphanumeric) => domain,
+        _ => &origin,
+    };
+    (!rest.contains('*')).then_some(origin)
 }

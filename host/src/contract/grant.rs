@@ -31,7 +31,7 @@ pub(super) enum GrantKind {
     /// The URL's origin, as the first one, and the same host over HTTPS, where a redirect may lead.
     Http,
     /// The URL's origin alone.
-    #[strum(serialize = "http-also", serialize = "origin")]
+    #[strum(serialize = "http-also")]
     Origin,
     Git,
     Sql,

@@ -14,6 +14,7 @@ mod include;
 pub(crate) mod keys;
 mod link;
 mod options;
+mod origins;
 mod parse;
 mod part;
 mod quote;

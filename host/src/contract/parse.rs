@@ -133,6 +133,7 @@ fn limits(value: Value) -> Result<Overrides> {
         time: fields.take(LimitKey::Time, duration)?,
         memory: fields.take(LimitKey::Memory, size)?,
         read: fields.take(LimitKey::Read, size)?,
+        requests: fields.take(LimitKey::Requests, positive)?,
         compile: fields.take(LimitKey::Compile, duration)?,
     })
 }

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     ContractError,
-    record::{Confine, Grants, Limits, ResolvedCheck},
+    record::{Confine, Grants, Limits, PUBLIC, ResolvedCheck},
     text::{
         one_line,
         pattern::{escape, join},
@@ -60,13 +60,18 @@ impl Contract {
             let items =
                 fill_items(&mut filler, items).map_err(|error| error.under(CheckKey::Each))?;
             let Grants {
-                read, http, git, ..
+                read,
+                http,
+                http_rules,
+                git,
+                ..
             } = std::mem::take(&mut filler.grants);
             Ok((
                 items,
                 Grants {
                     read,
                     http,
+                    http_rules,
                     git,
                     follow_links: true,
                     ..Grants::default()
@@ -146,12 +151,14 @@ impl Contract {
         let confine = confine(check, scope.part, schema)?;
         grants.confine = confine.filter(|_| grants.runs_commands()).map(Box::new);
         let asked_for = trusted.map(OptionSchema::limits).unwrap_or_default();
+        let mut limits = self.limits(check, asked_for.over(Limits::default()));
+        limits.requests = request_limit(limits.requests, &grants, schema);
         Ok(ResolvedCheck {
             description,
             folder: scope.part.folder.clone(),
             options,
             grants,
-            limits: self.limits(check, asked_for.over(Limits::default())),
+            limits,
         })
     }
 }
@@ -225,6 +232,14 @@ fn confine(
     Ok(own.over(&part.confine).settle())
 }
 
+/// Release 0.1.0 had no such limit, so a probe of that time with grants of that time has no default.
+fn request_limit(set: Option<u64>, grants: &Grants, schema: Option<&OptionSchema>) -> Option<u64> {
+    let is_as_released =
+        schema.is_some_and(|schema| schema.is_for_wit_1_0) && grants.http_rules.is_empty();
+    let default = (!is_as_released).then_some(Limits::REQUESTS);
+    set.or(default).filter(|_| !grants.http.is_empty())
+}
+
 /// An option that granted nothing would be denied for every item, so say that now.
 fn require_bounds(grants: &Grants, withheld: &[GrantKind]) -> Result<()> {
     // A redirect's end may be a path, which needs no grant.
@@ -249,7 +264,11 @@ fn add_secrets(grants: &mut Grants, headers: &[SecretHeader]) -> Result<()> {
         prefix,
     } in headers
     {
-        if grants.http.first().is_none_or(|first| first.contains('*')) {
+        if grants
+            .http
+            .first()
+            .is_none_or(|first| first.contains('*') || first == PUBLIC)
+        {
             let message =
                 "`secret_headers` go to the check's first origin, and it has no exact one";
             return Err(KeyError::from(message).under(CheckKey::SecretHeaders));

@@ -32,6 +32,8 @@ const ON_PARTS: [&str; 9] = [
 
 pub(crate) struct OptionSchema {
     pub json: Value,
+    /// Its probe was built against the first WIT.
+    pub is_for_wit_1_0: bool,
     pub(super) validator: jsonschema::Validator,
 }
 
@@ -61,7 +63,11 @@ impl OptionSchema {
         let options = jsonschema::draft202012::options()
             .with_pattern_options(jsonschema::PatternOptions::regex());
         let validator = options.build(&json).map_err(|error| error.to_string())?;
-        Ok(Self { json, validator })
+        Ok(Self {
+            json,
+            is_for_wit_1_0: false,
+            validator,
+        })
     }
 
     /// Like [`new`](Self::new), for one of ours. Its annotations are security rules,

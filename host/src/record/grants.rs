@@ -3,15 +3,13 @@
 use std::{collections::BTreeMap, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use url::Url;
 
-use super::Confine;
+use super::{Confine, HttpRule, PUBLIC};
 use crate::{
     Error,
     text::{
         database::{FROM_ENV, is_server},
         show_argv,
-        url::origin,
     },
 };
 
@@ -64,6 +62,9 @@ pub(crate) struct Grants {
     /// Origins. The first one gets the secret headers.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub http: Vec<String>,
+    /// For those of them that are narrowed. A request must meet one of its origin's.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub http_rules: BTreeMap<String, Vec<HttpRule>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub git: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -91,24 +92,22 @@ pub(crate) struct Grants {
 }
 
 impl Grants {
-    pub fn allows_origin(&self, url: &Url) -> bool {
-        let origin = origin(url);
-        self.http
-            .iter()
-            .any(|granted| match granted.split_once("://*.") {
-                Some((scheme, domain)) => {
-                    url.scheme() == scheme && origin.ends_with(&format!(".{domain}"))
-                }
-                None => *granted == origin,
-            })
+    pub fn rules_of(&self, origin: &str) -> &[HttpRule] {
+        self.http_rules.get(origin).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn narrow(&mut self, origin: &str, rule: HttpRule) {
+        self.http_rules.entry(origin.into()).or_default().push(rule);
     }
 
     /// Each grant with its kind, for a person to read.
     pub fn describe(&self) -> Vec<(Capability, String)> {
+        let origins = self.http.iter();
+        let http = Vec::from_iter(origins.flat_map(|origin| self.describe_origin(origin)));
         let mut described = Vec::new();
         for (kind, grants) in [
             (Capability::Read, &self.read),
-            (Capability::Http, &self.http),
+            (Capability::Http, &http),
             (Capability::Git, &self.git),
             (Capability::Sql, &self.sql),
         ] {
@@ -153,6 +152,17 @@ impl Grants {
 
     pub fn runs_commands(&self) -> bool {
         self.workspace || !self.run.is_empty()
+    }
+
+    fn describe_origin(&self, origin: &str) -> Vec<String> {
+        let name = match origin {
+            PUBLIC => "any public origin",
+            origin => origin,
+        };
+        match self.rules_of(origin) {
+            [] => vec![name.into()],
+            rules => Vec::from_iter(rules.iter().map(|rule| format!("{name}  ({rule})"))),
+        }
     }
 
     fn describe_command(&self, argv: &[String]) -> String {

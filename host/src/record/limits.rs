@@ -12,6 +12,9 @@ pub(crate) struct Limits {
     pub memory: u64,
     /// Bytes of answers, over all requests.
     pub read: u64,
+    /// HTTP requests. Only a check that may make some has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub requests: Option<u64>,
     /// For compiling a custom probe that is not in the cache.
     pub compile_ms: u64,
 }
@@ -25,6 +28,7 @@ impl Default for Limits {
             // Holds the tree of such a file. Pages count against the machine only once touched.
             memory: 2 << 30,
             read: 4 << 30,
+            requests: None,
             // A JavaScript component takes about 10 s on two cores.
             compile_ms: 120_000,
         }
@@ -32,8 +36,19 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Enough for the links of a large page. `each` gives every item a run of its own.
+    pub const REQUESTS: u64 = 1000;
+
     pub fn time(&self) -> Duration {
         Duration::from_millis(self.time_ms)
+    }
+
+    /// The host's own listing of items has bounds of its own on its requests.
+    pub fn for_survey(self) -> Self {
+        Self {
+            requests: None,
+            ..self
+        }
     }
 
     /// The larger of each limit.
@@ -43,6 +58,7 @@ impl Limits {
             time_ms: self.time_ms.max(other.time_ms),
             memory: self.memory.max(other.memory),
             read: self.read.max(other.read),
+            requests: self.requests.max(other.requests),
             compile_ms: self.compile_ms.max(other.compile_ms),
         }
     }
@@ -55,6 +71,7 @@ pub(crate) struct Overrides {
     pub time: Option<Duration>,
     pub memory: Option<u64>,
     pub read: Option<u64>,
+    pub requests: Option<u64>,
     pub compile: Option<Duration>,
 }
 
@@ -66,6 +83,7 @@ impl Overrides {
             time: self.time.or(other.time),
             memory: self.memory.or(other.memory),
             read: self.read.or(other.read),
+            requests: self.requests.or(other.requests),
             compile: self.compile.or(other.compile),
         }
     }
@@ -76,6 +94,7 @@ impl Overrides {
             time_ms: self.time.map_or(base.time_ms, millis),
             memory: self.memory.unwrap_or(base.memory),
             read: self.read.unwrap_or(base.read),
+            requests: self.requests.or(base.requests),
             compile_ms: self.compile.map_or(base.compile_ms, millis),
         }
     }

@@ -14,6 +14,7 @@ pub(crate) mod event;
 mod evidence;
 mod grants;
 pub(crate) mod gzip;
+mod http_rule;
 mod item;
 mod limits;
 mod name;
@@ -38,6 +39,7 @@ pub(crate) use self::{
     envelope::{Envelope, Signed},
     evidence::{Answer, Contents, Evidence, Exchange, Payload},
     grants::Grants,
+    http_rule::{HttpRule, PUBLIC},
     item::{ItemRecord, Step, StepKind},
     limits::{Limits, Overrides},
     name::{CheckName, Identity},

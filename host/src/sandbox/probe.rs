@@ -60,9 +60,11 @@ impl Probe {
             ProbeRef::Builtin(_) => OptionSchema::builtin(&description.schema),
             ProbeRef::File(_) => OptionSchema::new(&description.schema),
         };
-        let schema = schema.map_err(|why| {
+        let mut schema = schema.map_err(|why| {
             LoadError::Unusable(format!("its `describe` gives no usable JSON Schema: {why}"))
         })?;
+        let mut imports = linked.imports().into_iter();
+        schema.is_for_wit_1_0 = imports.any(|name| name.starts_with("donegate:probe/types@1.0."));
         Ok(Self {
             description,
             schema,
@@ -73,7 +75,7 @@ impl Probe {
     /// The interfaces that it imports.
     #[cfg(feature = "cli")]
     pub fn imports(&self) -> Vec<String> {
-        super::loader::imported_interfaces(self.linked.pre.instance_pre().component())
+        self.linked.imports()
     }
 
     pub async fn check(&self, job: Job) -> Run {
@@ -86,10 +88,11 @@ impl Probe {
             .await;
         tracing::debug!(usage.fuel, usage.peak_memory, ?usage.duration, usage.backtrace, "ran");
         let mut recording = broker.take_recording();
-        let findings = match result {
-            Ok(Ok(findings)) => Ok(findings.into_iter().map(Into::into).collect()),
-            Ok(Err(error)) => failure::of_error(error),
-            Err(trap) => Err(failure::of_trap(&trap, broker.limits, &recording, &usage)),
+        let findings = match (recording.flood, result) {
+            (Some(flood), _) => Err(Outcome::blocked(Reason::TooLarge, &flood.to_string())),
+            (None, Ok(Ok(findings))) => Ok(findings.into_iter().map(Into::into).collect()),
+            (None, Ok(Err(error))) => failure::of_error(error),
+            (None, Err(trap)) => Err(failure::of_trap(&trap, broker.limits, &recording, &usage)),
         };
         let evidence = &recording.evidence;
         let mut outcome = match (evidence.denial(), findings) {
@@ -127,6 +130,10 @@ impl From<Outcome> for Run {
 }
 
 impl Linked {
+    fn imports(&self) -> Vec<String> {
+        super::loader::imported_interfaces(self.pre.instance_pre().component())
+    }
+
     pub async fn describe(&self, limits: Limits) -> Result<Description, Outcome> {
         let nothing_granted = ResolvedCheck {
             limits,

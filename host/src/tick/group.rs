@@ -231,7 +231,7 @@ impl Running {
         Broker::new(
             self.source(check),
             grants,
-            check.resolved.limits,
+            check.resolved.limits.for_survey(),
             self.cancel.child_token(),
         )
     }

@@ -6,10 +6,14 @@ use http::{HeaderMap, header};
 use reqwest::Client;
 use url::Url;
 
+use super::{
+    grants::Reach,
+    public::{self, NotPublic},
+};
 use crate::{
     record::{Digest, request::Fault},
     system::{http::client_builder, task::lock, tls},
-    text::url::is_loopback,
+    text::url::{is_loopback, origin},
 };
 
 /// Clients are made on first use: loading the system's roots takes milliseconds.
@@ -18,6 +22,7 @@ pub(crate) struct Clients(Mutex<HashMap<Route, Client>>);
 
 #[derive(PartialEq, Eq, Hash)]
 struct Route {
+    reach: Reach,
     /// The host, if it is reached without a proxy.
     loopback: Option<String>,
     /// HTTP/2 has no place for a `Host` that differs from the URL's.
@@ -31,11 +36,13 @@ impl Clients {
     pub(super) fn get(
         &self,
         url: &Url,
+        reach: Reach,
         headers: &HeaderMap,
         extra_roots: Option<&[u8]>,
     ) -> Result<Client, Fault> {
         let direct = is_loopback(url);
         let route = Route {
+            reach,
             loopback: url.host_str().filter(|_| direct).map(Into::into),
             sets_host: headers.contains_key(header::HOST),
             needs_roots: url.scheme() == "https" || !direct && has_tls_proxy(),
@@ -49,7 +56,11 @@ impl Clients {
         if !route.sets_host {
             tls.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         }
-        let client = client_builder(url, tls)
+        let builder = match reach {
+            Reach::Any => client_builder(url, tls),
+            Reach::Public => public::restrict(client_builder(url, tls)),
+        };
+        let client = builder
             .user_agent(concat!("donegate/", env!("CARGO_PKG_VERSION")))
             // A kept connection could outlive a deploy, or the runtime that drives it.
             .pool_max_idle_per_host(0)
@@ -69,6 +80,12 @@ fn has_tls_proxy() -> bool {
 
 pub(in crate::capability) fn explain(url: &Url, error: &reqwest::Error) -> Fault {
     let cause = root_cause(error);
+    if cause.is::<NotPublic>() {
+        return Fault::Denied(format!(
+            "the check may not reach {url}: {cause}; if it should, add {:?} to `allow.http`",
+            origin(url)
+        ));
+    }
     let is_untrusted = matches!(
         cause.downcast_ref(),
         Some(rustls::Error::InvalidCertificate(_) | rustls::Error::NoCertificatesPresented)

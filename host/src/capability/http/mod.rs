@@ -2,6 +2,8 @@
 
 mod client;
 mod coding;
+mod grants;
+mod public;
 mod secrets;
 mod session;
 
@@ -12,12 +14,13 @@ use url::Url;
 use self::secrets::Secrets;
 pub(super) use self::{
     client::{Clients, explain},
+    grants::HttpGrants,
     session::Session,
 };
-use super::{files::Files, too_large};
+use super::{authorise::Permissions, files::Files, too_large};
 use crate::{
     record::{
-        Grants, Payload,
+        Payload,
         request::{Fault, HttpRequest, HttpResponse},
     },
     text::{
@@ -33,11 +36,12 @@ const MAX_CA_FILE: u64 = 16 << 20;
 pub(super) async fn send(
     clients: &Clients,
     request: &HttpRequest,
-    grants: &Grants,
+    permissions: &Permissions,
     files: &Files<'_>,
     session: &Session,
     allowance: u64,
 ) -> Result<Payload, Fault> {
+    let grants = &permissions.grants;
     let url = parse_url(&request.url).map_err(Fault::Denied)?;
     let method = method(&request.method)?;
     let secrets = Secrets::from_env(&grants.secret_headers)?;
@@ -68,7 +72,12 @@ pub(super) async fn send(
     }
     let jar = session.begin(&url, &mut headers);
     let mut builder = clients
-        .get(&url, &headers, roots.as_deref())?
+        .get(
+            &url,
+            permissions.http.reach(&url),
+            &headers,
+            roots.as_deref(),
+        )?
         .request(method, url.clone())
         .headers(headers);
     if !request.body.is_empty() {

@@ -11,7 +11,7 @@ mod url;
 use std::path::Path;
 
 use super::{
-    format::{ENV_NAME_REFUSAL, Format, SHELL_REFUSAL, SQL_REFUSAL},
+    format::{ENV_NAME_REFUSAL, Format, METHOD_REFUSAL, SHELL_REFUSAL, SQL_REFUSAL},
     scope::{Piece, Provenance, Var},
     vars::TURN_LOG,
 };
@@ -122,6 +122,7 @@ fn quote(value: &str, var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quot
         Format::Sql => Err(SQL_REFUSAL),
         Format::Shell => Err(SHELL_REFUSAL),
         Format::EnvName => Err(ENV_NAME_REFUSAL),
+        Format::AllowedMethod => Err(METHOD_REFUSAL),
         Format::Body => body(value, slot),
         Format::Database => database::quote(value, var.provenance, slot, place),
         Format::Regex => Ok(regex::escape(value)),
@@ -129,7 +130,9 @@ fn quote(value: &str, var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quot
         Format::GitName => git_name(value, slot),
         Format::JsonPath | Format::XPath => json_path(value),
         Format::Path | Format::Glob => Ok(path::quote(value, slot, place)),
-        Format::Url | Format::UrlGlob => url::quote(value, var.provenance, slot, place),
+        Format::Url | Format::UrlGlob | Format::AllowedOrigin | Format::AllowedPath => {
+            url::quote(value, var.provenance, slot, place)
+        }
         Format::Text | Format::Argv | Format::Foreign => match place.argv {
             Some(earlier) => argv::quote(value, slot, earlier),
             None => Ok(value.into()),

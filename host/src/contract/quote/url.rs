@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Format, Place, Provenance, Quoted, Slot};
+use super::{Place, Provenance, Quoted, Slot};
 use crate::text::url::parse_url;
 
 const QUERY: &AsciiSet = &NON_ALPHANUMERIC
@@ -18,7 +18,7 @@ pub(super) fn quote(
     slot: &Slot<'_>,
     place: &Place<'_>,
 ) -> Quoted {
-    let is_glob = place.format == Format::UrlGlob;
+    let is_glob = place.format.is_url_glob();
     if slot.before.is_empty() {
         if provenance == Provenance::Caller && place.has_secrets {
             return Err("would let the caller choose who gets `secret_headers`; \

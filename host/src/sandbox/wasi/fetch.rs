@@ -67,7 +67,7 @@ impl WasiHttpHooks for Fetch {
         let (head, body) = request.into_parts();
         let request = without_body(&head);
         // The guest may never wait for its answer, and the denial must count all the same.
-        if !self.broker.allows_url(&request.url) {
+        if !self.broker.allows_request(&request) {
             let _ = self.broker.call(Request::Http(request)).now_or_never();
             return Box::new(async { Err(HttpError::HttpRequestDenied) });
         }

@@ -139,7 +139,7 @@ impl Replayer<'_> {
         let broker = Broker::new(
             source,
             &signed.grants,
-            check.resolved.limits,
+            check.resolved.limits.for_survey(),
             CancellationToken::new(),
         );
         let surveyed = ask(Surveyor {
