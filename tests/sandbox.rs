@@ -1,6 +1,12 @@
 //! Misbehaving guests, and the cache.
 
-use std::fs;
+use std::{
+    fs,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+};
 
 use donegate::{Contract, Gate};
 
@@ -159,6 +165,30 @@ fn every_misbehaving_guest_is_stopped_and_the_built_ins_beside_them_are_right() 
     for hazard in hazards.as_array().unwrap() {
         assert!(contract.contains(&format!("hazard = '{}'", hazard.as_str().unwrap())), "{hazard} has no test");
     }
+}
+
+/// The server holds each request for a while, and counts how many it has at once.
+#[test]
+fn sixteen_probes_share_twice_the_limit_of_one_and_wait_with_their_clocks_stopped() {
+    let counts = Arc::new([0, 0].map(AtomicUsize::new));
+    let shared = counts.clone();
+    let site = Site::new(move |_| {
+        let [now, most] = &*shared;
+        most.fetch_max(now.fetch_add(1, SeqCst) + 1, SeqCst);
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        now.fetch_sub(1, SeqCst);
+        reply(200, &[], "")
+    });
+    let project = Project::new();
+    project.write("h.wasm", HAZARDS).write("ok.txt", "");
+    // Each holds 40 MiB as it asks, and the last one's turn comes after its time.
+    let keys = format!(
+        "hazard = 'fetch-while-large', target = '{0}', allow = {{ read = 'ok.txt', http = '{0}' }}, \
+         limits = {{ memory = '48MiB', time = '13s' }}",
+        site.url
+    );
+    project.cases("./h.wasm", &[(&keys, "pass"); 16]);
+    assert!(counts[1].load(SeqCst) <= 2);
 }
 
 /// It measures its own process, so it runs again as the only test in one.

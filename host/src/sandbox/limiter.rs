@@ -1,6 +1,10 @@
 //! One memory limit over all of a guest's memories and tables.
 
-use wasmtime::ResourceLimiter;
+use std::sync::Arc;
+
+use wasmtime::ResourceLimiterAsync;
+
+use super::budget::Share;
 
 /// The guest asked for more than its limit. It is a trap rather than a failed
 /// `memory.grow`, which each language would turn into a crash of its own.
@@ -10,12 +14,12 @@ pub(super) struct OutOfMemory;
 
 pub(super) struct Limiter {
     pub limit: u64,
-    /// Nothing is ever given back, so this is the peak too.
-    pub used: u64,
+    /// A guest gives nothing back, so what this holds is the peak too.
+    pub share: Arc<Share>,
 }
 
 impl Limiter {
-    fn grow(
+    async fn grow(
         &mut self,
         current: usize,
         desired: usize,
@@ -26,36 +30,39 @@ impl Limiter {
             return Ok(false);
         }
         let used = self
-            .used
+            .share
+            .bytes()
             .saturating_add(desired.saturating_sub(current).saturating_mul(unit) as u64);
         if used > self.limit {
             return Err(OutOfMemory.into());
         }
-        self.used = used;
+        self.share.grow_to(used).await;
         Ok(true)
     }
 }
 
-impl ResourceLimiter for Limiter {
-    fn memory_growing(
+#[async_trait::async_trait]
+impl ResourceLimiterAsync for Limiter {
+    async fn memory_growing(
         &mut self,
         current: usize,
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(current, desired, maximum, 1)
+        self.grow(current, desired, maximum, 1).await
     }
 
     fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
         Err(OutOfMemory.into())
     }
 
-    fn table_growing(
+    async fn table_growing(
         &mut self,
         current: usize,
         desired: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
         self.grow(current, desired, maximum, size_of::<usize>())
+            .await
     }
 }

@@ -13,7 +13,7 @@ use wasmtime::{
 };
 
 use super::{
-    Probe,
+    MemoryBudget, Probe,
     bindings::ProbePre,
     cache::Cache,
     compile::compile,
@@ -82,6 +82,7 @@ impl Loader {
         self: &Arc<Self>,
         code: &Code,
         limits: Limits,
+        budget: &MemoryBudget,
         compiling: impl FnOnce(),
     ) -> Result<Arc<Probe>, LoadError> {
         let slot = self.slot(code.digest);
@@ -89,7 +90,7 @@ impl Loader {
             let (loader, wanted) = (self.clone(), code.clone());
             let probe = match blocking(move || loader.load_cached(&wanted)).await? {
                 Some(probe) => probe,
-                None => self.load_afresh(code, limits, compiling).await?,
+                None => self.load_afresh(code, limits, budget, compiling).await?,
             };
             Ok(Arc::new(probe))
         });
@@ -115,6 +116,7 @@ impl Loader {
         &self,
         code: &Code,
         limits: Limits,
+        budget: &MemoryBudget,
         compiling: impl FnOnce(),
     ) -> Result<Probe, LoadError> {
         let bytes = code.bytes().map_err(LoadError::Unusable)?;
@@ -135,7 +137,10 @@ impl Loader {
         let component =
             unsafe { image.into_component(&self.engine, native.len()) }.map_err(too_big)?;
         let linked = self.link(&component)?;
-        let description = linked.describe(limits).await.map_err(LoadError::Blocked)?;
+        let description = linked
+            .describe(limits, budget)
+            .await
+            .map_err(LoadError::Blocked)?;
         let probe = Probe::new(&code.probe, description, linked)?;
         self.cache.store(code.digest, native, &probe.description);
         Ok(probe)

@@ -1,5 +1,6 @@
 //! The sandbox: the only module that knows wasmtime.
 
+mod budget;
 mod cache;
 mod compile;
 mod console;
@@ -20,6 +21,7 @@ use tokio::sync::Semaphore;
 
 pub use self::compile::compile_if_asked;
 pub(crate) use self::{
+    budget::MemoryBudget,
     loader::{LoadError, Loader},
     probe::{Probe, Run},
     run::Job,

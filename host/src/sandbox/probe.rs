@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Job, LoadError,
+    Job, LoadError, MemoryBudget,
     bindings::donegate::probe::types,
     failure,
     run::{Linked, Usage},
@@ -134,7 +134,11 @@ impl Linked {
         super::loader::imported_interfaces(self.pre.instance_pre().component())
     }
 
-    pub async fn describe(&self, limits: Limits) -> Result<Description, Outcome> {
+    pub async fn describe(
+        &self,
+        limits: Limits,
+        budget: &MemoryBudget,
+    ) -> Result<Description, Outcome> {
         let nothing_granted = ResolvedCheck {
             limits,
             ..ResolvedCheck::default()
@@ -144,7 +148,8 @@ impl Linked {
             Source::Nothing,
             CancellationToken::new(),
             [0; 32],
-        );
+        )
+        .within(budget);
         let broker = job.broker.clone();
         let (result, usage) = self
             .run(job, |instance, store, _| {

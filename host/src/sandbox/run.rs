@@ -12,6 +12,7 @@ use wasmtime::{Engine, Store, UpdateDeadline, WasmBacktrace};
 
 use super::{
     bindings::{self, ProbePre},
+    budget::{MemoryBudget, Share},
     console::Console,
     limiter::Limiter,
     wasi::Wasi,
@@ -50,6 +51,7 @@ pub(crate) struct Job {
     options: String,
     pub(super) broker: Arc<Broker>,
     seed: [u8; 32],
+    share: Arc<Share>,
 }
 
 impl Job {
@@ -64,6 +66,15 @@ impl Job {
             options: text::json(&check.options),
             broker: Arc::new(Broker::new(source, &check.grants, check.limits, stop)),
             seed,
+            share: Arc::new(MemoryBudget::new(check.limits.memory).share()),
+        }
+    }
+
+    /// Has it share its memory with other runs.
+    pub fn within(self, budget: &MemoryBudget) -> Self {
+        Self {
+            share: Arc::new(budget.share()),
+            ..self
         }
     }
 }
@@ -98,17 +109,22 @@ impl Linked {
         call: Call<T>,
     ) -> (wasmtime::Result<T>, Usage) {
         let started = Instant::now();
-        let time = job.broker.limits.time();
+        let (time, share) = (job.broker.limits.time(), job.share.clone());
         let brake = Brake::new(job.broker.stop.clone(), self.pre.engine());
         let (linked, runtime) = (self.clone(), tokio::runtime::Handle::current());
         let mut thread =
             tokio::task::spawn_blocking(move || runtime.block_on(linked.execute(job, call)));
 
-        let mut finished = brake
-            .stop
-            .run_until_cancelled(timeout(time, &mut thread))
-            .await
-            .and_then(Result::ok);
+        let mut finished = None;
+        while finished.is_none() && !brake.stop.is_cancelled() {
+            // The wait for other runs' memory is none of this one's doing.
+            let spent = started.elapsed().saturating_sub(share.waited());
+            let Some(left) = time.checked_sub(spent) else {
+                break;
+            };
+            let waiting = brake.stop.run_until_cancelled(timeout(left, &mut thread));
+            finished = waiting.await.and_then(Result::ok);
+        }
         let stopped = Instant::now();
         while finished.is_none() && stopped.elapsed() < GRACE {
             brake.pull();
@@ -144,7 +160,7 @@ impl Linked {
         };
         let usage = Usage {
             fuel: fuel.saturating_sub(store.get_fuel().unwrap_or_default()),
-            peak_memory: store.data().limiter.used,
+            peak_memory: job.share.bytes(),
             duration: started.elapsed(),
             console: store.data().console.text(),
             backtrace: result.as_ref().err().and_then(backtrace),
@@ -160,11 +176,11 @@ impl Linked {
             wasi: None,
             limiter: Limiter {
                 limit: job.broker.limits.memory,
-                used: 0,
+                share: job.share.clone(),
             },
         };
         let mut store = Store::new(self.pre.engine(), guest);
-        store.limiter(|guest| &mut guest.limiter);
+        store.limiter_async(|guest| &mut guest.limiter);
         store.set_hostcall_fuel(MAX_TRANSFER);
         store.set_max_component_handles(MAX_HANDLES);
         // The epoch moves only when some run is stopped. Each guest then asks if it is the one.

@@ -14,7 +14,7 @@ use crate::{
     contract::{Items, Late, ParsedCheck, Vars, keys::CheckKey},
     probe::{Code, ProbeRef},
     record::{Grants, Limits, Outcome, ProbeId, ResolvedCheck},
-    sandbox::{LoadError, Loader, Probe},
+    sandbox::{LoadError, Loader, MemoryBudget, Probe},
 };
 
 /// Each load can be a compiler with all cores and gigabytes of its own.
@@ -26,6 +26,7 @@ pub(crate) struct Plan {
     pub contract: Contract,
     pub vars: Vars,
     pub probes: Probes,
+    pub memory: MemoryBudget,
     /// Globs.
     pub subjects: Vec<String>,
     /// In contract order.
@@ -55,7 +56,8 @@ impl Plan {
         probes: Probes,
     ) -> Result<Self> {
         let vars = contract.complete(vars)?;
-        let loaded = load_all(runner, contract, &probes).await?;
+        let memory = MemoryBudget::new(widest_limits(contract, |_| true).memory);
+        let loaded = load_all(runner, contract, &probes, &memory).await?;
         let mut checks = Vec::new();
         for check in contract.checks() {
             checks.push(PlannedCheck::new(
@@ -71,6 +73,7 @@ impl Plan {
             subjects: contract.resolve_subjects(&vars)?,
             vars,
             probes,
+            memory,
             checks,
         };
         let mut secrets = plan
@@ -187,26 +190,27 @@ impl PlannedCheck {
     }
 }
 
+fn widest_limits(contract: &Contract, counts: impl Fn(&ParsedCheck) -> bool) -> Limits {
+    let checks = contract.checks().iter().filter(|check| counts(check));
+    let limits = checks.map(|check| contract.limits(check, Limits::default()));
+    limits.reduce(Limits::widest).unwrap_or_default()
+}
+
 async fn load_all(
     runner: &Runner,
     contract: &Contract,
     probes: &Probes,
+    memory: &MemoryBudget,
 ) -> Result<BTreeMap<ProbeRef, Loaded>> {
     let loader = runner.sandbox.loader()?;
     let mut loads = Vec::new();
     for code in probes.iter() {
         // A probe is described once, so that may take what any of its checks may.
-        let limits = contract
-            .checks()
-            .iter()
-            .filter(|check| check.probe == code.probe)
-            .map(|check| contract.limits(check, Limits::default()))
-            .reduce(Limits::widest)
-            .unwrap_or_default();
+        let limits = widest_limits(contract, |check| check.probe == code.probe);
         loads.push(async move {
             (
                 code.probe.clone(),
-                load(loader, code, limits, &runner.observer).await,
+                load(loader, code, limits, memory, &runner.observer).await,
             )
         });
     }
@@ -221,11 +225,12 @@ pub(crate) async fn load(
     loader: &Arc<Loader>,
     code: &Code,
     limits: Limits,
+    memory: &MemoryBudget,
     observer: &Observer,
 ) -> Loaded {
     let probe = code.probe.name();
     let mut compiled = false;
-    let loading = loader.load(code, limits, || {
+    let loading = loader.load(code, limits, memory, || {
         compiled = true;
         observer.tell(Progress::Compiling { probe });
     });

@@ -10,7 +10,7 @@ use crate::{
     contract::Vars,
     probe::{Code, ProbeRef},
     record::{Digest, Limits},
-    sandbox::{Job, LoadError, Run},
+    sandbox::{Job, LoadError, MemoryBudget, Run},
     system::random,
     tick::{self, Plan, Runner},
 };
@@ -57,10 +57,13 @@ impl Inspection {
 
 pub(crate) async fn inspect(runner: &Runner, probe: ProbeRef) -> Result<Inspection> {
     let code = Code::read(&probe, Path::new("")).map_err(Error::Usage)?;
+    let limits = Limits::default();
+    let memory = MemoryBudget::new(limits.memory);
     let loading = tick::load(
         runner.sandbox.loader()?,
         &code,
-        Limits::default(),
+        limits,
+        &memory,
         &runner.observer,
     );
     let loaded = loading.await.map_err(|error| match error {
