@@ -29,7 +29,12 @@ fn from_scaffold_to_sandbox(language: &str, example: &str) -> Project {
     project.run("probe test '1st probe'").exits(0).says("4 passed");
     project.run("check '1st probe' --bundle bundle").exits(0);
     replay_elsewhere(&project.read("bundle"), &project.sh("donegate key show")).exits(0);
-    project.run("probe inspect '1st probe'").exits(0).says("probe-1st-probe 0.1.0").says("The file to read. Required.");
+    project
+        .run("probe inspect '1st probe'")
+        .exits(0)
+        .says("probe-1st-probe 0.1.0")
+        .says("The file to read. Required.")
+        .says("needs    read ${path}");
 
     let granted = "path = 'é\"\t.md', allow = { read = '*.md' }";
     project.write("é\"\t.md", "# Title").cases(

@@ -33,5 +33,6 @@ mod sandbox;
 mod status;
 mod subjects;
 mod support;
+mod terms;
 mod tick;
 mod variables;

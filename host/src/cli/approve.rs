@@ -71,6 +71,9 @@ pub(super) struct Approve {
     vars: VarArgs,
     #[command(flatten)]
     consent: Consent,
+    /// Show all that it may do, and not only what differs from its last approval
+    #[arg(long)]
+    all: bool,
     /// Take the approval back, as before deleting the contract
     #[arg(long)]
     revoke: bool,
@@ -93,7 +96,7 @@ impl Approve {
         let vars = self.vars.values();
         let proposal =
             progress::shown(&gate, async |gate| gate.propose(&contract, vars).await).await?;
-        output::print(report::plan::proposal(&proposal));
+        output::print(report::plan::proposal(&proposal, self.all));
         self.consent
             .confirm(&format!("Approve {}?", contract.path()), "approved", || {
                 gate.approve(proposal)

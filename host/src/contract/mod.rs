@@ -13,6 +13,7 @@ mod grant;
 mod include;
 pub(crate) mod keys;
 mod link;
+mod needs;
 mod options;
 mod origins;
 mod parse;
@@ -27,6 +28,7 @@ mod shelf;
 mod task;
 mod template;
 mod vars;
+mod written;
 
 use std::{
     collections::BTreeMap,
@@ -38,6 +40,7 @@ pub use self::builder::{Check, ContractBuilder};
 pub(crate) use self::{
     check::{ParsedCheck, Retry},
     file::{ContractFile, FILE_NAME},
+    needs::Needs,
     part::Part,
     schema::OptionSchema,
     scope::Late,

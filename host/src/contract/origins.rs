@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     fields::{KeyError, Result},
     format::glob_origin,
-    schema::one_or_many,
+    schema::{one_or_many, strings_in},
 };
 use crate::{
     record::{Grants, HttpRule, PUBLIC},
@@ -83,8 +83,8 @@ impl Entry {
                 paths,
             } => {
                 let rule = HttpRule {
-                    methods: Vec::from_iter(strings(&methods).map(str::to_uppercase)),
-                    paths: Vec::from_iter(strings(&paths).map(Into::into)),
+                    methods: Vec::from_iter(strings_in(&methods).map(str::to_uppercase)),
+                    paths: Vec::from_iter(strings_in(&paths).map(Into::into)),
                 };
                 (origin, rule)
             }
@@ -96,10 +96,6 @@ impl Entry {
         // In a preview, one that still has a variable in it stands as it is.
         (glob_origin(&origin).unwrap_or(origin), rule)
     }
-}
-
-fn strings(value: &Value) -> impl Iterator<Item = &str> {
-    one_or_many(value).iter().filter_map(Value::as_str)
 }
 
 pub(super) fn check_origin(text: &str) -> std::result::Result<(), String> {

@@ -120,6 +120,10 @@ pub(super) fn one_or_many(value: &Value) -> &[Value] {
         .map_or(std::slice::from_ref(value), Vec::as_slice)
 }
 
+pub(super) fn strings_in(value: &Value) -> impl Iterator<Item = &str> {
+    one_or_many(value).iter().filter_map(Value::as_str)
+}
+
 /// A custom probe's schema runs in the host, outside every limit. This walks it
 /// as a validator would for options `levels` deep, and refuses one that loops or
 /// multiplies.

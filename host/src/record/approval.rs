@@ -26,12 +26,24 @@ pub(crate) struct Pins {
     pub protected: Manifest,
 }
 
+/// What an approval was of, in lines for a person, so that the next one can show what differs.
+/// Nothing is enforced by them.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Terms {
+    /// What each check may do.
+    pub checks: BTreeMap<String, Vec<String>>,
+    /// The keys of each of the contract's files.
+    pub files: BTreeMap<String, Vec<String>>,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ApprovalRecord {
     pub root: String,
     pub contract: ContractId,
     /// `None` takes an earlier approval back.
     pub pins: Option<Pins>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Terms>,
     /// Only for a contract that compares the work with a base.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub base: Option<Snapshot>,

@@ -30,7 +30,7 @@ mod verdict;
 pub(crate) mod workspace;
 
 pub(crate) use self::{
-    approval::{ApprovalRecord, Pins},
+    approval::{ApprovalRecord, Pins, Terms},
     base::{Base, BaseSource, Snapshot},
     bundle::{Bundle, MAX_BUNDLE},
     confinement::Confine,

@@ -2,54 +2,30 @@
 
 use serde_json::{Value, json};
 
-use super::terminal::{DIM, WARN, line_each, paint};
+use super::terminal::{BAD, DIM, GOOD, WARN, line_each, paint};
 use crate::{
-    Capability, Proposal, Standing, TaskProposal, text,
-    work::{Plan, PlannedCheck},
+    Proposal, Standing, TaskProposal, text,
+    work::{
+        Plan, PlannedCheck,
+        approval::{Change, Changes},
+    },
 };
 
 pub(crate) fn grants<'a>(checks: impl IntoIterator<Item = &'a PlannedCheck>) -> String {
     let mut page = String::new();
     for check in checks {
-        let mut notes = check.parsed.probe.to_string();
-        if !check.probe_id.builtin {
-            notes += &format!(", sha256 {}", check.probe_id.sha256);
-        }
-        if !check.parsed.required {
-            notes += ", optional";
-        }
-        page += &format!(
-            "{}  {}\n",
-            check.parsed.name,
-            paint(DIM, text::one_line(&notes))
-        );
+        page += &format!("{}  {}\n", check.parsed.name, paint(DIM, check.heading()));
         if let Err(blocked) = &check.probe {
             page += &format!("  {}\n", paint(WARN, blocked.headline()));
         }
-        if let Some(when) = &check.parsed.when {
-            page += &format!("  when  a change to {}\n", whole(&when.changed.join(", ")));
-        }
-        for glob in &check.unmatched {
-            let warning = format!("git sees no file at {}; is that a slip?", whole(glob));
-            page += &format!("        {}\n", paint(WARN, warning));
-        }
-        if let Some((items, _)) = &check.items {
-            page += &format!("  each  of {}\n", whole(&items.to_string()));
-        }
-        for (_, kind, grant) in check.grants() {
-            page += &format!("  {kind:4}  {}", whole(&grant));
-            if kind == Capability::Run && check.resolved.grants.confine.is_none() {
-                page += &paint(WARN, "  (outside the sandbox)");
-            }
-            page += "\n";
+        for term in check.terms() {
+            let caution = term
+                .caution
+                .map(|caution| paint(WARN, format!("  ({caution})")));
+            page += &format!("  {}{}\n", term.text, caution.unwrap_or_default());
         }
     }
     page
-}
-
-/// On one line, and never cut short: the end of a command may be the part that matters.
-fn whole(text: &str) -> String {
-    text::clean(text, usize::MAX).replace('\n', " ")
 }
 
 pub(crate) fn json(plan: &Plan) -> Value {
@@ -71,7 +47,54 @@ pub(crate) fn json(plan: &Plan) -> Value {
     })
 }
 
-pub(crate) fn proposal(proposal: &Proposal) -> String {
+/// Only what differs from the approval in force, unless `shows_all`.
+pub(crate) fn proposal(proposal: &Proposal, shows_all: bool) -> String {
+    let terms = match proposal.changes.as_ref().filter(|_| !shows_all) {
+        Some(changes) => differences(changes),
+        None => format!(
+            "{}\n{}",
+            grants(&proposal.plan.checks),
+            line_each(&pins(proposal))
+        ),
+    };
+    terms + &line_each(&acceptances(proposal))
+}
+
+fn differences(changes: &Changes) -> String {
+    let mut page = String::new();
+    let all = changes
+        .checks
+        .iter()
+        .chain(&changes.files)
+        .chain(&changes.vars);
+    for Change {
+        name,
+        removed,
+        added,
+    } in all
+    {
+        page += &format!("{}\n", text::whole_line(name));
+        for (mark, style, lines) in [('-', BAD, removed), ('+', GOOD, added)] {
+            for line in lines {
+                page += &format!("  {} {}\n", paint(style, mark), text::whole_line(line));
+            }
+        }
+    }
+    for file in &changes.protected {
+        page += &format!("protect  {}\n", text::whole_line(file));
+    }
+    let (what, gap) = if page.is_empty() {
+        ("nothing", "")
+    } else {
+        ("only this", "\n")
+    };
+    let since = changes.since.strftime("%F %R UTC");
+    let heading =
+        format!("{what} differs from the approval of {since}; --all shows the whole contract");
+    format!("{}\n{gap}{page}", paint(DIM, heading))
+}
+
+fn pins(proposal: &Proposal) -> Vec<String> {
     let mut lines = Vec::new();
     for name in proposal.contract().other_files().keys() {
         lines.push(format!("pinned   {name}"));
@@ -100,6 +123,12 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
             text::count(protected, "file")
         ));
     }
+    lines
+}
+
+/// What approving would accept of the work.
+fn acceptances(proposal: &Proposal) -> Vec<String> {
+    let mut lines = Vec::new();
     if let Some(base) = &proposal.base {
         let edits = if base.edited.is_some() {
             ", with the edits that are not committed"
@@ -125,7 +154,7 @@ pub(crate) fn proposal(proposal: &Proposal) -> String {
             "beware   the work has changed since its last tick; {advice}"
         ));
     }
-    format!("{}\n{}", grants(&proposal.plan.checks), line_each(&lines))
+    lines
 }
 
 pub(crate) fn task(proposal: &TaskProposal) -> String {

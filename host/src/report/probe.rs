@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::terminal::{DIM, details, paint, status_column};
+use super::terminal::{DIM, details, line_each, paint, status_column};
 use crate::{
     Capability,
     text::{
@@ -28,8 +28,9 @@ pub(crate) fn inspection(probe: &Inspection) -> String {
         imports += "; and WASI, which reaches nothing";
     }
     format!(
-        "{name} {version}\n{summary}\n\nsha256   {digest}\nsize     {}\nimports  {imports}\n\n{}",
+        "{name} {version}\n{summary}\n\nsha256   {digest}\nsize     {}\nimports  {imports}\n{}\n{}",
         show_size(probe.size),
+        line_each(&needs(probe)),
         options(&probe.options)
     )
 }
@@ -42,9 +43,22 @@ pub(crate) fn inspection_json(probe: &Inspection) -> Value {
         "sha256": probe.digest,
         "size": probe.size,
         "capabilities": capabilities(probe),
+        "needs": probe.needs.as_ref().filter(|needs| needs.is_ok()).map(|_| &probe.options["x-needs"]),
         "imports": probe.imports,
         "options": probe.options,
     })
+}
+
+fn needs(probe: &Inspection) -> Vec<String> {
+    let needs = match &probe.needs {
+        None => Vec::new(),
+        Some(Err(why)) => vec![format!("unknown; {why}")],
+        Some(Ok(needs)) if needs.is_empty() => vec!["nothing".into()],
+        Some(Ok(needs)) => {
+            Vec::from_iter(needs.iter().map(|(kind, need)| format!("{kind} {need}")))
+        }
+    };
+    Vec::from_iter(needs.iter().map(|need| format!("needs    {need}")))
 }
 
 fn capabilities(probe: &Inspection) -> Vec<String> {

@@ -17,6 +17,11 @@ pub(crate) fn one_line(text: &str) -> String {
     clean(text, 4096).replace('\n', " ")
 }
 
+/// On one line, and never cut short: the end of a command may be the part that matters.
+pub(crate) fn whole_line(text: &str) -> String {
+    clean(text, usize::MAX).replace('\n', " ")
+}
+
 /// An argv list as a shell would take it. Control characters show as escapes.
 pub(crate) fn show_argv(argv: &[String]) -> String {
     let shown: Vec<String> = argv

@@ -13,7 +13,7 @@ pub(crate) mod units;
 pub(crate) mod url;
 
 pub(crate) use self::{
-    clean::{clean, one_line, show_argv},
+    clean::{clean, one_line, show_argv, whole_line},
     decode::decode,
     phrase::{closest, count, suggest, summarise},
 };

@@ -17,6 +17,7 @@ mod seal;
 pub(crate) mod subjects;
 mod survey;
 pub(crate) mod tasks;
+mod terms;
 
 use std::{
     path::Path,

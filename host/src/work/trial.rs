@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     Cancel, Capability, Contract, Error, Result,
     capability::Source,
-    contract::Vars,
+    contract::{Needs, Vars},
     probe::{Code, ProbeRef},
     record::{Digest, Limits},
     sandbox::{Job, LoadError, MemoryBudget, Run},
@@ -31,11 +31,12 @@ pub(crate) struct Inspection {
     pub probe: ProbeRef,
     pub digest: Digest,
     pub size: u64,
-    /// This and the next three are the probe's own words.
+    /// This and the next four are the probe's own words.
     pub name: String,
     pub version: String,
     pub summary: String,
     pub options: Value,
+    pub needs: Option<std::result::Result<Needs, String>>,
     pub imports: Vec<String>,
 }
 
@@ -78,6 +79,7 @@ pub(crate) async fn inspect(runner: &Runner, probe: ProbeRef) -> Result<Inspecti
         version: loaded.description.version.clone(),
         summary: loaded.description.summary.clone(),
         options: loaded.schema.json.clone(),
+        needs: loaded.schema.needs(&Value::Null),
         imports: loaded.imports(),
     })
 }

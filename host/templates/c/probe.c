@@ -4,7 +4,8 @@ DG_DESCRIBE("my-probe", "0.1.0", "A Markdown file starts with a heading.",
             DG_JSON({
                 "type": "object",
                 "properties": {"path": {"type": "string", "format": "path", "description": "The file to read."}},
-                "required": ["path"]
+                "required": ["path"],
+                "x-needs": {"read": "${path}"}
             }))
 
 static void check(dg_check *run) {

@@ -154,15 +154,17 @@ export function run(argv) {
  * @param {string} probe.version
  * @param {string} probe.summary
  * @param {O} probe.options
+ * @param {object} [probe.needs] Like a contract's `allow`, with `${name}` for an option. It is shown, and grants nothing.
  * @param {(options: { [K in keyof O]: NonNullable<O[K]["fallback"]> }) => Finding[] | Promise<Finding[]>} probe.check
  */
-export function defineProbe({ name, version, summary, options, check }) {
+export function defineProbe({ name, version, summary, options, needs, check }) {
   const entries = Object.entries(options);
   const optionsSchema = JSON.stringify({
     type: "object",
     properties: Object.fromEntries(entries.map(([key, { schema }]) => [key, schema])),
     required: entries.filter(([, { required }]) => required).map(([key]) => key),
     additionalProperties: false,
+    "x-needs": needs,
   });
   const defaults = Object.fromEntries(entries.map(([key, { fallback }]) => [key, fallback]));
 

@@ -5,6 +5,7 @@ export const { describe, check } = defineProbe({
   version: "0.1.0",
   summary: "A Markdown file starts with a heading.",
   options: { path: option.path("The file to read.") },
+  needs: { read: "${path}" },
 
   check({ path }) {
     const [first] = readText(path).split("\n");

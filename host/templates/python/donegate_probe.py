@@ -145,13 +145,17 @@ def run(argv: Sequence[str]) -> tuple[int, str]:
 _Check = Callable[[_T], Iterable[Finding]]
 
 
-def export(name: str, version: str) -> Callable[[_Check[_T]], _Check[_T]]:
-    """Makes a function the probe. Its one parameter is annotated with a dataclass of options."""
+def export(name: str, version: str, needs: dict[str, Any] | None = None) -> Callable[[_Check[_T]], _Check[_T]]:
+    """Makes a function the probe. Its one parameter is annotated with a dataclass of options.
+
+    `needs` has the shape of a contract's `allow`, with `${name}` for an option. It is shown, and grants nothing.
+    """
 
     def register(function: _Check[_T]) -> _Check[_T]:
         options_class = next(iter(typing.get_type_hints(function).values()))
         summary = (options_class.__doc__ or "").strip().partition("\n")[0]
-        description = wit.Description(name, version, summary, json.dumps(_options_schema(options_class)))
+        schema = _options_schema(options_class) | ({} if needs is None else {"x-needs": needs})
+        description = wit.Description(name, version, summary, json.dumps(schema))
 
         class World:
             def describe(self) -> wit.Description:

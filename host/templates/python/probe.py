@@ -11,7 +11,7 @@ class Options:
     path: Annotated[Path, "The file to read."]
 
 
-@export(name="my-probe", version="0.1.0")
+@export(name="my-probe", version="0.1.0", needs={"read": "${path}"})
 def check(options: Options) -> list[Finding]:
     first = read_text(options.path).partition("\n")[0]
     return [Finding("heading", first.startswith("# "), "a line such as # Title", first, options.path, line=1)]

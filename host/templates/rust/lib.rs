@@ -3,6 +3,7 @@ use donegate_probe::{Finding, Result, files, options::Path};
 /// A Markdown file starts with a heading.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("x-needs" = { "read": "${path}" }))]
 struct Options {
     /// The file to read.
     path: Path,

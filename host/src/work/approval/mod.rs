@@ -1,10 +1,16 @@
 //! Approvals: a person's word for a contract, kept in the ledger and so outside the workspace.
 
+mod changes;
 mod lookup;
 
 use std::{collections::BTreeMap, fmt, path::Path};
 
-pub(crate) use self::lookup::{answers_to, find, governing};
+#[cfg(feature = "cli")]
+pub(crate) use self::changes::Change;
+pub(crate) use self::{
+    changes::Changes,
+    lookup::{answers_to, find, governing},
+};
 
 use super::status::{StatusReport, status};
 use crate::{
@@ -12,7 +18,7 @@ use crate::{
     capability::workspace,
     contract::{AddedTask, Derived, TURN_ANSWER, TURN_LOG, Vars},
     error::{SystemContext, require},
-    record::{ApprovalRecord, Base, BaseSource, ContractId, Pins, Snapshot},
+    record::{ApprovalRecord, Base, BaseSource, Pins, Snapshot, Terms},
     system::{WorkTree, task::blocking},
     text::{one_line, suggest},
     tick::{Plan, PlannedCheck, Runner, pins, tasks},
@@ -22,6 +28,9 @@ use crate::{
 pub struct Proposal {
     pub(crate) plan: Plan,
     pins: Pins,
+    terms: Terms,
+    /// From the approval that is in force, if one is.
+    pub(crate) changes: Option<Changes>,
     /// The work as it stands, which would be the base.
     pub(crate) base: Option<Snapshot>,
     origin: Origin,
@@ -251,9 +260,16 @@ pub(crate) async fn propose(
     let pins = pins::take(runner, &plan).await?;
     let tasks_have_base = runner.ledger.exists() && fit_tasks(runner, contract)?;
     let origin = runner.origin(contract.root()).await;
+    let terms = changes::terms(&plan);
+    // One that cannot be read must not stand in the way of a new one.
+    let earlier = find(runner, contract.path()).unwrap_or_default();
     let mut proposal = Proposal {
+        changes: earlier
+            .first()
+            .and_then(|earlier| Changes::since(earlier, &terms, &pins)),
         plan,
         pins,
+        terms,
         base: None,
         origin,
         status: None,
@@ -285,45 +301,35 @@ fn fit_tasks(runner: &Runner, contract: &Contract) -> Result<bool> {
 }
 
 pub(crate) fn approve(runner: &Runner, proposal: Proposal) -> Result<()> {
-    record(
-        runner,
-        proposal.contract().id(),
-        Some(proposal.pins),
-        proposal.base,
-        proposal.origin,
-    )
+    let contract = proposal.contract().id();
+    runner
+        .ledger
+        .append_approval(runner.key()?, |link| ApprovalRecord {
+            root: contract.path.folder().to_string_lossy().into(),
+            contract,
+            pins: Some(proposal.pins),
+            terms: Some(proposal.terms),
+            base: proposal.base,
+            origin: proposal.origin,
+            link,
+        })
 }
 
 pub(crate) fn revoke(runner: &Runner, path: &ContractPath) -> Result<()> {
-    match find(runner, path)?.pop() {
-        Some(approval) => record(
-            runner,
-            approval.contract,
-            None,
-            None,
-            runner.caller.origin(None),
-        ),
-        None => Err(Error::Usage(format!("{path} is not approved"))),
-    }
-}
-
-fn record(
-    runner: &Runner,
-    contract: ContractId,
-    pins: Option<Pins>,
-    base: Option<Snapshot>,
-    origin: Origin,
-) -> Result<()> {
-    let root = contract.path.folder().to_string_lossy().into_owned();
-    let key = runner.key()?;
-    runner.ledger.append_approval(key, |link| ApprovalRecord {
-        root,
-        contract,
-        pins,
-        base,
-        origin,
-        link,
-    })
+    let Some(ApprovalRecord { contract, .. }) = find(runner, path)?.pop() else {
+        return Err(Error::Usage(format!("{path} is not approved")));
+    };
+    runner
+        .ledger
+        .append_approval(runner.key()?, |link| ApprovalRecord {
+            root: contract.path.folder().to_string_lossy().into(),
+            contract,
+            pins: None,
+            terms: None,
+            base: None,
+            origin: runner.caller.origin(None),
+            link,
+        })
 }
 
 /// An agent reads these refusals, so they do not tell it how to approve.
