@@ -12,11 +12,12 @@ use measure::{Bench, Row};
 
 type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 10] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("first-run", whole_process::first_run),
     ("five", whole_process::five_probes),
     ("many", whole_process::many_checks),
     ("clean", whole_process::clean_tree),
+    ("confine", whole_process::confinement),
     ("small", in_process::small_check),
     ("json", whole_process::large_json),
     ("urls", whole_process::urls),

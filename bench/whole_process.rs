@@ -119,6 +119,22 @@ pub fn many_checks(bench: &Bench) -> Result<Vec<Row>> {
     ])
 }
 
+pub fn confinement(bench: &Bench) -> Result<Vec<Row>> {
+    // The state folder must lie outside the work tree, as it usually does.
+    fs::create_dir(bench.path("work"))?;
+    let mut rows = Vec::new();
+    for (work, count) in [("A tick of one confined `true`", 1), ("A tick of 100 confined `true`s", 100)] {
+        for confine in [true, false] {
+            write_checks(bench, &format!("work/{confine}.toml"), count, |_| {
+                format!("probe = 'command'\nrun = ['true']\nconfine = {confine}")
+            })?;
+        }
+        let [confined, plain] = [true, false].map(|name| bench.command(&format!("donegate check work/{name}.toml")));
+        rows.push(Row::time(work, "unconfined", commands(31, confined, plain)?, 2.0));
+    }
+    Ok(rows)
+}
+
 pub fn large_json(bench: &Bench) -> Result<Vec<Row>> {
     let record = |id| {
         format!(
