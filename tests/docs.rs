@@ -148,7 +148,7 @@ fn each_probes_option_table_is_its_schema() {
 fn the_tables_of_a_contracts_keys_are_its_schema() {
     let schema = Project::new().run("schema").exits(0).json();
     let check = &schema["properties"]["check"]["additionalProperties"];
-    let page = ["docs/contracts.md", "docs/selecting.md"]
+    let page = ["docs/contracts.md", "docs/selecting.md", "docs/confinement.md"]
         .map(|page| fs::read_to_string(checkout().join(page)).unwrap())
         .concat();
     for (heading, table) in [
@@ -157,6 +157,7 @@ fn the_tables_of_a_contracts_keys_are_its_schema() {
         ("In `each`", &check["properties"]["each"]),
         ("In `when`", &check["properties"]["when"]),
         ("In `retry`", &check["properties"]["retry"]),
+        ("In `confine`", &check["properties"]["confine"]),
         ("In `limits`", &check["properties"]["limits"]),
     ] {
         let keys = table["properties"].as_object().unwrap().iter();
