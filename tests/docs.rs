@@ -19,7 +19,7 @@ fn pages() -> Vec<PathBuf> {
         .collect()
 }
 
-fn blocks(page: impl AsRef<std::path::Path>, language: &str) -> Vec<String> {
+pub fn blocks(page: impl AsRef<std::path::Path>, language: &str) -> Vec<String> {
     let text = fs::read_to_string(checkout().join(page)).unwrap();
     text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().into()).collect()
 }
@@ -97,18 +97,6 @@ fn the_readmes_first_steps_stop_a_weakened_test() {
     let varying = regex::Regex::new(r"[\d.]+m?s\n|base \(\w+").unwrap();
     let output = project.run(command).exits(3).stdout;
     assert!(varying.replace_all(&output, "").starts_with(&*varying.replace_all(shown, "")), "{output}");
-}
-
-#[test]
-fn the_ci_recipe_gates_on_the_receipt() {
-    let (project, steps) = (Project::done(), blocks("docs/ci.md", "sh"));
-    project.sh(&steps[0]);
-    let key = project.read("new/keys/default.pem");
-    let project = project.with_env("GATE_KEY", key).with_env("RUN_ID", "41");
-    crate::support::warm_home(&project.outside.join("donegate-state"));
-    project.sh(&steps[1]);
-    assert!(project.sh(&steps[2]).starts_with("verified"));
-    assert_eq!(project.with_env("RUN_ID", "42").sh(&format!("{} || echo refused", steps[2].trim())), "refused");
 }
 
 #[test]

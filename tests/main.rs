@@ -8,6 +8,7 @@ mod authoring;
 mod base;
 mod bounds;
 mod bundle;
+mod ci;
 mod cli;
 mod confine;
 mod contract;
