@@ -1,5 +1,6 @@
 //! What we need of the machine, apart from anything that a probe asks for.
 
+pub(crate) mod cache;
 pub(crate) mod file;
 pub(crate) mod http;
 mod state;
@@ -7,10 +8,7 @@ pub(crate) mod task;
 pub(crate) mod tls;
 mod work_tree;
 
-pub(crate) use self::{
-    state::{State, cache_folder},
-    work_tree::WorkTree,
-};
+pub(crate) use self::{state::State, work_tree::WorkTree};
 use crate::{Result, error::SystemContext};
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {

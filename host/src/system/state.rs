@@ -71,17 +71,7 @@ impl State {
     }
 }
 
-/// For what commands read and write. They have no business in the state folder.
-pub(crate) fn cache_folder() -> Option<PathBuf> {
-    let below_home = if cfg!(target_os = "macos") {
-        "Library/Caches"
-    } else {
-        ".cache"
-    };
-    Some(user_folder("XDG_CACHE_HOME", below_home)?.join("donegate"))
-}
-
-fn user_folder(variable: &str, below_home: &str) -> Option<PathBuf> {
+pub(super) fn user_folder(variable: &str, below_home: &str) -> Option<PathBuf> {
     file::from_env(variable)
         .filter(|folder| folder.is_absolute())
         .or_else(|| Some(env::home_dir()?.join(below_home)))

@@ -14,7 +14,7 @@ use super::{kernel, known::Owner};
 use crate::{
     capability::launch::{User, search_path},
     record::{Confine, request::Fault},
-    system::{State, cache_folder, file},
+    system::{State, cache, file},
 };
 
 const DEVICES: [&str; 5] = [
@@ -142,7 +142,7 @@ impl Hidden {
         // One that is within the work tree is refused by its probe, and holds nothing back.
         paths.extend(real(&layout.held_out).filter(|path| !path.starts_with(layout.work_tree)));
         // It has the copies that other checks run in, and the host follows its paths.
-        if let Some(ours) = cache_folder() {
+        if let Some(ours) = cache::folder() {
             let _ = file::create_private(&ours);
             paths.extend(real([ours]));
         }

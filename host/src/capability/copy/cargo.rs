@@ -6,17 +6,20 @@
 use std::{
     fs::{self, File},
     io,
-    path::{Path, PathBuf},
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    path::Path,
 };
 
 use tokio_util::sync::CancellationToken;
 
-use super::sync;
+use super::{Blueprint, sync};
+use crate::capability::{Root, files::Entry};
 
 const TAG: &str = "CACHEDIR.TAG";
 
-pub(super) fn seed(targets: &[PathBuf], top: &Path, stop: &CancellationToken) -> io::Result<()> {
-    let built = targets
+pub(super) fn seed(blueprint: &Blueprint, top: &Path, stop: &CancellationToken) -> io::Result<()> {
+    let built = blueprint
+        .build_folders
         .iter()
         .find(|target| target.join("debug").is_dir() && target.join(TAG).exists());
     let Some(built) = built.filter(|_| !top.join("target").exists()) else {
@@ -26,34 +29,49 @@ pub(super) fn seed(targets: &[PathBuf], top: &Path, stop: &CancellationToken) ->
     // The tag comes last: without it, half a folder is swept away.
     sync::remove(top)?;
     let target = top.join("target");
-    let seeded = copy(&built.join("debug"), &target.join("debug"), stop)
-        .and_then(|()| fs::copy(built.join(TAG), target.join(TAG)));
+    let seeded = Root::open(built, blueprint.from.state().into()).and_then(|built| {
+        copy(&built, Path::new("debug"), &target, stop)?;
+        copy_file(&built, Path::new(TAG), &target)
+    });
     if let Err(error) = seeded {
         tracing::debug!(%error, "cargo will build from nothing");
     }
     Ok(())
 }
 
-fn copy(from: &Path, to: &Path, stop: &CancellationToken) -> io::Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
+fn copy(built: &Root, folder: &Path, target: &Path, stop: &CancellationToken) -> io::Result<()> {
+    fs::create_dir_all(target.join(folder))?;
+    for entry in fs::read_dir(built.path().join(folder))? {
         let entry = entry?;
-        let (source, target, metadata) =
-            (entry.path(), to.join(entry.file_name()), entry.metadata()?);
+        let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
         // These are the project's own, and most of the bytes.
         let is_own = ["debug/incremental", "debug/examples"]
             .iter()
-            .any(|own| source.ends_with(own))
-            || from.ends_with("debug") && metadata.is_file()
-            || from.ends_with("debug/deps") && source.extension().is_none();
+            .any(|own| path.ends_with(own))
+            || folder.ends_with("debug") && kind.is_file()
+            || folder.ends_with("debug/deps") && path.extension().is_none();
         if stop.is_cancelled() {
             return Err(io::Error::other("stopped"));
-        } else if metadata.is_dir() && !is_own {
-            copy(&source, &target, stop)?;
-        } else if metadata.is_file() && !is_own {
-            fs::copy(&source, &target)?;
-            File::open(&target)?.set_modified(metadata.modified()?)?;
+        } else if kind.is_dir() && !is_own {
+            copy(built, &path, target, stop)?;
+        } else if kind.is_file() && !is_own {
+            copy_file(built, &path, target)?;
         }
     }
     Ok(())
+}
+
+/// The work can write the build folder, so a link in it may lead to what only we can read.
+fn copy_file(built: &Root, path: &Path, target: &Path) -> io::Result<()> {
+    let Entry::File(mut source, _) = built.open_unlinked(path)? else {
+        return Ok(());
+    };
+    let metadata = source.metadata()?;
+    let mut file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(metadata.mode() & 0o777)
+        .open(target.join(path))?;
+    io::copy(&mut source, &mut file)?;
+    file.set_modified(metadata.modified()?)
 }

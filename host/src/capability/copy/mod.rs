@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     record::request::{Command, Fault, Output},
-    system::{WorkTree, cache_folder, file},
+    system::{WorkTree, cache},
     text,
 };
 
@@ -45,13 +45,7 @@ pub(super) struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub fn open(executor: &'a Executor<'a>, repository: &'a Repository) -> Result<Self, Fault> {
         let world = executor.world;
-        let place = if executor.is_sealed() {
-            out_of_sight()?
-        } else {
-            env::temp_dir()
-        };
-        Scratch::remove_abandoned(&place);
-        let scratch = Scratch::within(&place).map_err(failed)?;
+        let scratch = scratch(executor, &repository.top)?;
         // A folder that another user has had is never written to again.
         let may_last = world.access.run_as.is_none() && !executor.is_sealed();
         let slot = may_last.then(|| Slot::take(&repository.top)).flatten();
@@ -110,7 +104,7 @@ impl<'a> Stage<'a> {
                 .iter()
                 .any(|argument| argument.contains("cargo"))
             {
-                cargo::seed(&blueprint.build_folders, &self.top, stop).map_err(failed)?;
+                cargo::seed(blueprint, &self.top, stop).map_err(failed)?;
             }
         }
         sync::apply(blueprint, &self.top, stop).map_err(failed)?;
@@ -217,16 +211,26 @@ impl Drop for Stage<'_> {
     }
 }
 
-/// No confined command can look into our cache folder, as each can into the temporary one.
-fn out_of_sight() -> Result<PathBuf, Fault> {
-    let folder = cache_folder().map(|cache| cache.join("sealed"));
-    folder
-        .filter(|folder| file::create_private(folder).is_ok())
-        .ok_or_else(|| {
-            let why =
-                "held-out tests need a cache folder that donegate can write to; set XDG_CACHE_HOME";
-            Fault::Unavailable(why.into())
-        })
+/// The host writes and reads there, so other confined commands should not reach it.
+fn scratch(executor: &Executor<'_>, work_tree: &Path) -> Result<Scratch, Fault> {
+    let within = |place: PathBuf| {
+        Scratch::remove_abandoned(&place);
+        Scratch::within(&place)
+    };
+    if executor.is_confined()
+        && executor.world.access.run_as.is_none()
+        && let Some(Ok(hidden)) = cache::part("runs", work_tree).map(within)
+    {
+        return Ok(hidden);
+    }
+    if executor.is_sealed() {
+        return Err(Fault::Unavailable(
+            "held-out tests need a cache folder outside the work tree that donegate can write to; \
+             set XDG_CACHE_HOME"
+                .into(),
+        ));
+    }
+    within(env::temp_dir()).map_err(failed)
 }
 
 /// A project may depend on `../library`.

@@ -11,7 +11,7 @@ use std::{
 use super::sync;
 use crate::{
     record::Digest,
-    system::{cache_folder, file},
+    system::{cache, file},
 };
 
 /// Past this many runs at once in one work tree, a copy lasts only for its run.
@@ -28,12 +28,7 @@ pub(super) struct Slot {
 impl Slot {
     /// `None` if there is no cache folder to use, or all are taken.
     pub fn take(work_tree: &Path) -> Option<Self> {
-        let all = cache_folder()?.join("copies");
-        file::create_private(&all).ok()?;
-        let all = all
-            .canonicalize()
-            .ok()
-            .filter(|all| !all.starts_with(work_tree))?;
+        let all = cache::part("copies", work_tree)?;
         prune(&all);
         let owner = work_tree.as_os_str().as_bytes();
         (0..PER_WORK_TREE).find_map(|number| {

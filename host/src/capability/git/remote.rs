@@ -274,7 +274,11 @@ impl Remote<'_> {
         // A whole history lends its objects, so that only the new commits come
         // over. For any other, fetch the remote's commits without their files.
         let is_whole = !layout.is_shallow && !self.is_partial;
-        let scratch = scratch::init(commit, is_whole.then_some(&layout.objects))?;
+        let scratch = scratch::init(
+            &self.repository.top,
+            commit,
+            is_whole.then_some(&layout.objects),
+        )?;
         let refspec = format!("{name}:refs/tip");
         let mut fetch = FETCH.to_vec();
         if !is_whole {
@@ -308,7 +312,7 @@ impl Remote<'_> {
         {
             return Ok(true);
         }
-        let scratch = scratch::init(commit, None)?;
+        let scratch = scratch::init(&here.top, commit, None)?;
         let refs = [
             "--filter=tree:0",
             "--",

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustix::fs::{Mode, OFlags};
 use tempfile::TempDir;
 
 use super::{
@@ -16,6 +17,7 @@ use super::{
 };
 use crate::{
     record::request::{Fault, FileState},
+    system::cache,
     text::pattern::{is_outside, normalise},
 };
 
@@ -45,7 +47,7 @@ pub(crate) struct Scratch {
     pub(super) unrun_filters: Vec<String>,
     pub(super) is_sparse: bool,
     folder: TempDir,
-    work_tree: PathBuf,
+    pub(super) work_tree: PathBuf,
     settings: Vec<Setting>,
     index: PathBuf,
 }
@@ -108,13 +110,13 @@ impl Repository {
 }
 
 /// An empty repository for ids like `commit`, which can read the objects in `borrowed`.
-pub(super) fn init(commit: &str, borrowed: Option<&Path>) -> Result<TempDir, Fault> {
-    create(commit, borrowed).map_err(no_scratch)
-}
-
-fn create(commit: &str, borrowed: Option<&Path>) -> std::io::Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("donegate-git-").tempdir()?;
-    fill(folder.path(), commit, borrowed)?;
+pub(super) fn init(
+    work_tree: &Path,
+    commit: &str,
+    borrowed: Option<&Path>,
+) -> Result<TempDir, Fault> {
+    let folder = cache::scratch(work_tree).map_err(no_scratch)?;
+    fill(folder.path(), commit, borrowed).map_err(no_scratch)?;
     Ok(folder)
 }
 
@@ -141,10 +143,7 @@ fn fill(git_dir: &Path, commit: &str, borrowed: Option<&Path>) -> std::io::Resul
 }
 
 pub(super) fn no_scratch(error: std::io::Error) -> Fault {
-    Fault::Unavailable(format!(
-        "cannot make a scratch repository in {}: {error}",
-        std::env::temp_dir().display()
-    ))
+    Fault::Unavailable(format!("cannot make a scratch repository: {error}"))
 }
 
 impl Scratch {
@@ -161,9 +160,13 @@ impl Scratch {
                 .iter()
                 .any(|setting| cleaning_filter(setting) == Some(name))
         });
-        let folder = init(commit, Some(&layout.objects))?;
+        let folder = init(&repository.top, commit, Some(&layout.objects))?;
+        // People do link their lists. Where a link leads may be a secret, so that stays out of sight.
+        let may_follow = cache::holds(folder.path());
         for name in ["info/exclude", "info/attributes", "shallow"] {
-            copy(&layout.common.join(name), &folder.path().join(name)).map_err(no_scratch)?;
+            let list = layout.common.join(name);
+            let followed = list.canonicalize().ok().filter(|_| may_follow);
+            copy(&followed.unwrap_or(list), &folder.path().join(name)).map_err(no_scratch)?;
         }
         Ok(Self {
             unrun_filters,
@@ -310,13 +313,15 @@ fn status_entry(line: &str) -> Option<(String, FileState)> {
     Some((normalise(line.get(3..)?), state))
 }
 
-/// Copies a regular file, if it is there, with its time: git compares an index's
+/// Copies a regular file, if it is there and is no link, with its time: git compares an index's
 /// time with its entries' to know which of them it can trust.
 fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
-    let Some(metadata) = fs::metadata(from).ok().filter(fs::Metadata::is_file) else {
+    if !from.symlink_metadata().is_ok_and(|entry| entry.is_file()) {
         return Ok(());
-    };
+    }
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let mut source = fs::File::from(rustix::fs::open(from, flags, Mode::empty())?);
     let mut file = fs::File::create(to)?;
-    std::io::copy(&mut fs::File::open(from)?, &mut file)?;
-    file.set_modified(metadata.modified()?)
+    std::io::copy(&mut source, &mut file)?;
+    file.set_modified(source.metadata()?.modified()?)
 }

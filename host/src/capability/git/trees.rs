@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     record::request::{Fault, FileState},
-    system::file,
+    system::{cache, file},
     text::pattern::escape,
 };
 
@@ -98,8 +98,8 @@ impl Trees {
             path.ends_with(".gitignore") && path.parent().is_some_and(|up| folders.contains(up))
         });
         let (git_dir, folder) = (
-            scratch::init(tree, None)?,
-            tempfile::tempdir().map_err(no_scratch)?,
+            scratch::init(&self.scratch.work_tree, tree, None)?,
+            cache::scratch(&self.scratch.work_tree).map_err(no_scratch)?,
         );
         self.scratch
             .check_out(&rules.collect::<Vec<_>>(), folder.path())

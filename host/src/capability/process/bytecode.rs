@@ -3,7 +3,7 @@
 
 use std::{fs, io, path::PathBuf};
 
-use crate::{capability::Root, record::request::Manifest, system::cache_folder};
+use crate::{capability::Root, record::request::Manifest, system::cache};
 
 /// Python caches nothing where it cannot write.
 const NOWHERE: &str = "/dev/null/none";
@@ -15,7 +15,7 @@ pub(crate) fn fresh_bytecode(root: &Root, protected: &Manifest) -> Option<PathBu
         .filter(|path| path.ends_with(".py"))
         .peekable();
     sources.peek()?;
-    let Some(prefix) = cache_folder().map(|cache| cache.join("bytecode")) else {
+    let Some(prefix) = cache::folder().map(|cache| cache.join("bytecode")) else {
         return Some(NOWHERE.into());
     };
     // The prefix mirrors each source's folder, by whichever path it was imported.

@@ -62,6 +62,10 @@ impl<'a> Executor<'a> {
         Fault::Unavailable("the report on the held-out tests cannot be read".into())
     }
 
+    pub fn is_confined(&self) -> bool {
+        self.confine.is_some()
+    }
+
     /// Whether the command must leave nothing behind, and reach nobody. Elsewhere the agent could
     /// read the held-out tests where they lie.
     pub fn is_sealed(&self) -> bool {

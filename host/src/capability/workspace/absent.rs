@@ -9,6 +9,7 @@ use super::unreadable;
 use crate::{
     capability::git::{LeftOut, Repository},
     record::request::Fault,
+    system::cache,
 };
 
 pub(super) struct Absent<'a> {
@@ -50,7 +51,7 @@ impl<'a> Absent<'a> {
     pub async fn check_out(&self, paths: &[String]) -> Result<TempDir, Fault> {
         let paths = paths.iter().map(String::as_str);
         let paths: Vec<&str> = paths.filter(|path| self.is_supplied(path)).collect();
-        let folder = tempfile::tempdir().map_err(unreadable)?;
+        let folder = cache::scratch(&self.repository.top).map_err(unreadable)?;
         self.all
             .check_out(self.repository, &paths, folder.path())
             .await?;

@@ -29,6 +29,7 @@ use crate::{
         request::{Fault, FileState},
         workspace::{Bytes, Comparison, Query},
     },
+    system::cache,
     text::{
         self,
         pattern::{is_outside, normalise},
@@ -141,7 +142,7 @@ async fn read(
         .collect::<Result<_, _>>()?;
     let (folder, absent) = match tree {
         Some(tree) => {
-            let folder = tempfile::tempdir().map_err(unreadable)?;
+            let folder = cache::scratch(&repository.top).map_err(unreadable)?;
             check_out(world, repository, tree, &paths, folder.path()).await?;
             (folder, None)
         }
