@@ -9,6 +9,7 @@ use std::{
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+use super::complaint;
 use crate::{
     capability::{
         confine::distrust_caches,
@@ -141,7 +142,7 @@ impl Git {
             _ => Err(Fault::Unavailable(format!(
                 "git {} failed: {}",
                 arguments[0],
-                finished.stderr.trim()
+                complaint::explain(&finished.stderr)
             ))),
         }
     }

@@ -7,6 +7,7 @@
 
 mod ancestry;
 mod command;
+mod complaint;
 mod destination;
 mod lfs;
 mod parts;

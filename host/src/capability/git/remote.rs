@@ -7,6 +7,7 @@ use std::{
 
 use super::{
     command::Git,
+    complaint,
     destination::{Address, values},
     repository::{Repository, Setting},
     scratch,
@@ -199,19 +200,24 @@ impl Remote<'_> {
         if finished.code == Some(0) {
             return Ok(finished.stdout);
         }
-        let said = finished
-            .stderr
-            .replace(&self.address.url, &self.public_url());
-        let said: Vec<&str> = said
-            .lines()
-            .take_while(|line| !line.is_empty())
-            .take(4)
-            .collect();
+        let rewritten = &self.address.rewritten;
+        let reads_the_work = is_path(rewritten)
+            || rewritten.starts_with("file:")
+            || git_dir.join("objects/info/alternates").exists();
+        let why = if reads_the_work {
+            complaint::explain(&finished.stderr)
+        } else {
+            let said = finished
+                .stderr
+                .replace(&self.address.url, &self.public_url());
+            let lines = said.lines().take_while(|line| !line.is_empty());
+            Vec::from_iter(lines.take(4)).join("; ")
+        };
         Err(Fault::Unavailable(format!(
             "cannot ask {}: {}; check that it is up, and that your credentials need no prompt \
              and are set outside the repository's own config",
             self.address.name,
-            said.join("; ").trim_end_matches('.')
+            why.trim_end_matches('.')
         )))
     }
 

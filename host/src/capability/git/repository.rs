@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::command::Git;
+use super::{command::Git, complaint};
 use crate::{
     capability::{Root, launch::search_path},
     record::request::{Fault, Revision},
@@ -80,7 +80,7 @@ impl Repository {
             ])
             .await?;
         if found.code != Some(0) {
-            let why = found.stderr.trim();
+            let why = complaint::explain(&found.stderr);
             return Err(Fault::Unavailable(format!(
                 "git cannot read the repository: {why}"
             )));

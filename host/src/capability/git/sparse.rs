@@ -92,9 +92,6 @@ impl LeftOut {
         scratch.add_line("config", "[lfs]\nskipDownloadErrors = true")?;
         self.add_to(&scratch).await?;
         scratch.check_out(paths, into).await.map_err(|fault| {
-            // Git has a line for each file.
-            let fault = fault.to_string();
-            let fault = fault.lines().next().unwrap_or_default();
             Fault::Unavailable(format!(
                 "the tests may need files that the sparse checkout leaves out, and this clone \
                  lacks them; run `git sparse-checkout disable`, or keep the contract in a folder \
