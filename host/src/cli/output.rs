@@ -91,7 +91,7 @@ fn snippet(
     }: &Diagnostic,
 ) -> Option<String> {
     let label = LabeledSpan::underline(span.clone()?);
-    if text.lines().any(|line| line.len() >= 1000) {
+    if text.trim().is_empty() || text.lines().any(|line| line.len() >= 1000) {
         return None;
     }
     // Byte for byte, so that the span still fits.

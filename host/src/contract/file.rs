@@ -1,6 +1,10 @@
 //! A contract's file: finding it, reading it, and pointing at a place in it.
 
-use std::{fs, io, ops::Range, path::Path};
+use std::{
+    fs, io,
+    ops::Range,
+    path::{Path, PathBuf},
+};
 
 use toml::{
     Spanned,
@@ -26,6 +30,8 @@ pub(crate) struct ContractFile {
     pub bytes: Vec<u8>,
     pub(super) text: String,
     pub(super) digest: Digest,
+    /// The top contract's folder, for a file that was read from the disk.
+    pub(super) root: Option<PathBuf>,
 }
 
 impl ContractFile {
@@ -40,6 +46,7 @@ impl ContractFile {
                 digest: Digest::of(&bytes),
                 path,
                 bytes,
+                root: None,
                 // The parser would leave each CR in a string of several lines, such as a script.
                 text: text.replace("\r\n", "\n"),
             }),
@@ -64,7 +71,11 @@ impl ContractFile {
             };
             Error::Usage(format!("cannot read {path}: {error}; {advice}"))
         })?;
-        Self::new(path, bytes)
+        let root = path.as_ref().parent().map(Into::into);
+        Ok(Self {
+            root,
+            ..Self::new(path, bytes)?
+        })
     }
 
     pub fn error_at(&self, key: TopKey, message: String) -> ContractError {
@@ -90,12 +101,31 @@ impl ContractFile {
     }
 
     pub(super) fn error_in(&self, span: Option<Range<usize>>, message: &str) -> ContractError {
+        let (text, span) = if self.may_be_quoted() {
+            (mask_passwords(&self.text), span)
+        } else {
+            let before = span.and_then(|span| self.text.get(..span.start));
+            let breaks = before.map(|before| before.matches('\n').count());
+            ("\n".repeat(breaks.unwrap_or(0)), breaks.map(|end| end..end))
+        };
         ContractError(Box::new(Diagnostic {
             path: self.path.to_string(),
-            text: mask_passwords(&self.text),
+            text,
             span,
             message: mask_passwords(&text::clean(message, 4000)),
         }))
+    }
+
+    /// A change can include any file, or put a link to it in a contract's place: the key, too. So
+    /// of any but the project's TOML files, an error gives only the line's number.
+    fn may_be_quoted(&self) -> bool {
+        self.root.as_ref().is_none_or(|root| {
+            let top = WorkTree::find(root).map_or_else(|| root.clone(), |tree| tree.top);
+            let real = self.path.as_ref().canonicalize();
+            real.is_ok_and(|real| {
+                real.starts_with(top) && real.extension() == Some("toml".as_ref())
+            })
+        })
     }
 }
 

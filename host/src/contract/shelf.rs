@@ -68,7 +68,10 @@ impl Shelf {
             None => read_regular(path.as_ref()),
         };
         let bytes = bytes.map_err(|error| format!("cannot read {path}: {error}"))?;
-        ContractFile::new(ContractPath::new(path), bytes).map_err(|error| error.to_string())
+        let mut file =
+            ContractFile::new(ContractPath::new(path), bytes).map_err(|error| error.to_string())?;
+        file.root = self.kept.is_none().then(|| self.root.clone());
+        Ok(file)
     }
 
     /// The folders under `folder` that match the glob and hold a contract.
