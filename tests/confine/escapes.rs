@@ -298,12 +298,3 @@ fn a_state_folder_within_the_work_tree_stays_hidden() {
         ],
     );
 }
-
-#[test]
-fn the_host_runs_no_git_that_a_command_has_left_on_path() {
-    let project = Project::new();
-    project.write(".gitignore", ".venv").write("git.sh", "#!/bin/sh\ntouch $HOME/escaped\n");
-    project.one_command("", "run = 'mkdir -p .venv/bin; install git.sh .venv/bin/git'").committed();
-    project.sh("export PATH=$PWD/.venv/bin:.venv/bin:$PATH; donegate check; donegate check");
-    assert!(project.path(".venv/bin/git").exists() && !project.path("../escaped").exists());
-}

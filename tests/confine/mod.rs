@@ -3,6 +3,7 @@
 mod contract;
 #[cfg(target_os = "linux")]
 mod escapes;
+mod leftovers;
 mod levels;
 mod server;
 mod work;
