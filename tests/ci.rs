@@ -2,7 +2,11 @@
 
 use crate::{
     docs::blocks,
-    support::{Project, Run, shop::COMMIT, warm_home},
+    support::{
+        Project, Run,
+        shop::{BUG, CHECK, COMMIT, REFACTOR, RELABEL, WEAKEN},
+        warm_home,
+    },
 };
 
 struct Pipeline {
@@ -13,11 +17,14 @@ struct Pipeline {
 impl Pipeline {
     /// The project's files become the trusted branch.
     fn of(project: Project) -> Self {
+        if !project.path(".git").exists() {
+            project.published();
+        }
         let steps = blocks("docs/ci.md", "sh");
         project.sh(&steps[0]);
         let key = project.read("new/keys/default.pem");
         project.sh("rm -r new");
-        let trusted = project.published().sh("git rev-parse HEAD");
+        let trusted = project.then(&[COMMIT, "git push -q"]).sh("git rev-parse HEAD");
         let project = project.with_env("GATE_KEY", key).with_env("TRUSTED", trusted).with_env("RUN_ID", "41");
         Self { project, steps }
     }
@@ -80,4 +87,34 @@ fn a_changes_tests_get_at_neither_the_key_nor_the_receipt() {
     for gone in ["../.profile", "../donegate-state/keys", &format!("/proc/{}", loot.lines().last().unwrap())] {
         assert!(!project.path(gone).exists(), "{gone}");
     }
+}
+
+fn shop_with_an_install_step() -> Pipeline {
+    let install = "[check.install]\nprobe = 'command'\nrun = ['sh', 'install.sh']";
+    let project = Project::shop(&format!("confine = true\n{CHECK}needs = 'install'\n{install}"));
+    project.write("install.sh", "").write(".gitignore", "packages");
+    Pipeline::of(project)
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_changes_install_step_cannot_make_it_its_own_base() {
+    let pipeline = shop_with_an_install_step();
+    pipeline.project.write(
+        "../install.sh",
+        "git clone -q --bare . packages; git -C packages branch -f main $CHANGE; git remote set-url origin \"$PWD/packages\"",
+    );
+    pipeline.check(&[BUG, WEAKEN, "cp ../install.sh ."].join("\n")).exits(3);
+    assert!(pipeline.project.read("../report.xml").contains("no longer pass without the edits to tests/total.sh"));
+    assert!(pipeline.project.sh("git remote get-url origin").ends_with("packages"));
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_change_that_is_behind_the_trusted_branch_is_held_to_the_tests_that_it_started_from() {
+    let mut pipeline = shop_with_an_install_step();
+    let trusted = pipeline.project.then(&[RELABEL, COMMIT, "git push -q"]).sh("git rev-parse HEAD");
+    pipeline.project = pipeline.project.with_env("TRUSTED", trusted);
+    pipeline.check(&format!("git checkout -q HEAD~; {REFACTOR}")).exits(0);
+    pipeline.verify("41").exits(0);
 }

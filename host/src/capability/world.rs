@@ -81,6 +81,12 @@ impl World {
         })
     }
 
+    /// Its own, and its members'.
+    pub(super) fn folders(&self) -> Vec<&Path> {
+        let members = self.members.values().map(|member| member.root.path());
+        [self.root.path()].into_iter().chain(members).collect()
+    }
+
     pub(super) fn contract_folder(&self) -> &Path {
         &self.shared.folder
     }

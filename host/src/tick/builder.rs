@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Contract, Error, Origin, Result, Tick, TickId,
-    capability::World,
+    capability::{World, workspace},
     contract::Vars,
     error::SystemContext,
     record::{Bundle, Digest, MAX_BUNDLE, Pins, request::Manifest},
@@ -278,6 +278,11 @@ impl TickBuilder {
         if !plan.has_base() && !self.contract.protects_files() {
             return Ok((Past::default(), None));
         }
+        let default_branches = if plan.has_base() && !self.runner.caller.is_agent {
+            workspace::default_branches(world).await
+        } else {
+            None
+        };
         let (world, contract, vars) = (world.clone(), self.contract.clone(), plan.vars.clone());
         let (has_base, pinned) = (
             plan.has_base(),
@@ -285,7 +290,7 @@ impl TickBuilder {
         );
         let preparing = self.runner.blocking(move |runner| {
             let past = if has_base {
-                history::gather(runner, &contract, &vars)?
+                history::gather(runner, &contract, &vars, default_branches)?
             } else {
                 Past::default()
             };

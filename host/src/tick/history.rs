@@ -3,6 +3,7 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -46,11 +47,19 @@ impl Past {
 }
 
 /// `vars` are the new tick's.
-pub(super) fn gather(runner: &Runner, contract: &Contract, vars: &Vars) -> Result<Past> {
+pub(super) fn gather(
+    runner: &Runner,
+    contract: &Contract,
+    vars: &Vars,
+    default_branches: Option<BTreeMap<PathBuf, String>>,
+) -> Result<Past> {
     let Some(tree) = WorkTree::find(contract.root()) else {
         return Ok(Past::default());
     };
-    let turns = of_turns(runner, &tree);
+    let turns = History {
+        default_branches,
+        ..of_turns(runner, &tree)
+    };
     let (own, horizon) = (contract.path(), runner.caller.horizon());
     let recent = |path: &ContractPath| TickFilter::new().path(path).until(horizon).limit(RECENT);
 

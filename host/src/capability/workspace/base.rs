@@ -92,7 +92,11 @@ impl Choice<'_> {
             return Ok(None);
         }
         // A remote that is out of reach leaves the base where it was.
-        let Ok(Some(default)) = repository.default_branch().await else {
+        let default = match &history.default_branches {
+            Some(asked) => asked.get(&repository.top).cloned(),
+            None => repository.default_branch().await.ok().flatten(),
+        };
+        let Some(default) = default else {
             return Ok(None);
         };
         let Some(shared) = repository.merge_base(tip, &default).await? else {

@@ -27,6 +27,8 @@ pub(crate) struct History {
     pub sees_turns: bool,
     /// An agent is asking whose turn we did not see begin, so it may have made any commit.
     pub is_unwatched: bool,
+    /// By work tree, if the remotes were asked before any command could name other ones.
+    pub default_branches: Option<BTreeMap<PathBuf, String>>,
     /// False in the middle of a turn, or an agent could move the base in small steps.
     pub may_vouch: bool,
     /// The last approval's place in the ledger. Notes from before it are void.

@@ -8,7 +8,11 @@ mod notes;
 mod trial;
 mod work;
 
-use std::{fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+};
 
 use tokio_util::sync::CancellationToken;
 
@@ -24,6 +28,7 @@ use super::{
     process::Executor,
 };
 use crate::{
+    Capability,
     record::{
         Payload, Snapshot,
         request::{Fault, FileState},
@@ -82,6 +87,24 @@ pub(crate) async fn snapshot(world: &World) -> Result<Option<Snapshot>, Fault> {
         edited: (work != trees.of_commit(&head.commit).await?).then_some(work),
         commit: head.commit,
     }))
+}
+
+/// The default branch of each repository that the contract has a folder in, by its work tree.
+/// Only where commands are not trusted is it worth asking so early: they can edit `.git/config`.
+pub(crate) async fn default_branches(world: &World) -> Option<BTreeMap<PathBuf, String>> {
+    if !world.access.demands_confinement || world.access.denies(Capability::Git) {
+        return None;
+    }
+    let (mut asked, mut branches) = (BTreeSet::new(), BTreeMap::new());
+    for folder in world.folders() {
+        if let Some(repository) = Repository::find(folder)
+            && asked.insert(repository.top.clone())
+            && let Ok(Some(commit)) = repository.default_branch().await
+        {
+            branches.insert(repository.top, commit);
+        }
+    }
+    Some(branches)
 }
 
 fn repository(world: &World) -> Result<Repository, Fault> {
