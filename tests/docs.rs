@@ -83,7 +83,7 @@ fn the_readme_shows_real_output() {
 }
 
 #[test]
-#[ignore = "needs pytest"]
+#[ignore = "needs Landlock and pytest"]
 fn the_readmes_first_steps_stop_a_weakened_test() {
     let project = Project::new();
     project.write("shop.py", "def total(prices): return sum(prices)\n");
