@@ -1,7 +1,10 @@
 //! The host can read what a confined command cannot. So nothing that one leaves behind may get the
 //! host to run it, or to pass on a secret.
 
-use crate::support::{Project, shop::CHECK};
+use crate::support::{
+    Project,
+    shop::{CHECK, COMMIT},
+};
 
 const SECRET: &str = "ssh-secret";
 
@@ -50,7 +53,7 @@ fn a_copy_gets_nothing_through_a_link_in_the_git_folder_or_in_what_cargo_built()
     ] {
         let project = shop_with_secret("[check.tests]\nprobe = 'tests'\nrun = ['sh', 'cargo.sh']");
         let gather = "find target .git/shallow -type f -exec cat {} + > $HOME/found; . ./run.sh";
-        project.write("cargo.sh", gather).then(&[built, script]).run("check").exits(0);
+        project.write("cargo.sh", gather).then(&[COMMIT, "git push -q", built, script]).run("check").exits(0);
         assert_eq!(project.read("../found"), found, "{script}");
     }
 }
@@ -91,4 +94,39 @@ fn a_mistake_in_a_file_that_may_be_a_secret_is_placed_and_not_quoted() {
             assert!(said.contains(":2: ") && !said.contains(SECRET), "{script}; {command}: {said}");
         }
     }
+}
+
+#[test]
+fn the_host_runs_no_git_of_the_project_even_if_path_has_no_other() {
+    let project = Project::new();
+    project.write(".gitignore", ".venv").one_command("confine = 'if-available'", "run = ['/bin/true']").committed();
+    project.sh("mkdir -p .venv/bin; printf '#!/bin/sh\\n: > ~/escaped' > .venv/bin/git; chmod +x .venv/bin/git
+        donegate=$(command -v donegate); PATH=$PWD/.venv/bin: $donegate check");
+    assert!(!project.path("../escaped").exists());
+}
+
+#[test]
+fn git_has_the_projects_own_helpers_only_where_nothing_is_confined() {
+    for (top, is_run) in [("", true), ("confine = 'if-available'", false)] {
+        let project = Project::shop(&format!("{top}\n[check.pushed]\nprobe = 'git-remote'\nclean = true"));
+        project.sh(r#"echo .venv > .git/info/exclude; mkdir -p .venv/bin
+            printf '#!/bin/sh\ntouch ~/ran; exec cat' > .venv/bin/tidy; chmod +x .venv/bin/tidy
+            git config --global filter.tidy.clean tidy; echo '*.sh filter=tidy' > .git/info/attributes
+            touch shop.sh; PATH=$PWD/.venv/bin:$PATH donegate check"#);
+        assert_eq!(project.path("../ran").exists(), is_run, "{top}");
+    }
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_command_that_removes_dot_git_gives_the_next_one_no_outer_repository() {
+    let mut project = Project::new();
+    project.committed().sh("git worktree add -q inner");
+    project.dir = project.path("inner");
+    project.contract(
+        "confine = true\n[check]\nsecond = { probe = 'command', run = 'touch ../.git/hooks/a', needs = 'first' }
+        first = { probe = 'command', run = 'rm .git' }",
+    );
+    project.run("check").exits(1).says("Permission denied");
+    assert!(!project.path(".git").exists() && !project.path("../.git/hooks/a").exists());
 }

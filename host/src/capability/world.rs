@@ -55,6 +55,8 @@ pub(crate) struct World {
 struct Shared {
     /// The top contract's.
     folder: PathBuf,
+    /// What a confined command may write. It is found once, since a command can remove `.git`.
+    work_tree: PathBuf,
     /// The variables that hold secrets, which no command inherits.
     secret_variables: OnceLock<BTreeSet<String>>,
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
@@ -91,12 +93,8 @@ impl World {
         &self.shared.folder
     }
 
-    /// What a confined command may write. A repository around the home folder is not the work's.
-    pub(super) fn work_tree(&self) -> PathBuf {
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-        let top = WorkTree::find(self.contract_folder()).map(|tree| tree.top);
-        top.filter(|top| home.is_none_or(|home| !home.starts_with(top)))
-            .unwrap_or_else(|| self.contract_folder().into())
+    pub(super) fn work_tree(&self) -> &Path {
+        &self.shared.work_tree
     }
 
     /// This and the next setter are for before any check has started.
@@ -205,9 +203,12 @@ impl Access {
     }
 
     pub fn world(self: &Arc<Self>, contract: &Contract) -> Result<Arc<World>> {
-        search_path::distrust(contract.root());
+        let work_tree = work_tree_of(contract.root());
+        search_path::distrust(&work_tree);
+        search_path::note_contract(self.demands_confinement || contract.may_confine());
         let shared = Arc::new(Shared {
             folder: contract.root().into(),
+            work_tree,
             ..Shared::default()
         });
         let mut top = self.world_in(contract.root(), &shared)?;
@@ -229,4 +230,12 @@ impl Access {
             members: BTreeMap::new(),
         })
     }
+}
+
+/// A repository around the home folder is not the work's.
+fn work_tree_of(folder: &Path) -> PathBuf {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let top = WorkTree::find(folder).map(|tree| tree.top);
+    top.filter(|top| home.is_none_or(|home| !home.starts_with(top)))
+        .unwrap_or_else(|| folder.into())
 }

@@ -79,8 +79,12 @@ impl Setting {
         }
     }
 
+    pub fn is_on(&self) -> bool {
+        self.is_on == Some(true)
+    }
+
     pub fn settle(self) -> Option<Confine> {
-        self.is_on?.then(|| Confine {
+        self.is_on().then(|| Confine {
             if_available: self.if_available.unwrap_or_default(),
             network: self.network.unwrap_or(true),
             write: self.write,

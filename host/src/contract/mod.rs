@@ -234,6 +234,11 @@ impl Contract {
             .any(|part| !part.protect.patterns.is_empty())
     }
 
+    pub(crate) fn may_confine(&self) -> bool {
+        self.parts().iter().any(|part| part.confine.is_on())
+            || self.checks().iter().any(|check| check.confine.is_some())
+    }
+
     /// Whether the hook leaves alone a turn that changed nothing.
     pub fn skips_unchanged_turns(&self) -> bool {
         self.0.skips_unchanged_turns

@@ -45,8 +45,8 @@ pub(super) struct Finished {
 impl Git {
     pub fn new(git_dir: &Path, folder: &Path) -> Self {
         distrust_caches();
-        let (program, path) = search_path::find("git").unzip();
-        let mut launch = Launch::new(program.unwrap_or("git".into()), folder);
+        let (program, path) = search_path::find("git");
+        let mut launch = Launch::new(program, folder);
         let command = &mut launch.command;
         command.envs(path.map(|path| ("PATH", path)));
         for (name, _) in std::env::vars_os() {
@@ -150,7 +150,7 @@ impl Git {
 
 fn cannot_run(error: std::io::Error) -> Fault {
     Fault::Unavailable(format!(
-        "cannot run git: {error}; check that it is installed and on PATH"
+        "cannot run git: {error}; check that it is installed and on PATH, outside the project"
     ))
 }
 

@@ -9,10 +9,19 @@ use std::{
     sync::Mutex,
 };
 
-use crate::system::task::lock;
+use crate::system::{file::real_path, task::lock};
 
-/// Of `PATH`. Like that, they hold for the whole process.
-static ENTRIES: Mutex<BTreeMap<PathBuf, Entry>> = Mutex::new(BTreeMap::new());
+/// Like `PATH`, it holds for the whole process.
+static KNOWN: Mutex<Known> = Mutex::new(Known {
+    entries: BTreeMap::new(),
+    confines: None,
+});
+
+struct Known {
+    entries: BTreeMap<PathBuf, Entry>,
+    /// Whether any contract so far does. `None` before the first.
+    confines: Option<bool>,
+}
 
 struct Entry {
     real: PathBuf,
@@ -25,7 +34,7 @@ pub(in crate::capability) fn distrust(folder: &Path) {
     if env::home_dir().is_some_and(|home| home.starts_with(folder)) {
         return;
     }
-    let mut known = lock(&ENTRIES);
+    let known = &mut lock(&KNOWN).entries;
     for path in entries() {
         let entry = known.entry(path).or_insert_with_key(|path| Entry {
             real: real_path(path),
@@ -35,35 +44,36 @@ pub(in crate::capability) fn distrust(folder: &Path) {
     }
 }
 
-/// The program, and the `PATH` to give it. `None` if ours will do, or is the only way to it.
-pub(in crate::capability) fn find(program: &str) -> Option<(PathBuf, OsString)> {
-    let mut entries = entries();
-    let count = entries.len();
-    let known = lock(&ENTRIES);
+/// Where no command is confined, one that plants a program gains nothing, so a project may bring
+/// its own credential helper or filter.
+pub(in crate::capability) fn note_contract(confines: bool) {
+    *lock(&KNOWN).confines.get_or_insert(confines) |= confines;
+}
+
+pub(in crate::capability) fn trusted() -> Vec<PathBuf> {
+    let (mut entries, known) = (entries(), &lock(&KNOWN).entries);
     entries.retain(|path| {
         path.is_absolute() && !known.get(path).is_some_and(|entry| entry.is_distrusted)
     });
-    if entries.len() == count {
-        return None;
+    entries
+}
+
+/// The program, and the `PATH` to give it if ours will not do.
+pub(in crate::capability) fn find(program: &str) -> (PathBuf, Option<OsString>) {
+    let trusted = trusted();
+    if trusted == entries() {
+        return (program.into(), None);
     }
-    let mut candidates = entries.iter().map(|entry| entry.join(program));
-    let found = candidates.find(|candidate| candidate.is_file())?;
-    Some((found, env::join_paths(entries).ok()?))
+    let mut candidates = trusted.iter().map(|entry| entry.join(program));
+    let found = candidates.find(|candidate| candidate.is_file());
+    if lock(&KNOWN).confines == Some(false) {
+        return (found.unwrap_or(program.into()), None);
+    }
+    // A bare name would be looked for in the work tree, if no entry were left.
+    let found = found.unwrap_or_else(|| Path::new("/usr/bin").join(program));
+    (found, Some(env::join_paths(trusted).unwrap_or_default()))
 }
 
 fn entries() -> Vec<PathBuf> {
     env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect()
-}
-
-/// With the links resolved in as much of it as exists.
-fn real_path(path: &Path) -> PathBuf {
-    let resolved = path.ancestors().find_map(|above| {
-        Some(
-            above
-                .canonicalize()
-                .ok()?
-                .join(path.strip_prefix(above).ok()?),
-        )
-    });
-    resolved.unwrap_or_else(|| path.into())
 }
