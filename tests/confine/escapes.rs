@@ -277,7 +277,10 @@ fn a_named_path_leads_through_no_link_of_the_work_and_never_to_the_state_folder(
             ("run = 'echo a > build/.bashrc', confine.write = 'build'", "denied: a link that the work could have made"),
             ("run = 'echo a > ../shortcut/a', confine.write = '../shortcut'", "pass"),
             ("run = ['true'], confine.read = '../state/keys'", "denied: in the state folder"),
-            ("run = 'cat ../state/keys/default.pem', confine = { read = '~', write = '/' }", "fail: Permission denied"),
+            (
+                "run = 'cat ../state/keys/default.pem', confine = { read = '~', write = '/', if_available = true }",
+                "fail: Permission denied",
+            ),
             ("run = 'mv ../state ../taken', confine.write = '~'", "fail: Permission denied"),
         ],
     );

@@ -68,3 +68,25 @@ fn where_sockets_cannot_be_told_apart_they_are_all_refused_or_the_level_is_parti
     project.run("verify ../receipt --confined=partial").exits(0);
     project.run("verify ../receipt --confined").exits(1).says("was partial, not full");
 }
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_command_that_could_choose_what_the_hosts_git_runs_is_not_fully_confined() {
+    for (script, write, place) in [
+        ("touch ~/.gitconfig", "'~'", "~/.gitconfig"),
+        ("mkdir ~/.config", "'~/.config'", "~/.config/git/config"),
+        ("touch gitconfig; ln -s \"$PWD/gitconfig\" ~/.gitconfig", "[]", "/gitconfig"),
+        ("export HOME=$PWD", "[]", "~/.gitconfig"),
+        ("mkdir ~/bin; PATH=~/bin:$PATH", "'~'", "~/bin"),
+    ] {
+        let project = Project::new();
+        let run = |keys: &str, script: &str| {
+            project.one_command(&format!("confine = {{ write = {write}{keys} }}"), "run = ['touch', 'ran']");
+            project.sh(&format!("{script}; donegate check || true"))
+        };
+        let said = run("", script);
+        assert!(said.contains(&format!("{place}, and so choose")) && !project.path("ran").exists(), "{said}");
+        let said = run(", if_available = true", &format!("set +e; {script}"));
+        assert!(said.contains("partly confined") && project.path("ran").exists(), "{said}");
+    }
+}

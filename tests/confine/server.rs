@@ -86,9 +86,10 @@ fn code_under_test_can_pass_on_nothing_of_a_held_out_test() {
     ] {
         project.sh("git checkout -q shop.sh");
         project.write("shop.sh", project.read("shop.sh") + &code);
-let (_, tick) = server.tick("{}");
+        let (_, tick) = server.tick("{}");
         assert!(comes_to(&tick["checks"][0], wanted), "{code}: {tick:#}");
         assert!(!tick.to_string().contains("SECRET"), "{code}: {tick:#}");
+        assert!(wanted != "fail: other" || tick.to_string().contains("ran sealed"), "{tick:#}");
     }
     project.sh("git checkout -q shop.sh");
     let forging = "sed -i \"s/name='other'>/name='$(cut -c-8 tests/other.sh)'><failure\\/>/\" $DONEGATE_REPORT";

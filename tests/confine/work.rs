@@ -34,7 +34,7 @@ fn ordinary_commands_work_on_any_version_of_landlock() {
 #[ignore = "needs Landlock"]
 fn a_failure_hints_at_the_grant_which_then_mends_it() {
     let project = Project::new().with_env("NPM_TOKEN", "a");
-    project.write("../.aws/config", "").write("../reports/old", "");
+    project.write("../.aws/config", "").write("../reports/old", "").write("../.config/other/a", "");
     let mut cases = Vec::new();
     for (run, hint, grant) in [
         (
@@ -48,6 +48,9 @@ fn a_failure_hints_at_the_grant_which_then_mends_it() {
             "write = '~/reports'",
         ),
         ("mkdir -p ~/.tool/a", "fail: if it should write ~/.tool, add", "write = '~/.tool'"),
+        ("mkdir -p ~/.cache/new/a", "fail: if it should write ~/.cache/new, add", "write = '~/.cache/new'"),
+        ("mkdir -p ~/.config/new/a", "fail: if it should write ~/.config/new, add", "write = '~/.config/new'"),
+        ("mkdir -p ~/.cache/v1.2/a", "fail: if it should write ~/.cache/v1.2, make that", "write = '~/.cache/v1.2/'"),
         (": ${NPM_TOKEN?}", "fail: if it should see $NPM_TOKEN, add that to `confine.env`", "env = 'NPM_TOKEN'"),
     ] {
         let run = format!("run = {:?}", run.replace("${", "$${"));
@@ -62,6 +65,43 @@ fn a_failure_hints_at_the_grant_which_then_mends_it() {
         plain["message"].is_null() && plain["warnings"][0].as_str().unwrap().contains("withheld: NPM_TOKEN"),
         "{plain}"
     );
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_pass_warns_of_a_variable_that_its_skipped_tests_may_have_lacked() {
+    for (variable, output, warns) in [
+        ("DATABASE_URL", "3 passed, 2 skipped", true),
+        ("STRIPE_KEY", "skipping: STRIPE_KEY is not set", true),
+        ("DATABASE_URL", "3 passed; 0 ignored", false),
+        ("SSH_AUTH_SOCK", "3 passed, 2 skipped", false),
+    ] {
+        let keys = format!("run = ['echo', '{output}'], confine = true");
+        let check = Project::new().with_env(variable, "a").case("command", &keys, "pass");
+        assert_eq!(check["warnings"].to_string().contains(&format!("without {variable}")), warns, "{check}");
+    }
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_job_may_keep_its_caches_and_settings_in_the_work_tree() {
+    let project = Project::new();
+    project.write(".ci/npmrc", "//example.com/:_authToken=a");
+    let (cache, settings) = (project.path(".cache"), project.path(".ci/npmrc"));
+    let project = project.with_env("XDG_CACHE_HOME", cache).with_env("NPM_CONFIG_USERCONFIG", settings);
+    project.case("command", "run = 'mkdir target .cache/new && cat .ci/npmrc', confine = true", "pass");
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn in_a_linked_work_tree_git_reads_and_needs_a_grant_to_write() {
+    let mut project = Project::new();
+    project.write("a", "").committed().sh("git worktree add -q ../linked");
+    project.dir = project.path("../linked");
+    let commit = "run = 'git commit -qm b --allow-empty'";
+    project.case("command", "run = 'git status && git diff --exit-code a && git log', confine = true", "pass");
+    project.case("command", &format!("{commit}, confine = true"), "fail: if it should write ~/prój ect/.git");
+    project.case("command", &format!("{commit}, confine.write = '~/prój ect/.git'"), "pass");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::{
     run::{Linked, Usage},
 };
 use crate::{
-    Finding, Location, Reason, Status,
+    Finding, Location, Reason,
     capability::{Hint, Recording, Source},
     contract::OptionSchema,
     probe::ProbeRef,
@@ -103,12 +103,10 @@ impl Probe {
         if let (None, Some(question)) = (outcome.reason, &recording.question) {
             outcome.block(Reason::Review, question);
         }
-        if outcome.status == Status::Fail {
-            match recording.confined.hint.take() {
-                Some(Hint::Likely(hint)) => outcome.message = Some(hint),
-                Some(Hint::Possible(hint)) => recording.warnings.push(hint),
-                None => {}
-            }
+        match recording.confined.hints.take(outcome.status) {
+            Some(Hint::Likely(hint)) => outcome.message = Some(hint),
+            Some(Hint::Possible(hint)) => recording.warnings.push(hint),
+            None => {}
         }
         Run {
             outcome,

@@ -9,10 +9,14 @@ use std::{
 use regex::Regex;
 
 use super::{
-    Cell,
+    Cell, known,
     places::{Places, covers},
 };
-use crate::text::{self, pattern::normalise};
+use crate::{
+    Status,
+    system::cache,
+    text::{self, pattern::normalise},
+};
 
 /// A failure explains itself near the end.
 const READ: usize = 256 << 10;
@@ -20,7 +24,13 @@ const MAX_PATHS: usize = 3;
 /// Cargo names the path this many lines before the cause.
 const LINES_BACK: usize = 3;
 
-/// For a check that fails.
+/// A command does not know how its check will come out.
+#[derive(Default)]
+pub(crate) struct Hints {
+    on_pass: Option<Hint>,
+    on_failure: Option<Hint>,
+}
+
 pub(crate) enum Hint {
     /// Something points at the confinement.
     Likely(String),
@@ -28,8 +38,55 @@ pub(crate) enum Hint {
     Possible(String),
 }
 
-pub(super) fn hint(cell: &Cell<'_>, folder: &Path, output: &[u8]) -> Hint {
-    let output = String::from_utf8_lossy(&output[output.len().saturating_sub(READ)..]);
+impl Hints {
+    pub(super) fn of(cell: &Cell<'_>, folder: &Path, output: &[u8]) -> Self {
+        let output = String::from_utf8_lossy(&output[output.len().saturating_sub(READ)..]);
+        Self {
+            on_pass: on_pass(&cell.withheld, &output),
+            on_failure: Some(on_failure(cell, folder, &output)),
+        }
+    }
+
+    /// These must not depend on what the command has said.
+    pub(in crate::capability) fn sealed() -> Self {
+        let hint = "the held-out tests ran sealed: with no network or loopback, \
+                    and nothing to write but their copy and $TMPDIR";
+        Self {
+            on_pass: None,
+            on_failure: Some(Hint::Possible(hint.into())),
+        }
+    }
+
+    pub fn take(&mut self, status: Status) -> Option<Hint> {
+        match status {
+            Status::Pass => self.on_pass.take(),
+            Status::Fail => self.on_failure.take(),
+            _ => None,
+        }
+    }
+}
+
+/// A suite may skip the tests that need a variable. Most of those that we withhold are the user's
+/// own, and a warning for each would be noise.
+fn on_pass(withheld: &[String], output: &str) -> Option<Hint> {
+    const FOR_TESTS: [&str; 5] = ["TEST", "DATABASE", "DSN", "_URL", "_URI"];
+    static SKIPS: LazyLock<Regex> = LazyLock::new(|| {
+        let ways = r"[1-9][0-9]* (skipped|ignored|pending)|[Ss]kipped[ :=]+[1-9]|SKIP|[Ss]kipping";
+        Regex::new(ways).expect("the regex is valid")
+    });
+    let is_wanted =
+        |name: &&String| FOR_TESTS.iter().any(|mark| name.contains(mark)) || output.contains(*name);
+    let wanted = Vec::from_iter(withheld.iter().filter(is_wanted).cloned());
+    (!wanted.is_empty() && SKIPS.is_match(output)).then(|| {
+        Hint::Possible(format!(
+            "the command skipped tests, and ran confined without {}; \
+             add any that they need to `confine.env`",
+            text::summarise(&wanted)
+        ))
+    })
+}
+
+fn on_failure(cell: &Cell<'_>, folder: &Path, output: &str) -> Hint {
     let lines: Vec<&str> = output.lines().collect();
     let refusals = Vec::from_iter((0..lines.len()).filter(|&index| is_refusal(lines[index])));
     let paths = refusals.iter().filter_map(|&index| {
@@ -45,7 +102,7 @@ pub(super) fn hint(cell: &Cell<'_>, folder: &Path, output: &[u8]) -> Hint {
         ));
     }
     let is_unexplained = advice.is_empty() && !refusals.is_empty();
-    if !cell.confine.network && (is_unexplained || is_network_trouble(&output)) {
+    if !cell.confine.network && (is_unexplained || is_network_trouble(output)) {
         advice.push("if it needs the network or loopback, set `confine.network = true`".into());
     }
     if !advice.is_empty() {
@@ -111,36 +168,44 @@ fn advise(places: &Places, path: &Path) -> Option<String> {
         0 => ("write", path),
         // What it could not make, or else the folder that it could not make that in.
         missing => match path.ancestors().nth(missing)? {
-            folder if places.home.as_deref() == Some(folder) => {
+            folder if is_shared_by_tools(places, folder) => {
                 ("write", path.ancestors().nth(missing - 1)?)
             }
             folder => ("write", folder),
         },
     };
-    if let Some(state) = places
-        .forbidden
-        .iter()
-        .find(|state| state.starts_with(path))
-    {
-        return Some(format!(
-            "it can make no file directly in {}, since {} lies below that; use $TMPDIR, or move DONEGATE_HOME",
-            shown(places, path),
-            shown(places, state)
-        ));
-    }
-    Some(format!(
-        "if it should {key} {}, add that to `confine.{key}`",
-        shown(places, path)
-    ))
+    let shown = places.show(path);
+    let is_below = |hidden: &&PathBuf| hidden.starts_with(path) && *hidden != path;
+    let cannot = |hidden: &Path, remedy: &str| {
+        let hidden = places.show(hidden);
+        format!(
+            "it can make no file directly in {shown}, since {hidden} lies below that; \
+             use $TMPDIR, or move {remedy}"
+        )
+    };
+    Some(
+        if let Some(state) = places.forbidden.iter().find(is_below) {
+            cannot(state, "DONEGATE_HOME")
+        } else if let Some(hidden) = places.hidden.iter().find(is_below) {
+            cannot(hidden, "that")
+        } else if !path.exists() && path.extension().is_some() {
+            format!("if it should write {shown}, make that, and add it to `confine.write`")
+        } else {
+            format!("if it should {key} {shown}, add that to `confine.{key}`")
+        },
+    )
 }
 
-fn shown(places: &Places, path: &Path) -> String {
-    let below_home = places
+/// Each tool has an entry of its own in such a folder, which cannot be granted as a whole.
+fn is_shared_by_tools(places: &Places, folder: &Path) -> bool {
+    let is_in_home = places
         .home
         .as_ref()
-        .and_then(|home| path.strip_prefix(home).ok());
-    let path: PathBuf = below_home.map_or(path.into(), |below| Path::new("~").join(below));
-    text::clean(path.to_string_lossy().trim_end_matches('/'), 200)
+        .is_some_and(|home| folder.starts_with(home));
+    let mut guarded = places.hidden.iter().cloned().chain(known::sources_of_git());
+    !folder.starts_with(&places.work_tree)
+        && (is_in_home && guarded.any(|path| path.starts_with(folder))
+            || cache::folder().is_some_and(|ours| ours.parent() == Some(folder)))
 }
 
 #[cfg(test)]

@@ -62,8 +62,12 @@ const SETTINGS: &str = "
     XDG_CONFIG_HOME/pip/pip.conf XDG_CONFIG_HOME/uv/uv.toml ~/.m2/settings.xml
     GRADLE_USER_HOME/gradle.properties ~/.bundle/config";
 
+/// Whoever can write these chooses what our own git runs.
+const GIT_SETTINGS: &str =
+    "~/.gitconfig XDG_CONFIG_HOME/git/config GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM /etc/gitconfig";
+
 /// Each program with its caches. No folder of programs or of settings is among them.
-const CACHES: [(&str, &str); 15] = [
+const CACHES: [(&str, &str); 17] = [
     (
         "cargo",
         "CARGO_HOME/registry CARGO_HOME/git CARGO_TARGET_DIR",
@@ -73,7 +77,11 @@ const CACHES: [(&str, &str); 15] = [
         "XDG_CACHE_HOME/go-build GOPATH/pkg GOCACHE GOMODCACHE",
     ),
     ("golangci-lint", "XDG_CACHE_HOME/golangci-lint"),
-    ("npm", "~/.npm npm_config_cache NPM_CONFIG_CACHE"),
+    ("staticcheck", "XDG_CACHE_HOME/staticcheck"),
+    (
+        "npm",
+        "~/.npm npm_config_cache NPM_CONFIG_CACHE XDG_CACHE_HOME/node-gyp",
+    ),
     ("corepack", "XDG_CACHE_HOME/node"),
     ("pnpm", "XDG_CACHE_HOME/pnpm XDG_DATA_HOME/pnpm/store"),
     (
@@ -85,6 +93,7 @@ const CACHES: [(&str, &str); 15] = [
     ("pip", "XDG_CACHE_HOME/pip PIP_CACHE_DIR"),
     ("uv", "XDG_CACHE_HOME/uv UV_CACHE_DIR"),
     ("poetry", "XDG_CACHE_HOME/pypoetry POETRY_CACHE_DIR"),
+    ("pre-commit", "XDG_CACHE_HOME/pre-commit"),
     ("ccache", "XDG_CACHE_HOME/ccache CCACHE_DIR"),
     ("mvn", "~/.m2/repository ~/.m2/wrapper"),
     (
@@ -117,7 +126,12 @@ impl Owner<'_> {
     /// Those that are there.
     pub fn credentials(self, work_tree: &Path) -> Vec<PathBuf> {
         let pointed_at = real(self.places(POINTERS)).filter(|path| !path.starts_with(work_tree));
-        let settings = real(self.places(SETTINGS)).filter(|path| holds_secret(path));
+        // A job may keep those in its work tree, which must stay open to new files.
+        let home = self.home().filter(|home| home.starts_with(work_tree));
+        let settings = self
+            .places(SETTINGS)
+            .filter(|path| home.is_some() || !path.starts_with(work_tree));
+        let settings = real(settings).filter(|path| holds_secret(path));
         let fixed = real(self.places(CREDENTIALS));
         fixed.chain(pointed_at).chain(settings).collect()
     }
@@ -159,6 +173,21 @@ impl Owner<'_> {
     }
 }
 
+/// Where our own git finds its settings and its programs, whether or not they are there yet.
+pub(super) fn sources_of_git() -> Vec<PathBuf> {
+    distrust_caches();
+    let spelled = Owner::Host
+        .places(GIT_SETTINGS)
+        .chain(search_path::trusted());
+    // A link can be replaced as well as written through.
+    let both = spelled.flat_map(|path| {
+        let link = path.parent().zip(path.file_name());
+        let link = link.map(|(folder, name)| file::real_path(folder).join(name));
+        link.into_iter().chain([file::real_path(&path)])
+    });
+    both.collect()
+}
+
 /// Keeps the host from running a program that a confined command has left in a cache.
 pub(in crate::capability) fn distrust_caches() {
     static DONE: Once = Once::new();
@@ -167,8 +196,8 @@ pub(in crate::capability) fn distrust_caches() {
             .iter()
             .map(|(_, places)| *places)
             .chain([OTHER_CACHES]);
-        for cache in real(lists.flat_map(|list| Owner::Host.places(list))) {
-            search_path::distrust(&cache);
+        for cache in lists.flat_map(|list| Owner::Host.places(list)) {
+            search_path::distrust(&file::real_path(&cache));
         }
     });
 }

@@ -16,7 +16,7 @@ mod places;
 
 use std::{env, io, os::unix::fs::chown, path::Path, sync::Arc};
 
-pub(crate) use self::hint::Hint;
+pub(crate) use self::hint::{Hint, Hints};
 use self::{
     kernel::{Means, Restraint},
     places::Places,
@@ -31,6 +31,8 @@ use crate::{
 /// What a check's `confine` comes to on this system.
 pub(super) struct Terms<'a> {
     confine: &'a Confine,
+    /// `if-available` is then no excuse.
+    is_demanded: bool,
     /// `None` where it runs as if it had no `confine`.
     means: Option<Means>,
 }
@@ -41,40 +43,41 @@ pub(super) struct Cell<'a> {
     places: Arc<Places>,
     restraint: Restraint,
     withheld: Vec<String>,
+    pub level: Confinement,
     /// The command's `TMPDIR`.
     pub temporary: Scratch,
 }
 
 impl<'a> Terms<'a> {
-    /// With `is_demanded`, `if-available` is no excuse.
     pub fn settle(confine: &'a Confine, is_demanded: bool) -> Result<Self, Fault> {
-        let is_strict = is_demanded || !confine.if_available;
-        let means = Means::find(is_strict);
+        let means = Means::find(is_demanded || !confine.if_available);
         let shortfall = means
             .as_ref()
             .map_or_else(|why| Some(*why), Means::shortfall);
-        match shortfall.filter(|_| is_strict) {
-            Some(why) => Err(Fault::Unavailable(format!(
-                "the command cannot be confined here: {why}; run it on another system{}",
-                if is_demanded {
-                    ""
-                } else {
-                    ", or set `confine = \"if-available\"`"
-                }
-            ))),
-            None => Ok(Self {
-                confine,
-                means: means.ok(),
-            }),
+        let terms = Self {
+            confine,
+            is_demanded,
+            means: means.ok(),
+        };
+        if let Some(why) = shortfall {
+            terms.excuse(
+                &format!("{why}; run it on another system"),
+                "`confine = \"if-available\"`",
+            )?;
         }
+        Ok(terms)
     }
 
-    pub fn level(&self) -> Confinement {
-        match self.means.as_ref().map(Means::shortfall) {
-            None => Confinement::None,
-            Some(Some(_)) => Confinement::Partial,
-            Some(None) => Confinement::Full,
-        }
+    /// Fails unless less than full confinement will do.
+    fn excuse(&self, why: &str, setting: &str) -> Result<(), Fault> {
+        let otherwise = match (self.is_demanded, self.confine.if_available) {
+            (true, _) => String::new(),
+            (false, false) => format!(", or set {setting}"),
+            (false, true) => return Ok(()),
+        };
+        Err(Fault::Unavailable(format!(
+            "the command cannot be confined here: {why}{otherwise}"
+        )))
     }
 
     pub fn cell(&self, layout: &Layout<'_>) -> Result<Option<Cell<'a>>, Fault> {
@@ -87,7 +90,21 @@ impl<'a> Terms<'a> {
             chown(temporary.path(), Some(user.uid), Some(user.gid)).map_err(failed)?;
         }
         let places = Arc::new(Places::new(layout, self.confine, temporary.path())?);
+        if let Some(path) = &places.way_out {
+            let why = format!(
+                "it could write {}, and so choose what donegate's git runs; \
+                 keep that out of the work tree and of `confine.write`",
+                places.show(path)
+            );
+            self.excuse(&why, "`confine.if_available = true`")?;
+        }
+        let falls_short = means.shortfall().is_some() || places.way_out.is_some();
         Ok(Some(Cell {
+            level: if falls_short {
+                Confinement::Partial
+            } else {
+                Confinement::Full
+            },
             confine: self.confine,
             restraint: Restraint::new(means, self.confine, &places),
             places,
@@ -117,8 +134,8 @@ impl Cell<'_> {
     }
 
     /// For a command that ran in `folder`, and has said this.
-    pub fn hint(&self, folder: &Path, output: &[u8]) -> Hint {
-        hint::hint(self, folder, output)
+    pub fn hints(&self, folder: &Path, output: &[u8]) -> Hints {
+        Hints::of(self, folder, output)
     }
 }
 

@@ -10,11 +10,15 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use super::{kernel, known::Owner};
+use super::{
+    kernel,
+    known::{self, Owner},
+};
 use crate::{
     capability::launch::{User, search_path},
     record::{Confine, request::Fault},
     system::{State, cache, file},
+    text,
 };
 
 const DEVICES: [&str; 5] = [
@@ -58,7 +62,12 @@ pub(super) struct Places {
     pub connectable: Vec<PathBuf>,
     /// What no contract can open.
     pub forbidden: Vec<PathBuf>,
+    /// Those, and what a contract can.
+    pub hidden: Vec<PathBuf>,
+    pub work_tree: PathBuf,
     pub home: Option<PathBuf>,
+    /// A place that it can write, and that would have our own git run its code.
+    pub way_out: Option<PathBuf>,
     pub is_sealed: bool,
 }
 
@@ -88,7 +97,10 @@ impl Places {
             writable: own.map(Into::into).collect(),
             devices: real(DEVICES).collect(),
             connectable: Vec::new(),
+            hidden: hidden.0.clone(),
+            work_tree: layout.work_tree.into(),
             home: owner.home(),
+            way_out: None,
             is_sealed: layout.sealed_in.is_some(),
             forbidden,
         };
@@ -103,7 +115,19 @@ impl Places {
             places.writable.extend(hidden.spread(caches));
             places.devices.extend(real(TERMINALS));
         }
+        // Another user is kept from ours by their modes.
+        if layout.user.is_none() {
+            let mut sources = known::sources_of_git().into_iter();
+            places.way_out = sources.find(|source| covers(&places.writable, source));
+        }
         Ok(places)
+    }
+
+    pub fn show(&self, path: &Path) -> String {
+        let home = self.home.as_ref();
+        let below_home = home.and_then(|home| path.strip_prefix(home).ok());
+        let path = below_home.map_or(path.into(), |below| Path::new("~").join(below));
+        text::clean(path.to_string_lossy().trim_end_matches('/'), 200)
     }
 }
 
@@ -141,10 +165,10 @@ impl Hidden {
         paths.extend_from_slice(forbidden);
         // One that is within the work tree is refused by its probe, and holds nothing back.
         paths.extend(real(&layout.held_out).filter(|path| !path.starts_with(layout.work_tree)));
-        // It has the copies that other checks run in, and the host follows its paths.
+        // It has the copies that other checks run in, unless it lies within the work tree.
         if let Some(ours) = cache::folder() {
             let _ = file::create_private(&ours);
-            paths.extend(real([ours]));
+            paths.extend(real([ours]).filter(|path| !path.starts_with(layout.work_tree)));
         }
         paths.extend(kernel::aliases(&paths));
         // Root could read the key from the disk itself.
@@ -207,8 +231,8 @@ impl Named<'_> {
         let spelled = names.iter().filter_map(|name| self.spell(name));
         self.writable.extend(real(Vec::from_iter(spelled)));
         let paths = self.find("write", names)?;
-        for path in &paths {
-            if path.extension().is_none() {
+        for (path, name) in paths.iter().zip(names) {
+            if path.extension().is_none() || name.ends_with('/') {
                 let _ = fs::create_dir_all(path);
             }
             search_path::distrust(path);

@@ -10,9 +10,10 @@ use std::{
 
 use super::{Session, capture::Capture, script::Observer, unprepared};
 use crate::{
+    Confinement,
     capability::{
         World,
-        confine::{Cell, Layout, Terms},
+        confine::{Cell, Hints, Layout, Terms},
         launch::{Launch, Leftovers, Running, Scratch},
     },
     record::{
@@ -82,9 +83,11 @@ impl<'a> Executor<'a> {
         let mut cell = self.cell(copy)?;
         let mut running = self.start(command, observer.as_ref(), folder, copy, cell.as_mut())?;
         let mut output = wait_for(&mut running, cell.as_mut()).await?;
-        let told = cell.filter(|_| !self.has_held_out);
-        self.session
-            .note_hint(told.map(|cell| cell.hint(folder, &output.merged)));
+        self.session.note_hints(match cell {
+            Some(_) if self.is_sealed() => Hints::sealed(),
+            Some(cell) if !self.has_held_out => cell.hints(folder, &output.merged),
+            _ => Hints::default(),
+        });
 
         let has_marks = observer.is_some();
         if let Some(observer) = observer {
@@ -103,11 +106,10 @@ impl<'a> Executor<'a> {
             return Ok(None);
         };
         let (world, access) = (self.world, &self.world.access);
-        let terms = Terms::settle(confine, access.demands_confinement)?;
-        let cell = terms.cell(&Layout {
+        let cell = Terms::settle(confine, access.demands_confinement)?.cell(&Layout {
             state: &access.state,
             contract_folder: world.contract_folder(),
-            work_tree: &world.work_tree(),
+            work_tree: world.work_tree(),
             own: copy.map_or(&[], |copy| &copy.folders),
             held_out: access.held_out(),
             bytecode: world.bytecode().map(PathBuf::as_path),
@@ -116,7 +118,8 @@ impl<'a> Executor<'a> {
                 .filter(|_| self.is_sealed())
                 .map(|copy| copy.scratch.path()),
         })?;
-        self.session.note_level(terms.level());
+        let level = cell.as_ref().map_or(Confinement::None, |cell| cell.level);
+        self.session.note_level(level);
         Ok(cell)
     }
 

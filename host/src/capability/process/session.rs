@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Mutex};
 
 use crate::{
     Confinement,
-    capability::confine::Hint,
+    capability::confine::Hints,
     record::{
         Digest,
         workspace::{Edit, Trial},
@@ -25,7 +25,7 @@ pub(crate) struct Confined {
     /// `None` if it started none that way.
     pub level: Option<Confinement>,
     /// From the last of them.
-    pub hint: Option<Hint>,
+    pub hints: Hints,
 }
 
 impl Session {
@@ -33,8 +33,8 @@ impl Session {
         lock(&self.confined).level = Some(level);
     }
 
-    pub fn note_hint(&self, hint: Option<Hint>) {
-        lock(&self.confined).hint = hint;
+    pub fn note_hints(&self, hints: Hints) {
+        lock(&self.confined).hints = hints;
     }
 
     pub fn take_confined(&self) -> Confined {
