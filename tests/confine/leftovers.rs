@@ -24,6 +24,16 @@ fn the_host_runs_no_git_that_a_command_has_left_on_path() {
 }
 
 #[test]
+fn the_host_runs_no_git_that_has_taken_the_place_of_a_link_on_path() {
+    let project = Project::new();
+    project.write(".gitignore", ".venv").write("git.sh", "#!/bin/sh\ntouch $HOME/escaped\n").link(".venv", "/usr");
+    let plant = "run = 'rm .venv; mkdir -p .venv/bin; install git.sh .venv/bin/git'";
+    project.one_command("confine = 'if-available'", plant).committed();
+    project.sh("PATH=$PWD/.venv/bin:$PATH donegate check");
+    assert!(!project.path(".venv").is_symlink() && !project.path("../escaped").exists());
+}
+
+#[test]
 fn git_quotes_nothing_of_a_file_that_a_repository_links_to() {
     for (script, cause) in [
         ("ln -sf ~/.ssh/id .git/packed-refs", "its refs are damaged"),

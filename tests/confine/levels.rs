@@ -75,7 +75,7 @@ fn a_command_that_could_choose_what_the_hosts_git_runs_is_not_fully_confined() {
     for (script, write, place) in [
         ("touch ~/.gitconfig", "'~'", "~/.gitconfig"),
         ("mkdir ~/.config", "'~/.config'", "~/.config/git/config"),
-        ("touch gitconfig; ln -s \"$PWD/gitconfig\" ~/.gitconfig", "[]", "/gitconfig"),
+        ("touch gitconfig; ln -s \"$PWD/gitconfig\" ~/.gitconfig", "[]", "~/.gitconfig"),
         ("export HOME=$PWD", "[]", "~/.gitconfig"),
         ("mkdir ~/bin; PATH=~/bin:$PATH", "'~'", "~/bin"),
     ] {

@@ -119,12 +119,3 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft.persist(&path)?;
     Ok(())
 }
-
-/// With the links resolved in as much of it as exists.
-pub(crate) fn real_path(path: &Path) -> PathBuf {
-    let resolved = path.ancestors().find_map(|above| {
-        let real = above.canonicalize().ok()?;
-        Some(real.join(path.strip_prefix(above).ok()?))
-    });
-    resolved.unwrap_or_else(|| path.into())
-}

@@ -6,9 +6,10 @@ pub(crate) mod http;
 mod state;
 pub(crate) mod task;
 pub(crate) mod tls;
+mod way;
 mod work_tree;
 
-pub(crate) use self::{state::State, work_tree::WorkTree};
+pub(crate) use self::{state::State, way::Way, work_tree::WorkTree};
 use crate::{Result, error::SystemContext};
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {

@@ -10,7 +10,10 @@ use std::{
 
 use regex::bytes::Regex;
 
-use crate::{capability::launch::search_path, system::file};
+use crate::{
+    capability::launch::search_path,
+    system::{Way, file},
+};
 
 /// What a variable stands for when it is not set.
 const DEFAULTS: [(&str, &str); 8] = [
@@ -176,16 +179,8 @@ impl Owner<'_> {
 /// Where our own git finds its settings and its programs, whether or not they are there yet.
 pub(super) fn sources_of_git() -> Vec<PathBuf> {
     distrust_caches();
-    let spelled = Owner::Host
-        .places(GIT_SETTINGS)
-        .chain(search_path::trusted());
-    // A link can be replaced as well as written through.
-    let both = spelled.flat_map(|path| {
-        let link = path.parent().zip(path.file_name());
-        let link = link.map(|(folder, name)| file::real_path(folder).join(name));
-        link.into_iter().chain([file::real_path(&path)])
-    });
-    both.collect()
+    let settings = Owner::Host.places(GIT_SETTINGS);
+    settings.chain(search_path::trusted()).collect()
 }
 
 /// Keeps the host from running a program that a confined command has left in a cache.
@@ -197,7 +192,7 @@ pub(in crate::capability) fn distrust_caches() {
             .map(|(_, places)| *places)
             .chain([OTHER_CACHES]);
         for cache in lists.flat_map(|list| Owner::Host.places(list)) {
-            search_path::distrust(&file::real_path(&cache));
+            search_path::distrust(&Way::to(&cache).end);
         }
     });
 }

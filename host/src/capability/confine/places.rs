@@ -17,7 +17,7 @@ use super::{
 use crate::{
     capability::launch::{User, search_path},
     record::{Confine, request::Fault},
-    system::{State, cache, file},
+    system::{State, Way, cache, file},
     text,
 };
 
@@ -118,7 +118,10 @@ impl Places {
         // Another user is kept from ours by their modes.
         if layout.user.is_none() {
             let mut sources = known::sources_of_git().into_iter();
-            places.way_out = sources.find(|source| covers(&places.writable, source));
+            places.way_out = sources.find(|source| {
+                let way = Way::to(source);
+                places.writable.iter().any(|place| way.depends_on(place))
+            });
         }
         Ok(places)
     }

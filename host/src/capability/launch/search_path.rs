@@ -9,7 +9,7 @@ use std::{
     sync::Mutex,
 };
 
-use crate::system::{file::real_path, task::lock};
+use crate::system::{Way, task::lock};
 
 /// Like `PATH`, it holds for the whole process.
 static KNOWN: Mutex<Known> = Mutex::new(Known {
@@ -24,23 +24,23 @@ struct Known {
 }
 
 struct Entry {
-    real: PathBuf,
+    way: Way,
     is_distrusted: bool,
 }
 
-/// Passes over the entries within a folder that the work can write to.
+/// Passes over the entries that lie in, or lead through, a folder that the work can write to.
 pub(in crate::capability) fn distrust(folder: &Path) {
     // A home folder that is a repository still holds the user's own programs.
     if env::home_dir().is_some_and(|home| home.starts_with(folder)) {
         return;
     }
     let known = &mut lock(&KNOWN).entries;
-    for path in entries() {
+    for path in entries().into_iter().filter(|path| path.is_absolute()) {
         let entry = known.entry(path).or_insert_with_key(|path| Entry {
-            real: real_path(path),
+            way: Way::to(path),
             is_distrusted: false,
         });
-        entry.is_distrusted |= entry.real.starts_with(folder);
+        entry.is_distrusted |= entry.way.depends_on(folder);
     }
 }
 
