@@ -111,6 +111,14 @@ fn a_changes_install_step_cannot_make_it_its_own_base() {
 
 #[test]
 #[ignore = "needs Landlock"]
+fn with_no_approval_an_install_step_cannot_take_the_remote_away() {
+    let Pipeline { project, .. } = shop_with_an_install_step();
+    project.write("install.sh", "git remote remove origin").then(&[BUG, WEAKEN, COMMIT]);
+    project.run("check --confined").exits(3).says("no longer pass without the edits to tests/total.sh");
+}
+
+#[test]
+#[ignore = "needs Landlock"]
 fn a_change_that_is_behind_the_trusted_branch_is_held_to_the_tests_that_it_started_from() {
     let mut pipeline = shop_with_an_install_step();
     let trusted = pipeline.project.then(&[RELABEL, COMMIT, "git push -q"]).sh("git rev-parse HEAD");

@@ -3,14 +3,13 @@
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
     sync::Arc,
 };
 
 use super::{Runner, pending::AllPending};
 use crate::{
     Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
-    capability::workspace::{Anchor, Floor, GitStart, History},
+    capability::workspace::{Anchor, DefaultBranches, Floor, GitStart, History},
     contract::{AddedTask, Vars, is_of_env, is_of_turn},
     record::{ApprovalRecord, BaseSource, Snapshot},
     system::WorkTree,
@@ -51,7 +50,7 @@ pub(super) fn gather(
     runner: &Runner,
     contract: &Contract,
     vars: &Vars,
-    default_branches: Option<BTreeMap<PathBuf, String>>,
+    default_branches: Option<DefaultBranches>,
 ) -> Result<Past> {
     let Some(tree) = WorkTree::find(contract.root()) else {
         return Ok(Past::default());

@@ -22,7 +22,7 @@ pub(super) struct Choice<'a> {
 impl Choice<'_> {
     pub async fn make(&self, fallback: Option<&str>) -> Result<Base, Fault> {
         let trusted = if self.history.anchors.is_empty() {
-            vec![first_base(self.repository, &self.head.commit, fallback).await?]
+            vec![self.first_base(fallback).await?]
         } else {
             self.trusted().await?
         };
@@ -38,6 +38,47 @@ impl Choice<'_> {
             Fault::Unavailable(why.into())
         })?;
         join(self.trees, first, chosen).await
+    }
+
+    /// For a ledger that knows nothing of this contract.
+    async fn first_base(&self, fallback: Option<&str>) -> Result<Anchor, Fault> {
+        let (repository, head) = (self.repository, self.head.commit.as_str());
+        let (tip, source) = match fallback {
+            Some(revision) => {
+                let found = repository.resolve(revision).await.map_err(|fault| {
+                    Fault::Unavailable(format!("`base` is of no use, since {fault}; fetch it"))
+                })?;
+                (found.commit, BaseSource::Named)
+            }
+            None => match self.default_branch().await {
+                Ok(Some(tip)) => (tip, BaseSource::Remote),
+                Ok(None) => (head.into(), BaseSource::Head),
+                Err(Fault::NotFound(why)) => return Err(Fault::Unavailable(why)),
+                Err(fault) => {
+                    let fetched = repository.fetched_default_branch().await;
+                    (fetched.ok_or(fault)?, BaseSource::Remote)
+                }
+            },
+        };
+        let shared = repository.merge_base(head, &tip).await?.ok_or_else(|| {
+            Fault::Unavailable(format!(
+                "HEAD has no commit in common with {tip:.10}, so there is no base; \
+             in a shallow clone, fetch more history"
+            ))
+        })?;
+        Ok(Anchor::new(shared, source))
+    }
+
+    async fn default_branch(&self) -> Result<Option<String>, Fault> {
+        let Some(asked) = &self.history.default_branches else {
+            return self.repository.default_branch().await;
+        };
+        let answer = asked.get(&self.repository.top).cloned();
+        answer.unwrap_or_else(|| {
+            Err(Fault::NotFound(
+                "the repository was made during the tick; check again".into(),
+            ))
+        })
     }
 
     /// In the order of preference.
@@ -92,11 +133,7 @@ impl Choice<'_> {
             return Ok(None);
         }
         // A remote that is out of reach leaves the base where it was.
-        let default = match &history.default_branches {
-            Some(asked) => asked.get(&repository.top).cloned(),
-            None => repository.default_branch().await.ok().flatten(),
-        };
-        let Some(default) = default else {
+        let Ok(Some(default)) = self.default_branch().await else {
             return Ok(None);
         };
         let Some(shared) = repository.merge_base(tip, &default).await? else {
@@ -125,7 +162,7 @@ impl Choice<'_> {
             && !self.carries_on(before, &fork).await?
         {
             // It may lack the first branch's own work, and none of the default branch's.
-            match repository.default_branch().await {
+            match self.default_branch().await {
                 Ok(Some(default)) => return repository.merge_base(before, &default).await,
                 _ if start.known.contains(&fork) => return Ok(None),
                 _ => {}
@@ -170,38 +207,6 @@ fn commits(anchors: &[Anchor]) -> Vec<&str> {
         .iter()
         .map(|anchor| anchor.commit.as_str())
         .collect()
-}
-
-/// For a ledger that knows nothing of this contract.
-async fn first_base(
-    repository: &Repository,
-    head: &str,
-    fallback: Option<&str>,
-) -> Result<Anchor, Fault> {
-    let (tip, source) = match fallback {
-        Some(revision) => {
-            let found = repository.resolve(revision).await.map_err(|fault| {
-                Fault::Unavailable(format!("`base` is of no use, since {fault}; fetch it"))
-            })?;
-            (found.commit, BaseSource::Named)
-        }
-        None => match repository.default_branch().await {
-            Ok(Some(tip)) => (tip, BaseSource::Remote),
-            Ok(None) => (head.into(), BaseSource::Head),
-            Err(Fault::NotFound(why)) => return Err(Fault::Unavailable(why)),
-            Err(fault) => {
-                let fetched = repository.fetched_default_branch().await;
-                (fetched.ok_or(fault)?, BaseSource::Remote)
-            }
-        },
-    };
-    let shared = repository.merge_base(head, &tip).await?.ok_or_else(|| {
-        Fault::Unavailable(format!(
-            "HEAD has no commit in common with {tip:.10}, so there is no base; \
-             in a shallow clone, fetch more history"
-        ))
-    })?;
-    Ok(Anchor::new(shared, source))
 }
 
 /// A branch that has merged the default one has the tests of both. One that conflicts is left out.

@@ -7,7 +7,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{BaseSource, request::Revision};
+use crate::record::{
+    BaseSource,
+    request::{Fault, Revision},
+};
+
+/// What each work tree's remote has answered.
+pub(crate) type DefaultBranches = BTreeMap<PathBuf, Result<Option<String>, Fault>>;
 
 #[derive(Clone, Default)]
 pub(crate) struct History {
@@ -27,8 +33,8 @@ pub(crate) struct History {
     pub sees_turns: bool,
     /// An agent is asking whose turn we did not see begin, so it may have made any commit.
     pub is_unwatched: bool,
-    /// By work tree, if the remotes were asked before any command could name other ones.
-    pub default_branches: Option<BTreeMap<PathBuf, String>>,
+    /// If the remotes were asked before any command could name other ones.
+    pub default_branches: Option<DefaultBranches>,
     /// False in the middle of a turn, or an agent could move the base in small steps.
     pub may_vouch: bool,
     /// The last approval's place in the ledger. Notes from before it are void.

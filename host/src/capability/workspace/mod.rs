@@ -8,18 +8,14 @@ mod notes;
 mod trial;
 mod work;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
 use tokio_util::sync::CancellationToken;
 
 use self::{absent::Absent, work::Work};
 pub(crate) use self::{
     changed::Visible,
-    history::{Anchor, Floor, GitStart, History},
+    history::{Anchor, DefaultBranches, Floor, GitStart, History},
 };
 use super::{
     Root, World,
@@ -89,19 +85,16 @@ pub(crate) async fn snapshot(world: &World) -> Result<Option<Snapshot>, Fault> {
     }))
 }
 
-/// The default branch of each repository that the contract has a folder in, by its work tree.
+/// The default branch of each repository that the contract has a folder in.
 /// Only where commands are not trusted is it worth asking so early: they can edit `.git/config`.
-pub(crate) async fn default_branches(world: &World) -> Option<BTreeMap<PathBuf, String>> {
+pub(crate) async fn default_branches(world: &World) -> Option<DefaultBranches> {
     if !world.access.demands_confinement || world.access.denies(Capability::Git) {
         return None;
     }
-    let (mut asked, mut branches) = (BTreeSet::new(), BTreeMap::new());
-    for folder in world.folders() {
-        if let Some(repository) = Repository::find(folder)
-            && asked.insert(repository.top.clone())
-            && let Ok(Some(commit)) = repository.default_branch().await
-        {
-            branches.insert(repository.top, commit);
+    let mut branches = DefaultBranches::new();
+    for repository in world.folders().into_iter().filter_map(Repository::find) {
+        if !branches.contains_key(&repository.top) {
+            branches.insert(repository.top.clone(), repository.default_branch().await);
         }
     }
     Some(branches)
