@@ -91,3 +91,18 @@ fn a_second_approve_shows_a_weaker_option_a_lifted_confine_a_new_probe_and_a_rem
     project.contract(&first).write("h.wasm", [HAZARDS, b"\0\x02\x01a"].concat());
     project.run("approve").exits(2).says("+ probe ./h.wasm, sha256");
 }
+
+#[test]
+fn a_second_approve_does_not_call_a_masked_value_unchanged() {
+    for (before, after) in
+        [("password=hunter2", "password=zzzzzzz"), ("https://abcdefghijklmnopqrst@a", "https://bbcdefghijklmnopqrst@a")]
+    {
+        let project = Project::new();
+        let contract = |text| format!("[check.a]\nprobe = 'command'\nrun = ['true']\nstdout.not.contains = '{text}'");
+        project.contract(contract(before)).run("approve --yes").exits(0);
+        project.run("approve --yes").exits(0).says("nothing differs");
+        let shown =
+            project.contract(contract(after)).run("approve").exits(2).says("masked   check.a.stdout.not.contains");
+        assert!(!shown.stdout.contains(after));
+    }
+}

@@ -80,6 +80,12 @@ fn differences(changes: &Changes) -> String {
             }
         }
     }
+    for line in &changes.masked {
+        page += &format!(
+            "masked   {}, which may differ too\n",
+            text::whole_line(line)
+        );
+    }
     for file in &changes.protected {
         page += &format!("protect  {}\n", text::whole_line(file));
     }

@@ -91,6 +91,11 @@ pub(crate) fn has_password(text: &str) -> bool {
     passwords(text).next().is_some()
 }
 
+/// Whether [`mask_passwords`] may have hidden a part of it.
+pub(crate) fn is_masked(text: &str) -> bool {
+    has_password(text) || text.contains("***@")
+}
+
 /// Byte for byte, so that a span still fits.
 pub(crate) fn mask_passwords(text: &str) -> String {
     let mut masked = text.to_owned();

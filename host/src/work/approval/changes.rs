@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::{
     capability::freshness::Difference,
     record::{ApprovalRecord, Pins, Terms},
+    text::secret::is_masked,
     tick::Plan,
 };
 
@@ -17,6 +18,8 @@ pub(crate) struct Changes {
     pub files: Vec<Change>,
     /// In the variables' values.
     pub vars: Option<Change>,
+    /// Lines with a masked password, of a contract that has changed. Nobody can tell if they have.
+    pub masked: Vec<String>,
     /// The files under `protect` that differ, in words.
     pub protected: Vec<String>,
 }
@@ -43,7 +46,10 @@ impl Changes {
     /// `None` if the earlier approval has no terms to compare with.
     pub(super) fn since(earlier: &ApprovalRecord, terms: &Terms, pins: &Pins) -> Option<Self> {
         let (old_terms, old_pins) = (earlier.terms.as_ref()?, earlier.pins.as_ref()?);
+        let lines = terms.files.values().flatten();
+        let masked = lines.filter(|line| old_pins.contract != pins.contract && is_masked(line));
         Some(Self {
+            masked: masked.cloned().collect(),
             since: earlier.link.time,
             checks: each_change(&old_terms.checks, &terms.checks),
             files: each_change(&old_terms.files, &terms.files),
