@@ -100,11 +100,17 @@ impl Share {
         }
         lock(&self.state).bytes = bytes;
     }
+
+    /// Nobody waits for it any more, although its thread may be stuck and still have the memory.
+    pub fn release(&self) {
+        let bytes = std::mem::take(&mut lock(&self.state).bytes);
+        self.budget.resize(bytes, 0);
+    }
 }
 
 impl Drop for Share {
     fn drop(&mut self) {
-        self.budget.resize(self.bytes(), 0);
+        self.release();
     }
 }
 
@@ -126,5 +132,9 @@ mod tests {
         drop(second);
         assert!(growing.now_or_never().is_some());
         assert_eq!(*budget.held.borrow(), [10, 10]);
+
+        first.release();
+        drop(first);
+        assert_eq!(*budget.held.borrow(), [10]);
     }
 }

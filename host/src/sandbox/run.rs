@@ -131,6 +131,7 @@ impl Linked {
             finished = timeout(Duration::from_millis(10), &mut thread).await.ok();
         }
         brake.release();
+        share.release();
         match finished {
             Some(result) => joined(result).await,
             None => (
