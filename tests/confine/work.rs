@@ -51,6 +51,7 @@ fn a_failure_hints_at_the_grant_which_then_mends_it() {
         ("mkdir -p ~/.cache/new/a", "fail: if it should write ~/.cache/new, add", "write = '~/.cache/new'"),
         ("mkdir -p ~/.config/new/a", "fail: if it should write ~/.config/new, add", "write = '~/.config/new'"),
         ("mkdir -p ~/.cache/v1.2/a", "fail: if it should write ~/.cache/v1.2, make that", "write = '~/.cache/v1.2/'"),
+        ("mkdir -p ../out.d/a", "fail: if it should write ~/out.d, make that", "write = '../out.d/'"),
         (": ${NPM_TOKEN?}", "fail: if it should see $NPM_TOKEN, add that to `confine.env`", "env = 'NPM_TOKEN'"),
     ] {
         let run = format!("run = {:?}", run.replace("${", "$${"));
@@ -74,7 +75,7 @@ fn a_pass_warns_of_a_variable_that_its_skipped_tests_may_have_lacked() {
         ("DATABASE_URL", "3 passed, 2 skipped", true),
         ("STRIPE_KEY", "skipping: STRIPE_KEY is not set", true),
         ("DATABASE_URL", "3 passed; 0 ignored", false),
-        ("SSH_AUTH_SOCK", "3 passed, 2 skipped", false),
+        ("CI_JOB_TOKEN_URL", "3 passed, 2 skipped", false),
     ] {
         let keys = format!("run = ['echo', '{output}'], confine = true");
         let check = Project::new().with_env(variable, "a").case("command", &keys, "pass");

@@ -60,7 +60,12 @@ impl Setting {
     pub fn within(mut self, folder: Option<&str>) -> Self {
         let paths = self.write.iter_mut().chain(&mut self.read);
         for path in paths.filter(|path| !path.starts_with('~')) {
+            // A slash at the end says that it is a folder.
+            let is_folder = path.ends_with('/');
             *path = join(folder.unwrap_or("."), path);
+            if is_folder && !path.ends_with('/') {
+                path.push('/');
+            }
         }
         self
     }

@@ -69,7 +69,9 @@ impl Hints {
 /// A suite may skip the tests that need a variable. Most of those that we withhold are the user's
 /// own, and a warning for each would be noise.
 fn on_pass(withheld: &[String], output: &str) -> Option<Hint> {
-    const FOR_TESTS: [&str; 5] = ["TEST", "DATABASE", "DSN", "_URL", "_URI"];
+    const FOR_TESTS: [&str; 8] = [
+        "TEST", "DATABASE", "DB_", "DSN", "MONGO", "MYSQL", "POSTGRES", "REDIS",
+    ];
     static SKIPS: LazyLock<Regex> = LazyLock::new(|| {
         let ways = r"[1-9][0-9]* (skipped|ignored|pending)|[Ss]kipped[ :=]+[1-9]|SKIP|[Ss]kipping";
         Regex::new(ways).expect("the regex is valid")
