@@ -132,7 +132,7 @@ pub(crate) enum LimitKey {
     Memory,
     /// The bytes of all answers. Default: 4GiB.
     Read,
-    /// HTTP requests. Default: 1,000; none for a probe of WIT 1.0 whose origins are all whole.
+    /// The probe's HTTP requests. Default: 1,000; none for a probe of WIT 1.0 whose origins are all whole.
     Requests,
     /// Compiling a custom probe that is not in the cache. Default: 2m.
     Compile,
