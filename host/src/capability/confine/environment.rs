@@ -7,6 +7,9 @@ use crate::text::secret::{is_secret_name, is_secret_value};
 /// Git takes numbered pairs of these, and refuses to start if one is missing.
 const GIT_SETTINGS: [&str; 3] = ["GIT_CONFIG_COUNT", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_"];
 
+/// Named like a secret. Corepack checks a mirror's packages with these.
+const PUBLIC_KEYS: &str = "COREPACK_INTEGRITY_KEYS";
+
 /// Those that look like secrets, and are not `named`.
 pub(super) fn secrets(named: &[String]) -> Vec<String> {
     let variables = env::vars_os().filter_map(|(name, value)| {
@@ -19,7 +22,9 @@ fn secrets_among(variables: Vec<(String, String)>, named: &[String]) -> Vec<Stri
     let (mut git, mut others): (Vec<_>, Vec<_>) = variables
         .into_iter()
         .partition(|(name, _)| GIT_SETTINGS.iter().any(|start| name.starts_with(start)));
-    others.retain(|(name, value)| is_secret_name(name) || is_secret_value(value));
+    others.retain(|(name, value)| {
+        name != PUBLIC_KEYS && is_secret_name(name) || is_secret_value(value)
+    });
     let is_secret = |text: &str| is_secret_value(text) || text.to_lowercase().contains("header");
     if git.iter().any(|(_, value)| is_secret(value)) {
         others.append(&mut git);
@@ -46,6 +51,7 @@ mod tests {
     fn a_secret_is_known_by_its_name_or_its_value_unless_it_is_named() {
         let variables = [
             ("PATH", "/bin"),
+            ("COREPACK_INTEGRITY_KEYS", "0"),
             ("NPM_TOKEN", "a"),
             ("GH_TOKEN", "b"),
             ("CACHE", "redis://:pw@host"),
