@@ -92,6 +92,7 @@ pub(crate) fn has_password(text: &str) -> bool {
 }
 
 /// Whether [`mask_passwords`] may have hidden a part of it.
+#[cfg(feature = "cli")]
 pub(crate) fn is_masked(text: &str) -> bool {
     has_password(text) || text.contains("***@")
 }

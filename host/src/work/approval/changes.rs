@@ -6,7 +6,6 @@ use crate::{
     capability::freshness::Difference,
     record::{ApprovalRecord, Pins, Terms},
     text::secret::is_masked,
-    tick::Plan,
 };
 
 pub(crate) struct Changes {
@@ -28,18 +27,6 @@ pub(crate) struct Change {
     pub name: String,
     pub removed: Vec<String>,
     pub added: Vec<String>,
-}
-
-pub(super) fn terms(plan: &Plan) -> Terms {
-    let checks = plan.checks.iter().map(|check| {
-        let mut lines = vec![format!("probe {}", check.heading())];
-        lines.extend(check.terms().iter().map(ToString::to_string));
-        (check.parsed.name.to_string(), lines)
-    });
-    Terms {
-        checks: checks.collect(),
-        files: plan.contract.written(),
-    }
 }
 
 impl Changes {

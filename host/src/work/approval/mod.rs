@@ -1,16 +1,14 @@
 //! Approvals: a person's word for a contract, kept in the ledger and so outside the workspace.
 
+#[cfg(feature = "cli")]
 mod changes;
 mod lookup;
 
 use std::{collections::BTreeMap, fmt, path::Path};
 
 #[cfg(feature = "cli")]
-pub(crate) use self::changes::Change;
-pub(crate) use self::{
-    changes::Changes,
-    lookup::{answers_to, find, governing},
-};
+pub(crate) use self::changes::{Change, Changes};
+pub(crate) use self::lookup::{answers_to, find, governing};
 
 use super::status::{StatusReport, status};
 use crate::{
@@ -30,6 +28,7 @@ pub struct Proposal {
     pins: Pins,
     terms: Terms,
     /// From the approval that is in force, if one is.
+    #[cfg(feature = "cli")]
     pub(crate) changes: Option<Changes>,
     /// The work as it stands, which would be the base.
     pub(crate) base: Option<Snapshot>,
@@ -260,11 +259,12 @@ pub(crate) async fn propose(
     let pins = pins::take(runner, &plan).await?;
     let tasks_have_base = runner.ledger.exists() && fit_tasks(runner, contract)?;
     let origin = runner.origin(contract.root()).await;
-    let terms = changes::terms(&plan);
-    // One that cannot be read must not stand in the way of a new one.
-    let earlier = find(runner, contract.path()).unwrap_or_default();
+    let terms = terms(&plan);
     let mut proposal = Proposal {
-        changes: earlier
+        // One that cannot be read must not stand in the way of a new one.
+        #[cfg(feature = "cli")]
+        changes: find(runner, contract.path())
+            .unwrap_or_default()
             .first()
             .and_then(|earlier| Changes::since(earlier, &terms, &pins)),
         plan,
@@ -282,6 +282,18 @@ pub(crate) async fn propose(
         }
     }
     Ok(proposal)
+}
+
+fn terms(plan: &Plan) -> Terms {
+    let checks = plan.checks.iter().map(|check| {
+        let mut lines = vec![format!("probe {}", check.heading())];
+        lines.extend(check.terms().iter().map(ToString::to_string));
+        (check.parsed.name.to_string(), lines)
+    });
+    Terms {
+        checks: checks.collect(),
+        files: plan.contract.written(),
+    }
 }
 
 /// Refuses a contract that would break or hide an open task. Says whether any of its own has a base.
