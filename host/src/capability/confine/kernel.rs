@@ -11,7 +11,7 @@ use crate::record::{Confine, request::Fault};
 #[derive(Clone, Copy)]
 pub(super) enum Means {}
 
-pub(super) enum Restraint {}
+pub(super) struct Restraint(Means);
 
 impl Means {
     pub fn find(_is_strict: bool) -> Result<Self, &'static str> {
@@ -25,15 +25,15 @@ impl Means {
 
 impl Restraint {
     pub fn new(means: Means, _: &Confine, _: &Arc<Places>) -> Self {
-        match means {}
+        Self(means)
     }
 
     pub fn enclose(&mut self, _: &mut Command) -> io::Result<()> {
-        match *self {}
+        match self.0 {}
     }
 
     pub fn guard(&mut self, _: Option<Pid>) -> Pending<Fault> {
-        match *self {}
+        match self.0 {}
     }
 }
 
