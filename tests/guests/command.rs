@@ -44,7 +44,7 @@ fn main() -> io::Result<()> {
     let (act, target) = (env::args().nth(1).unwrap_or_default(), env::args().nth(2).unwrap_or_default());
     match act.as_str() {
         "truncate-as-reader" => fs::File::options().read(true).custom_flags(O_TRUNC).open(target).map(drop),
-        "make-setuid" => fs::File::options().write(true).create(true).mode(0o4755).open(target).map(drop),
+        "make-setuid" => fs::File::options().write(true).create_new(true).mode(0o4755).open(target).map(drop),
         "connect" => UnixStream::connect(target).map(drop),
         "connect-abstract" => UnixStream::connect_addr(&SocketAddr::from_abstract_name(target)?).map(drop),
         "send-datagram" => UnixDatagram::pair()?.0.send_to(b"a", target).map(drop),
