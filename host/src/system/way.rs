@@ -3,15 +3,16 @@
 use std::path::{Component, Path, PathBuf};
 
 /// As on Linux.
-const MAX_LINKS: u32 = 40;
+const MAX_LINKS: usize = 40;
 
 #[derive(Default)]
 pub(crate) struct Way {
     /// With no link in it. It need not exist.
     pub end: PathBuf,
+    /// Where each link on the way lies.
+    pub links: Vec<PathBuf>,
     /// Each in which a name is looked up.
     folders: Vec<PathBuf>,
-    links: u32,
 }
 
 impl Way {
@@ -28,6 +29,11 @@ impl Way {
         steps.any(|step| step.starts_with(place))
     }
 
+    /// Whether it has too many links to follow, so that `end` still has one.
+    pub fn is_endless(&self) -> bool {
+        self.links.len() > MAX_LINKS
+    }
+
     fn walk(&mut self, path: &Path) {
         for step in path.components() {
             match step {
@@ -36,12 +42,14 @@ impl Way {
                 Component::RootDir | Component::Prefix(_) => self.end.push(step),
                 Component::Normal(name) => {
                     self.folders.push(self.end.clone());
-                    match self.end.join(name).read_link() {
-                        Ok(target) if self.links < MAX_LINKS => {
-                            self.links += 1;
-                            self.walk(&target);
-                        }
-                        _ => self.end.push(name),
+                    self.end.push(name);
+                    let Ok(target) = self.end.read_link() else {
+                        continue;
+                    };
+                    self.links.push(self.end.clone());
+                    if !self.is_endless() {
+                        self.end.pop();
+                        self.walk(&target);
                     }
                 }
             }
@@ -81,6 +89,7 @@ mod tests {
             let way = Way::to(&top.join(path));
             assert_eq!(way.depends_on(&top.join("work")), depends, "{path}");
             assert_eq!(way.end, top.join(end));
+            assert_eq!(way.is_endless(), path == "loop");
         }
     }
 }

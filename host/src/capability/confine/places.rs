@@ -7,7 +7,7 @@ use std::{
     collections::BTreeSet,
     fs, io,
     os::unix::fs::MetadataExt,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use super::{
@@ -34,7 +34,6 @@ const SHARED_MEMORY: &str = "/dev/shm";
 /// The sockets through which libc looks up users, and those for hosts.
 const USER_SERVICES: [&str; 2] = ["/run/systemd/userdb", "/var/lib/sss/pipes/nss"];
 const HOST_SERVICES: [&str; 2] = ["/run/nscd", "/run/systemd/resolve"];
-const MAX_LINKS: u32 = 40;
 
 /// What surrounds a command. The paths have no link in them, unless it says so.
 pub(in crate::capability) struct Layout<'a> {
@@ -221,7 +220,7 @@ impl Named<'_> {
     fn find_caches(&mut self, owner: Owner<'_>) -> Vec<PathBuf> {
         let mut caches = Vec::new();
         for cache in owner.caches().iter().filter(|cache| cache.exists()) {
-            if let Ok(cache) = self.follow(cache, MAX_LINKS) {
+            if let Ok(cache) = self.follow(cache) {
                 caches.push(cache.clone());
                 self.writable.push(cache);
             }
@@ -251,7 +250,7 @@ impl Named<'_> {
                 .spell(name)
                 .ok_or_else(|| refuse("and there is no home folder; set HOME"))?;
             let path = self
-                .follow(&spelled, MAX_LINKS)
+                .follow(&spelled)
                 .map_err(|error| refuse(&format!("but {error}")))?;
             if covers(self.forbidden, &path) {
                 return Err(refuse(
@@ -271,30 +270,20 @@ impl Named<'_> {
     }
 
     /// Like `canonicalize`, for a path whose end may be missing.
-    fn follow(&self, path: &Path, links_left: u32) -> io::Result<PathBuf> {
-        let mut real = PathBuf::new();
-        for step in path.components() {
-            match step {
-                Component::CurDir => {}
-                Component::ParentDir => drop(real.pop()),
-                step => real.push(step),
-            }
-            let Some(link) = real
+    fn follow(&self, path: &Path) -> io::Result<PathBuf> {
+        let (way, users) = (Way::to(path), [0, rustix::process::geteuid().as_raw()]);
+        let is_sound = |link: &Path| {
+            let is_ours = link
                 .symlink_metadata()
-                .ok()
-                .filter(|entry| entry.is_symlink())
-            else {
-                continue;
-            };
-            let is_ours = [0, rustix::process::geteuid().as_raw()].contains(&link.uid());
-            if !is_ours || covers(&self.writable, &real) || links_left == 0 {
-                return Err(io::Error::other(format!(
-                    "{} is a link that the work could have made; name where it should lead",
-                    real.display()
-                )));
-            }
-            real = self.follow(&real.with_file_name(real.read_link()?), links_left - 1)?;
+                .is_ok_and(|it| users.contains(&it.uid()));
+            is_ours && !covers(&self.writable, link) && !way.is_endless()
+        };
+        match way.links.iter().find(|link| !is_sound(link)) {
+            Some(link) => Err(io::Error::other(format!(
+                "{} is a link that the work could have made; name where it should lead",
+                link.display()
+            ))),
+            None => Ok(way.end),
         }
-        Ok(real)
     }
 }
