@@ -49,16 +49,8 @@ pub(crate) fn scratch(work_tree: &Path) -> io::Result<TempDir> {
             .tempdir_in(parent)
     };
     let hidden = part("scratch", work_tree).and_then(|parent| {
-        TIDIED.call_once(|| remove_abandoned(&parent));
+        TIDIED.call_once(|| file::remove_older(&parent, ABANDONED));
         within(parent).ok()
     });
     hidden.map_or_else(|| within(env::temp_dir()), Ok)
-}
-
-fn remove_abandoned(parent: &Path) {
-    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-        if file::is_older(&entry.path(), ABANDONED) {
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
 }

@@ -51,8 +51,9 @@ pub(crate) fn is_older(path: &Path, age: Duration) -> bool {
 /// Tidies a folder of ours, as far as it can.
 pub(crate) fn remove_older(folder: &Path, age: Duration) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        if is_older(&entry.path(), age) {
-            let _ = fs::remove_file(entry.path());
+        let path = entry.path();
+        if is_older(&path, age) {
+            let _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
         }
     }
 }

@@ -6,7 +6,7 @@
 use std::{
     fs::{self, File},
     io,
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
+    os::unix::fs::MetadataExt,
     path::Path,
 };
 
@@ -66,12 +66,7 @@ fn copy_file(built: &Root, path: &Path, target: &Path) -> io::Result<()> {
     let Entry::File(mut source, _) = built.open_unlinked(path)? else {
         return Ok(());
     };
-    let metadata = source.metadata()?;
-    let mut file = File::options()
-        .write(true)
-        .create_new(true)
-        .mode(metadata.mode() & 0o777)
-        .open(target.join(path))?;
-    io::copy(&mut source, &mut file)?;
-    file.set_modified(metadata.modified()?)
+    let (metadata, target) = (source.metadata()?, target.join(path));
+    sync::write(&mut source, metadata.mode(), &target)?;
+    File::open(target)?.set_modified(metadata.modified()?)
 }

@@ -89,7 +89,7 @@ fn copy(blueprint: &Blueprint, path: &str, top: &Path, keeps_time: bool) -> io::
     Ok(())
 }
 
-fn write(source: &mut (impl Read + Seek), mode: u32, target: &Path) -> io::Result<()> {
+pub(super) fn write(source: &mut (impl Read + Seek), mode: u32, target: &Path) -> io::Result<()> {
     let is_like = |old: fs::Metadata| old.is_file() && old.mode() & 0o100 == mode & 0o100;
     if target.symlink_metadata().is_ok_and(is_like)
         && File::open(target).and_then(Digest::of_reader).ok()
