@@ -107,6 +107,14 @@ fn a_mistake_in_a_file_that_may_be_a_secret_is_placed_and_not_quoted() {
 }
 
 #[test]
+fn a_repository_around_the_home_folder_makes_no_secret_a_file_of_the_project() {
+    let project = Project::new();
+    project.write("../.cargo/credentials.toml", format!("# A key.\n{SECRET}/1\n"));
+    let said = project.contract("include = ['../.cargo/credentials.toml']").sh("git init -q ..; ! donegate check 2>&1");
+    assert!(said.contains(":2: ") && !said.contains(SECRET), "{said}");
+}
+
+#[test]
 fn the_host_runs_no_git_of_the_project_even_if_path_has_no_other() {
     let project = Project::new();
     project.write(".gitignore", ".venv").one_command("confine = 'if-available'", "run = ['/bin/true']").committed();

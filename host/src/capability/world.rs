@@ -203,7 +203,7 @@ impl Access {
     }
 
     pub fn world(self: &Arc<Self>, contract: &Contract) -> Result<Arc<World>> {
-        let work_tree = work_tree_of(contract.root());
+        let work_tree = WorkTree::project_of(contract.root());
         search_path::distrust(&work_tree);
         search_path::note_contract(self.demands_confinement || contract.may_confine());
         let shared = Arc::new(Shared {
@@ -230,12 +230,4 @@ impl Access {
             members: BTreeMap::new(),
         })
     }
-}
-
-/// A repository around the home folder is not the work's.
-fn work_tree_of(folder: &Path) -> PathBuf {
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
-    let top = WorkTree::find(folder).map(|tree| tree.top);
-    top.filter(|top| home.is_none_or(|home| !home.starts_with(top)))
-        .unwrap_or_else(|| folder.into())
 }

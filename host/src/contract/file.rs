@@ -120,7 +120,7 @@ impl ContractFile {
     /// of any but the project's TOML files, an error gives only the line's number.
     fn may_be_quoted(&self) -> bool {
         self.root.as_ref().is_none_or(|root| {
-            let top = WorkTree::find(root).map_or_else(|| root.clone(), |tree| tree.top);
+            let top = WorkTree::project_of(root);
             let real = self.path.as_ref().canonicalize();
             real.is_ok_and(|real| {
                 real.starts_with(top) && real.extension() == Some("toml".as_ref())

@@ -1,7 +1,7 @@
 //! A repository's work trees, as the files in `.git` link them. This starts no git.
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
 };
 
@@ -19,6 +19,15 @@ impl WorkTree {
     /// The one that holds this path, which need not exist.
     pub fn find(path: &Path) -> Option<Self> {
         path.ancestors().find_map(Self::at)
+    }
+
+    /// The top of the one that holds this folder, or else the folder. A repository around the home
+    /// folder does not count.
+    pub fn project_of(folder: &Path) -> PathBuf {
+        let home = env::home_dir().and_then(|home| home.canonicalize().ok());
+        let top = Self::find(folder).map(|tree| tree.top);
+        top.filter(|top| home.is_none_or(|home| !home.starts_with(top)))
+            .unwrap_or_else(|| folder.into())
     }
 
     pub fn at(top: &Path) -> Option<Self> {
