@@ -130,10 +130,10 @@ impl Owner<'_> {
     pub fn credentials(self, work_tree: &Path) -> Vec<PathBuf> {
         let pointed_at = real(self.places(POINTERS)).filter(|path| !path.starts_with(work_tree));
         // A job may keep those in its work tree, which must stay open to new files.
-        let home = self.home().filter(|home| home.starts_with(work_tree));
+        let holds_home = self.home().is_some_and(|home| home.starts_with(work_tree));
         let settings = self
             .places(SETTINGS)
-            .filter(|path| home.is_some() || !path.starts_with(work_tree));
+            .filter(|path| holds_home || !path.starts_with(work_tree));
         let settings = real(settings).filter(|path| holds_secret(path));
         let fixed = real(self.places(CREDENTIALS));
         fixed.chain(pointed_at).chain(settings).collect()

@@ -63,7 +63,7 @@ impl Choice<'_> {
         let shared = repository.merge_base(head, &tip).await?.ok_or_else(|| {
             Fault::Unavailable(format!(
                 "HEAD has no commit in common with {tip:.10}, so there is no base; \
-             in a shallow clone, fetch more history"
+                 in a shallow clone, fetch more history"
             ))
         })?;
         Ok(Anchor::new(shared, source))
