@@ -10,7 +10,7 @@ use crate::{
     },
     text::{
         database,
-        pattern::{Pattern, normalise},
+        pattern::{Pattern, escape, join, normalise},
         show_argv,
     },
 };
@@ -127,6 +127,11 @@ impl Permissions {
                 unless(self.files.allow(&normalise(path)), path)
             }
             Request::Glob { pattern, .. } => unless(self.files.allow_listing(pattern), pattern),
+            Request::Look { path, .. } => unless(self.files.allow_look(&normalise(path)), path),
+            Request::List { path } => unless(
+                self.files.allow_look(&normalise(path)),
+                &join(&escape(path), "*"),
+            ),
             Request::Git { repo, .. } => unless(grants.git.contains(&normalise(repo)), repo),
             Request::Sql { database: name, .. } => {
                 unless(grants.sql.contains(&database::normalise(name)), name)

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -13,6 +14,7 @@ use super::{
     http,
     perform::Allowance,
     process::{self, Confined},
+    too_large,
 };
 use crate::{
     record::{
@@ -32,6 +34,8 @@ const EXCHANGE_SIZE: usize = 256;
 const MAX_BRACES: usize = 64;
 const MAX_GLOB: usize = 4096;
 const MAX_GLOBS: usize = 256;
+/// Of one run's requests.
+const MAX_IN_FLIGHT: usize = 16;
 /// Past this, a clock steps on by itself and the recording stops growing.
 const MAX_CLOCK_READINGS: usize = 10_000;
 
@@ -87,6 +91,8 @@ pub(crate) struct Recording {
     pub confined: Confined,
     /// It blocks the check even where the probe was not trapped, as under `wasi:http`.
     pub flood: Option<Flood>,
+    /// Why a look through `wasi:filesystem` got no answer. It blocks the check.
+    pub failed_look: Option<Fault>,
     size: usize,
     http_requests: u64,
     bytes_read: u64,
@@ -115,22 +121,56 @@ impl Broker {
     /// A denial is a value that the probe receives. A flood is a trap.
     pub async fn call(&self, request: Request) -> Result<Result<Vec<u8>, Fault>, Flood> {
         let allowance = self.meter(&request)?;
+        lock(&self.recording).pending = Some(request.clone());
         let result = self.answer(&request, allowance).await;
         self.record(request, &result);
         Ok(result.map(|payload| payload.bytes))
     }
 
+    /// Performs several at once. They are recorded in their own order, whichever ends first, so
+    /// that a replay is told the same.
+    pub async fn call_all(
+        &self,
+        requests: Vec<Request>,
+    ) -> Result<Vec<Result<Vec<u8>, Fault>>, Flood> {
+        let performed = stream::iter(requests.clone()).map(|request| async move {
+            let allowance = self.meter(&request)?;
+            Ok(self.answer(&request, allowance).await)
+        });
+        let mut performed = performed.buffered(MAX_IN_FLIGHT);
+        let (mut answers, mut room) = (Vec::new(), self.room());
+        for request in requests {
+            lock(&self.recording).pending = Some(request.clone());
+            let Some(mut result) = performed.try_next().await? else {
+                break;
+            };
+            let size = result.as_ref().map_or(0, |payload| payload.bytes.len());
+            match room.checked_sub(size as u64) {
+                Some(left) => room = left,
+                None => result = Err(too_large(&request.to_string(), room)),
+            }
+            self.record(request, &result);
+            answers.push(result.map(|payload| payload.bytes));
+        }
+        Ok(answers)
+    }
+
+    /// For answers. What cannot fit in the probe is not worth holding in the host.
+    fn room(&self) -> u64 {
+        let bytes_read = lock(&self.recording).bytes_read;
+        let unread = self.limits.read.saturating_sub(bytes_read);
+        unread.min(self.limits.memory)
+    }
+
     fn meter(&self, request: &Request) -> Result<Allowance<'_>, Flood> {
+        let bytes = self.room();
         let mut recording = lock(&self.recording);
         recording.count(request, self.limits);
         if let Some(flood) = recording.flood {
             return Err(flood);
         }
-        recording.pending = Some(request.clone());
-        let unread = self.limits.read.saturating_sub(recording.bytes_read);
         Ok(Allowance {
-            // An answer that cannot fit in the probe is not worth holding in the host.
-            bytes: unread.min(self.limits.memory),
+            bytes,
             time: self.limits.time(),
             stop: &self.stop,
             http: &self.http,
@@ -192,6 +232,25 @@ impl Broker {
 
     pub fn note_question(&self, question: String) {
         lock(&self.recording).question = Some(question);
+    }
+
+    pub fn note_failed_look(&self, fault: Fault) {
+        lock(&self.recording).failed_look.get_or_insert(fault);
+    }
+
+    /// Whether the probe gets `wasi:filesystem`. A replay is told the same.
+    pub fn offers_filesystem(&self) -> bool {
+        let is_offered = match &self.source {
+            Source::Live { .. } => true,
+            Source::Replay(tape) => lock(tape).has_filesystem,
+            Source::Nothing => false,
+        };
+        lock(&self.recording).evidence.has_filesystem = is_offered;
+        is_offered
+    }
+
+    pub fn allows_read(&self, path: &str) -> bool {
+        self.permissions.files.allow(path)
     }
 
     pub fn allows_url(&self, url: &str) -> bool {

@@ -48,6 +48,8 @@ impl Authorised<'_> {
                 length,
             } => files.read(path, *offset, *length, bytes)?,
             Request::Stat { path } => files.stat(path)?,
+            Request::Look { path, follow } => files.look(path, *follow)?,
+            Request::List { path } => files.list_folder(path)?,
             Request::Glob { pattern, filter } => {
                 let paths = files.glob(pattern, filter).await?;
                 Payload::json(&paths, text::count(paths.len(), "file"))

@@ -17,6 +17,7 @@ pub(crate) struct Tape {
     /// By request, since requests that are in flight together may finish in any order.
     exchanges: BTreeMap<String, VecDeque<Exchange>>,
     clocks: VecDeque<u64>,
+    pub(super) has_filesystem: bool,
     contents: Arc<Contents>,
     strayed: Option<String>,
 }
@@ -33,6 +34,7 @@ impl Tape {
         Self {
             exchanges,
             clocks: evidence.clocks.into(),
+            has_filesystem: evidence.has_filesystem,
             contents,
             strayed: None,
         }

@@ -23,6 +23,9 @@ pub(crate) struct Evidence {
     /// Watches taken again at the end of the tick, where a command had written its output.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settled: Vec<Exchange>,
+    /// The probe was given `wasi:filesystem`. Release 0.1.0 gave it none, and so do its replays.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_filesystem: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

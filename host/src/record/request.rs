@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Capability,
     record::{Digest, workspace},
-    text::{base64, show_argv},
+    text::{base64, show_argv, units::show_size},
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,15 @@ pub(crate) enum Request {
     Glob {
         pattern: String,
         filter: Filter,
+    },
+    /// This and the next are for `wasi:filesystem`. They also show the folders on the way to a grant.
+    Look {
+        path: String,
+        /// Of a link: look at what it leads to.
+        follow: bool,
+    },
+    List {
+        path: String,
     },
     Http(HttpRequest),
     Git {
@@ -179,6 +188,24 @@ pub(crate) enum Metadata {
     Other,
 }
 
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Node {
+    File(u64),
+    Folder,
+    Link(String),
+    Other,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum NodeKind {
+    File,
+    Folder,
+    Link,
+    Other,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct HttpResponse {
     pub status: u16,
@@ -254,9 +281,12 @@ pub(crate) type Manifest = BTreeMap<String, Digest>;
 impl Request {
     pub fn capability(&self) -> Capability {
         match self {
-            Self::Read { .. } | Self::ReadRange { .. } | Self::Stat { .. } | Self::Glob { .. } => {
-                Capability::Read
-            }
+            Self::Read { .. }
+            | Self::ReadRange { .. }
+            | Self::Stat { .. }
+            | Self::Glob { .. }
+            | Self::Look { .. }
+            | Self::List { .. } => Capability::Read,
             Self::Http(_) => Capability::Http,
             Self::Git { .. } | Self::Base { .. } | Self::Changed { .. } => Capability::Git,
             Self::Sql { .. } => Capability::Sql,
@@ -315,7 +345,8 @@ impl fmt::Display for Request {
                 offset,
                 length,
             } => write!(f, "read {length} bytes of {path} from {offset}"),
-            Self::Stat { path } => write!(f, "stat {path}"),
+            Self::Stat { path } | Self::Look { path, .. } => write!(f, "stat {path}"),
+            Self::List { path } => write!(f, "list {path}/"),
             Self::Glob { pattern, .. } => write!(f, "list {pattern}"),
             Self::Http(request) => write!(f, "{} {}", request.method, request.url),
             Self::Git { repo, query } => match query {
@@ -373,6 +404,17 @@ impl fmt::Display for Fault {
         | Self::Unavailable(why)
         | Self::TooLarge(why)) = self;
         f.write_str(why)
+    }
+}
+
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File(size) => f.write_str(&show_size(*size)),
+            Self::Folder => f.write_str("a folder"),
+            Self::Link(target) => write!(f, "a link to {target}"),
+            Self::Other => f.write_str("a special file"),
+        }
     }
 }
 

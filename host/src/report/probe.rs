@@ -25,7 +25,7 @@ pub(crate) fn inspection(probe: &Inspection) -> String {
         imports += "no capability";
     }
     if probe.has_import("wasi:") {
-        imports += "; and WASI, which reaches nothing";
+        imports += "; and WASI";
     }
     format!(
         "{name} {version}\n{summary}\n\nsha256   {digest}\nsize     {}\nimports  {imports}\n{}\n{}",

@@ -5,12 +5,12 @@ use wasmtime::{Trap, component::ResourceTableError};
 use super::{
     bindings::donegate::probe::types,
     limiter::OutOfMemory,
-    run::{Stopped, Usage},
+    run::{Crash, Stopped, Usage},
 };
 use crate::{
     Finding, Reason,
     capability::{Flood, Recording},
-    record::{Limits, Outcome},
+    record::{Answer, Exchange, Limits, Outcome, request::{Fault, Request}},
     text::{
         self,
         units::{show_duration, show_size},
@@ -63,10 +63,22 @@ pub(super) fn of_trap(
         let message = format!("the probe asked too much of the host: {cause}");
         return Outcome::blocked(Reason::TooLarge, &message);
     }
-    let message = format!(
-        "the probe crashed ({cause}){}; `donegate probe run` shows where",
-        last_words(&usage.console)
-    );
+    if let Some(Crash(words)) = error.downcast_ref() {
+        return crashed(&format!(": {}", text::clean(words.trim(), 1500)));
+    }
+    // `wasi:http` gives a probe no sentence to pass on, so its library raises what it likes.
+    if let Some(Exchange {
+        request: Request::Http(_),
+        answer: Answer::Fault(Fault::Unavailable(why)),
+    }) = recording.evidence.exchanges.last()
+    {
+        return Outcome::blocked(Reason::Unavailable, why);
+    }
+    crashed(&format!(" ({cause}){}", last_words(&usage.console)))
+}
+
+fn crashed(how: &str) -> Outcome {
+    let message = format!("the probe crashed{how}; `donegate probe run` shows where");
     Outcome::blocked(Reason::Crashed, &message)
 }
 
@@ -88,11 +100,18 @@ fn is_untyped_cap(error: &wasmtime::Error) -> bool {
 }
 
 fn last_words(console: &str) -> String {
-    // Rust ends a panic with a note on backtraces.
-    match console
-        .lines()
-        .rfind(|line| !line.trim().is_empty() && !line.starts_with("note: "))
-    {
+    // What the runtimes of Rust, JavaScript and Python add on their way down.
+    const NOISE: [&str; 5] = [
+        "note: ",
+        "Redirecting call to abort()",
+        "Python function threw",
+        "thread '",
+        "Stack:",
+    ];
+    let is_noise = |line: &str| {
+        line.trim().is_empty() || NOISE.iter().any(|noise| line.starts_with(noise))
+    };
+    match console.lines().rfind(|line| !is_noise(line)) {
         Some(line) => format!(" after printing {:?}", text::clean(line, 300)),
         None => String::new(),
     }

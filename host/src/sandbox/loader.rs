@@ -161,7 +161,10 @@ impl Loader {
             &self.own_linker
         };
         match linker.instantiate_pre(component).and_then(ProbePre::new) {
-            Ok(pre) => Ok(Linked { pre }),
+            Ok(pre) => Ok(Linked {
+                pre,
+                is_python: has_pythons_setup(component),
+            }),
             Err(error) => Err(wrong_world(component, &error)),
         }
     }
@@ -174,6 +177,12 @@ pub(super) fn imported_interfaces(component: &Component) -> Vec<String> {
         .filter(|name| name.contains(':'))
         .map(Into::into)
         .collect()
+}
+
+/// Componentize-py leaves in the export that it took its snapshot through.
+fn has_pythons_setup(component: &Component) -> bool {
+    let exports = component.get_export_index(None, "exports");
+    exports.is_some_and(|exports| component.get_export_index(Some(&exports), "init").is_some())
 }
 
 /// Code that has just compiled fails to load only for want of room, as with dozens of memories.

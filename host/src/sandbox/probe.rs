@@ -88,6 +88,10 @@ impl Probe {
             .await;
         tracing::debug!(usage.fuel, usage.peak_memory, ?usage.duration, usage.backtrace, "ran");
         let mut recording = broker.take_recording();
+        let result = match recording.failed_look.take() {
+            Some(fault) if !broker.stop.is_cancelled() => Ok(Err(fault.into())),
+            _ => result,
+        };
         let findings = match (recording.flood, result) {
             (Some(flood), _) => Err(Outcome::blocked(Reason::TooLarge, &flood.to_string())),
             (None, Ok(Ok(findings))) => Ok(findings.into_iter().map(Into::into).collect()),

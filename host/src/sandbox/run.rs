@@ -34,6 +34,8 @@ const GRACE: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub(super) struct Linked {
     pub pre: ProbePre<Guest>,
+    /// Built by componentize-py.
+    pub is_python: bool,
 }
 
 /// What a store holds.
@@ -41,6 +43,7 @@ pub(super) struct Guest {
     pub broker: Arc<Broker>,
     pub console: Console,
     pub seed: [u8; 32],
+    pub is_python: bool,
     /// Made when the guest first calls WASI.
     pub wasi: Option<Box<Wasi>>,
     limiter: Limiter,
@@ -92,6 +95,11 @@ pub(crate) struct Usage {
 #[derive(Debug, thiserror::Error)]
 #[error("stopped")]
 pub(super) struct Stopped;
+
+/// The probe gave up, in its own words.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Crash(pub String);
 
 /// Calls one export of an instance, with the job's options.
 type Call<T> = for<'a> fn(
@@ -174,6 +182,7 @@ impl Linked {
             broker: job.broker.clone(),
             console: Console::default(),
             seed: job.seed,
+            is_python: self.is_python,
             wasi: None,
             limiter: Limiter {
                 limit: job.broker.limits.memory,

@@ -37,7 +37,7 @@ pub(crate) fn join(folder: &str, path: &str) -> String {
 
 /// The way from a folder to a path. Both are normalised, and start at the same place.
 pub(crate) fn relative(folder: &str, path: &str) -> String {
-    let mut from = folder.split('/').filter(|step| *step != ".").peekable();
+    let mut from = folder.split_terminator('/').filter(|step| *step != ".").peekable();
     let mut to = path.split('/').peekable();
     while from.next_if(|step| to.peek() == Some(step)).is_some() {
         to.next();
@@ -150,6 +150,17 @@ impl Pattern {
             }),
         };
         below.is_some_and(|below| !is_outside(below))
+    }
+
+    /// Whether a folder is `base`, or on the way to it.
+    pub fn spells(&self, folder: &str) -> bool {
+        Path::new(&self.base).starts_with(folder) || folder == "." && !is_outside(&self.base)
+    }
+
+    /// Whether a match could lie in a folder, or below it.
+    pub fn leads_through(&self, folder: &str) -> bool {
+        let is_shallow = |depth| relative(&self.base, folder).split('/').count() < depth;
+        self.spells(folder) || self.is_above(folder) && self.depth().is_none_or(is_shallow)
     }
 
     /// How deep below `base` a match can be, unless `**` lifts the bound.

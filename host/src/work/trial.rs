@@ -16,8 +16,9 @@ use crate::{
 };
 
 /// The interfaces through which a probe can ask for each capability.
-const INTERFACES: [(&str, Capability); 7] = [
+const INTERFACES: [(&str, Capability); 8] = [
     ("donegate:probe/files", Capability::Read),
+    ("wasi:filesystem/", Capability::Read),
     ("donegate:probe/http", Capability::Http),
     ("wasi:http/outgoing-handler", Capability::Http),
     ("donegate:probe/git", Capability::Git),

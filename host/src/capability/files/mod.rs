@@ -2,6 +2,7 @@
 
 mod manifest;
 mod root;
+mod tree;
 mod walk;
 
 use std::{
@@ -70,23 +71,23 @@ impl ReadGrants {
     /// Whether a granted name may lead, through links, to this real path.
     fn allow_target(&self, root: &Root, name: &str, real: &Path) -> bool {
         self.patterns.iter().any(|pattern| {
-            let base = if is_outside(&pattern.base) {
-                pattern.base.as_str()
-            } else {
-                "."
-            };
-            let below = root
-                .path()
-                .join(base)
-                .canonicalize()
-                .ok()
-                .and_then(|fence| Some(real.strip_prefix(fence).ok()?.to_str()?.to_owned()));
-            below.is_some_and(|below| {
-                self.follow_links && pattern.matches(name)
-                    || pattern.matches(&normalise(&format!("{base}/{below}")))
+            respelled(pattern, root, real).is_some_and(|real| {
+                self.follow_links && pattern.matches(name) || pattern.matches(&real)
             })
         })
     }
+}
+
+/// A real path as a grant would spell it, unless it lies beyond the grant's reach.
+fn respelled(grant: &Pattern, root: &Root, real: &Path) -> Option<String> {
+    let base = if is_outside(&grant.base) {
+        grant.base.as_str()
+    } else {
+        "."
+    };
+    let fence = root.path().join(base).canonicalize().ok()?;
+    let below = real.strip_prefix(fence).ok()?.to_str()?;
+    Some(normalise(&format!("{base}/{below}")))
 }
 
 pub(crate) struct Files<'a> {
@@ -99,9 +100,7 @@ impl Files<'_> {
     fn open(&self, path: &str) -> Result<Entry, Fault> {
         let name = normalise(path);
         if !self.grants.allow(&name) {
-            return Err(Fault::Denied(format!(
-                "the check may not read {path}; if it should, add {path:?} to `allow.read`"
-            )));
+            return Err(not_granted(path));
         }
         self.root.open_entry(&name, |real| {
             self.grants.allow_target(self.root, &name, real)
@@ -234,6 +233,12 @@ impl Files<'_> {
             _ => Ok(()),
         }
     }
+}
+
+fn not_granted(path: &str) -> Fault {
+    Fault::Denied(format!(
+        "the check may not read {path}; if it should, add {path:?} to `allow.read`"
+    ))
 }
 
 fn ungranted(pattern: &Pattern) -> Fault {

@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// A listing is never cut short: past this it is an error.
-const MAX_FILES: usize = 1_000_000;
+pub(super) const MAX_FILES: usize = 1_000_000;
 
 pub(crate) struct Walk<'a> {
     pub filter: &'a Filter,

@@ -1,6 +1,7 @@
 //! What one run's requests remember of the answers before them.
 
 use std::{
+    collections::VecDeque,
     sync::Mutex,
     time::{Duration, SystemTime},
 };
@@ -11,10 +12,14 @@ use url::Url;
 
 use crate::system::task::lock;
 
+/// Each holds a server's cookies.
+const MAX_REDIRECTS: usize = 1000;
+
 /// The host keeps the cookies, so that none gets into the evidence, and from there the ledger.
 #[derive(Default)]
 pub(crate) struct Session {
-    redirect: Mutex<Option<Redirect>>,
+    /// Those that have not been followed, the newest first.
+    redirects: Mutex<VecDeque<Redirect>>,
     retry_after: Mutex<Option<Duration>>,
 }
 
@@ -24,9 +29,11 @@ struct Redirect {
 }
 
 impl Session {
-    /// Adds the cookies for a request that follows the last redirect. Any other starts with none.
+    /// Adds the cookies for a request that follows a redirect. Any other starts with none.
     pub(super) fn begin(&self, url: &Url, headers: &mut HeaderMap) -> Jar {
-        let followed = lock(&self.redirect).take().filter(|last| last.to == *url);
+        let mut redirects = lock(&self.redirects);
+        let place = redirects.iter().position(|redirect| redirect.to == *url);
+        let followed = place.and_then(|place| redirects.remove(place));
         let jar = followed.map(|last| last.jar).unwrap_or_default();
         if let Some(cookies) = jar.cookies(url) {
             let all = headers.get_all(header::COOKIE).iter().chain([&cookies]);
@@ -47,7 +54,9 @@ impl Session {
         let to = text(header::LOCATION).and_then(|location| url.join(location).ok());
         if let Some(to) = to.filter(|_| status.is_redirection()) {
             jar.set_cookies(&mut headers.get_all(header::SET_COOKIE).iter(), url);
-            *lock(&self.redirect) = Some(Redirect { to, jar });
+            let mut redirects = lock(&self.redirects);
+            redirects.truncate(MAX_REDIRECTS - 1);
+            redirects.push_front(Redirect { to, jar });
         }
         let is_busy = matches!(status.as_u16(), 429 | 503);
         *lock(&self.retry_after) = text(header::RETRY_AFTER).filter(|_| is_busy).and_then(wait);

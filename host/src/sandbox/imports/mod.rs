@@ -2,6 +2,7 @@
 //! the answer back into WIT values. Nothing is decided here.
 
 mod git;
+mod http;
 mod process;
 mod workspace;
 
@@ -11,9 +12,9 @@ use wasmtime::component::{HasSelf, Linker};
 use super::{
     bindings::{
         Probe,
-        donegate::probe::{console, files, http, sql, types},
+        donegate::probe::{console, files, sql, types},
     },
-    run::Guest,
+    run::{Crash, Guest},
 };
 use crate::record::request::{self as data, Fault, Request, SqlValue};
 
@@ -25,17 +26,7 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 
 impl Guest {
     async fn bytes(&mut self, request: Request) -> Answered<Vec<u8>> {
-        Ok(self
-            .broker
-            .call(request)
-            .await?
-            .map_err(|fault| match fault {
-                Fault::Denied(why) => types::Error::Denied(why),
-                Fault::NotFound(why) => types::Error::NotFound(why),
-                Fault::Invalid(why) => types::Error::Invalid(why),
-                Fault::Unavailable(why) => types::Error::Unavailable(why),
-                Fault::TooLarge(why) => types::Error::TooLarge(why),
-            }))
+        Ok(self.broker.call(request).await?.map_err(Into::into))
     }
 
     async fn ask<Data: DeserializeOwned, T>(
@@ -43,10 +34,29 @@ impl Guest {
         request: Request,
         convert: impl FnOnce(Data) -> T,
     ) -> Answered<T> {
-        Ok(match self.bytes(request).await? {
-            Ok(bytes) => Ok(convert(serde_json::from_slice(&bytes)?)),
-            Err(error) => Err(error),
-        })
+        parse(self.broker.call(request).await?, convert)
+    }
+}
+
+fn parse<Data: DeserializeOwned, T>(
+    answer: Result<Vec<u8>, Fault>,
+    convert: impl FnOnce(Data) -> T,
+) -> Answered<T> {
+    Ok(match answer {
+        Ok(bytes) => Ok(convert(serde_json::from_slice(&bytes)?)),
+        Err(fault) => Err(fault.into()),
+    })
+}
+
+impl From<Fault> for types::Error {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::Denied(why) => Self::Denied(why),
+            Fault::NotFound(why) => Self::NotFound(why),
+            Fault::Invalid(why) => Self::Invalid(why),
+            Fault::Unavailable(why) => Self::Unavailable(why),
+            Fault::TooLarge(why) => Self::TooLarge(why),
+        }
     }
 }
 
@@ -57,6 +67,10 @@ impl console::Host for Guest {
         self.console.push(line.as_bytes());
         self.console.push(b"\n");
         Ok(())
+    }
+
+    async fn crash(&mut self, message: String) -> wasmtime::Result<()> {
+        Err(Crash(message).into())
     }
 }
 
@@ -112,51 +126,6 @@ impl files::Host for Guest {
             |paths| paths,
         )
         .await
-    }
-}
-
-impl http::Host for Guest {
-    async fn send(&mut self, request: http::Request) -> Answered<http::Response> {
-        let http::Request {
-            method,
-            url,
-            headers,
-            body,
-            keep_body,
-            ca_file,
-        } = request;
-        let headers = headers
-            .into_iter()
-            .map(|header| (header.name, header.value))
-            .collect();
-        let request = Request::Http(data::HttpRequest {
-            method,
-            url,
-            headers,
-            body,
-            keep_body,
-            ca_file,
-        });
-        self.ask(
-            request,
-            |data::HttpResponse {
-                 status,
-                 headers,
-                 body,
-             }| http::Response {
-                status,
-                headers: headers
-                    .into_iter()
-                    .map(|(name, value)| http::Header { name, value })
-                    .collect(),
-                body,
-            },
-        )
-        .await
-    }
-
-    async fn allowed(&mut self, url: String) -> wasmtime::Result<bool> {
-        Ok(self.broker.allows_url(&url))
     }
 }
 

@@ -1,8 +1,8 @@
-//! Just enough WASI for a language's runtime to start: no folders, sockets,
-//! environment or arguments. Its clocks are recorded, its random numbers are
-//! seeded, and its HTTP goes through the broker like our own.
+//! WASI without sockets, environment or arguments. Its clocks are recorded, its random
+//! numbers are seeded, and its files and HTTP go through the broker like our own.
 
 mod fetch;
+mod files;
 
 use std::{
     sync::Arc,
@@ -14,7 +14,7 @@ use wasmtime::component::{Linker, ResourceTable};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use self::fetch::Fetch;
+use self::{fetch::Fetch, files::Filesystem};
 use super::{
     console::Console,
     run::{Guest, MAX_HANDLES},
@@ -26,6 +26,7 @@ const MAX_RANDOM: u64 = 1 << 20;
 pub(super) fn link(mut linker: Linker<Guest>) -> wasmtime::Result<Linker<Guest>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    files::link(&mut linker)?;
     Ok(linker)
 }
 
@@ -33,11 +34,12 @@ pub(super) struct Wasi {
     context: WasiCtx,
     http: WasiHttpCtx,
     fetch: Fetch,
+    files: Filesystem,
     table: ResourceTable,
 }
 
 impl Wasi {
-    fn new(broker: &Arc<Broker>, console: &Console, seed: [u8; 32]) -> Self {
+    fn new(broker: &Arc<Broker>, console: &Console, seed: [u8; 32], is_python: bool) -> Self {
         let short_seed = u128::from_be_bytes(std::array::from_fn(|index| seed[index]));
         let clocks = Clocks {
             broker: broker.clone(),
@@ -62,6 +64,7 @@ impl Wasi {
             context,
             http: WasiHttpCtx::new(),
             fetch: Fetch::new(broker.clone()),
+            files: Filesystem::new(broker, is_python),
             table,
         }
     }
@@ -70,7 +73,7 @@ impl Wasi {
 impl Guest {
     fn wasi(&mut self) -> &mut Wasi {
         self.wasi
-            .get_or_insert_with(|| Box::new(Wasi::new(&self.broker, &self.console, self.seed)))
+            .get_or_insert_with(|| Box::new(Wasi::new(&self.broker, &self.console, self.seed, self.is_python)))
     }
 }
 
