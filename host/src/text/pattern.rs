@@ -37,7 +37,10 @@ pub(crate) fn join(folder: &str, path: &str) -> String {
 
 /// The way from a folder to a path. Both are normalised, and start at the same place.
 pub(crate) fn relative(folder: &str, path: &str) -> String {
-    let mut from = folder.split_terminator('/').filter(|step| *step != ".").peekable();
+    let mut from = folder
+        .split_terminator('/')
+        .filter(|step| *step != ".")
+        .peekable();
     let mut to = path.split('/').peekable();
     while from.next_if(|step| to.peek() == Some(step)).is_some() {
         to.next();

@@ -93,7 +93,8 @@ impl Files<'_> {
 
     fn may_show(&self, name: &str, real: &Path, kind: NodeKind, folder: &Path) -> bool {
         let is_unlinked = || self.root.path().join(to_path(name)).parent() == Some(folder);
-        self.grants.allow(name) && (is_unlinked() || self.grants.allow_target(self.root, name, real))
+        self.grants.allow(name)
+            && (is_unlinked() || self.grants.allow_target(self.root, name, real))
             || kind == NodeKind::Folder && self.grants.lead_through(name)
     }
 

@@ -302,13 +302,18 @@ fn describe(before: &Exchange, now: &Look, evidence: &Evidence) -> String {
         (Request::Glob { pattern, .. }, Some(listing)) => {
             describe_listing(pattern, listing, evidence)
         }
-        (Request::Read { path } | Request::ReadRange { path, .. } | Request::Stat { path } | Request::Look { path, .. } | Request::List { path }, _) => {
-            match (before.answer.digest(), now.answer.digest()) {
-                (Some(_), None) => format!("{path} is gone"),
-                (None, Some(_)) => format!("{path} is new"),
-                _ => format!("{path} changed"),
-            }
-        }
+        (
+            Request::Read { path }
+            | Request::ReadRange { path, .. }
+            | Request::Stat { path }
+            | Request::Look { path, .. }
+            | Request::List { path },
+            _,
+        ) => match (before.answer.digest(), now.answer.digest()) {
+            (Some(_), None) => format!("{path} is gone"),
+            (None, Some(_)) => format!("{path} is new"),
+            _ => format!("{path} changed"),
+        },
         (
             Request::Changed {
                 patterns, question, ..

@@ -72,8 +72,14 @@ impl Wasi {
 
 impl Guest {
     fn wasi(&mut self) -> &mut Wasi {
-        self.wasi
-            .get_or_insert_with(|| Box::new(Wasi::new(&self.broker, &self.console, self.seed, self.is_python)))
+        self.wasi.get_or_insert_with(|| {
+            Box::new(Wasi::new(
+                &self.broker,
+                &self.console,
+                self.seed,
+                self.is_python,
+            ))
+        })
     }
 }
 
