@@ -1,0 +1,3 @@
+module probe/my-probe
+
+go 1.24
