@@ -5,6 +5,7 @@ pub(crate) mod cases;
 pub(crate) mod init;
 pub(crate) mod scaffold;
 pub(crate) mod schema;
+pub(crate) mod support;
 pub(crate) mod trial;
 
 use std::path::Path;
@@ -20,24 +21,30 @@ pub(crate) enum Language {
     Python,
     #[value(alias = "javascript")]
     Js,
+    #[value(alias = "typescript")]
+    Ts,
+    #[value(alias = "golang")]
+    Go,
     C,
 }
 
 impl Language {
+    /// The first of these files that a project has gives its language.
+    const MARKS: [(&str, Self); 6] = [
+        ("Cargo.toml", Self::Rust),
+        ("probe.py", Self::Python),
+        ("probe.js", Self::Js),
+        ("probe.c", Self::C),
+        ("probe.ts", Self::Ts),
+        ("go.mod", Self::Go),
+    ];
+
     fn of(project: &Path) -> Result<Self> {
-        let marks = [
-            ("Cargo.toml", Self::Rust),
-            ("probe.py", Self::Python),
-            ("probe.js", Self::Js),
-            ("probe.c", Self::C),
-        ];
-        let found = marks
-            .into_iter()
-            .find(|(file, _)| project.join(file).exists())
-            .map(|(_, language)| language);
-        found.ok_or_else(|| {
+        let mut marks = Self::MARKS.into_iter();
+        let found = marks.find(|(file, _)| project.join(file).exists());
+        found.map(|(_, language)| language).ok_or_else(|| {
             Error::Usage(format!(
-                "{} has no Cargo.toml, probe.py, probe.js or probe.c; \
+                "{} has no Cargo.toml, probe.py, probe.js, probe.ts, go.mod or probe.c; \
                  `donegate probe new` starts a probe",
                 project.display()
             ))

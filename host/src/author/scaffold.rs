@@ -1,52 +1,19 @@
-//! A new probe project. It has its own copy of the WIT and the SDK, so that it
-//! builds anywhere, and against the interface of the binary that wrote it.
+//! A new probe project.
 
-use std::{fs, io, path::Path};
+use std::path::Path;
 
-use super::Language;
-use crate::{Error, Result, error::SystemContext};
+use super::{
+    Language,
+    support::{self, File, template},
+};
+use crate::{Error, Result};
 
-/// A path in the project, and its text.
-type File = (&'static str, &'static str);
-
-macro_rules! template {
-    ($path:expr) => {
-        include_str!(concat!("../../templates/", $path))
-    };
-}
-
-macro_rules! sdk_sources {
-    ($($name:literal),*) => {
-        &[$((
-            concat!("sdk/src/", $name, ".rs"),
-            template!(concat!("rust/sdk-src/", $name, ".rs")),
-        )),*]
-    };
-}
-
-const WIT: &str = include_str!("../../wit/probe.wit");
-const SDK_SOURCES: &[File] = sdk_sources![
-    "bindings",
-    "capture",
-    "expect",
-    "files",
-    "finding",
-    "git",
-    "glue",
-    "http",
-    "lib",
-    "matcher",
-    "options",
-    "process",
-    "query/filter",
-    "query/mod",
-    "query/read",
-    "review",
-    "sql",
-    "text",
-    "typing",
-    "value",
-    "workspace"
+const COMMON: &[File] = &[
+    ("done.toml", template!("common/done.toml")),
+    (".gitignore", template!("common/gitignore")),
+    ("tests/cases.toml", template!("common/cases.toml")),
+    ("tests/fixtures/good.md", "# A title\n\nSome text.\n"),
+    ("tests/fixtures/bad.md", "Just some text.\n"),
 ];
 /// The templates are working probes under this name.
 const PLACEHOLDER: &str = "my-probe";
@@ -60,27 +27,39 @@ pub(crate) fn create(project: &Path, language: Language) -> Result<()> {
             project.display()
         )));
     }
-    let mut files = vec![
-        ("done.toml", template!("common/done.toml")),
-        (".gitignore", template!("common/gitignore")),
-        ("tests/cases.toml", template!("common/cases.toml")),
-        ("tests/fixtures/good.md", "# A title\n\nSome text.\n"),
-        ("tests/fixtures/bad.md", "Just some text.\n"),
-    ];
-    files.extend(match language {
-        Language::Rust => vec![
+    let name = name(project);
+    for (path, text) in COMMON.iter().chain(sources(language)) {
+        support::write(project, path, &text.replace(PLACEHOLDER, &name))?;
+    }
+    support::add(project, language)
+}
+
+fn sources(language: Language) -> &'static [File] {
+    match language {
+        Language::Rust => &[
             ("Cargo.toml", template!("rust/manifest.toml")),
             ("src/lib.rs", template!("rust/lib.rs")),
         ],
-        Language::Python => vec![("probe.py", template!("python/probe.py"))],
-        Language::Js => vec![
+        Language::Python => &[
+            ("probe.py", template!("python/probe.py")),
+            ("tests/test_probe.py", template!("python/test_probe.py")),
+        ],
+        Language::Js => &[
             ("probe.js", template!("js/probe.js")),
             ("package.json", template!("js/package.json")),
+            ("tests/probe.test.js", template!("js/probe.test.js")),
         ],
-        Language::C => vec![("probe.c", template!("c/probe.c"))],
-    });
-    write_missing(project, &files, &name(project))?;
-    add_support(project, language)
+        Language::Ts => &[
+            ("probe.ts", template!("ts/probe.ts")),
+            ("package.json", template!("js/package.json")),
+            ("tsconfig.json", template!("ts/tsconfig.json")),
+        ],
+        Language::Go => &[
+            ("go.mod", template!("go/manifest.mod")),
+            ("probe.go", template!("go/probe.go")),
+        ],
+        Language::C => &[("probe.c", template!("c/probe.c"))],
+    }
 }
 
 /// A fresh repository counts as empty.
@@ -89,47 +68,6 @@ fn is_empty(folder: &Path) -> bool {
         return false;
     };
     entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".git"))
-}
-
-/// Writes the files that are ours and not the author's, where they are missing.
-pub(super) fn add_support(project: &Path, language: Language) -> Result<()> {
-    let mut files = vec![("wit/probe.wit", WIT)];
-    match language {
-        Language::Rust if uses_copied_sdk(project) => {
-            files.push(("sdk/Cargo.toml", template!("rust/sdk-manifest.toml")));
-            files.push(("sdk/wit/probe.wit", WIT));
-            files.extend(SDK_SOURCES);
-        }
-        Language::Rust => {}
-        Language::Python => {
-            files.push(("donegate_probe.py", template!("python/donegate_probe.py")))
-        }
-        Language::Js => files.push(("donegate-probe.js", template!("js/donegate-probe.js"))),
-        Language::C => files.push(("donegate.h", template!("c/donegate.h"))),
-    }
-    write_missing(project, &files, PLACEHOLDER)
-}
-
-fn uses_copied_sdk(project: &Path) -> bool {
-    fs::read_to_string(project.join("Cargo.toml")).is_ok_and(|text| text.contains("\"sdk\""))
-}
-
-fn write_missing(project: &Path, files: &[File], name: &str) -> Result<()> {
-    for (path, text) in files {
-        let path = project.join(path);
-        if !path.exists() {
-            write(&path, &text.replace(PLACEHOLDER, name))
-                .system_context(format_args!("write {}", path.display()))?;
-        }
-    }
-    Ok(())
-}
-
-fn write(path: &Path, text: &str) -> io::Result<()> {
-    if let Some(folder) = path.parent() {
-        fs::create_dir_all(folder)?;
-    }
-    fs::write(path, text)
 }
 
 /// The folder's name, in a form that every language takes.

@@ -10,7 +10,10 @@ use super::{
 use crate::{
     Finding, Reason,
     capability::{Flood, Recording},
-    record::{Answer, Exchange, Limits, Outcome, request::{Fault, Request}},
+    record::{
+        Answer, Exchange, Limits, Outcome,
+        request::{Fault, Request},
+    },
     text::{
         self,
         units::{show_duration, show_size},
@@ -108,10 +111,12 @@ fn last_words(console: &str) -> String {
         "thread '",
         "Stack:",
     ];
-    let is_noise = |line: &str| {
-        line.trim().is_empty() || NOISE.iter().any(|noise| line.starts_with(noise))
-    };
-    match console.lines().rfind(|line| !is_noise(line)) {
+    let is_noise =
+        |line: &str| line.trim().is_empty() || NOISE.iter().any(|noise| line.starts_with(noise));
+    // Go says why first, and then prints each goroutine's stack.
+    let is_cause = |line: &&str| line.starts_with("panic: ") || line.starts_with("fatal error: ");
+    let cause = console.lines().find(is_cause);
+    match cause.or_else(|| console.lines().rfind(|line| !is_noise(line))) {
         Some(line) => format!(" after printing {:?}", text::clean(line, 300)),
         None => String::new(),
     }

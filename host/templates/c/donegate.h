@@ -1,6 +1,6 @@
 // Write a donegate probe in C: use DG_DESCRIBE, and define `check`.
 //
-// An instance lives for one run, so nothing here is freed. The other
+// An instance lives for one run, so nothing here is freed. `fopen` works, under the `read` grant. The other
 // capabilities are in build/probe.h, which `donegate probe build` generates.
 
 #ifndef DONEGATE_H
@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "probe.h"
 
@@ -27,6 +28,9 @@ typedef struct {
 
 static void check(dg_check *run);
 
+// The contract's folder. From there, the host can tell an absolute path from a relative one.
+#define DG_WORKING_FOLDER "/.donegate/_/_/_/_/_/_/contract"
+
 #define DG_JSON(...) #__VA_ARGS__
 
 #define DG_DESCRIBE(probe_name, probe_version, probe_summary, schema)                                                  \
@@ -38,6 +42,9 @@ static void check(dg_check *run);
     }                                                                                                                  \
     bool exports_probe_check(probe_string_t *options, probe_list_finding_t *findings, probe_error_t *error) {          \
         dg_check run = {.options = strndup((const char *)options->ptr, options->len)};                                 \
+        if (chdir(DG_WORKING_FOLDER) != 0) {                                                                           \
+            abort();                                                                                                   \
+        }                                                                                                              \
         check(&run);                                                                                                   \
         *findings = run.findings;                                                                                      \
         *error = run.error;                                                                                            \

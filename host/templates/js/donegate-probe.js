@@ -4,10 +4,22 @@
 // check fails or is blocked as it should. The global fetch() works too, under
 // the `http` grant.
 
-import * as files from "donegate:probe/files@1.1.0";
-import * as git from "donegate:probe/git@1.1.0";
-import * as process from "donegate:probe/process@1.1.0";
-import * as sql from "donegate:probe/sql@1.1.0";
+import { fetchOver } from "./donegate-fetch.js";
+
+/**
+ * The interfaces of wit/probe.wit. `donegate probe build` writes their types to build/types.
+ * @typedef {object} Host
+ * @property {typeof import("donegate:probe/console@1.1.0")} console
+ * @property {typeof import("donegate:probe/files@1.1.0")} files
+ * @property {typeof import("donegate:probe/git@1.1.0")} git
+ * @property {typeof import("donegate:probe/http@1.1.0")} http
+ * @property {typeof import("donegate:probe/process@1.1.0")} process
+ * @property {typeof import("donegate:probe/review@1.1.0")} review
+ * @property {typeof import("donegate:probe/sql@1.1.0")} sql
+ * @property {typeof import("donegate:probe/workspace@1.1.0")} workspace
+ */
+
+/** @typedef {string | number | bigint | boolean | Uint8Array | null} SqlValue */
 
 /**
  * One comparison. Lines and columns count from 1.
@@ -40,22 +52,55 @@ export class ProbeError extends Error {
   }
 }
 
+/** @type {Host | undefined} */
+let connected;
+
 /**
- * @template {unknown[]} A
- * @template R
- * @param {(...args: A) => R} call
- * @returns {(...args: A) => R}
+ * Sends host calls and fetch() to the real host, or to a fake.
+ * @param {Host} host
+ * @returns {() => void} Undoes that.
  */
-function throwing(call) {
-  return (...args) => {
-    try {
-      return call(...args);
-    } catch (error) {
-      const { payload } = /** @type {ProbeError} */ (error);
-      throw payload ? new ProbeError(payload.tag, payload.val) : error;
-    }
+export function connect(host) {
+  const { fetch } = globalThis;
+  connected = host;
+  globalThis.fetch = fetchOver((requests) =>
+    http.sendAll(requests).map(({ tag, val }) => (tag === "ok" ? val : new ProbeError(val.tag, val.val))),
+  );
+  return () => {
+    connected = undefined;
+    globalThis.fetch = fetch;
   };
 }
+
+/**
+ * An interface whose functions throw a ProbeError.
+ * @template {keyof Host} Name
+ * @param {Name} name
+ * @returns {Host[Name]}
+ */
+function throwing(name) {
+  /** @type {(target: object, key: string) => Function} */
+  const get =
+    (_, key) =>
+    (/** @type {unknown[]} */ ...args) => {
+      if (!connected) throw new Error(`${name}.${key} needs a host; in a test, use runFake() of donegate-fake.js`);
+      try {
+        return Reflect.get(connected[name], key)(...args);
+      } catch (error) {
+        const { payload } = /** @type {ProbeError} */ (error);
+        throw payload ? new ProbeError(payload.tag, payload.val) : error;
+      }
+    };
+  return /** @type {Host[Name]} */ (new Proxy({}, { get }));
+}
+
+export const files = throwing("files");
+export const git = throwing("git");
+export const http = throwing("http");
+export const process = throwing("process");
+export const review = throwing("review");
+export const sql = throwing("sql");
+export const workspace = throwing("workspace");
 
 /**
  * @template T
@@ -86,17 +131,29 @@ export const option = {
   number: optionOf({ type: "number" }),
   /** @type {(description: string, fallback?: boolean) => Option<boolean>} */
   flag: optionOf({ type: "boolean" }),
+  /** @type {(description: string, fallback?: Record<string, string>) => Option<Record<string, string>>} */
+  table: optionOf({ type: "object", additionalProperties: { type: "string" } }),
 };
 
-export const readBytes = throwing(files.read);
-export const readRange = throwing(files.readRange);
-export const stat = throwing(files.stat);
-export const gitResolve = throwing(git.resolve);
-export const gitRemoteUrl = throwing(git.remoteUrl);
-export const gitRemoteRef = throwing(git.remoteRef);
-export const gitRemoteContains = throwing(git.remoteContains);
-export const gitChanges = throwing(git.changes);
-export const gitCompare = throwing(git.compare);
+export const readBytes = files.read;
+export const readRange = files.readRange;
+export const stat = files.stat;
+export const gitResolve = git.resolve;
+export const gitRemoteUrl = git.remoteUrl;
+export const gitRemoteRef = git.remoteRef;
+export const gitRemoteContains = git.remoteContains;
+export const gitChanges = git.changes;
+export const gitCompare = git.compare;
+
+/**
+ * Hands a value to the checks that need this one. The probe needs a `capture` option for that.
+ * @param {string} name
+ * @param {string | number | boolean} value
+ * @returns {Finding}
+ */
+export function captured(name, value) {
+  return { name: `capture.${name}`, passed: true, expected: "a value", observed: String(value) };
+}
 
 /**
  * Reads UTF-8 or UTF-16, with or without a byte order mark. CRLF becomes LF.
@@ -117,23 +174,29 @@ export function readText(path) {
  * @param {string} pattern
  */
 export function glob(pattern) {
-  return throwing(files.glob)(pattern, { exclude: [], skipHidden: true, skipIgnored: false, filesOnly: true });
+  return files.glob(pattern, { exclude: [], skipHidden: true, skipIgnored: false, filesOnly: true });
+}
+
+/**
+ * As the WIT has it.
+ * @param {SqlValue} given
+ */
+export function sqlValue(given) {
+  /** @type {Record<string, string>} */
+  const tags = { string: "text", number: "real", bigint: "integer", boolean: "boolean", object: "blob" };
+  const val = typeof given === "number" && Number.isSafeInteger(given) ? BigInt(given) : given;
+  return /** @type {import("donegate:probe/sql@1.1.0").Value} */ ({ tag: val === null ? "null" : tags[typeof val], val });
 }
 
 /**
  * Runs one read-only statement, and returns its rows. Integers come as bigints.
  * @param {string} database
  * @param {string} statement
- * @param {(string | number | bigint | boolean | Uint8Array | null)[]} parameters
+ * @param {SqlValue[]} parameters
  */
 export function query(database, statement, parameters = []) {
-  /** @type {Record<string, string>} */
-  const tags = { string: "text", number: "real", bigint: "integer", boolean: "boolean", object: "blob" };
-  const bound = parameters.map((given) => {
-    const val = typeof given === "number" && Number.isSafeInteger(given) ? BigInt(given) : given;
-    return { value: /** @type {sql.Value} */ ({ tag: val === null ? "null" : tags[typeof val], val }) };
-  });
-  const { rows } = throwing(sql.query)(database, statement, bound);
+  const bound = parameters.map((given) => ({ value: sqlValue(given) }));
+  const { rows } = sql.query(database, statement, bound);
   return rows.map((row) => row.map((value) => (value.tag === "null" ? null : value.val)));
 }
 
@@ -142,7 +205,7 @@ export function query(database, statement, parameters = []) {
  * @param {string[]} argv
  */
 export function run(argv) {
-  const { exit, merged } = throwing(process.run)({ argv, dir: ".", env: [] });
+  const { exit, merged } = process.run({ argv, dir: ".", env: [] });
   return { code: exit.tag === "code" ? exit.val : -exit.val, output: new TextDecoder().decode(merged) };
 }
 
@@ -181,10 +244,22 @@ export function defineProbe({ name, version, summary, options, needs, check }) {
       try {
         return (await check({ ...defaults, ...JSON.parse(json) })).map(lower);
       } catch (error) {
-        if (error instanceof ProbeError) throw error.payload;
-        console.error(`${error instanceof Error ? error.stack : ""}${error}`);
-        throw error instanceof Error ? error : new Error(String(error));
+        throw report(error);
       }
     },
   };
+}
+
+/**
+ * Gives what the bindings take for an error, unless it is a crash.
+ * @param {unknown} error
+ */
+function report(error) {
+  // fetch() throws a TypeError, with the host's as its cause.
+  for (let cause = error, depth = 0; cause instanceof Error && depth < 10; cause = cause.cause, depth++) {
+    if (cause instanceof ProbeError) return cause.payload;
+  }
+  if (error instanceof Error) console.error(error.stack);
+  connected?.console.crash(error instanceof Error ? String(error) : `it threw ${JSON.stringify(error)}`);
+  return error;
 }

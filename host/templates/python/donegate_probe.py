@@ -1,23 +1,30 @@
 """Write a donegate probe: a dataclass of options, and a function that returns findings.
 
-Import every module at the top of your probe. The component is a snapshot taken
-at build time, and cannot import later.
+`open`, `pathlib` and `urllib` work too, under the check's `read` and `http` grants.
 """
 
 import codecs
 import dataclasses
-import encodings.utf_8_sig
-import encodings.utf_16  # noqa: F401  (Codecs load lazily, which is too late.)
 import json
+import os
 import sys
+import traceback
 import types
 import typing
+import urllib.error
+import urllib.request
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, ParamSpec, TypeVar
 
 from componentize_py_types import Err
-from wit_world.imports import files, git, http, process, sql
+from wit_world.imports import console, files, git, http, process, review, sql, workspace
 from wit_world.imports import types as wit
+
+import donegate_library
+import donegate_urllib
+
+# The contract's folder. From there, the host can tell an absolute path from a relative one.
+_WORKING_FOLDER = "/.donegate/_/_/_/_/_/_/contract"
 
 # These tell the host how to keep a variable's value as text.
 Path = Annotated[str, {"format": "path", "minLength": 1}]
@@ -38,6 +45,11 @@ class Finding:
     path: str | None = None
     line: int | None = None
     column: int | None = None
+
+
+def captured(name: str, value: object) -> Finding:
+    """Hands a value to the checks that need this one. The probe needs a `capture` option for that."""
+    return Finding(f"capture.{name}", True, "a value", str(value))
 
 
 class ProbeError(Exception):
@@ -84,9 +96,13 @@ def _raising(call: Callable[_P, _T]) -> Callable[_P, _T]:
         try:
             return call(*args, **kwargs)
         except Err as error:
-            raise _ERRORS[type(error.value)](error.value.value) from None
+            raise _lift(error) from None
 
     return wrapper
+
+
+def _lift(error: Err[Any]) -> ProbeError:
+    return _ERRORS[type(error.value)](error.value.value)
 
 
 read_bytes = _raising(files.read)
@@ -98,6 +114,19 @@ git_remote_ref = _raising(git.remote_ref)
 git_remote_contains = _raising(git.remote_contains)
 git_changes = _raising(git.changes)
 git_compare = _raising(git.compare)
+git_destinations = _raising(git.destinations)
+git_missing_parts = _raising(git.missing_parts)
+http_allowed = http.allowed
+run_in_copy = _raising(process.run_in_copy)
+run_script = _raising(process.run_script)
+watch = _raising(process.watch)
+workspace_compare = _raising(workspace.compare)
+workspace_hold_base = workspace.hold_base
+workspace_read = _raising(workspace.read)
+workspace_run = _raising(workspace.run)
+workspace_remember = _raising(workspace.remember)
+workspace_recall = _raising(workspace.recall)
+request_review = review.request
 
 
 def read_text(path: str) -> str:
@@ -121,17 +150,33 @@ def fetch(url: str, method: str = "GET", headers: Mapping[str, str] | None = Non
     return _raising(http.send)(http.Request(method, url, sent, body, keep_body=True, ca_file=None))
 
 
-def query(database: str, statement: str, parameters: Sequence[SqlValue] = ()) -> list[list[SqlValue]]:
-    """Runs one read-only statement, and returns its rows."""
-    cases: dict[type, Any] = {
+def fetch_all(urls: Iterable[str], method: str = "GET") -> list[http.Response | ProbeError]:
+    """Makes several requests at once, and gives each one's answer or error, in their order."""
+    answers = http.send_all([http.Request(method, url, [], b"", keep_body=True, ca_file=None) for url in urls])
+    return [_lift(answer) if isinstance(answer, Err) else answer.value for answer in answers]
+
+
+URLLIB_METHODS = donegate_urllib.handler_methods(fetch, ProbeError)
+if sys.platform == "wasi":
+    for _name, _method in URLLIB_METHODS.items():
+        setattr(urllib.request.HTTPHandler, _name, _method)
+
+
+def sql_value(value: SqlValue) -> sql.Value:
+    """As the WIT has it."""
+    cases: dict[type, Callable[[Any], sql.Value]] = {
         bool: sql.Value_Boolean,
         int: sql.Value_Integer,
         float: sql.Value_Real,
         str: sql.Value_Text,
         bytes: sql.Value_Blob,
     }
-    values = [sql.Value_Null() if value is None else cases[type(value)](value) for value in parameters]
-    table = _raising(sql.query)(database, statement, [sql.Parameter(None, value) for value in values])
+    return sql.Value_Null() if value is None else cases[type(value)](value)
+
+
+def query(database: str, statement: str, parameters: Sequence[SqlValue] = ()) -> list[list[SqlValue]]:
+    """Runs one read-only statement, and returns its rows."""
+    table = _raising(sql.query)(database, statement, [sql.Parameter(None, sql_value(value)) for value in parameters])
     return [[getattr(value, "value", None) for value in row] for row in table.rows]
 
 
@@ -162,16 +207,43 @@ def export(name: str, version: str, needs: dict[str, Any] | None = None) -> Call
                 return description
 
             def check(self, options: str) -> list[wit.Finding]:
-                try:
-                    return list(_lower(function(options_class(**json.loads(options)))))
-                except ProbeError as error:
-                    raise Err(error.case(str(error))) from None
+                return _run(lambda: function(options_class(**json.loads(options))))
 
+        if sys.platform == "wasi":
+            donegate_library.keep()
         # componentize-py looks for this name in the probe's module.
         vars(sys.modules[function.__module__])["WitWorld"] = World
         return function
 
     return register
+
+
+def _run(check: Callable[[], Iterable[Finding]]) -> list[wit.Finding]:
+    donegate_library.serve()
+    os.chdir(_WORKING_FOLDER)
+    try:
+        return list(_lower(check()))
+    except BaseException as error:
+        if known := _as_probe_error(error):
+            raise Err(known.case(str(known))) from None
+        traceback.print_exc()
+        console.crash("".join(traceback.format_exception_only(error)))
+        raise
+
+
+def _as_probe_error(error: BaseException) -> ProbeError | None:
+    match error:
+        case ProbeError():
+            return error
+        case urllib.error.HTTPError():
+            return InvalidError(f"{error.url} answers {error.code} {error.reason}")
+        case urllib.error.URLError(reason=ProbeError() as cause):
+            return cause
+        case FileNotFoundError(filename=str(path)) if not donegate_library.is_own(path):
+            return NotFoundError(f"{path} does not exist")
+        case IsADirectoryError():
+            return InvalidError(f"{error.filename} is a folder, not a file")
+    return None
 
 
 def _lower(findings: Iterable[Finding]) -> Iterator[wit.Finding]:

@@ -17,3 +17,15 @@ fn check(options: Options) -> Result<Vec<Finding>> {
 }
 
 donegate_probe::probe!(check);
+
+#[cfg(test)]
+mod tests {
+    use donegate_probe::fake::Fake;
+
+    #[test]
+    fn a_first_line_without_a_hash_fails() {
+        let host = Fake::new().file("a.md", "Just some text.\n# Title");
+        let findings = host.check(super::check, r#"{ "path": "a.md" }"#).unwrap();
+        assert_eq!((findings[0].passed, &*findings[0].observed), (false, "Just some text."));
+    }
+}

@@ -11,10 +11,11 @@
 
 use std::collections::BTreeSet;
 
-pub use crate::bindings::donegate::probe::files::{
-    Filter, Kind, Metadata, glob as glob_filtered, read, read_range, stat,
-};
 use crate::{Error, Finding, Result, options::Glob, text};
+pub use crate::{
+    bindings::donegate::probe::files::{Filter, Kind, Metadata},
+    host::files::{glob as glob_filtered, read, read_range, stat},
+};
 
 /// Reads a text file, however it was saved: see [`text::decode`].
 ///

@@ -8,7 +8,7 @@
 //! # Ok::<(), donegate_probe::Error>(())
 //! ```
 
-pub use crate::bindings::donegate::probe::git::{
-    Destination, Entry, Parts, Revision, State, changes, compare, destinations, missing_parts, remote_contains,
-    remote_ref, remote_url, resolve,
+pub use crate::{
+    bindings::donegate::probe::git::{Destination, Entry, Parts, Revision, State},
+    host::git::{changes, compare, destinations, missing_parts, remote_contains, remote_ref, remote_url, resolve},
 };

@@ -27,19 +27,25 @@ pub fn describe<Options: JsonSchema>(name: &str, version: &str, _: Check<Options
 
 pub fn check<Options: DeserializeOwned>(options: &str, check: Check<Options>) -> Result<Vec<Finding>> {
     report_panics();
+    // From there, the host can tell an absolute path from a relative one.
+    #[cfg(target_os = "wasi")]
+    std::env::set_current_dir("/.donegate/_/_/_/_/_/_/contract").expect("the host serves this folder");
     let options = serde_json::from_str(options).map_err(|error| Error::Invalid(format!("bad options: {error}")))?;
     check(options)
 }
 
-/// Without WASI, the standard library has nowhere to print a panic's message.
+/// Makes a panic's own text the check's message.
 fn report_panics() {
-    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
-    std::panic::set_hook(Box::new(|panic| crate::bindings::donegate::probe::console::log(&panic.to_string())));
+    #[cfg(target_arch = "wasm32")]
+    std::panic::set_hook(Box::new(|panic| {
+        log(&panic.to_string());
+        crate::host::console::crash(&format!("panic: {}", panic.payload_as_str().unwrap_or("with no message")));
+    }));
 }
 
 #[doc(hidden)]
 pub fn log(line: &str) {
-    crate::bindings::donegate::probe::console::log(line);
+    crate::host::console::log(line);
 }
 
 /// Writes a line that `donegate probe run` shows, on any wasm target.

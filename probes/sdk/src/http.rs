@@ -8,7 +8,10 @@
 //! # Ok::<(), donegate_probe::Error>(())
 //! ```
 
-pub use crate::bindings::donegate::probe::http::{Header, Request, Response, allowed, send};
+pub use crate::{
+    bindings::donegate::probe::http::{Header, Request, Response},
+    host::http::{allowed, send, send_all},
+};
 
 impl Request {
     /// A GET that keeps the response body.

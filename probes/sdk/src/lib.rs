@@ -24,12 +24,15 @@
 //! The doc comment on the options is the probe's summary, and those on its
 //! fields describe the options. `?` on a host call does the right thing: a
 //! missing file fails the check, and a host that could not look blocks it.
+//! A unit test runs the probe against the host in [`fake`].
 
 #![warn(missing_docs)]
 
 mod bindings;
 mod capture;
 mod expect;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod fake;
 pub mod files;
 mod finding;
 pub mod git;
@@ -46,6 +49,11 @@ pub mod text;
 mod typing;
 mod value;
 pub mod workspace;
+
+#[cfg(any(target_arch = "wasm32", doc))]
+use bindings::donegate::probe as host;
+#[cfg(not(any(target_arch = "wasm32", doc)))]
+use fake::calls as host;
 
 pub use bindings::donegate::probe::types::{Error, Finding, Location};
 pub use capture::Capture;

@@ -14,10 +14,11 @@ use regex::Regex;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-pub use crate::bindings::donegate::probe::process::{
-    Checkout, Command, Exit, HiddenFailure, Output, run, run_in_copy, run_script, watch,
-};
 use crate::text;
+pub use crate::{
+    bindings::donegate::probe::process::{Checkout, Command, Exit, HiddenFailure, Output},
+    host::process::{run, run_in_copy, run_script, watch},
+};
 
 impl Command {
     /// A command that runs in the contract's folder.

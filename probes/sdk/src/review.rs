@@ -4,4 +4,4 @@
 //! donegate_probe::review::request("the licence changed; is that meant?");
 //! ```
 
-pub use crate::bindings::donegate::probe::review::request;
+pub use crate::host::review::request;

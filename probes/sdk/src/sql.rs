@@ -8,4 +8,7 @@
 //! # Ok::<(), donegate_probe::Error>(())
 //! ```
 
-pub use crate::bindings::donegate::probe::sql::{Parameter, Table, Value, query};
+pub use crate::{
+    bindings::donegate::probe::sql::{Parameter, Table, Value},
+    host::sql::query,
+};

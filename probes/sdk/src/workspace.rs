@@ -8,6 +8,7 @@
 //! # Ok::<(), donegate_probe::Error>(())
 //! ```
 
-pub use crate::bindings::donegate::probe::workspace::{
-    Comparison, Edit, Outcome, Trial, compare, hold_base, read, recall, remember, run,
+pub use crate::{
+    bindings::donegate::probe::workspace::{Comparison, Edit, Outcome, Trial},
+    host::workspace::{compare, hold_base, read, recall, remember, run},
 };

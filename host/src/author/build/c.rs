@@ -1,0 +1,58 @@
+//! C, with clang and wit-bindgen.
+
+use std::{env, fs, path::Path};
+
+use super::{Built, OUTPUT, Project};
+use crate::{Error, Result, error::SystemContext};
+
+const INSTALL_CLANG: &str = "On Debian or Ubuntu: \
+    `apt install clang-19 lld-19 wasi-libc libclang-rt-19-dev-wasm32`. \
+    Elsewhere, unpack wasi-sdk and set WASI_SDK_PATH to it";
+
+pub(super) fn build(project: &Project) -> Result<Built> {
+    let bindgen = project.tool("wit-bindgen", "Run `cargo install wit-bindgen-cli@0.61.1`")?;
+    let sdk = env::var_os("WASI_SDK_PATH").map(|sdk| Path::new(&sdk).join("bin/clang"));
+    let names = ["clang".into()]
+        .into_iter()
+        .chain((16..=23).rev().map(|version| format!("clang-{version}")));
+    // A clang can be there without the runtime for this target.
+    let mut compilers = sdk
+        .into_iter()
+        .chain(names.filter_map(|name| project.tool(&name, "").ok()));
+    let clang = compilers.find(|clang| {
+        project.names_a_path(clang, &["--target=wasm32-wasi", "-print-libgcc-file-name"])
+    });
+    let clang = clang.ok_or_else(|| {
+        Error::Usage(format!(
+            "there is no clang for WebAssembly here. {INSTALL_CLANG}"
+        ))
+    })?;
+
+    project.run(
+        &bindgen,
+        &["c", "wit", "--world", "probe", "--out-dir", "build"],
+    )?;
+    let own = fs::read_dir(project.folder())
+        .system_context("list the project")?
+        .flatten()
+        .map(|entry| format!("./{}", entry.file_name().to_string_lossy()));
+    let mut sources: Vec<String> = own.filter(|name| name.ends_with(".c")).collect();
+    sources.sort();
+    let mut arguments = vec![
+        "--target=wasm32-wasi",
+        "-mexec-model=reactor",
+        "-O2",
+        "-Wall",
+        "-Wl,--strip-debug",
+        "-Ibuild",
+        "-o",
+        OUTPUT,
+    ];
+    arguments.extend(
+        ["build/probe.c", "build/probe_component_type.o"]
+            .into_iter()
+            .chain(sources.iter().map(String::as_str)),
+    );
+    project.run(&clang, &arguments)?;
+    Ok(Built::default())
+}

@@ -1,0 +1,35 @@
+//! Go, with the standard toolchain alone.
+
+use super::{Built, OUTPUT, Project};
+use crate::Result;
+
+const INSTALL: &str = "Install Go 1.24 or later from https://go.dev/dl";
+/// For `go list`: each package's name, and its folder if it is a local one.
+const LISTING: &str =
+    "{{.ImportPath}} {{with .Module}}{{if or .Main .Replace}}{{.Dir}}{{end}}{{end}}";
+
+pub(super) fn build(project: &Project) -> Result<Built> {
+    let go = project.tool("go", INSTALL)?;
+    let project = project
+        .with_env("GOOS", "wasip1")
+        .with_env("GOARCH", "wasm");
+    let listing = project.run(&go, &["list", "-deps", "-f", LISTING, "."])?;
+    let packages = listing.lines().filter_map(|line| line.split_once(' '));
+    // The helper's transport would link in all of net/http.
+    let tags = if packages.clone().any(|(name, _)| name == "net/http") {
+        "-tags=timetzdata,donegate_net_http"
+    } else {
+        "-tags=timetzdata"
+    };
+    // Without the last two, the digest would depend on the folder and on the commit.
+    let flags = ["-buildmode=c-shared", tags, "-trimpath", "-buildvcs=false"];
+    project.run(
+        &go,
+        &[&["build"], &flags[..], &["-o", OUTPUT, "."]].concat(),
+    )?;
+    let folders = packages.map(|(_, folder)| folder);
+    Ok(Built {
+        packages: Vec::from_iter(folders.filter(|folder| !folder.is_empty()).map(Into::into)),
+        ..Built::default()
+    })
+}

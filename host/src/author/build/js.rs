@@ -1,0 +1,50 @@
+//! JavaScript and TypeScript, with jco. Its bundler strips types, and does not check them.
+
+use super::{Built, OUTPUT, Project};
+use crate::Result;
+
+const INSTALL: &str =
+    "Run `npm install --global @bytecodealliance/jco@1.42 @bytecodealliance/componentize-js`";
+const HOST: &str = "donegate-host.js";
+const ENTRY: &str = "build/entry.js";
+const BUNDLER_CONFIG: &str = "build/bundle.config.mjs";
+
+pub(super) fn build(project: &Project, source: &str) -> Result<Built> {
+    let tool = project.tool("jco", INSTALL)?;
+    // Otherwise the bundler warns of each host import.
+    project.write(
+        BUNDLER_CONFIG,
+        "export default { external: [/^donegate:/] };\n",
+    )?;
+    // The helper of 0.1.0 imports the host by itself.
+    let entry = if project.path(HOST).exists() {
+        let both = format!("import \"../{HOST}\";\nexport * from \"../{source}\";\n");
+        project.write(ENTRY, both)?;
+        ENTRY
+    } else {
+        source
+    };
+    project.run(
+        &tool,
+        &["guest-types", "wit", "--quiet", "--out-dir", "build/types"],
+    )?;
+    project.run(
+        &tool,
+        &[
+            "componentize",
+            entry,
+            "--bundle",
+            "--bundle-config",
+            BUNDLER_CONFIG,
+            "--wit",
+            "wit",
+            "--world-name",
+            "probe",
+            "--disable",
+            "fetch-event",
+            "--out",
+            OUTPUT,
+        ],
+    )?;
+    Ok(Built::default())
+}
