@@ -1,0 +1,117 @@
+//! Answering a registry's challenge, with the credentials that Docker has for it.
+
+use docker_credential::{CredentialRetrievalError, DockerCredential};
+use http::{HeaderMap, Method, header};
+use serde::Deserialize;
+use url::{Url, form_urlencoded};
+
+use super::session::Call;
+use crate::text::base64;
+
+pub(super) enum Challenge {
+    Basic,
+    /// Tokens are to be had at `realm`.
+    Bearer {
+        realm: String,
+        service: Option<String>,
+    },
+}
+
+/// What `docker login` left for a registry, or why there is nothing.
+pub(super) struct Login(Result<DockerCredential, CredentialRetrievalError>);
+
+#[derive(Deserialize)]
+struct Grant {
+    token: Option<String>,
+    access_token: Option<String>,
+}
+
+impl Challenge {
+    pub fn of(headers: &HeaderMap) -> Option<Self> {
+        let values = headers.get_all(header::WWW_AUTHENTICATE).iter();
+        let challenges =
+            values.filter_map(|value| http_auth::parse_challenges(value.to_str().ok()?).ok());
+        challenges.flatten().find_map(|challenge| {
+            let parameter = |name: &str| {
+                let mut all = challenge.params.iter();
+                let (_, value) = all.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+                Some(value.to_unescaped())
+            };
+            match &*challenge.scheme.to_ascii_lowercase() {
+                "basic" => Some(Self::Basic),
+                "bearer" => Some(Self::Bearer {
+                    realm: parameter("realm")?,
+                    service: parameter("service"),
+                }),
+                _ => None,
+            }
+        })
+    }
+}
+
+impl Login {
+    /// It may run a credential helper.
+    pub fn find(server: &str) -> Self {
+        Self(docker_credential::get_credential(server))
+    }
+
+    pub fn basic(&self) -> Option<String> {
+        let Ok(DockerCredential::UsernamePassword(user, password)) = &self.0 else {
+            return None;
+        };
+        Some(format!(
+            "Basic {}",
+            base64::encode(format!("{user}:{password}").as_bytes())
+        ))
+    }
+
+    /// Without credentials, it asks for what anyone may have.
+    pub fn token_request(&self, mut realm: Url, service: Option<&str>, scope: &str) -> Call {
+        let mut fields = vec![("scope", scope)];
+        fields.extend(service.map(|service| ("service", service)));
+        if let Ok(DockerCredential::IdentityToken(token)) = &self.0 {
+            fields.extend([
+                ("grant_type", "refresh_token"),
+                ("client_id", "donegate"),
+                ("refresh_token", token),
+            ]);
+            let form = form_urlencoded::Serializer::new(String::new())
+                .extend_pairs(fields)
+                .finish();
+            return Call::new(Method::POST, realm)
+                .body("application/x-www-form-urlencoded", form.into());
+        }
+        realm.query_pairs_mut().extend_pairs(fields);
+        let call = Call::new(Method::GET, realm);
+        match self.basic() {
+            Some(basic) => call.header(header::AUTHORIZATION, &basic),
+            None => call,
+        }
+    }
+
+    /// For a refusal.
+    pub fn describe(&self) -> String {
+        use CredentialRetrievalError::{
+            ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured,
+        };
+        match &self.0 {
+            Ok(_) => "with the credentials in Docker's config".into(),
+            Err(NoCredentialConfigured) => "and Docker's config has no credentials for it".into(),
+            Err(ConfigNotFound | ConfigReadError) => {
+                "and Docker's config.json is missing or malformed".into()
+            }
+            // Its output is left out, in case that holds a secret.
+            Err(HelperFailure { helper, .. }) => format!("and {helper} gave no credentials"),
+            Err(other) => format!("and Docker's credentials cannot be read ({other})"),
+        }
+    }
+}
+
+/// The `Authorization` for what a realm has answered.
+pub(super) fn bearer(answer: &[u8]) -> Option<String> {
+    let Grant {
+        token,
+        access_token,
+    } = serde_json::from_slice(answer).ok()?;
+    Some(format!("Bearer {}", token.or(access_token)?))
+}

@@ -1,0 +1,80 @@
+//! A probe from a registry: what a lock says of it, its publisher's signature, and the local store.
+
+use std::path::PathBuf;
+
+use super::Reference;
+use crate::{
+    PublicKey,
+    keys::Trust,
+    record::{Digest, Envelope, Locked, Published},
+    system::State,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Shared {
+    pub reference: Reference,
+    pub locked: Option<Locked>,
+}
+
+/// A check's `publisher`.
+#[derive(Clone, Debug)]
+pub(crate) struct Publisher {
+    /// As it is written.
+    pub file: String,
+    pub key: PublicKey,
+}
+
+impl Shared {
+    pub fn require_locked(&self) -> Result<&Locked, String> {
+        self.locked.as_ref().ok_or_else(|| {
+            format!(
+                "{} is not in done.lock; run `donegate probe update`",
+                self.reference
+            )
+        })
+    }
+
+    /// Whether the publisher has signed the locked component, under this name.
+    pub fn verify(&self, Publisher { file, key }: &Publisher) -> Result<(), String> {
+        let Self { reference, .. } = self;
+        let Locked {
+            sha256, signature, ..
+        } = self.require_locked()?;
+        let Some(envelope) = signature else {
+            return Err(format!(
+                "{reference} has no signature, and `publisher` asks for one; \
+                 its publisher signs it with `donegate probe push`"
+            ));
+        };
+        let trust = Trust::new([key.clone()]);
+        let signed = serde_json::from_str::<Envelope>(envelope)
+            .ok()
+            .and_then(|envelope| envelope.open(|signed| trust.signer_of(signed).is_ok()).ok());
+        let Some((published, _)) = signed.and_then(|signed| trust.open::<Published>(&signed).ok())
+        else {
+            return Err(format!(
+                "{reference} is not signed by the publisher in {file}; \
+                 ask them for what their `donegate key show` prints"
+            ));
+        };
+        if published != self.statement(*sha256) {
+            return Err(format!(
+                "{reference} carries a signature that its publisher made for another probe or \
+                 another name; ask them to push it again"
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn statement(&self, sha256: Digest) -> Published {
+        Published {
+            name: self.reference.name().into(),
+            sha256,
+        }
+    }
+}
+
+/// Where a fetched component is kept.
+pub(crate) fn stored(state: &State, sha256: Digest) -> PathBuf {
+    state.probes().join(format!("{sha256}.wasm"))
+}
