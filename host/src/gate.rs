@@ -28,8 +28,13 @@ use crate::{
 use crate::{
     EventKind,
     probe::ProbeRef,
-    record::{Digest, Evidence},
-    work::{Plan, Run, event, trial, turn::Turns},
+    record::{Digest, Evidence, Limits},
+    work::{
+        Plan, Run, event,
+        share::Sharing,
+        trial::{self, Answers, Inspection},
+        turn::Turns,
+    },
 };
 
 /// Most checks wait on a server or a program, so this is well above the number of cores.
@@ -441,12 +446,22 @@ impl Gate {
         tick.evidence_by_check(|digest| self.runner.ledger.evidence(digest))
     }
 
-    pub(crate) async fn inspect(&self, probe: ProbeRef) -> Result<trial::Inspection> {
-        trial::inspect(&self.runner, probe).await
+    pub(crate) async fn inspect(&self, probe: ProbeRef, limits: Limits) -> Result<Inspection> {
+        trial::inspect(&self.runner, probe, limits).await
     }
 
-    pub(crate) async fn try_probe(&self, contract: &Contract, cancel: &Cancel) -> Result<Run> {
-        trial::run(&self.runner, contract, cancel).await
+    pub(crate) async fn try_probe(
+        &self,
+        contract: &Contract,
+        answers: Answers,
+        cancel: &Cancel,
+    ) -> Result<Run> {
+        trial::run(&self.runner, contract, answers, cancel).await
+    }
+
+    /// `timeout` is for each push or pull.
+    pub(crate) fn sharing(&self, timeout: std::time::Duration) -> Sharing<'_> {
+        Sharing::new(&self.runner, timeout)
     }
 
     /// For a process that is about to end, which frees compiled code faster than

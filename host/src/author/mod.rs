@@ -3,6 +3,7 @@
 pub(crate) mod build;
 pub(crate) mod cases;
 pub(crate) mod init;
+pub(crate) mod lock;
 pub(crate) mod scaffold;
 pub(crate) mod schema;
 pub(crate) mod support;

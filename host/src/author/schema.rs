@@ -61,7 +61,7 @@ fn check_key(key: CheckKey, builtins: &[Inspection]) -> Value {
     match key {
         CheckKey::Probe => probe(builtins),
         CheckKey::Sha256 => json!({ "type": "string", "pattern": "^[0-9a-fA-F]{64}$" }),
-        CheckKey::Description => json!({ "type": "string" }),
+        CheckKey::Description | CheckKey::Publisher => json!({ "type": "string" }),
         CheckKey::Optional => json!({ "type": "boolean" }),
         CheckKey::Needs | CheckKey::Tags => strings(),
         CheckKey::Each => {
@@ -134,7 +134,7 @@ fn probe(builtins: &[Inspection]) -> Value {
     choices.push(json!({
         "type": "string",
         "pattern": format!("[{}]", String::from_iter(ProbeRef::PATH_MARKS)),
-        "description": "The path of a component.",
+        "description": "The path of a component, or an oci:// reference.",
     }));
     json!({ "anyOf": choices })
 }

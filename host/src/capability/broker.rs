@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Tape, World,
-    authorise::Permissions,
+    authorise::{Authorised, Permissions},
     http,
     perform::Allowance,
     process::{self, Confined},
@@ -46,10 +46,20 @@ pub(crate) enum Source {
         /// Keep every answer whole, for a bundle.
         keep_contents: bool,
     },
+    /// For a probe's tests. Grants hold as they do live.
+    #[cfg(feature = "cli")]
+    Stubbed {
+        world: Arc<World>,
+        stubs: Stubs,
+    },
     Replay(Mutex<Tape>),
     /// For `describe`, which has no grants.
     Nothing,
 }
+
+/// Answers a request, or leaves it to the world.
+#[cfg(feature = "cli")]
+pub(crate) type Stubs = Box<dyn Fn(&Request) -> Option<Result<Payload, Fault>> + Send + Sync>;
 
 /// The probe has asked for more than it may.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
@@ -180,16 +190,31 @@ impl Broker {
 
     async fn answer(&self, request: &Request, allowance: Allowance<'_>) -> Result<Payload, Fault> {
         match &self.source {
-            Source::Live { world, .. } => {
-                let authorised = self
-                    .permissions
-                    .authorise(world, request)
-                    .map_err(Fault::Denied)?;
-                authorised.perform(allowance).await
+            Source::Live { world, .. } => self.authorise(world, request)?.perform(allowance).await,
+            #[cfg(feature = "cli")]
+            Source::Stubbed { world, stubs } => {
+                let authorised = self.authorise(world, request)?;
+                match stubs(request) {
+                    Some(Ok(payload)) if payload.bytes.len() as u64 > allowance.bytes => {
+                        Err(too_large(&request.to_string(), allowance.bytes))
+                    }
+                    Some(answer) => answer,
+                    None => authorised.perform(allowance).await,
+                }
             }
             Source::Replay(tape) => lock(tape).play(request),
             Source::Nothing => Err(Fault::Denied("`describe` may ask for nothing".into())),
         }
+    }
+
+    fn authorise<'a>(
+        &'a self,
+        world: &'a World,
+        request: &'a Request,
+    ) -> Result<Authorised<'a>, Fault> {
+        self.permissions
+            .authorise(world, request)
+            .map_err(Fault::Denied)
     }
 
     fn record(&self, request: Request, result: &Result<Payload, Fault>) {
@@ -241,9 +266,8 @@ impl Broker {
     /// Whether the probe gets `wasi:filesystem`. A replay is told the same.
     pub fn offers_filesystem(&self) -> bool {
         let is_offered = match &self.source {
-            Source::Live { .. } => true,
             Source::Replay(tape) => lock(tape).has_filesystem,
-            Source::Nothing => false,
+            other => !matches!(other, Source::Nothing),
         };
         lock(&self.recording).evidence.has_filesystem = is_offered;
         is_offered
@@ -267,7 +291,7 @@ impl Broker {
         let reading = match &self.source {
             _ if recording.evidence.clocks.len() == MAX_CLOCK_READINGS => None,
             Source::Replay(tape) => lock(tape).clock(),
-            Source::Live { .. } | Source::Nothing => Some(live()),
+            _ => Some(live()),
         };
         recording.evidence.clocks.extend(reading);
         let last = &mut recording.last_clock[clock as usize];

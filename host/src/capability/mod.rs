@@ -18,7 +18,7 @@ pub(crate) mod workspace;
 mod world;
 
 #[cfg(feature = "cli")]
-pub(crate) use self::git::head;
+pub(crate) use self::{broker::Stubs, git::head};
 pub(crate) use self::{
     broker::{Broker, Clock, Flood, Recording, Source},
     confine::Hint,

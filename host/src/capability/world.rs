@@ -83,6 +83,10 @@ impl World {
         })
     }
 
+    pub fn state(&self) -> &State {
+        &self.access.state
+    }
+
     /// Its own, and its members'.
     pub(super) fn folders(&self) -> Vec<&Path> {
         let members = self.members.values().map(|member| member.root.path());

@@ -12,6 +12,7 @@ use crate::{
     author::{init, schema},
     contract::FILE_NAME,
     probe::{ProbeRef, builtin},
+    record::Limits,
     report::terminal::{GOOD, paint},
     text,
     work::trial::Inspection,
@@ -86,9 +87,9 @@ impl Warm {
 }
 
 pub(super) async fn load_builtins(gate: &Gate) -> crate::Result<Vec<Inspection>> {
-    let builtins = builtin::names().map(ProbeRef::parse);
+    let builtins = builtin::names().map(|name| ProbeRef::Builtin(name.into()));
     progress::shown(gate, async |gate| {
-        try_join_all(builtins.map(|probe| gate.inspect(probe))).await
+        try_join_all(builtins.map(|probe| gate.inspect(probe, Limits::default()))).await
     })
     .await
 }

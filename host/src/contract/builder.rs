@@ -31,7 +31,8 @@ pub struct Check {
 }
 
 impl Check {
-    /// `probe` is a built-in's name, or the path of a component.
+    /// `probe` is a built-in's name, the path of a component, or an `oci://` reference that the
+    /// `done.lock` in the contract's root has.
     pub fn new(name: impl Into<String>, probe: impl Into<String>) -> Self {
         Self {
             name: name.into(),

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     ContractError,
-    probe::ProbeRef,
+    probe::{ProbeRef, Publisher},
     record::{CheckName, Digest, Overrides},
 };
 
@@ -28,6 +28,9 @@ pub(crate) struct ParsedCheck {
     pub probe: ProbeRef,
     /// The digest that the probe must have.
     pub sha256: Option<Digest>,
+    /// Its `publisher`, as it is written, and once that file is read.
+    pub(super) publisher_file: Option<String>,
+    pub publisher: Option<Publisher>,
     pub description: Option<String>,
     pub required: bool,
     /// Its `needs`, as they are written.
@@ -94,6 +97,12 @@ impl ParsedCheck {
     /// `capture` goes to the probe among its options.
     pub(super) fn captures(&self) -> Option<&Map<String, Value>> {
         self.options.get(CheckKey::Capture.to_string())?.as_object()
+    }
+
+    /// Of the file that it is written in.
+    #[cfg(feature = "cli")]
+    pub fn folder(&self) -> &std::path::Path {
+        self.file.path.folder()
     }
 
     pub fn error_at(&self, key: CheckKey, message: String) -> ContractError {

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{
     ContractFile,
     keys::TopKey,
+    lock,
     parse::{self, Document},
     shelf::Shelf,
 };
@@ -39,13 +40,14 @@ impl<'a> Includer<'a> {
         let folder = join(name, "..");
         let mut own = parse::document(file)?;
         for check in &mut own.checks {
-            // A shared probe lies beside the file that names it, wherever that is included from.
+            // A probe lies beside the file that names it, wherever that is included from.
             if let ProbeRef::File(path) = &mut check.probe
                 && folder != "."
             {
                 *path = join(&folder, path);
             }
         }
+        lock::attach(&mut own.checks, &folder, self.shelf)?;
         self.open.push(name.into());
         let mut included = Document::default();
         for path in std::mem::take(&mut own.include) {

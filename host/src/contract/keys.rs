@@ -38,10 +38,12 @@ pub(crate) enum TopKey {
 #[derive(Clone, Copy, Display, EnumMessage, VariantArray, VariantNames)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum CheckKey {
-    /// A built-in's name, or the path of a component.
+    /// A built-in's name, the path of a component, or an `oci://` reference.
     Probe,
     /// The digest that the probe must have, checked before it is compiled.
     Sha256,
+    /// The file of a public key that must have signed an `oci://` probe.
+    Publisher,
     /// The criterion in words, shown with a failure.
     Description,
     /// The check is reported, and leaves the verdict alone.

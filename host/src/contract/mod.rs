@@ -13,6 +13,7 @@ mod grant;
 mod include;
 pub(crate) mod keys;
 mod link;
+mod lock;
 mod needs;
 mod options;
 mod origins;
@@ -64,7 +65,7 @@ struct Parsed {
     skips_unchanged_turns: bool,
     /// By each variable's full name.
     defaults: BTreeMap<String, String>,
-    /// The included and member files, by their paths from the root.
+    /// The included and member files, locks and publishers' keys, by their paths from the root.
     files: BTreeMap<String, Arc<ContractFile>>,
     /// The top one first.
     parts: Vec<Arc<Part>>,
@@ -149,7 +150,7 @@ impl Contract {
         }
     }
 
-    /// The digests of the included and member files.
+    /// The digests of all its files but the top one.
     pub(crate) fn other_files(&self) -> Manifest {
         let files = self.0.files.iter();
         files

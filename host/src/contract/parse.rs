@@ -14,6 +14,7 @@ use super::{
     },
     format::Format,
     keys::{CheckKey, LimitKey, RetryKey, SecretKey, TopKey},
+    lock,
     part::Protect,
     selection, template,
 };
@@ -153,7 +154,16 @@ fn check(name: &str, mut fields: Fields, file: &Arc<ContractFile>) -> Result<Par
     let Some(probe) = fields.take(CheckKey::Probe, string)? else {
         return Err(no_probe(name, &fields));
     };
-    let probe = ProbeRef::parse(&probe);
+    let probe =
+        ProbeRef::parse(&probe).map_err(|why| KeyError::from(why).under(CheckKey::Probe))?;
+    let publisher_file = match probe {
+        ProbeRef::Shared(_) => fields.take(CheckKey::Publisher, string)?,
+        ProbeRef::Builtin(_) => {
+            fields.take(CheckKey::Publisher, |_| Err(lock::ONLY_SHARED.into()))?
+        }
+        // It may have an option of this name.
+        ProbeRef::File(_) => None,
+    };
     let confine = fields.take(CheckKey::Confine, |value| {
         // A custom probe may have an option of this name, which shows once it is loaded.
         if probe.is_builtin() {
@@ -169,6 +179,8 @@ fn check(name: &str, mut fields: Fields, file: &Arc<ContractFile>) -> Result<Par
         probe,
         confine,
         sha256: fields.take(CheckKey::Sha256, digest)?,
+        publisher_file,
+        publisher: None,
         description: fields.take(CheckKey::Description, string)?,
         required: !fields
             .take(CheckKey::Optional, boolean)?

@@ -12,6 +12,7 @@ use super::{
     format::Format,
     grant::GrantKind,
     keys::{CheckKey, TopKey},
+    lock,
     options::Filler,
     scope::{Late, Scope},
     selection::{Each, Items, fill_items, is_url, sitemap_url},
@@ -198,7 +199,18 @@ fn options(
         let message = format!("the probe {} has no values to capture", check.probe);
         return Err(KeyError::from(message).under(capture));
     }
-    match check.confine.clone().filter(|_| takes_confine(schema)) {
+    let is_closed = schema.json["additionalProperties"] == false;
+    if check.options.get(CheckKey::Publisher.to_string()).is_some()
+        && is_closed
+        && !takes(schema, CheckKey::Publisher)
+    {
+        return Err(KeyError::from(lock::ONLY_SHARED).under(CheckKey::Publisher));
+    }
+    match check
+        .confine
+        .clone()
+        .filter(|_| takes(schema, CheckKey::Confine))
+    {
         Some(confine) => {
             let mut options = check.options.clone();
             options[CheckKey::Confine.to_string()] = json(confine)?;
@@ -209,8 +221,8 @@ fn options(
 }
 
 /// A probe from before the host had the key may have an option of that name.
-fn takes_confine(schema: &OptionSchema) -> bool {
-    let key = CheckKey::Confine.to_string();
+fn takes(schema: &OptionSchema, key: CheckKey) -> bool {
+    let key = key.to_string();
     Shape::root(&schema.json, &Value::Null)
         .properties()
         .any(|(name, _)| *name == key)
@@ -223,7 +235,7 @@ fn confine(
     schema: Option<&OptionSchema>,
 ) -> Result<Option<Confine>> {
     let own = match check.confine.clone().map(Setting::parse) {
-        Some(Err(error)) if schema.is_some_and(|schema| !takes_confine(schema)) => {
+        Some(Err(error)) if schema.is_some_and(|schema| !takes(schema, CheckKey::Confine)) => {
             return Err(error.under(CheckKey::Confine));
         }
         Some(Ok(own)) => own.within(part.folder.as_deref()),

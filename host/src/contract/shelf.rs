@@ -42,6 +42,13 @@ impl Shelf {
         }
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        match &self.kept {
+            Some(kept) => kept.contains_key(name),
+            None => self.root.join(name).symlink_metadata().is_ok(),
+        }
+    }
+
     pub fn take(&mut self, name: &str) -> Result<Arc<ContractFile>, String> {
         let file = match self.taken.get(name) {
             Some(file) => file.clone(),

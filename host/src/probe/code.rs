@@ -8,9 +8,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{ProbeRef, builtin};
+use super::{ProbeRef, Shared, builtin, shared::stored};
 use crate::{
     record::{Digest, ProbeId},
+    system::State,
     text::{suggest, units::show_size},
 };
 
@@ -35,7 +36,7 @@ enum Bytes {
 
 impl Code {
     /// A file's path starts at `root`.
-    pub fn read(probe: &ProbeRef, root: &Path) -> Result<Self, String> {
+    pub fn read(probe: &ProbeRef, root: &Path, state: &State) -> Result<Self, String> {
         match probe {
             ProbeRef::Builtin(name) => match builtin::find(name) {
                 Some((digest, component)) => Ok(Self::new(
@@ -52,7 +53,20 @@ impl Code {
             ProbeRef::File(path) => Self::in_file(probe, root.join(path)).map_err(|error| {
                 format!("cannot read the probe {path}: {error}; `donegate probe build` builds one")
             }),
+            ProbeRef::Shared(shared) => Self::in_store(probe, shared, state),
         }
+    }
+
+    fn in_store(probe: &ProbeRef, shared: &Shared, state: &State) -> Result<Self, String> {
+        let sha256 = shared.require_locked()?.sha256;
+        let why = match Self::in_file(probe, stored(state, sha256)) {
+            Ok(code) if code.digest == sha256 => return Ok(code),
+            Ok(_) => "has been changed in",
+            Err(_) => "is not in",
+        };
+        Err(format!(
+            "{probe} {why} the local store; `donegate probe update --locked` fetches it"
+        ))
     }
 
     pub fn in_memory(probe: &ProbeRef, digest: Digest, bytes: Vec<u8>) -> Self {

@@ -51,6 +51,7 @@ pub(crate) enum Answer {
 
 /// An answer on its way to the probe: a file's bytes, or JSON. The probe gets
 /// just what is in these bytes, whether they are live or replayed.
+#[derive(Clone)]
 pub(crate) struct Payload {
     pub bytes: Vec<u8>,
     pub summary: String,

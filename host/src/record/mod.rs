@@ -17,6 +17,7 @@ pub(crate) mod gzip;
 mod http_rule;
 mod item;
 mod limits;
+mod lock;
 mod name;
 mod origin;
 mod outcome;
@@ -25,10 +26,14 @@ mod result;
 pub(crate) mod statement;
 mod subjects;
 mod survey;
+#[cfg(feature = "cli")]
+mod tape;
 pub(crate) mod task;
 mod verdict;
 pub(crate) mod workspace;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::tape::SavedTape;
 pub(crate) use self::{
     approval::{ApprovalRecord, Pins, Terms},
     base::{Base, BaseSource, Snapshot},
@@ -42,6 +47,7 @@ pub(crate) use self::{
     http_rule::{HttpRule, PUBLIC},
     item::{ItemRecord, Step, StepKind},
     limits::{Limits, Overrides},
+    lock::{Lock, Locked, Published},
     name::{CheckName, Identity},
     outcome::Outcome,
     result::{OneOf, ProbeId, ResolvedCheck},

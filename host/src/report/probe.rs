@@ -1,15 +1,19 @@
-//! A probe by itself: what it is, and what one run of it did.
+//! A probe by itself: what it is, how an update changes it, and what one run of it did.
 
 use serde_json::{Value, json};
 
-use super::terminal::{DIM, details, line_each, paint, status_column};
+use super::terminal::{BAD, DIM, GOOD, WARN, details, line_each, paint, status_column};
 use crate::{
     Capability,
     text::{
-        one_line,
+        clean, one_line,
         units::{show_duration, show_size},
     },
-    work::{Run, trial::Inspection},
+    work::{
+        Run,
+        share::{Earlier, Update},
+        trial::Inspection,
+    },
 };
 
 pub(crate) fn inspection(probe: &Inspection) -> String {
@@ -47,6 +51,84 @@ pub(crate) fn inspection_json(probe: &Inspection) -> Value {
         "imports": probe.imports,
         "options": probe.options,
     })
+}
+
+pub(crate) fn update(update: &Update) -> String {
+    let Update {
+        reference,
+        locked,
+        probe,
+        earlier,
+        ..
+    } = update;
+    let (state, from) = match earlier {
+        Some(Earlier { sha256, .. }) => {
+            (paint(WARN, "changed  "), format!("{} → ", sha256.short()))
+        }
+        None if update.is_new => (paint(GOOD, "new      "), String::new()),
+        None => (paint(DIM, "unchanged"), String::new()),
+    };
+    let signature = match (update.is_verified, &locked.signature) {
+        (true, _) => "signed by its publisher",
+        (false, Some(_)) => "no `publisher` checks its signature",
+        (false, None) => "unsigned",
+    };
+    let heading = format!(
+        "{state} {reference}  {from}{}, {signature}\n",
+        locked.sha256.short()
+    );
+    let lines = match earlier.as_ref().map(|earlier| &earlier.probe) {
+        Some(Some(before)) => differences(&facts(before), &facts(probe)),
+        Some(None) => [
+            vec!["the earlier one cannot be had, so this is all of the new one".into()],
+            differences(&[], &facts(probe)),
+        ]
+        .concat(),
+        None if update.is_new => differences(&[], &facts(probe)),
+        None => Vec::new(),
+    };
+    heading + &String::from_iter(lines.iter().map(|line| format!("  {line}\n")))
+}
+
+/// All that a contract's author relies on, a line for each.
+fn facts(probe: &Inspection) -> Vec<String> {
+    let mut facts = vec![format!("probe    {} {}", probe.name, probe.version)];
+    facts.extend(
+        capabilities(probe)
+            .iter()
+            .map(|kind| format!("imports  {kind}")),
+    );
+    facts.extend(needs(probe));
+    let schema = &probe.options;
+    for (name, option) in schema["properties"].as_object().into_iter().flatten() {
+        let is_required = schema["required"]
+            .as_array()
+            .is_some_and(|all| all.iter().any(|key| key == name));
+        facts.push(format!(
+            "option   {name}{} {option}",
+            if is_required { " (required)" } else { "" }
+        ));
+    }
+    for (name, definition) in schema["$defs"].as_object().into_iter().flatten() {
+        facts.push(format!("type     {name} {definition}"));
+    }
+    facts
+}
+
+fn differences(before: &[String], after: &[String]) -> Vec<String> {
+    let only_in = |one: &[String], other: &[String], mark: String| {
+        let lines = one.iter().filter(|line| !other.contains(line));
+        Vec::from_iter(lines.map(|line| format!("{mark} {}", clean(&one_line(line), 1000))))
+    };
+    let mut lines = [
+        only_in(before, after, paint(BAD, "-")),
+        only_in(after, before, paint(GOOD, "+")),
+    ]
+    .concat();
+    if lines.is_empty() {
+        lines.push("only its code differs".into());
+    }
+    lines
 }
 
 fn needs(probe: &Inspection) -> Vec<String> {

@@ -58,7 +58,7 @@ impl Probe {
         let schema = match probe {
             _ if description.schema.len() > MAX_SCHEMA => Err("it is too long".into()),
             ProbeRef::Builtin(_) => OptionSchema::builtin(&description.schema),
-            ProbeRef::File(_) => OptionSchema::new(&description.schema),
+            ProbeRef::File(_) | ProbeRef::Shared(_) => OptionSchema::new(&description.schema),
         };
         let mut schema = schema.map_err(|why| {
             LoadError::Unusable(format!("its `describe` gives no usable JSON Schema: {why}"))

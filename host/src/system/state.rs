@@ -62,6 +62,11 @@ impl State {
         self.folder.join("snapshots")
     }
 
+    /// Components from registries, by digest.
+    pub fn probes(&self) -> PathBuf {
+        self.folder.join("probes")
+    }
+
     pub fn notes(&self) -> PathBuf {
         self.folder.join("notes")
     }

@@ -314,9 +314,9 @@ impl TickBuilder {
             .iter()
             .all(|check| check.probe.is_builtin())
         {
-            Probes::read(&contract)
+            Probes::read(&contract, world.state())
         } else {
-            blocking(move || Probes::read(&contract)).await
+            blocking(move || Probes::read(&contract, world.state())).await
         }
     }
 }

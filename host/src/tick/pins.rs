@@ -98,7 +98,7 @@ pub(crate) fn verify(pins: &Pins, contract: &Contract, world: &Arc<World>) -> Re
         contract.path(),
         changed_files(pins, contract)
     );
-    let probes = Probes::read(contract)?;
+    let probes = Probes::read(contract, world.state())?;
     for (name, digest) in custom_digests(contract, &probes, None) {
         require!(
             pins.probes.get(&name) == Some(&digest),

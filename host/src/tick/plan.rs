@@ -116,7 +116,8 @@ impl Plan {
     /// With the probes that the contract names, as they are now.
     pub async fn read(runner: &Runner, contract: &Contract, mut vars: Vars) -> Result<Self> {
         derive::derive(runner, contract, &mut vars, false).await?;
-        let mut plan = Self::new(runner, contract, vars, Probes::read(contract)?).await?;
+        let probes = Probes::read(contract, &runner.access.state)?;
+        let mut plan = Self::new(runner, contract, vars, probes).await?;
         plan.hold_out(&runner.access);
         if plan.checks.iter().any(|check| check.parsed.when.is_some()) {
             plan.find_unmatched(&runner.access.world(contract)?).await;

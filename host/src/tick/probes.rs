@@ -6,23 +6,32 @@ use crate::{
     Contract, Result,
     contract::{ParsedCheck, keys::CheckKey},
     probe::{Code, ProbeRef},
+    record::Locked,
+    system::State,
 };
 
 /// From here on they go by digest, so what is pinned is what runs.
 pub(crate) struct Probes(BTreeMap<ProbeRef, Code>);
 
 impl Probes {
-    pub fn read(contract: &Contract) -> Result<Self> {
-        Self::collect(contract, |check| Code::read(&check.probe, contract.root()))
+    pub fn read(contract: &Contract, state: &State) -> Result<Self> {
+        Self::collect(contract, |check| {
+            Code::read(&check.probe, contract.root(), state)
+        })
     }
 
-    /// Asks `find` once for each probe, and compares its digest with each check's `sha256`.
+    /// Asks `find` once for each probe, and holds it to each check's `publisher` and `sha256`.
     pub fn collect(
         contract: &Contract,
         mut find: impl FnMut(&ParsedCheck) -> std::result::Result<Code, String>,
     ) -> Result<Self> {
         let mut probes = BTreeMap::new();
+        refuse_two_locks(contract)?;
         for check in contract.checks() {
+            if let (Some(shared), Some(publisher)) = (check.probe.as_shared(), &check.publisher) {
+                let verified = shared.verify(publisher);
+                verified.map_err(|why| check.error_at(CheckKey::Publisher, why))?;
+            }
             if let Entry::Vacant(entry) = probes.entry(check.probe.clone()) {
                 let code = find(check).map_err(|why| check.error_at(CheckKey::Probe, why))?;
                 entry.insert(code);
@@ -48,4 +57,27 @@ impl Probes {
     pub fn iter(&self) -> impl Iterator<Item = &Code> {
         self.0.values()
     }
+}
+
+/// Pins go by a probe's name, so in one set of them a reference stands for one component.
+fn refuse_two_locks(contract: &Contract) -> Result<()> {
+    let mut digests = BTreeMap::new();
+    for check in contract.checks() {
+        let Some(Locked { sha256, .. }) = check
+            .probe
+            .as_shared()
+            .and_then(|shared| shared.locked.as_ref())
+        else {
+            continue;
+        };
+        let task = contract.part_of(check).task.as_ref().map(|task| task.id);
+        if *digests.entry((task, check.probe.name())).or_insert(sha256) != sha256 {
+            let why = format!(
+                "two locks have different digests for {}; run `donegate probe update`",
+                check.probe
+            );
+            return Err(check.error_at(CheckKey::Probe, why).into());
+        }
+    }
+    Ok(())
 }

@@ -5,6 +5,8 @@ pub(crate) mod approval;
 pub(crate) mod event;
 pub(crate) mod item;
 pub(crate) mod replay;
+#[cfg(feature = "cli")]
+pub(crate) mod share;
 pub(crate) mod status;
 pub(crate) mod task;
 #[cfg(feature = "cli")]

@@ -11,7 +11,7 @@ use crate::{
     capability::freshness::{Reviews, When},
     contract::is_of_turn,
     record::request::{GitQuery, Request},
-    system::task::off_runtime,
+    system::{State, task::off_runtime},
     text::url::{origin, parse_url},
     tick::{Probes, Runner, derive, subjects, tasks},
 };
@@ -109,7 +109,8 @@ async fn look_back(
         seen.changed.insert("later work went unverified".into());
     }
     if let Some(tick) = &last {
-        seen.changed.extend(setup_changes(&contract, &vars, tick));
+        seen.changed
+            .extend(setup_changes(&runner.access.state, &contract, &vars, tick));
         seen.look_at_derived(&runner, &contract, tick).await;
         seen.look_at_evidence(&runner, &contract, tick).await?;
     }
@@ -200,7 +201,12 @@ impl Seen {
 }
 
 /// How the contract, its variables or its probes differ from the tick's.
-fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Tick) -> Vec<String> {
+fn setup_changes(
+    state: &State,
+    contract: &Contract,
+    vars: &BTreeMap<String, String>,
+    tick: &Tick,
+) -> Vec<String> {
     if contract.fingerprint() != tick.record.contract.fingerprint {
         return vec!["the contract changed".into()];
     }
@@ -212,7 +218,7 @@ fn setup_changes(contract: &Contract, vars: &BTreeMap<String, String>, tick: &Ti
             ));
         }
     }
-    match Probes::read(contract) {
+    match Probes::read(contract, state) {
         Ok(probes) => {
             let ran = BTreeMap::from_iter(
                 tick.checks

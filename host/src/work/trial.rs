@@ -1,15 +1,15 @@
 //! A probe by itself, for its author: the real sandbox, with nothing signed or recorded.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use serde_json::Value;
 
 use crate::{
     Cancel, Capability, Contract, Error, Result,
-    capability::Source,
+    capability::{Source, Stubs, Tape},
     contract::{Needs, Vars},
     probe::{Code, ProbeRef},
-    record::{Digest, Limits},
+    record::{Digest, Limits, SavedTape},
     sandbox::{Job, LoadError, MemoryBudget, Run},
     system::random,
     tick::{self, Plan, Runner},
@@ -26,6 +26,17 @@ const INTERFACES: [(&str, Capability); 8] = [
     ("donegate:probe/process", Capability::Run),
     ("donegate:probe/workspace", Capability::Run),
 ];
+
+/// Where a run's answers come from.
+pub(crate) enum Answers {
+    Live,
+    /// Live, and each is kept whole, for a tape.
+    Kept {
+        seed: Digest,
+    },
+    Stubbed(Stubs),
+    Taped(SavedTape),
+}
 
 /// What can be learnt of a probe without running a check.
 pub(crate) struct Inspection {
@@ -57,13 +68,25 @@ impl Inspection {
     }
 }
 
-pub(crate) async fn inspect(runner: &Runner, probe: ProbeRef) -> Result<Inspection> {
-    let code = Code::read(&probe, Path::new("")).map_err(Error::Usage)?;
-    let limits = Limits::default();
+pub(crate) async fn inspect(
+    runner: &Runner,
+    probe: ProbeRef,
+    limits: Limits,
+) -> Result<Inspection> {
+    let code = Code::read(&probe, Path::new(""), &runner.access.state).map_err(Error::Usage)?;
+    inspect_code(runner, &code, limits).await
+}
+
+pub(super) async fn inspect_code(
+    runner: &Runner,
+    code: &Code,
+    limits: Limits,
+) -> Result<Inspection> {
+    let probe = code.probe.clone();
     let memory = MemoryBudget::new(limits.memory);
     let loading = tick::load(
         runner.sandbox.loader()?,
-        &code,
+        code,
         limits,
         &memory,
         &runner.observer,
@@ -86,7 +109,12 @@ pub(crate) async fn inspect(runner: &Runner, probe: ProbeRef) -> Result<Inspecti
 }
 
 /// Runs a contract's first check once.
-pub(crate) async fn run(runner: &Runner, contract: &Contract, cancel: &Cancel) -> Result<Run> {
+pub(crate) async fn run(
+    runner: &Runner,
+    contract: &Contract,
+    answers: Answers,
+    cancel: &Cancel,
+) -> Result<Run> {
     let planning = Plan::read(runner, contract, Vars::default());
     let plan = cancel
         .0
@@ -95,16 +123,34 @@ pub(crate) async fn run(runner: &Runner, contract: &Contract, cancel: &Cancel) -
         .ok_or(Error::Cancelled)??;
     let world = runner.access.world(contract)?;
     world.hide_from_commands(plan.secret_variables());
-    let source = Source::Live {
-        world,
-        keep_contents: false,
+    let (source, seed) = match answers {
+        Answers::Live => (
+            Source::Live {
+                world,
+                keep_contents: false,
+            },
+            random()?,
+        ),
+        Answers::Kept { seed } => (
+            Source::Live {
+                world,
+                keep_contents: true,
+            },
+            seed.bytes(),
+        ),
+        Answers::Stubbed(stubs) => (Source::Stubbed { world, stubs }, random()?),
+        Answers::Taped(saved) => {
+            let contents = Arc::new(saved.contents());
+            let tape = Tape::new(saved.evidence, contents);
+            (Source::Replay(tape.into()), saved.seed.bytes())
+        }
     };
     let check = &plan.checks[0];
     let probe = match &check.probe {
         Ok(probe) => probe,
         Err(blocked) => return Ok(blocked.clone().into()),
     };
-    let job = Job::new(&check.resolved, source, cancel.0.child_token(), random()?);
+    let job = Job::new(&check.resolved, source, cancel.0.child_token(), seed);
     let run = probe.check(job).await;
     if cancel.0.is_cancelled() {
         return Err(Error::Cancelled);

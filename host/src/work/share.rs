@@ -1,0 +1,280 @@
+//! Sharing probes through a registry: a signed push, and pulls into the local store.
+
+use std::{collections::BTreeMap, fs::File, path::Path, sync::Arc, time::Duration};
+
+use super::trial::{self, Inspection};
+use crate::{
+    Contract, Error, Result,
+    contract::ParsedCheck,
+    error::{SystemContext, require},
+    probe::{
+        Code, ProbeRef, Reference, Shared,
+        registry::{About, Artifact, Repository},
+        stored,
+    },
+    record::{Digest, Limits, Locked},
+    system::file,
+    text::units::show_duration,
+    tick::Runner,
+};
+
+pub(crate) struct Sharing<'a> {
+    runner: &'a Runner,
+    /// For each transfer.
+    timeout: Duration,
+}
+
+/// What a reference stands for now.
+pub(crate) struct Update {
+    pub reference: Reference,
+    pub locked: Locked,
+    pub probe: Inspection,
+    /// What it was locked to, if that was another component.
+    pub earlier: Option<Earlier>,
+    pub is_new: bool,
+    /// Some check has required its signature.
+    pub is_verified: bool,
+}
+
+pub(crate) struct Earlier {
+    pub sha256: Digest,
+    /// `None` if it is gone, or no longer trusted.
+    pub probe: Option<Inspection>,
+}
+
+/// The checks that name one reference.
+struct Users<'c> {
+    contract: &'c Contract,
+    checks: Vec<&'c ParsedCheck>,
+}
+
+impl<'a> Sharing<'a> {
+    pub fn new(runner: &'a Runner, timeout: Duration) -> Self {
+        Self { runner, timeout }
+    }
+
+    /// Gives the probe, and its manifest's digest.
+    pub async fn push(
+        &self,
+        probe: ProbeRef,
+        to: &Reference,
+        limits: Limits,
+    ) -> Result<(Inspection, Digest)> {
+        let mut repository = Repository::to_push(to)?;
+        let code =
+            Code::read(&probe, Path::new(""), &self.runner.access.state).map_err(Error::Usage)?;
+        let probe = trial::inspect_code(self.runner, &code, limits).await?;
+        let statement = Shared {
+            reference: to.clone(),
+            locked: None,
+        }
+        .statement(code.digest);
+        let about = About {
+            name: &probe.name,
+            version: &probe.version,
+            summary: &probe.summary,
+            imports: &probe.imports,
+            signature: self.runner.key()?.sign(&statement).envelope(),
+        };
+        let component = code.bytes().map_err(Error::Refused)?.into_owned();
+        let manifest = self
+            .in_time(to, repository.push(component.into(), &about))
+            .await?;
+        Ok((probe, manifest))
+    }
+
+    /// For a probe that no contract names yet. Gives its file in the store.
+    pub async fn pull(&self, reference: &Reference) -> Result<ProbeRef> {
+        let Locked { sha256, .. } = self.fetch(reference, None, |_| Ok(())).await?;
+        let path = stored(&self.runner.access.state, sha256);
+        Ok(ProbeRef::File(path.to_string_lossy().into()))
+    }
+
+    /// Resolves each of the contract's references, and stores what it stands for.
+    pub async fn update(&self, contract: &Contract) -> Result<Vec<Update>> {
+        let mut updates = Vec::new();
+        for (reference, users) in users(contract) {
+            let locked = self
+                .fetch(reference, None, |locked| users.verify(reference, locked))
+                .await?;
+            let mut before = users
+                .checks
+                .iter()
+                .filter_map(|check| check.probe.as_shared()?.locked.as_ref());
+            let is_new = before.clone().next().is_none();
+            let earlier = match before.find(|before| before.sha256 != locked.sha256) {
+                Some(before) => Some(Earlier {
+                    sha256: before.sha256,
+                    probe: self.inspect_earlier(reference, before, &users).await.ok(),
+                }),
+                None => None,
+            };
+            updates.push(Update {
+                reference: reference.clone(),
+                probe: self.inspect(reference, &locked, &users).await?,
+                locked,
+                earlier,
+                is_new,
+                is_verified: users.checks.iter().any(|check| check.publisher.is_some()),
+            });
+        }
+        Ok(updates)
+    }
+
+    /// Stores what is locked, and asks a registry only for what is missing. Gives what it has.
+    pub async fn restore(&self, contract: &Contract) -> Result<Vec<(Reference, Digest)>> {
+        let mut stored = Vec::new();
+        for (reference, users) in users(contract) {
+            for shared in users
+                .checks
+                .iter()
+                .filter_map(|check| check.probe.as_shared())
+            {
+                let locked = shared.require_locked().map_err(Error::Usage)?;
+                if !stored.contains(&(reference.clone(), locked.sha256)) {
+                    self.fetch_locked(reference, locked, &users).await?;
+                    stored.push((reference.clone(), locked.sha256));
+                }
+            }
+        }
+        Ok(stored)
+    }
+
+    async fn inspect_earlier(
+        &self,
+        reference: &Reference,
+        locked: &Locked,
+        users: &Users<'_>,
+    ) -> Result<Inspection> {
+        self.fetch_locked(reference, locked, users).await?;
+        self.inspect(reference, locked, users).await
+    }
+
+    async fn inspect(
+        &self,
+        reference: &Reference,
+        locked: &Locked,
+        users: &Users<'_>,
+    ) -> Result<Inspection> {
+        let probe = ProbeRef::Shared(Arc::new(shared(reference, locked)));
+        trial::inspect(self.runner, probe, users.limits()).await
+    }
+
+    async fn fetch_locked(
+        &self,
+        reference: &Reference,
+        locked: &Locked,
+        users: &Users<'_>,
+    ) -> Result<()> {
+        users.verify(reference, locked)?;
+        if self.has(locked.sha256) {
+            return Ok(());
+        }
+        let is_same = |found: &Locked| {
+            require!(
+                found.sha256 == locked.sha256,
+                "done.lock has two digests for {reference} that do not belong together; \
+                 restore it, or run `donegate probe update`"
+            );
+            Ok(())
+        };
+        self.fetch(reference, Some(locked.manifest), is_same)
+            .await
+            .map(drop)
+    }
+
+    /// The component is fetched only once `accept` has passed what the manifest says of it.
+    async fn fetch(
+        &self,
+        reference: &Reference,
+        manifest: Option<Digest>,
+        accept: impl FnOnce(&Locked) -> Result<()>,
+    ) -> Result<Locked> {
+        let mut repository = Repository::to_pull(reference)?;
+        self.in_time(reference, async {
+            let artifact = repository.resolve(manifest).await?;
+            accept(&artifact.locked)?;
+            if !self.has(artifact.locked.sha256) {
+                self.store(&artifact, &repository.component(&artifact).await?)?;
+            }
+            Ok(artifact.locked)
+        })
+        .await
+    }
+
+    fn has(&self, sha256: Digest) -> bool {
+        let file = File::open(stored(&self.runner.access.state, sha256));
+        file.and_then(Digest::of_reader)
+            .is_ok_and(|found| found == sha256)
+    }
+
+    fn store(&self, artifact: &Artifact, component: &[u8]) -> Result<()> {
+        let path = stored(&self.runner.access.state, artifact.locked.sha256);
+        file::overwrite_private(&path, component)
+            .system_context(format_args!("write {}", path.display()))
+    }
+
+    async fn in_time<T>(
+        &self,
+        reference: &Reference,
+        transfer: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let late = format!(
+            "it took over {}; if the registry is only slow, raise --timeout",
+            show_duration(self.timeout)
+        );
+        let result = tokio::time::timeout(self.timeout, transfer).await;
+        result
+            .map_err(|_| late)
+            .system_context(format_args!("transfer {reference}"))?
+    }
+}
+
+fn users(contract: &Contract) -> BTreeMap<&Reference, Users<'_>> {
+    let mut all = BTreeMap::new();
+    for check in contract.checks() {
+        if let Some(Shared { reference, .. }) = check.probe.as_shared() {
+            let users = all.entry(reference).or_insert(Users {
+                contract,
+                checks: Vec::new(),
+            });
+            users.checks.push(check);
+        }
+    }
+    all
+}
+
+fn shared(reference: &Reference, locked: &Locked) -> Shared {
+    Shared {
+        reference: reference.clone(),
+        locked: Some(locked.clone()),
+    }
+}
+
+impl Users<'_> {
+    /// What each of them asks of a component before it is compiled.
+    fn verify(&self, reference: &Reference, locked: &Locked) -> Result<()> {
+        let shared = shared(reference, locked);
+        for check in &self.checks {
+            if let Some(publisher) = &check.publisher {
+                shared.verify(publisher).map_err(Error::Refused)?;
+            }
+            require!(
+                check.sha256.is_none_or(|pinned| pinned == locked.sha256),
+                "{reference} has the sha256 {}, not the one that `{}` pins; \
+                 if you trust these bytes, update the pin",
+                locked.sha256,
+                check.name
+            );
+        }
+        Ok(())
+    }
+
+    fn limits(&self) -> Limits {
+        let limits = self
+            .checks
+            .iter()
+            .map(|check| self.contract.limits(check, Limits::default()));
+        limits.reduce(Limits::widest).unwrap_or_default()
+    }
+}
