@@ -1,0 +1,3 @@
+module probe/migrations-applied
+
+go 1.24
