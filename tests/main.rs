@@ -31,6 +31,7 @@ mod receipt;
 mod reports;
 mod runners;
 mod sandbox;
+mod sharing;
 mod status;
 mod subjects;
 mod support;
