@@ -130,11 +130,16 @@ impl Broker {
 
     /// A denial is a value that the probe receives. A flood is a trap.
     pub async fn call(&self, request: Request) -> Result<Result<Vec<u8>, Fault>, Flood> {
+        Ok(self.call_whole(request).await?.map(|payload| payload.bytes))
+    }
+
+    /// With what goes beside the bytes.
+    pub async fn call_whole(&self, request: Request) -> Result<Result<Payload, Fault>, Flood> {
         let allowance = self.meter(&request)?;
         lock(&self.recording).pending = Some(request.clone());
         let result = self.answer(&request, allowance).await;
         self.record(request, &result);
-        Ok(result.map(|payload| payload.bytes))
+        Ok(result)
     }
 
     /// Performs several at once. They are recorded in their own order, whichever ends first, so
@@ -297,6 +302,10 @@ impl Broker {
         let last = &mut recording.last_clock[clock as usize];
         *last = reading.unwrap_or(last.saturating_add(1_000_000));
         *last
+    }
+
+    pub fn last_reading(&self, clock: Clock) -> u64 {
+        lock(&self.recording).last_clock[clock as usize]
     }
 
     pub fn take_recording(&self) -> Recording {

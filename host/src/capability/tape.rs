@@ -47,11 +47,14 @@ impl Tape {
             .and_then(VecDeque::pop_front);
         let played = exchange.and_then(|exchange| match exchange.answer {
             Answer::Answer {
-                sha256, summary, ..
-            } => Some(Ok(Payload::new(
-                self.contents.get(&sha256)?.clone(),
+                sha256,
                 summary,
-            ))),
+                modified,
+                ..
+            } => Some(Ok(Payload {
+                modified,
+                ..Payload::new(self.contents.get(&sha256)?.clone(), summary)
+            })),
             Answer::Fault(fault) => Some(Err(fault)),
         });
         played.unwrap_or_else(|| {

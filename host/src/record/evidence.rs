@@ -45,12 +45,16 @@ pub(crate) enum Answer {
         /// The end of a command's output, for a reviewer.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tail: Option<String>,
+        /// A file's time, in nanoseconds. Like a clock's reading, it is replayed and never looked
+        /// at again: evidence goes by content.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        modified: Option<u64>,
     },
     Fault(Fault),
 }
 
 /// An answer on its way to the probe: a file's bytes, or JSON. The probe gets
-/// just what is in these bytes, whether they are live or replayed.
+/// just what is in these bytes and in `modified`, whether they are live or replayed.
 #[derive(Clone)]
 pub(crate) struct Payload {
     pub bytes: Vec<u8>,
@@ -58,6 +62,7 @@ pub(crate) struct Payload {
     /// For the contract's author, and not for the probe.
     pub warning: Option<String>,
     pub tail: Option<String>,
+    pub modified: Option<u64>,
 }
 
 impl Payload {
@@ -67,6 +72,7 @@ impl Payload {
             summary: summary.into(),
             warning: None,
             tail: None,
+            modified: None,
         }
     }
 
@@ -88,12 +94,14 @@ impl Answer {
                 bytes,
                 summary,
                 tail,
+                modified,
                 ..
             }) => Self::Answer {
                 sha256: Digest::of(bytes),
                 size: bytes.len() as u64,
                 summary: summary.clone(),
                 tail: tail.clone(),
+                modified: *modified,
             },
             Err(fault) => Self::Fault(fault.clone()),
         }

@@ -29,7 +29,7 @@ typedef struct {
 static void check(dg_check *run);
 
 // The contract's folder. From there, the host can tell an absolute path from a relative one.
-#define DG_WORKING_FOLDER "/.donegate/_/_/_/_/_/_/contract"
+#define DG_WORKING_FOLDER "/.donegate/~6/~5/~4/~3/~2/~1/~0"
 
 #define DG_JSON(...) #__VA_ARGS__
 

@@ -29,7 +29,7 @@ pub fn check<Options: DeserializeOwned>(options: &str, check: Check<Options>) ->
     report_panics();
     // From there, the host can tell an absolute path from a relative one.
     #[cfg(target_os = "wasi")]
-    std::env::set_current_dir("/.donegate/_/_/_/_/_/_/contract").expect("the host serves this folder");
+    std::env::set_current_dir("/.donegate/~6/~5/~4/~3/~2/~1/~0").expect("the host serves this folder");
     let options = serde_json::from_str(options).map_err(|error| Error::Invalid(format!("bad options: {error}")))?;
     check(options)
 }

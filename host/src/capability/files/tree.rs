@@ -4,6 +4,7 @@ use std::{
     fs::{self, FileType},
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use super::{Entry, Files, ReadGrants, Root, fault, respelled, walk::MAX_FILES};
@@ -48,16 +49,24 @@ impl ReadGrants {
 impl Files<'_> {
     pub fn look(&self, path: &str, follow: bool) -> Result<Payload, Fault> {
         let name = normalise(path);
-        let node = match self.link_target(&name).filter(|_| !follow) {
-            Some(target) => Node::Link(target),
+        let (node, metadata) = match self.link_target(&name).filter(|_| !follow) {
+            Some(target) => (Node::Link(target), None),
             None if self.grants.allow(&name) => match self.open(&name)? {
-                Entry::File(_, size) => Node::File(size),
-                Entry::Folder => Node::Folder,
-                Entry::Other => Node::Other,
+                Entry::File(file, size) => (Node::File(size), file.metadata().ok()),
+                Entry::Folder => (
+                    Node::Folder,
+                    self.folder(&name)
+                        .ok()
+                        .and_then(|real| real.metadata().ok()),
+                ),
+                Entry::Other => (Node::Other, None),
             },
-            None => self.folder(&name).map(|_| Node::Folder)?,
+            None => (self.folder(&name).map(|_| Node::Folder)?, None),
         };
-        Ok(Payload::json(&node, node.to_string()))
+        Ok(Payload {
+            modified: metadata.and_then(nanoseconds),
+            ..Payload::json(&node, node.to_string())
+        })
     }
 
     /// Sorted. One name without a grant denies it all: leaving that out would call it absent.
@@ -119,6 +128,11 @@ impl Files<'_> {
         let is_shown = self.grants.allow(name) && self.grants.allow_target(self.root, name, &link);
         is_shown.then(|| from_bytes(target.as_os_str().as_bytes()).to_string())
     }
+}
+
+fn nanoseconds(metadata: fs::Metadata) -> Option<u64> {
+    let since = metadata.modified().ok()?.duration_since(UNIX_EPOCH).ok()?;
+    since.as_nanos().try_into().ok()
 }
 
 fn kind_of(kind: FileType) -> NodeKind {

@@ -1,31 +1,31 @@
 //! WASI without sockets, environment or arguments. Its clocks are recorded, its random
 //! numbers are seeded, and its files and HTTP go through the broker like our own.
 
+mod clocks;
 mod fetch;
 mod files;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant, SystemTime},
-};
+use std::sync::Arc;
 
 use rand_chacha::{ChaCha12Rng, rand_core::SeedableRng};
 use wasmtime::component::{Linker, ResourceTable};
-use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use self::{fetch::Fetch, files::Filesystem};
+use self::{clocks::Clocks, fetch::Fetch, files::Filesystem};
 use super::{
     console::Console,
     run::{Guest, MAX_HANDLES},
 };
-use crate::capability::{Broker, Clock};
+use crate::capability::Broker;
 
 const MAX_RANDOM: u64 = 1 << 20;
 
 pub(super) fn link(mut linker: Linker<Guest>) -> wasmtime::Result<Linker<Guest>> {
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+    linker.allow_shadowing(true);
+    clocks::link(&mut linker)?;
     files::link(&mut linker)?;
     Ok(linker)
 }
@@ -41,10 +41,7 @@ pub(super) struct Wasi {
 impl Wasi {
     fn new(broker: &Arc<Broker>, console: &Console, seed: [u8; 32], is_python: bool) -> Self {
         let short_seed = u128::from_be_bytes(std::array::from_fn(|index| seed[index]));
-        let clocks = Clocks {
-            broker: broker.clone(),
-            started: Instant::now(),
-        };
+        let clocks = Clocks::new(broker);
         let context = WasiCtx::builder()
             .stdout(console.clone())
             .stderr(console.clone())
@@ -101,38 +98,5 @@ impl WasiHttpView for Guest {
             table: &mut wasi.table,
             hooks: &mut wasi.fetch,
         }
-    }
-}
-
-#[derive(Clone)]
-struct Clocks {
-    broker: Arc<Broker>,
-    started: Instant,
-}
-
-impl HostWallClock for Clocks {
-    fn resolution(&self) -> Duration {
-        Duration::from_nanos(1)
-    }
-
-    fn now(&self) -> Duration {
-        Duration::from_nanos(self.broker.clock(Clock::Wall, || {
-            SystemTime::UNIX_EPOCH
-                .elapsed()
-                .unwrap_or_default()
-                .as_nanos() as u64
-        }))
-    }
-}
-
-impl HostMonotonicClock for Clocks {
-    fn resolution(&self) -> u64 {
-        1
-    }
-
-    fn now(&self) -> u64 {
-        self.broker.clock(Clock::Monotonic, || {
-            self.started.elapsed().as_nanos() as u64
-        })
     }
 }

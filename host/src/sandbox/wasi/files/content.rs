@@ -99,7 +99,7 @@ impl Content {
                 length: BLOCK,
             }
         };
-        let bytes = super::call(&self.blocks.broker, request).await?;
+        let bytes = super::call(&self.blocks.broker, request).await?.bytes;
         let mut recent = lock(&self.blocks.recent);
         recent.truncate(MAX_BLOCKS - 1);
         recent.push_front(Block {

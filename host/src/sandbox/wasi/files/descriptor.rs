@@ -1,6 +1,6 @@
 //! The functions of `wasi:filesystem`, over [`Filesystem`](super::Filesystem).
 
-use std::{any::Any, vec};
+use std::{any::Any, time::Duration, vec};
 
 use wasmtime::component::Resource;
 use wasmtime_wasi::p2::{
@@ -8,20 +8,17 @@ use wasmtime_wasi::p2::{
     bindings::filesystem::{
         preopens,
         types::{
-            self, Advice, Descriptor, DescriptorFlags, DescriptorStat, DescriptorType,
+            self, Advice, Datetime, Descriptor, DescriptorFlags, DescriptorStat, DescriptorType,
             DirectoryEntry, DirectoryEntryStream, ErrorCode, MetadataHashValue, NewTimestamp,
             OpenFlags, PathFlags,
         },
     },
 };
 
-use super::{Guest, content::Content};
-use crate::{
-    record::{
-        Digest,
-        request::{Node, NodeKind},
-    },
-    text::pattern::join,
+use super::{Guest, Seen, content::Content};
+use crate::record::{
+    Digest,
+    request::{Node, NodeKind},
 };
 
 /// Linux's own limit.
@@ -33,7 +30,7 @@ type Listing = vec::IntoIter<(String, NodeKind)>;
 /// What a descriptor stands for.
 struct Open {
     path: String,
-    node: Node,
+    seen: Seen,
     content: Option<Content>,
 }
 
@@ -57,21 +54,24 @@ impl Guest {
                 content: Some(content),
                 ..
             } => Ok(content.clone()),
-            open if open.node == Node::Folder => Err(ErrorCode::IsDirectory.into()),
+            open if open.seen.node == Node::Folder => Err(ErrorCode::IsDirectory.into()),
             _ => Err(ErrorCode::Invalid.into()),
         }
     }
 
-    fn below(&mut self, folder: &Handle, path: &str) -> FsResult<String> {
+    async fn below(&mut self, folder: &Handle, path: &str) -> FsResult<String> {
         let folder = self.opened(folder)?;
-        if folder.node != Node::Folder {
+        if folder.seen.node != Node::Folder {
             return Err(ErrorCode::NotDirectory.into());
         }
-        match join(&folder.path, path) {
-            path if path.starts_with('/') => Err(ErrorCode::NotPermitted.into()),
-            path if path.len() > MAX_PATH => Err(ErrorCode::NameTooLong.into()),
-            path => Ok(path),
+        if path.starts_with('/') {
+            return Err(ErrorCode::NotPermitted.into());
         }
+        if folder.path.len() + path.len() > MAX_PATH {
+            return Err(ErrorCode::NameTooLong.into());
+        }
+        let folder = folder.path.clone();
+        self.wasi().files.below(&folder, path).await
     }
 }
 
@@ -82,7 +82,7 @@ impl preopens::Host for Guest {
         }
         let top = self.wasi().table.push(Open {
             path: ".".into(),
-            node: Node::Folder,
+            seen: Seen::FOLDER,
             content: None,
         })?;
         Ok(vec![(cast(&top), "/".into())])
@@ -124,10 +124,10 @@ impl types::HostDescriptor for Guest {
         {
             return Err(ErrorCode::ReadOnly.into());
         }
-        let path = self.below(&folder, &path)?;
+        let path = self.below(&folder, &path).await?;
         let files = &mut self.wasi().files;
-        let node = files.look(&path, follows(path_flags)).await?;
-        let content = match node {
+        let seen = files.look(&path, follows(path_flags)).await?;
+        let content = match seen.node {
             Node::Folder => None,
             Node::Link(_) => return Err(ErrorCode::Loop.into()),
             _ if open_flags.contains(OpenFlags::DIRECTORY) => {
@@ -138,7 +138,7 @@ impl types::HostDescriptor for Guest {
         };
         self.hand_over(Open {
             path,
-            node,
+            seen,
             content,
         })
     }
@@ -154,13 +154,13 @@ impl types::HostDescriptor for Guest {
     }
 
     async fn read_directory(&mut self, folder: Handle) -> FsResult<Resource<DirectoryEntryStream>> {
-        let path = self.below(&folder, ".")?;
+        let path = self.below(&folder, ".").await?;
         let listing: Listing = self.wasi().files.list(&path).await?.into_iter();
         self.hand_over(listing)
     }
 
     async fn stat(&mut self, handle: Handle) -> FsResult<DescriptorStat> {
-        Ok(stat(&self.opened(&handle)?.node))
+        Ok(stat(&self.opened(&handle)?.seen))
     }
 
     async fn stat_at(
@@ -169,20 +169,20 @@ impl types::HostDescriptor for Guest {
         flags: PathFlags,
         path: String,
     ) -> FsResult<DescriptorStat> {
-        let path = self.below(&folder, &path)?;
+        let path = self.below(&folder, &path).await?;
         Ok(stat(&self.wasi().files.look(&path, follows(flags)).await?))
     }
 
     async fn readlink_at(&mut self, folder: Handle, path: String) -> FsResult<String> {
-        let path = self.below(&folder, &path)?;
-        match self.wasi().files.look(&path, false).await? {
+        let path = self.below(&folder, &path).await?;
+        match self.wasi().files.look(&path, false).await?.node {
             Node::Link(target) => Ok(target),
             _ => Err(ErrorCode::Invalid.into()),
         }
     }
 
     async fn get_type(&mut self, handle: Handle) -> FsResult<DescriptorType> {
-        Ok(stat(&self.opened(&handle)?.node).type_)
+        Ok(stat(&self.opened(&handle)?.seen).type_)
     }
 
     async fn get_flags(&mut self, _: Handle) -> FsResult<DescriptorFlags> {
@@ -199,7 +199,7 @@ impl types::HostDescriptor for Guest {
         _: PathFlags,
         path: String,
     ) -> FsResult<MetadataHashValue> {
-        Ok(identity(&self.below(&folder, &path)?))
+        Ok(identity(&self.below(&folder, &path).await?))
     }
 
     async fn is_same_object(&mut self, one: Handle, other: Handle) -> wasmtime::Result<bool> {
@@ -265,8 +265,12 @@ fn follows(flags: PathFlags) -> bool {
     flags.contains(PathFlags::SYMLINK_FOLLOW)
 }
 
-/// Times are left out: evidence goes by content.
-fn stat(node: &Node) -> DescriptorStat {
+/// The one time that is recorded stands for all three.
+fn stat(Seen { node, modified }: &Seen) -> DescriptorStat {
+    let time = modified.map(Duration::from_nanos).map(|time| Datetime {
+        seconds: time.as_secs(),
+        nanoseconds: time.subsec_nanos(),
+    });
     let (kind, size) = match node {
         Node::File(size) => (NodeKind::File, *size),
         Node::Folder => (NodeKind::Folder, 0),
@@ -277,9 +281,9 @@ fn stat(node: &Node) -> DescriptorStat {
         type_: type_of(kind),
         link_count: 1,
         size,
-        data_access_timestamp: None,
-        data_modification_timestamp: None,
-        status_change_timestamp: None,
+        data_access_timestamp: time,
+        data_modification_timestamp: time,
+        status_change_timestamp: time,
     }
 }
 

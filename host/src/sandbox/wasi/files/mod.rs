@@ -16,18 +16,38 @@ use wasmtime_wasi::p2::{
     bindings::filesystem::{preopens, types, types::ErrorCode},
 };
 
-use self::{content::Blocks, names::Names};
+use self::{
+    content::Blocks,
+    names::{Meaning, Names},
+};
 use super::Guest;
 use crate::{
     capability::Broker,
-    record::request::{Fault, Node, NodeKind, Request},
+    record::{
+        Payload,
+        request::{Fault, Node, NodeKind, Request},
+    },
+    text::pattern::join,
 };
 
 /// In place of wasmtime's own, which opens real files.
 pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
-    linker.allow_shadowing(true);
     types::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)?;
     preopens::add_to_linker::<_, HasSelf<_>>(linker, |guest| guest)
+}
+
+/// What is at a path.
+struct Seen {
+    node: Node,
+    /// In nanoseconds.
+    modified: Option<u64>,
+}
+
+impl Seen {
+    const FOLDER: Self = Self {
+        node: Node::Folder,
+        modified: None,
+    };
 }
 
 pub(super) struct Filesystem {
@@ -47,33 +67,90 @@ impl Filesystem {
 
     /// The contract's name for a guest's path.
     fn name(&self, path: &str) -> FsResult<String> {
-        let name = self.names.translate(path);
-        if self.names.is_runtimes_own(path) && !self.broker.allows_read(&name) {
-            return Err(ErrorCode::NoEntry.into());
+        match self
+            .names
+            .meaning(path, |name| self.broker.allows_read(name))
+        {
+            Meaning::Name(name) | Meaning::Likely(name) => Ok(name),
+            Meaning::Runtimes => Err(ErrorCode::NoEntry.into()),
+            Meaning::Unclear => Err(self.unclear(path)),
         }
-        Ok(name)
     }
 
-    async fn look(&mut self, path: &str, follow: bool) -> FsResult<Node> {
+    async fn look(&mut self, path: &str, follow: bool) -> FsResult<Seen> {
         if self.names.visit(path) {
-            return Ok(Node::Folder);
+            return Ok(Seen::FOLDER);
         }
-        let path = self.name(path)?;
-        self.ask(Request::Look { path, follow }).await
+        let request = Request::Look {
+            path: self.name(path)?,
+            follow,
+        };
+        let meaning = self
+            .names
+            .meaning(path, |name| self.broker.allows_read(name));
+        match call(&self.broker, request).await {
+            Ok(Payload {
+                bytes, modified, ..
+            }) => Ok(Seen {
+                node: parse(&bytes)?,
+                modified,
+            }),
+            Err(error)
+                if matches!(
+                    (meaning, error.downcast_ref()),
+                    (Meaning::Likely(_), Some(ErrorCode::NoEntry))
+                ) =>
+            {
+                Err(self.unclear(path))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Joins a path to a folder. The broker takes `link/..` for the link's own folder, and a libc
+    /// does not, so no `..` may follow a link.
+    async fn below(&mut self, folder: &str, path: &str) -> FsResult<String> {
+        let mut reached = folder.to_owned();
+        for step in path.split('/') {
+            if step == ".." && !self.names.is_above_contract(&reached) {
+                match self.look(&reached, false).await?.node {
+                    Node::Folder => {}
+                    Node::Link(_) => {
+                        let link = self.name(&reached)?;
+                        return Err(self.block(format!("a path has `..` after the link {link}; name the folder that it leads to")));
+                    }
+                    Node::File(_) | Node::Other => return Err(ErrorCode::NotDirectory.into()),
+                }
+            }
+            reached = join(&reached, step);
+        }
+        Ok(reached)
     }
 
     async fn list(&self, path: &str) -> FsResult<Vec<(String, NodeKind)>> {
         let path = self.name(path)?;
-        self.ask(Request::List { path }).await
+        parse(&call(&self.broker, Request::List { path }).await?.bytes)
     }
 
-    async fn ask<T: DeserializeOwned>(&self, request: Request) -> FsResult<T> {
-        serde_json::from_slice(&call(&self.broker, request).await?).map_err(FsError::trap)
+    fn unclear(&self, path: &str) -> FsError {
+        self.block(format!(
+            "the probe's library makes one path of {path} and /{path}, so it is unclear which is meant; \
+             build it with this release's helper"
+        ))
+    }
+
+    fn block(&self, why: String) -> FsError {
+        self.broker.note_failed_look(Fault::Unavailable(why));
+        ErrorCode::Io.into()
     }
 }
 
-async fn call(broker: &Broker, request: Request) -> FsResult<Vec<u8>> {
-    let answer = broker.call(request).await.map_err(FsError::trap)?;
+fn parse<T: DeserializeOwned>(json: &[u8]) -> FsResult<T> {
+    serde_json::from_slice(json).map_err(FsError::trap)
+}
+
+async fn call(broker: &Broker, request: Request) -> FsResult<Payload> {
+    let answer = broker.call_whole(request).await.map_err(FsError::trap)?;
     answer.map_err(|fault| {
         FsError::from(match fault {
             Fault::Denied(_) => ErrorCode::Access,
