@@ -25,6 +25,7 @@ export function fetchOver(sendAll) {
     for (let hops = 0; ; hops++) {
       signal?.throwIfAborted();
       const answer = await send(request);
+      signal?.throwIfAborted();
       const location = answer.headers.find(({ name }) => name === "location")?.value;
       if (location === undefined || !REDIRECTS.includes(answer.status) || redirect === "manual") {
         return response(answer, request.url, hops > 0);
@@ -46,10 +47,14 @@ function batching(sendAll) {
   const flush = () => {
     const batch = waiting.splice(0, MAX_BATCH);
     if (waiting.length > 0) setTimeout(flush);
-    sendAll(batch.map(({ request }) => request)).forEach((answer, index) => {
-      if (answer instanceof Error) batch[index].reject(new TypeError(answer.message, { cause: answer }));
-      else batch[index].resolve(answer);
-    });
+    const answers = sendAll(batch.map(({ request }) => request));
+    // The timers that ran out meanwhile go first, so that a timeout is not missed.
+    setTimeout(() =>
+      answers.forEach((answer, index) => {
+        if (answer instanceof Error) batch[index].reject(new TypeError(answer.message, { cause: answer }));
+        else batch[index].resolve(answer);
+      }),
+    );
   };
   return (request) =>
     new Promise((resolve, reject) => {

@@ -85,7 +85,7 @@ function throwing(name) {
     (/** @type {unknown[]} */ ...args) => {
       if (!connected) throw new Error(`${name}.${key} needs a host; in a test, use runFake() of donegate-fake.js`);
       try {
-        return Reflect.get(connected[name], key)(...args);
+        return /** @type {Function} */ (Reflect.get(connected[name], key))(...args);
       } catch (error) {
         const { payload } = /** @type {ProbeError} */ (error);
         throw payload ? new ProbeError(payload.tag, payload.val) : error;
@@ -259,6 +259,8 @@ function report(error) {
   for (let cause = error, depth = 0; cause instanceof Error && depth < 10; cause = cause.cause, depth++) {
     if (cause instanceof ProbeError) return cause.payload;
   }
+  const { name } = Object(error);
+  if (name === "TimeoutError" || name === "AbortError") return { tag: "unavailable", val: String(error) };
   if (error instanceof Error) console.error(error.stack);
   connected?.console.crash(error instanceof Error ? String(error) : `it threw ${JSON.stringify(error)}`);
   return error;

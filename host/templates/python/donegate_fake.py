@@ -136,7 +136,8 @@ class FakeHost(contextlib.ExitStack):
 
     def _send(self, request: http.Request) -> http.Response:
         reply = self._find(self._http, f"{request.method} {request.url}", request.url)
-        status, body, headers, *_ = (*reply, {}) if isinstance(reply, tuple) else (200, reply, {})
+        whole: Any = (*reply, {}) if isinstance(reply, tuple) else (200, reply, {})
+        status, body, headers, *_ = whole
         return http.Response(status, [http.Header(name.lower(), headers[name]) for name in headers], _bytes(body))
 
     def _query(self, _database: str, statement: str, _parameters: object) -> sql.Table:

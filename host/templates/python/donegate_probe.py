@@ -24,7 +24,7 @@ import donegate_library
 import donegate_urllib
 
 # The contract's folder. From there, the host can tell an absolute path from a relative one.
-_WORKING_FOLDER = "/.donegate/_/_/_/_/_/_/contract"
+_WORKING_FOLDER = "/.donegate/~6/~5/~4/~3/~2/~1/~0"
 
 # These tell the host how to keep a variable's value as text.
 Path = Annotated[str, {"format": "path", "minLength": 1}]
@@ -241,6 +241,8 @@ def _as_probe_error(error: BaseException) -> ProbeError | None:
             return cause
         case FileNotFoundError(filename=str(path)) if not donegate_library.is_own(path):
             return NotFoundError(f"{path} does not exist")
+        case TimeoutError():
+            return UnavailableError(str(error))
         case IsADirectoryError():
             return InvalidError(f"{error.filename} is a folder, not a file")
     return None

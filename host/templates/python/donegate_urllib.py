@@ -1,6 +1,7 @@
 """Has `urllib` send its requests through the host, since a probe has no sockets."""
 
 import io
+import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Mapping
@@ -29,10 +30,13 @@ def handler_methods(send: Send, failure: type[Exception]) -> dict[str, Any]:
     """For `urllib.request.HTTPHandler`. Redirects, cookies and errors stay the work of urllib's other handlers."""
 
     def do_open(_handler: object, request: urllib.request.Request) -> HTTPResponse:
+        started = time.monotonic()
         try:
             answer = send(request.full_url.partition("#")[0], request.get_method(), _headers(request), _body(request))
         except failure as error:
             raise urllib.error.URLError(error) from error
+        if isinstance(request.timeout, int | float) and time.monotonic() - started > request.timeout:
+            raise TimeoutError(f"{request.full_url} took over {request.timeout} s")
         return _response(request, answer)
 
     return {

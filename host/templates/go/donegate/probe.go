@@ -4,6 +4,7 @@
 package donegate
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +15,7 @@ import (
 )
 
 // The contract's folder. From there, the host can tell an absolute path from a relative one.
-const workingFolder = "/.donegate/_/_/_/_/_/_/contract"
+const workingFolder = "/.donegate/~6/~5/~4/~3/~2/~1/~0"
 
 // Probe is what [Export] takes.
 //
@@ -144,6 +145,8 @@ func classify(err error) *Error {
 	switch {
 	case errors.As(err, &ours):
 		return &Error{ours.Kind, err.Error()}
+	case os.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded):
+		return &Error{Unavailable, err.Error()}
 	case errors.Is(err, fs.ErrNotExist):
 		return &Error{NotFound, err.Error()}
 	default:

@@ -6,11 +6,13 @@ package donegate
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 )
 
 // Transport sends net/http's requests through the host, since a probe has no sockets. It is the default one.
@@ -27,6 +29,9 @@ func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	answer, err := Send(hop)
 	if err != nil {
 		return nil, err
+	}
+	if deadline, ok := request.Context().Deadline(); ok && time.Now().After(deadline) {
+		return nil, context.DeadlineExceeded
 	}
 	headers := http.Header{}
 	for _, header := range answer.Headers {
