@@ -54,5 +54,12 @@ pub(super) fn build(project: &Project) -> Result<Built> {
             .chain(sources.iter().map(String::as_str)),
     );
     project.run(&clang, &arguments)?;
-    Ok(Built::default())
+    // It prints rules for make, which name each header.
+    let mut arguments = vec!["--target=wasm32-wasi", "-Ibuild", "-MM"];
+    arguments.extend(sources.iter().map(String::as_str));
+    let words = shlex::split(&project.run(&clang, &arguments)?).unwrap_or_default();
+    Ok(Built {
+        inputs: words.into_iter().map(Into::into).collect(),
+        ..Built::default()
+    })
 }

@@ -29,7 +29,7 @@ pub(super) fn build(project: &Project) -> Result<Built> {
     )?;
     let folders = packages.map(|(_, folder)| folder);
     Ok(Built {
-        packages: Vec::from_iter(folders.filter(|folder| !folder.is_empty()).map(Into::into)),
+        inputs: Vec::from_iter(folders.filter(|folder| !folder.is_empty()).map(Into::into)),
         ..Built::default()
     })
 }

@@ -1,5 +1,7 @@
 //! JavaScript and TypeScript, with jco. Its bundler strips types, and does not check them.
 
+use std::fs;
+
 use super::{Built, OUTPUT, Project};
 use crate::Result;
 
@@ -8,14 +10,19 @@ const INSTALL: &str =
 const HOST: &str = "donegate-host.js";
 const ENTRY: &str = "build/entry.js";
 const BUNDLER_CONFIG: &str = "build/bundle.config.mjs";
+/// Without `external`, the bundler warns of each host import.
+const BUNDLER: &str = r#"import { writeFileSync } from "node:fs";
+
+function buildEnd() {
+  writeFileSync("build/inputs.json", JSON.stringify([...this.getModuleIds()]));
+}
+
+export default { external: [/^donegate:/], plugins: [{ name: "inputs", buildEnd }] };
+"#;
 
 pub(super) fn build(project: &Project, source: &str) -> Result<Built> {
     let tool = project.tool("jco", INSTALL)?;
-    // Otherwise the bundler warns of each host import.
-    project.write(
-        BUNDLER_CONFIG,
-        "export default { external: [/^donegate:/] };\n",
-    )?;
+    project.write(BUNDLER_CONFIG, BUNDLER)?;
     // The helper of 0.1.0 imports the host by itself.
     let entry = if project.path(HOST).exists() {
         let both = format!("import \"../{HOST}\";\nexport * from \"../{source}\";\n");
@@ -46,5 +53,9 @@ pub(super) fn build(project: &Project, source: &str) -> Result<Built> {
             OUTPUT,
         ],
     )?;
-    Ok(Built::default())
+    let inputs = fs::read(project.path("build/inputs.json")).unwrap_or_default();
+    Ok(Built {
+        inputs: serde_json::from_slice(&inputs).unwrap_or_default(),
+        ..Built::default()
+    })
 }

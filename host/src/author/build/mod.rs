@@ -26,21 +26,23 @@ const OUTPUT: &str = "build/probe.wasm";
 struct Built {
     /// A component or a core module.
     wasm: PathBuf,
-    /// The folders of local packages that went into it.
-    packages: Vec<PathBuf>,
+    /// The files that went into it, or the folders of their packages, as far as the toolchain tells.
+    inputs: Vec<PathBuf>,
+    warning: Option<&'static str>,
 }
 
 impl Default for Built {
     fn default() -> Self {
         Self {
             wasm: OUTPUT.into(),
-            packages: Vec::new(),
+            inputs: Vec::new(),
+            warning: None,
         }
     }
 }
 
 /// Writes the project's `probe.wasm`, and gives its path.
-pub(crate) fn build(folder: &Path) -> Result<PathBuf> {
+pub(crate) fn build(folder: &Path, warn: impl Fn(&str)) -> Result<PathBuf> {
     let language = Language::of(folder)?;
     let project = Project::open(folder)?;
     support::add(project.folder(), language)?;
@@ -54,6 +56,9 @@ pub(crate) fn build(folder: &Path) -> Result<PathBuf> {
         Language::Go => go::build(&project),
         Language::C => c::build(&project),
     }?;
+    if let Some(warning) = built.warning {
+        warn(warning);
+    }
     let path = project.path(&built.wasm);
     let wasm = fs::read(&path).system_context(format_args!("read {}", path.display()))?;
     // Go has no bindings generator here to have put the WIT in.
@@ -67,6 +72,6 @@ pub(crate) fn build(folder: &Path) -> Result<PathBuf> {
     let component = project.path(COMPONENT);
     file::replace(&component, &bytes)
         .system_context(format_args!("write {}", component.display()))?;
-    stamp::write(&project, sources, built.packages, &bytes)?;
+    stamp::write(&project, sources, built.inputs, &bytes)?;
     Ok(component)
 }

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 const INSTALL: &str = "Install Rust from https://rustup.rs";
 const TARGETS: [&str; 2] = ["wasm32-wasip2", "wasm32-unknown-unknown"];
+const NO_FILES: &str = "on wasm32-unknown-unknown, `std::fs` sees no file and `Path::exists` is always false; \
+    use `donegate_probe::files`, or run `rustup target add wasm32-wasip2`";
 
 /// Of cargo's messages, the one for a crate that it has built.
 #[derive(Deserialize)]
@@ -20,6 +22,7 @@ struct Artifact {
 
 pub(super) fn build(project: &Project) -> Result<Built> {
     let cargo = project.tool("cargo", INSTALL)?;
+    let target = installed_target(project)?;
     let messages = project.run(
         &cargo,
         &[
@@ -28,7 +31,7 @@ pub(super) fn build(project: &Project) -> Result<Built> {
             "--lib",
             "--message-format=json-render-diagnostics",
             "--target",
-            installed_target(project)?,
+            target,
         ],
     )?;
     let artifacts: Vec<Artifact> = messages
@@ -45,7 +48,8 @@ pub(super) fn build(project: &Project) -> Result<Built> {
         .filter_map(|artifact| artifact.manifest_path.parent());
     Ok(Built {
         wasm: wasm.clone(),
-        packages: local.map(Into::into).collect(),
+        inputs: local.map(Into::into).collect(),
+        warning: (target != TARGETS[0]).then_some(NO_FILES),
     })
 }
 

@@ -15,7 +15,7 @@ use crate::{
     Result,
     author::{COMPONENT, Language},
     record::Digest,
-    text,
+    text::{self, pattern::join},
 };
 
 const STAMP: &str = "build/stamp.json";
@@ -39,8 +39,8 @@ const CHECKOUT_TIME: Duration = Duration::from_secs(2);
 struct Stamp {
     component: Digest,
     own: Sources,
-    /// Local packages outside the project.
-    packages: BTreeMap<PathBuf, Sources>,
+    /// Files and local packages outside the project.
+    outside: BTreeMap<PathBuf, Sources>,
 }
 
 /// A digest for each source file in a folder, and one for each folder of installed packages.
@@ -68,7 +68,7 @@ impl Sources {
 pub(super) fn write(
     project: &Project,
     mut own: Sources,
-    packages: Vec<PathBuf>,
+    inputs: Vec<PathBuf>,
     component: &[u8],
 ) -> Result<()> {
     for name in LOCK_FILES {
@@ -76,13 +76,15 @@ pub(super) fn write(
             own.0.insert(name.into(), digest);
         }
     }
-    let outside = BTreeSet::from_iter(packages)
-        .into_iter()
-        .filter(|folder| !folder.starts_with(project.folder()));
+    let inputs = inputs
+        .iter()
+        .filter_map(|input| project.path(input).canonicalize().ok());
+    let outside = BTreeSet::from_iter(inputs.filter(|input| !input.starts_with(project.folder())));
     let stamp = Stamp {
         component: Digest::of(component),
         own,
-        packages: outside
+        outside: outside
+            .into_iter()
             .map(|folder| (folder.clone(), Sources::of(&folder)))
             .collect(),
     };
@@ -109,13 +111,9 @@ pub(crate) fn why_stale(project: &Path) -> Option<String> {
 
 impl Stamp {
     fn first_change(&self, project: &Path) -> Option<String> {
-        let mut outside = self.packages.iter().filter_map(|(folder, sources)| {
-            Some(
-                folder
-                    .join(sources.first_change(folder)?)
-                    .display()
-                    .to_string(),
-            )
+        let mut outside = self.outside.iter().filter_map(|(input, sources)| {
+            let name = sources.first_change(input)?;
+            Some(join(&input.to_string_lossy(), &name))
         });
         self.own.first_change(project).or_else(|| outside.next())
     }

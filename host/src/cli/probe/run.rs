@@ -93,7 +93,10 @@ impl Run {
                 "this run comes out otherwise from its tape, so it is not saved; record one that ends within its limits"
             );
             let path = draft.save(self.keys()?, &run.outcome, &tape)?;
-            output::note(format_args!("saved as a case in {}", path.display()));
+            output::note(format_args!(
+                "saved as a case in {}; its tape has each request and answer whole, so mind any secret before you commit it",
+                path.display()
+            ));
         }
         Ok(Verdict::fold([run.outcome.status]).into())
     }
