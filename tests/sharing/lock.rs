@@ -57,21 +57,31 @@ fn an_approval_pins_the_lock_and_the_key() {
         project.write(name, format!("{before}\n")).run("check --approved").exits(1).says(name);
         project.write(name, before);
     }
+    project
+        .write("key.pem", project.read("key.pem") + "\n")
+        .run("approve --yes")
+        .exits(0)
+        .says("key.pem")
+        .says("sha256 = ");
 }
 
 #[test]
-fn each_file_has_its_lock_beside_it_and_keeps_what_its_neighbours_need() {
+fn each_file_has_a_lock_of_its_own() {
     let site = Site::new(serve);
     let [one, two, three] = [1, 2, 3].map(|tag| format!("oci://{}/hazards:{tag}", site.authority()));
     let project = user(&one, "");
-    project.contract(format!("members = ['app']\n{}", check(&one, ""))).write("task.toml", check(&three, ""));
+    let task = check(&three, "needs = ['a']").replace("check.a", "check.b");
+    project.contract(format!("members = ['app']\n{}", check(&one, ""))).write("task.toml", task);
     project.write("app/done.toml", check(&one, "")).write("app/ok.txt", "");
-    project.run("probe update task.toml").exits(0);
     project.run("probe update").exits(0).says("app/done.lock");
-    project.run("check").exits(0);
     project.run("check app").exits(0);
+    project.run("approve --yes").exits(0);
+    project.run("task start task.toml --yes").exits(2).says("is not in task.lock").says("task.toml'`");
+    project.run("probe update task.toml").exits(0).says("task.lock");
     project.run("task start task.toml --yes").exits(0);
-    project.run("check").exits(0);
+    project.sh("rm -r task.toml task.lock ../state/probes");
+    project.run("probe update --locked").exits(0).says(&three);
+    project.run("check --approved").exits(0);
 
     let other = project.read("app/done.lock").replace(&sha256(HAZARDS), &sha256(rebuilt()));
     project.write("app/done.lock", other).run("check").exits(2).says("two locks have different digests");
@@ -80,7 +90,7 @@ fn each_file_has_its_lock_beside_it_and_keeps_what_its_neighbours_need() {
     project.contract(check(&two, "")).run("probe update --locked").exits(2).says("is not in done.lock");
     project.run("probe update").exits(0);
     let lock = project.read("done.lock");
-    assert!(!lock.contains(&one) && lock.contains(&two) && lock.contains(&three), "{lock}");
+    assert!(!lock.contains(&one) && lock.contains(&two), "{lock}");
 }
 
 #[test]

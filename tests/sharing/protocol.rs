@@ -5,7 +5,7 @@ use serde_json::json;
 use super::user;
 use crate::support::{
     HAZARDS, Project, Run, sha256,
-    site::{Request, Site, redirect, reply},
+    site::{Request, Site, certified, redirect, reply, server_config},
 };
 
 fn manifest(size: usize) -> String {
@@ -44,9 +44,10 @@ fn a_token_goes_to_the_registry_alone() {
     assert_eq!(realm.seen()[0].path, "/token?a=b&scope=repository%3Ahazards%3Apull&service=the%2C+registry");
     assert_eq!(storage.seen()[0].header("authorization"), "");
 
-    for (login, sent) in
-        [(json!({ "auth": "YTpi" }), "Basic YTpi"), (json!({ "identitytoken": "r" }), "refresh_token=r")]
-    {
+    for (login, sent) in [
+        (json!({ "auth": "YTpi", "identitytoken": "" }), "Basic YTpi"),
+        (json!({ "identitytoken": "r" }), "refresh_token=r"),
+    ] {
         let user = user(&format!("oci://{}/hazards", site.authority()), "");
         user.write("../.docker/config.json", json!({ "auths": { site.authority(): login } }).to_string());
         user.run("probe update").exits(0);
@@ -91,26 +92,25 @@ fn a_bad_answer_is_refused_with_its_cause() {
     pinned(sha256("other")).exits(1).says("does not have the digest that was asked for");
 }
 
-/// `0.0.0.0` reaches this machine's own servers, and is not loopback.
+/// A registry with TLS, and a user who has come to trust its certificate. `0.0.0.0` reaches this
+/// machine's own servers, and is not loopback.
+fn secure(answer: impl Fn(&Request) -> Vec<u8> + Send + Sync + 'static) -> Project {
+    let (ca, certificate, key) = certified("0.0.0.0");
+    let site = Site::with_tls(server_config(&certificate, &key), answer);
+    let user = user(&format!("oci://{}/hazards", site.authority().replace("127.0.0.1", "0.0.0.0")), "");
+    user.run("probe update").exits(3).says("certificate");
+    user.write("ca.pem", ca);
+    user.with_env("SSL_CERT_FILE", "ca.pem")
+}
+
 #[test]
 fn off_loopback_there_is_only_https() {
-    use crate::support::site::{certified, server_config};
-    let reference = |site: &Site| format!("oci://{}/hazards", site.authority().replace("127.0.0.1", "0.0.0.0"));
-    let secure = |answer: Box<dyn Fn(&Request) -> Vec<u8> + Send + Sync>| -> (Site, Project) {
-        let (ca, certificate, key) = certified("0.0.0.0");
-        let site = Site::with_tls(server_config(&certificate, &key), answer);
-        let user = user(&reference(&site), "");
-        user.run("probe update").exits(3).says("certificate");
-        user.write("ca.pem", ca);
-        (site, user.with_env("SSL_CERT_FILE", "ca.pem"))
-    };
-    secure(Box::new(serve)).1.run("probe update").exits(0);
-
+    secure(serve).run("probe update").exits(0);
     let plain = Site::new(serve);
     for to in [plain.url.clone(), plain.url.replace("127.0.0.1", "0.0.0.0")] {
         let challenge = format!(r#"www-authenticate: Bearer realm="{to}""#);
-        secure(Box::new(move |_| reply(401, &[&challenge], ""))).1.run("probe update").exits(1).says("only to HTTPS");
-        secure(Box::new(move |_| redirect(307, &to))).1.run("probe update").exits(1).says("only to HTTPS");
+        secure(move |_| reply(401, &[&challenge], "")).run("probe update").exits(1).says("only to HTTPS");
+        secure(move |_| redirect(307, &to)).run("probe update").exits(1).says("only to HTTPS");
     }
     assert!(plain.seen().is_empty());
 }

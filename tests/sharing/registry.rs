@@ -79,6 +79,9 @@ fn an_update_shows_what_changed_and_needs_a_new_approval() {
     publisher.run(&format!("probe push . {reference}")).exits(0);
     user.run("probe update").exits(0).says("no `publisher` checks its signature");
     user.run("approve --yes").exits(0);
+    publisher.run(&format!("probe push . {reference} --as other")).exits(0);
+    user.run("probe update").exits(0).says("unchanged");
+    user.run("check --approved").exits(0);
 
     publisher.write("probe.wasm", rebuilt()).run(&format!("probe push . {reference}")).exits(0);
     user.run("probe update").exits(0).says("changed").says("only its code differs");
@@ -109,7 +112,10 @@ fn a_password_comes_from_dockers_config_or_its_helper() {
 
     let user = user(&reference, "");
     user.run("probe update").exits(1).says("docker login");
-    user.write("../docker/config.json", r#"{ "credsStore": "test" }"#);
+    user.write(
+        "../docker/config.json",
+        serde_json::json!({ "credsStore": "test", "auths": { address: { "auth": "YTpi" } } }).to_string(),
+    );
     user.write(
         "../bin/docker-credential-test",
         "#!/bin/sh\ncat > /dev/null; echo '{\"Username\": \"ada\", \"Secret\": \"hunter2\"}'",
@@ -143,6 +149,7 @@ fn oras_pulls_what_we_push_and_we_run_what_it_pushes() {
         ("plain:1", "", 0, "unsigned"),
         ("typed:1", "", 0, "unsigned"),
         ("mirror/hazards:1", "publisher = 'key.pem'", 0, "signed by its publisher"),
+        ("mirror/hazards:1", "publisher = 'key.pem'", 0, "its publisher pushed it as :1.2"),
         ("team/other:1", "publisher = 'key.pem'", 1, "another name"),
         ("plain:1", "publisher = 'key.pem'", 1, "has no signature"),
         ("two:1", "", 1, "exactly one layer"),

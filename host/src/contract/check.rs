@@ -11,7 +11,7 @@ use super::{
     selection::{Each, Items, When},
 };
 use crate::{
-    ContractError,
+    ContractError, ContractPath,
     probe::{ProbeRef, Publisher},
     record::{CheckName, Digest, Overrides},
 };
@@ -99,10 +99,9 @@ impl ParsedCheck {
         self.options.get(CheckKey::Capture.to_string())?.as_object()
     }
 
-    /// Of the file that it is written in.
-    #[cfg(feature = "cli")]
-    pub fn folder(&self) -> &std::path::Path {
-        self.file.path.folder()
+    /// The file that it is written in.
+    pub fn path(&self) -> &ContractPath {
+        &self.file.path
     }
 
     pub fn error_at(&self, key: CheckKey, message: String) -> ContractError {

@@ -30,6 +30,31 @@ pub(super) fn compose(
     kept: Option<BTreeMap<String, Vec<u8>>>,
     tasks: &[Arc<AddedTask>],
 ) -> crate::Result<Parsed> {
+    gather(file, kept, |composer| {
+        let file = composer.parts[0].file.clone();
+        if !composer.checks.iter().any(|check| check.required) {
+            let message = "the contract has no required check, so it could never be done; \
+                           add a [check.NAME] table that is not optional";
+            return Err(file.error_at(TopKey::Check, message.into()).into());
+        }
+        for task in tasks {
+            composer.add_task(task, file.path.folder())?;
+        }
+        Ok(link(&mut composer.checks, &composer.parts)?)
+    })
+}
+
+/// With each check as it is written. What those need may lie in another file.
+#[cfg(feature = "cli")]
+pub(super) fn unlinked(file: ContractFile) -> crate::Result<Parsed> {
+    gather(file, None, |_| Ok(()))
+}
+
+fn gather(
+    file: ContractFile,
+    kept: Option<BTreeMap<String, Vec<u8>>>,
+    finish: impl FnOnce(&mut Composer) -> crate::Result<()>,
+) -> crate::Result<Parsed> {
     let file = Arc::new(file);
     let mut composer = Composer {
         shelf: Shelf::new(file.path.folder(), kept),
@@ -47,23 +72,14 @@ pub(super) fn compose(
     let name = one_line(document.name.as_deref().or(folder).unwrap_or("contract"));
     let skips_unchanged_turns = document.skips_unchanged_turns.unwrap_or_default();
     composer.add(document, file.clone(), None, None)?;
-
-    if !composer.checks.iter().any(|check| check.required) {
-        let message = "the contract has no required check, so it could never be done; \
-                       add a [check.NAME] table that is not optional";
-        return Err(file.error_at(TopKey::Check, message.into()).into());
-    }
-    for task in tasks {
-        composer.add_task(task, file.path.folder())?;
-    }
+    finish(&mut composer)?;
 
     let Composer {
         shelf,
         parts,
-        mut checks,
+        checks,
         defaults,
     } = composer;
-    link(&mut checks, &parts)?;
     let digests = shelf
         .taken
         .iter()

@@ -47,7 +47,7 @@ impl<'a> Includer<'a> {
                 *path = join(&folder, path);
             }
         }
-        lock::attach(&mut own.checks, &folder, self.shelf)?;
+        lock::attach(&mut own.checks, name, self.shelf)?;
         self.open.push(name.into());
         let mut included = Document::default();
         for path in std::mem::take(&mut own.include) {

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use super::{ParsedCheck, keys::CheckKey, shelf::Shelf};
+use super::{FILE_NAME, ParsedCheck, keys::CheckKey, shelf::Shelf};
 use crate::{
     ContractError, PublicKey,
     probe::{ProbeRef, Publisher},
@@ -14,10 +14,10 @@ use crate::{
 pub(super) const ONLY_SHARED: &str =
     "`publisher` is for a probe from a registry; `sha256` pins any other";
 
-/// Completes the checks of one file, which is in `folder`.
+/// Completes the checks of the file `name`.
 pub(super) fn attach(
     checks: &mut [ParsedCheck],
-    folder: &str,
+    name: &str,
     shelf: &mut Shelf,
 ) -> Result<(), ContractError> {
     let Some(first) = checks
@@ -26,14 +26,20 @@ pub(super) fn attach(
     else {
         return Ok(());
     };
-    let lock = read_lock(&join(folder, Lock::FILE_NAME), shelf)
+    // A contract that is built in code has a made-up name.
+    let file = if name.starts_with('<') {
+        FILE_NAME
+    } else {
+        name
+    };
+    let lock = read_lock(&Lock::path_for(file), shelf)
         .map_err(|why| first.error_at(CheckKey::Probe, why))?;
     for check in checks {
         if let ProbeRef::Shared(shared) = &mut check.probe {
             Arc::make_mut(shared).locked = lock.probes.get(shared.reference.as_str()).cloned();
         }
         if let Some(file) = &check.publisher_file {
-            let publisher = read_publisher(file, folder, shelf);
+            let publisher = read_publisher(file, &join(name, ".."), shelf);
             check.publisher =
                 Some(publisher.map_err(|why| check.error_at(CheckKey::Publisher, why))?);
         }

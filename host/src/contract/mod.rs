@@ -130,6 +130,13 @@ impl Contract {
         Ok(Self(Arc::new(compose::compose(file, None, &[])?)))
     }
 
+    /// Any file of checks, such as a task's, to learn what probes it names. It is not for a tick.
+    #[cfg(feature = "cli")]
+    pub(crate) fn load_unlinked(path: &Path) -> Result<Self> {
+        let file = ContractFile::read(Self::locate(path)?)?;
+        Ok(Self(Arc::new(compose::unlinked(file)?)))
+    }
+
     /// The contract that was at `path`, without a look at the disk.
     pub(crate) fn from_sources(path: ContractPath, sources: Sources) -> Result<Self> {
         let file = ContractFile::new(path, sources.own)?;

@@ -21,9 +21,12 @@ impl Contract {
 
 impl ContractFile {
     fn lines(&self) -> Vec<String> {
+        // All but a publisher's key have been parsed before.
+        let Ok(table) = self.text.parse() else {
+            return vec![format!("sha256 = \"{}\"", self.digest)];
+        };
         let mut lines = Vec::new();
-        // It has been parsed before.
-        flatten("", self.text.parse().unwrap_or_default(), &mut lines);
+        flatten("", table, &mut lines);
         lines
     }
 }

@@ -58,7 +58,11 @@ impl Code {
     }
 
     fn in_store(probe: &ProbeRef, shared: &Shared, state: &State) -> Result<Self, String> {
-        let sha256 = shared.require_locked()?.sha256;
+        let sha256 = shared
+            .locked
+            .as_ref()
+            .ok_or("the probe is not locked")?
+            .sha256;
         let why = match Self::in_file(probe, stored(state, sha256)) {
             Ok(code) if code.digest == sha256 => return Ok(code),
             Ok(_) => "has been changed in",

@@ -23,7 +23,7 @@ pub(crate) struct Reference {
     /// A host, perhaps with a port.
     pub registry: String,
     pub repository: String,
-    pub tag: Option<String>,
+    pub tag: String,
     /// Of a manifest. It counts before the tag.
     pub digest: Option<Digest>,
 }
@@ -42,7 +42,7 @@ impl Reference {
             text: text.into(),
             registry: parts[1].into(),
             repository: parts[2].into(),
-            tag: part(3).map(Into::into),
+            tag: part(3).unwrap_or("latest").into(),
             digest: part(4).and_then(|hex| hex.parse().ok()),
         })
     }
@@ -76,12 +76,9 @@ mod tests {
             (&*full.registry, &*full.repository, full.name()),
             ("[::1]:5000", "a/b-c", "b-c")
         );
-        assert_eq!(
-            (full.tag.as_deref(), full.digest),
-            (Some("v1.2_x"), Some(digest))
-        );
+        assert_eq!((&*full.tag, full.digest), ("v1.2_x", Some(digest)));
         let bare = Reference::parse("oci://localhost/a").unwrap();
-        assert_eq!((bare.tag, bare.digest), (None, None));
+        assert_eq!((&*bare.tag, bare.digest), ("latest", None));
     }
 
     #[test]

@@ -6,8 +6,9 @@ use super::Reference;
 use crate::{
     PublicKey,
     keys::Trust,
-    record::{Digest, Envelope, Locked, Published},
+    record::{Digest, Envelope, Lock, Locked, Published},
     system::State,
+    text::show_argv,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,21 +26,32 @@ pub(crate) struct Publisher {
 }
 
 impl Shared {
-    pub fn require_locked(&self) -> Result<&Locked, String> {
+    /// `file` is the one that names it.
+    pub fn require_locked(&self, file: &str) -> Result<&Locked, String> {
         self.locked.as_ref().ok_or_else(|| {
+            let lock = Lock::path_for(file.rsplit('/').next().unwrap_or(file));
+            let argument = if lock == "done.lock" {
+                String::new()
+            } else {
+                format!(" {}", show_argv(&[file.into()]))
+            };
             format!(
-                "{} is not in done.lock; run `donegate probe update`",
+                "{} is not in {lock}; run `donegate probe update{argument}`",
                 self.reference
             )
         })
     }
+}
 
-    /// Whether the publisher has signed the locked component, under this name.
-    pub fn verify(&self, Publisher { file, key }: &Publisher) -> Result<(), String> {
-        let Self { reference, .. } = self;
-        let Locked {
-            sha256, signature, ..
-        } = self.require_locked()?;
+impl Publisher {
+    /// What it has signed of a component, if that is this one, under this name.
+    pub fn verify(&self, reference: &Reference, locked: &Locked) -> Result<Published, String> {
+        let (
+            Self { file, key },
+            Locked {
+                sha256, signature, ..
+            },
+        ) = (self, locked);
         let Some(envelope) = signature else {
             return Err(format!(
                 "{reference} has no signature, and `publisher` asks for one; \
@@ -57,20 +69,13 @@ impl Shared {
                  ask them for what their `donegate key show` prints"
             ));
         };
-        if published != self.statement(*sha256) {
+        if (&*published.name, published.sha256) != (reference.name(), *sha256) {
             return Err(format!(
                 "{reference} carries a signature that its publisher made for another probe or \
                  another name; ask them to push it again"
             ));
         }
-        Ok(())
-    }
-
-    pub fn statement(&self, sha256: Digest) -> Published {
-        Published {
-            name: self.reference.name().into(),
-            sha256,
-        }
+        Ok(published)
     }
 }
 

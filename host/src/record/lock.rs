@@ -28,10 +28,12 @@ pub(crate) struct Locked {
 }
 
 /// What a publisher signs.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Published {
     /// The last step of the repository's path. The rest differs from mirror to mirror.
     pub name: String,
+    /// That of the push. Others may come to stand for it, as `1` does for `1.2`.
+    pub tag: String,
     pub sha256: Digest,
 }
 
@@ -58,7 +60,10 @@ impl Default for Lock {
 }
 
 impl Lock {
-    pub const FILE_NAME: &str = "done.lock";
+    /// Each file has a lock of its own, so that locking a task leaves an approved contract alone.
+    pub fn path_for(file: &str) -> String {
+        format!("{}.lock", file.strip_suffix(".toml").unwrap_or(file))
+    }
 
     /// An error quotes nothing, since the file may be a link to any other.
     pub fn parse(text: &str) -> Result<Self, String> {

@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use super::terminal::{BAD, DIM, GOOD, WARN, details, line_each, paint, status_column};
 use crate::{
     Capability,
+    record::Published,
     text::{
         clean, one_line,
         units::{show_duration, show_size},
     },
     work::{
         Run,
-        share::{Earlier, Update},
+        share::{Change, Update},
         trial::Inspection,
     },
 };
@@ -58,35 +59,48 @@ pub(crate) fn update(update: &Update) -> String {
         reference,
         locked,
         probe,
-        earlier,
-        ..
+        change,
+        published,
     } = update;
-    let (state, from) = match earlier {
-        Some(Earlier { sha256, .. }) => {
-            (paint(WARN, "changed  "), format!("{} → ", sha256.short()))
-        }
-        None if update.is_new => (paint(GOOD, "new      "), String::new()),
-        None => (paint(DIM, "unchanged"), String::new()),
+    let (state, from) = match change {
+        Change::New => (paint(GOOD, "new      "), String::new()),
+        Change::None => (paint(DIM, "unchanged"), String::new()),
+        Change::Repushed => (paint(WARN, "repushed "), String::new()),
+        Change::From(sha256, _) => (paint(WARN, "changed  "), format!("{} → ", sha256.short())),
     };
-    let signature = match (update.is_verified, &locked.signature) {
-        (true, _) => "signed by its publisher",
-        (false, Some(_)) => "no `publisher` checks its signature",
-        (false, None) => "unsigned",
+    let signature = match (published, &locked.signature) {
+        (Some(_), _) => "signed by its publisher",
+        (None, Some(_)) => "no `publisher` checks its signature",
+        (None, None) => "unsigned",
     };
+    let mut lines = match change {
+        Change::None => Vec::new(),
+        Change::Repushed => vec!["the same component, under another manifest or signature".into()],
+        Change::From(_, Some(before)) => differences(&facts(before), &facts(probe)),
+        Change::New | Change::From(_, None) => differences(&[], &facts(probe)),
+    };
+    if let Change::From(_, None) = change {
+        lines.insert(
+            0,
+            "the earlier one cannot be had, so this is all of the new one".into(),
+        );
+    }
+    if let Some(Published { tag, .. }) = published
+        && *tag != reference.tag
+        && reference.digest.is_none()
+    {
+        let (warning, tag) = (paint(WARN, "warning"), one_line(tag));
+        lines.insert(
+            0,
+            format!(
+                "{warning}: its publisher pushed it as :{tag}; see that it is no older release"
+            ),
+        );
+    }
     let heading = format!(
         "{state} {reference}  {from}{}, {signature}\n",
         locked.sha256.short()
     );
-    let lines = match earlier.as_ref().map(|earlier| &earlier.probe) {
-        Some(Some(before)) => differences(&facts(before), &facts(probe)),
-        Some(None) => [
-            vec!["the earlier one cannot be had, so this is all of the new one".into()],
-            differences(&[], &facts(probe)),
-        ]
-        .concat(),
-        None if update.is_new => differences(&[], &facts(probe)),
-        None => Vec::new(),
-    };
     heading + &String::from_iter(lines.iter().map(|line| format!("  {line}\n")))
 }
 

@@ -6,7 +6,7 @@ use crate::{
     Contract, Result,
     contract::{ParsedCheck, keys::CheckKey},
     probe::{Code, ProbeRef},
-    record::Locked,
+    record::{Digest, Locked},
     system::State,
 };
 
@@ -20,7 +20,7 @@ impl Probes {
         })
     }
 
-    /// Asks `find` once for each probe, and holds it to each check's `publisher` and `sha256`.
+    /// Asks `find` once for each probe, and holds it to each check's lock, `publisher` and `sha256`.
     pub fn collect(
         contract: &Contract,
         mut find: impl FnMut(&ParsedCheck) -> std::result::Result<Code, String>,
@@ -28,15 +28,19 @@ impl Probes {
         let mut probes = BTreeMap::new();
         refuse_two_locks(contract)?;
         for check in contract.checks() {
-            if let (Some(shared), Some(publisher)) = (check.probe.as_shared(), &check.publisher) {
-                let verified = shared.verify(publisher);
-                verified.map_err(|why| check.error_at(CheckKey::Publisher, why))?;
-            }
+            let locked = locked_digest(check)?;
             if let Entry::Vacant(entry) = probes.entry(check.probe.clone()) {
                 let code = find(check).map_err(|why| check.error_at(CheckKey::Probe, why))?;
                 entry.insert(code);
             }
             let digest = probes[&check.probe].digest;
+            if locked.is_some_and(|locked| locked != digest) {
+                let message = format!(
+                    "{} has the sha256 {digest}, not the locked one",
+                    check.probe
+                );
+                return Err(check.error_at(CheckKey::Probe, message).into());
+            }
             if check.sha256.is_some_and(|pinned| pinned != digest) {
                 let message = format!(
                     "{} has the sha256 {digest}, not the pinned one; \
@@ -57,6 +61,22 @@ impl Probes {
     pub fn iter(&self) -> impl Iterator<Item = &Code> {
         self.0.values()
     }
+}
+
+/// Of a shared probe, once its publisher's signature holds.
+fn locked_digest(check: &ParsedCheck) -> Result<Option<Digest>> {
+    let Some(shared) = check.probe.as_shared() else {
+        return Ok(None);
+    };
+    let locked = shared
+        .require_locked(check.path())
+        .map_err(|why| check.error_at(CheckKey::Probe, why))?;
+    if let Some(publisher) = &check.publisher {
+        publisher
+            .verify(&shared.reference, locked)
+            .map_err(|why| check.error_at(CheckKey::Publisher, why))?;
+    }
+    Ok(Some(locked.sha256))
 }
 
 /// Pins go by a probe's name, so in one set of them a reference stands for one component.

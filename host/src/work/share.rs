@@ -12,10 +12,10 @@ use crate::{
         registry::{About, Artifact, Repository},
         stored,
     },
-    record::{Digest, Limits, Locked},
+    record::{Digest, Limits, Locked, Published},
     system::file,
     text::units::show_duration,
-    tick::Runner,
+    tick::{Runner, tasks},
 };
 
 pub(crate) struct Sharing<'a> {
@@ -29,17 +29,18 @@ pub(crate) struct Update {
     pub reference: Reference,
     pub locked: Locked,
     pub probe: Inspection,
-    /// What it was locked to, if that was another component.
-    pub earlier: Option<Earlier>,
-    pub is_new: bool,
-    /// Some check has required its signature.
-    pub is_verified: bool,
+    pub change: Change,
+    /// What its publisher has signed, if a check names one.
+    pub published: Option<Published>,
 }
 
-pub(crate) struct Earlier {
-    pub sha256: Digest,
-    /// `None` if it is gone, or no longer trusted.
-    pub probe: Option<Inspection>,
+pub(crate) enum Change {
+    New,
+    None,
+    /// The same component, under another manifest or signature.
+    Repushed,
+    /// From another component. It has no inspection if it is gone, or no longer trusted.
+    From(Digest, Option<Box<Inspection>>),
 }
 
 /// The checks that name one reference.
@@ -64,11 +65,11 @@ impl<'a> Sharing<'a> {
         let code =
             Code::read(&probe, Path::new(""), &self.runner.access.state).map_err(Error::Usage)?;
         let probe = trial::inspect_code(self.runner, &code, limits).await?;
-        let statement = Shared {
-            reference: to.clone(),
-            locked: None,
-        }
-        .statement(code.digest);
+        let statement = Published {
+            name: to.name().into(),
+            tag: to.tag.clone(),
+            sha256: code.digest,
+        };
         let about = About {
             name: &probe.name,
             version: &probe.version,
@@ -83,58 +84,80 @@ impl<'a> Sharing<'a> {
         Ok((probe, manifest))
     }
 
-    /// For a probe that no contract names yet. Gives its file in the store.
-    pub async fn pull(&self, reference: &Reference) -> Result<ProbeRef> {
+    /// For a probe that no contract names yet. Gives its file in the store, and its digest.
+    pub async fn pull(&self, reference: &Reference) -> Result<(ProbeRef, Digest)> {
         let Locked { sha256, .. } = self.fetch(reference, None, |_| Ok(())).await?;
         let path = stored(&self.runner.access.state, sha256);
-        Ok(ProbeRef::File(path.to_string_lossy().into()))
+        Ok((ProbeRef::File(path.to_string_lossy().into()), sha256))
     }
 
     /// Resolves each of the contract's references, and stores what it stands for.
     pub async fn update(&self, contract: &Contract) -> Result<Vec<Update>> {
         let mut updates = Vec::new();
         for (reference, users) in users(contract) {
-            let locked = self
-                .fetch(reference, None, |locked| users.verify(reference, locked))
-                .await?;
-            let mut before = users
-                .checks
-                .iter()
-                .filter_map(|check| check.probe.as_shared()?.locked.as_ref());
-            let is_new = before.clone().next().is_none();
-            let earlier = match before.find(|before| before.sha256 != locked.sha256) {
-                Some(before) => Some(Earlier {
-                    sha256: before.sha256,
-                    probe: self.inspect_earlier(reference, before, &users).await.ok(),
-                }),
-                None => None,
-            };
+            let verify = |locked: &Locked| users.verify(reference, locked).map(drop);
+            let found = self.fetch(reference, None, verify).await?;
+            let (locked, change) = self.compare(reference, found, &users).await;
             updates.push(Update {
                 reference: reference.clone(),
                 probe: self.inspect(reference, &locked, &users).await?,
+                published: users.verify(reference, &locked)?,
                 locked,
-                earlier,
-                is_new,
-                is_verified: users.checks.iter().any(|check| check.publisher.is_some()),
+                change,
             });
         }
         Ok(updates)
     }
 
-    /// Stores what is locked, and asks a registry only for what is missing. Gives what it has.
+    /// Gives what to lock. An entry that still serves is kept, since an approval may pin it.
+    async fn compare(
+        &self,
+        reference: &Reference,
+        found: Locked,
+        users: &Users<'_>,
+    ) -> (Locked, Change) {
+        let mut entries = users
+            .checks
+            .iter()
+            .filter_map(|check| check.probe.as_shared()?.locked.as_ref());
+        let other = entries.clone().find(|before| before.sha256 != found.sha256);
+        let Some(before) = other.or(entries.next()) else {
+            return (found, Change::New);
+        };
+        if before.sha256 != found.sha256 {
+            let probe = self.inspect_earlier(reference, before, users).await;
+            return (found, Change::From(before.sha256, probe.ok().map(Box::new)));
+        }
+        let still_serves = *before == found
+            || users.verify(reference, before).is_ok()
+                && self
+                    .fetch(reference, Some(before.manifest), same_as(reference, before))
+                    .await
+                    .is_ok();
+        if still_serves {
+            (before.clone(), Change::None)
+        } else {
+            (found, Change::Repushed)
+        }
+    }
+
+    /// Stores what is locked, for open tasks too, and asks a registry only for what is missing.
     pub async fn restore(&self, contract: &Contract) -> Result<Vec<(Reference, Digest)>> {
+        let contract = tasks::add_current(self.runner, contract)?;
         let mut stored = Vec::new();
-        for (reference, users) in users(contract) {
-            for shared in users
-                .checks
-                .iter()
-                .filter_map(|check| check.probe.as_shared())
-            {
-                let locked = shared.require_locked().map_err(Error::Usage)?;
-                if !stored.contains(&(reference.clone(), locked.sha256)) {
-                    self.fetch_locked(reference, locked, &users).await?;
-                    stored.push((reference.clone(), locked.sha256));
-                }
+        for check in contract.checks() {
+            let Some(shared) = check.probe.as_shared() else {
+                continue;
+            };
+            let locked = shared.require_locked(check.path()).map_err(Error::Usage)?;
+            let entry = (shared.reference.clone(), locked.sha256);
+            if !stored.contains(&entry) {
+                let users = Users {
+                    contract: &contract,
+                    checks: vec![check],
+                };
+                self.fetch_locked(&shared.reference, locked, &users).await?;
+                stored.push(entry);
             }
         }
         Ok(stored)
@@ -156,7 +179,10 @@ impl<'a> Sharing<'a> {
         locked: &Locked,
         users: &Users<'_>,
     ) -> Result<Inspection> {
-        let probe = ProbeRef::Shared(Arc::new(shared(reference, locked)));
+        let probe = ProbeRef::Shared(Arc::new(Shared {
+            reference: reference.clone(),
+            locked: Some(locked.clone()),
+        }));
         trial::inspect(self.runner, probe, users.limits()).await
     }
 
@@ -170,15 +196,7 @@ impl<'a> Sharing<'a> {
         if self.has(locked.sha256) {
             return Ok(());
         }
-        let is_same = |found: &Locked| {
-            require!(
-                found.sha256 == locked.sha256,
-                "done.lock has two digests for {reference} that do not belong together; \
-                 restore it, or run `donegate probe update`"
-            );
-            Ok(())
-        };
-        self.fetch(reference, Some(locked.manifest), is_same)
+        self.fetch(reference, Some(locked.manifest), same_as(reference, locked))
             .await
             .map(drop)
     }
@@ -244,20 +262,28 @@ fn users(contract: &Contract) -> BTreeMap<&Reference, Users<'_>> {
     all
 }
 
-fn shared(reference: &Reference, locked: &Locked) -> Shared {
-    Shared {
-        reference: reference.clone(),
-        locked: Some(locked.clone()),
+fn same_as(reference: &Reference, locked: &Locked) -> impl FnOnce(&Locked) -> Result<()> {
+    move |found| {
+        require!(
+            found.sha256 == locked.sha256,
+            "the lock has two digests for {reference} that do not belong together; \
+             restore it, or run `donegate probe update`"
+        );
+        Ok(())
     }
 }
 
 impl Users<'_> {
     /// What each of them asks of a component before it is compiled.
-    fn verify(&self, reference: &Reference, locked: &Locked) -> Result<()> {
-        let shared = shared(reference, locked);
+    fn verify(&self, reference: &Reference, locked: &Locked) -> Result<Option<Published>> {
+        let mut published = None;
         for check in &self.checks {
             if let Some(publisher) = &check.publisher {
-                shared.verify(publisher).map_err(Error::Refused)?;
+                published = Some(
+                    publisher
+                        .verify(reference, locked)
+                        .map_err(Error::Refused)?,
+                );
             }
             require!(
                 check.sha256.is_none_or(|pinned| pinned == locked.sha256),
@@ -267,7 +293,7 @@ impl Users<'_> {
                 check.name
             );
         }
-        Ok(())
+        Ok(published)
     }
 
     fn limits(&self) -> Limits {

@@ -117,10 +117,13 @@ async fn list(format: &TextOrJson) -> Result<()> {
 async fn locate(name: &str, transfer: &Transfer) -> Result<ProbeRef> {
     let probe = trial::locate(name)?;
     if let Some(shared) = probe.as_shared() {
-        return Ok(Gate::open()?
-            .sharing(transfer.timeout)
-            .pull(&shared.reference)
-            .await?);
+        let (gate, reference) = (Gate::open()?, &shared.reference);
+        let (stored, sha256) = gate.sharing(transfer.timeout).pull(reference).await?;
+        output::note(format_args!(
+            "{reference} is {} now; no lock or `publisher` counts here",
+            sha256.short()
+        ));
+        return Ok(stored);
     }
     if let Some(why) = trial::project_of(&probe).and_then(build::why_stale) {
         let warning = paint(WARN, "warning");

@@ -91,37 +91,38 @@ pub(in crate::cli) struct Update {
 
 impl Update {
     pub async fn run(self) -> Result<()> {
-        let (contract, gate) = (self.contract.load()?, Gate::open()?);
-        if contract
-            .checks()
-            .iter()
-            .all(|check| check.probe.as_shared().is_none())
-        {
-            output::line(format_args!("{} has no oci:// probe", contract.path()));
-            Ok(())
-        } else if self.locked {
-            self.restore(&gate, &contract).await
+        let gate = Gate::open()?;
+        let contract = match &self.contract.contract {
+            Some(path) => Contract::load_unlinked(path)?,
+            None => self.contract.load()?,
+        };
+        let count = if self.locked {
+            self.restore(&gate, &contract).await?
         } else {
-            self.update(&gate, &contract).await
+            self.update(&gate, &contract).await?
+        };
+        if count == 0 {
+            output::line(format_args!("{} has no oci:// probe", contract.path()));
         }
+        Ok(())
     }
 
-    async fn restore(&self, gate: &Gate, contract: &Contract) -> Result<()> {
-        for (reference, sha256) in gate
+    async fn restore(&self, gate: &Gate, contract: &Contract) -> Result<usize> {
+        let stored = gate
             .sharing(self.transfer.timeout)
             .restore(contract)
-            .await?
-        {
+            .await?;
+        for (reference, sha256) in &stored {
             output::line(format_args!(
                 "{}    {reference}  {}",
                 paint(GOOD, "stored"),
                 sha256.short()
             ));
         }
-        Ok(())
+        Ok(stored.len())
     }
 
-    async fn update(&self, gate: &Gate, contract: &Contract) -> Result<()> {
+    async fn update(&self, gate: &Gate, contract: &Contract) -> Result<usize> {
         let updating = progress::shown(gate, async |gate| {
             gate.sharing(self.transfer.timeout).update(contract).await
         });
@@ -132,6 +133,6 @@ impl Update {
         for path in lock::write(contract, &updates)? {
             output::line(format_args!("{} {}", paint(GOOD, "wrote"), path.display()));
         }
-        Ok(())
+        Ok(updates.len())
     }
 }

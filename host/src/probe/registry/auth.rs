@@ -1,12 +1,18 @@
 //! Answering a registry's challenge, with the credentials that Docker has for it.
 
+use std::env;
+
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use http::{HeaderMap, Method, header};
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use url::{Url, form_urlencoded};
 
 use super::session::Call;
-use crate::text::base64;
+use crate::{
+    system::file,
+    text::{self, base64},
+};
 
 pub(super) enum Challenge {
     Basic,
@@ -52,7 +58,10 @@ impl Challenge {
 impl Login {
     /// It may run a credential helper.
     pub fn find(server: &str) -> Self {
-        Self(docker_credential::get_credential(server))
+        let config = docker_config().ok_or(CredentialRetrievalError::ConfigReadError);
+        Self(config.and_then(|json| {
+            docker_credential::get_credential_from_reader(json.as_bytes(), server)
+        }))
     }
 
     pub fn basic(&self) -> Option<String> {
@@ -92,19 +101,42 @@ impl Login {
     /// For a refusal.
     pub fn describe(&self) -> String {
         use CredentialRetrievalError::{
-            ConfigNotFound, ConfigReadError, HelperFailure, NoCredentialConfigured,
+            ConfigReadError, HelperCommunicationError, HelperFailure, NoCredentialConfigured,
         };
         match &self.0 {
             Ok(_) => "with the credentials in Docker's config".into(),
             Err(NoCredentialConfigured) => "and Docker's config has no credentials for it".into(),
-            Err(ConfigNotFound | ConfigReadError) => {
-                "and Docker's config.json is missing or malformed".into()
+            Err(ConfigReadError) => "and Docker's config.json is missing or malformed".into(),
+            Err(HelperCommunicationError) => {
+                "and the credential helper that Docker's config names is not on PATH".into()
             }
             // Its output is left out, in case that holds a secret.
             Err(HelperFailure { helper, .. }) => format!("and {helper} gave no credentials"),
             Err(other) => format!("and Docker's credentials cannot be read ({other})"),
         }
     }
+}
+
+/// Less what Docker passes over and the library would not: empty fields, and beside a store, the
+/// passwords in the file.
+fn docker_config() -> Option<String> {
+    let folder =
+        file::from_env("DOCKER_CONFIG").or_else(|| Some(env::home_dir()?.join(".docker")))?;
+    let text = file::read_text(&folder.join("config.json")).ok()?;
+    let mut config: Map<String, Value> = serde_json::from_str(&text).ok()?;
+    config.retain(|_, value| value != "");
+    if config.contains_key("credsStore") {
+        config.remove("auths");
+    }
+    let logins = config
+        .get_mut("auths")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(Map::values_mut);
+    for login in logins.filter_map(Value::as_object_mut) {
+        login.retain(|_, value| value != "");
+    }
+    Some(text::json(&config))
 }
 
 /// The `Authorization` for what a realm has answered.

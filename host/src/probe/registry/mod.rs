@@ -51,7 +51,7 @@ impl Repository {
         let wanted = manifest.or(self.reference.digest);
         let path = match wanted {
             Some(digest) => format!("manifests/sha256:{digest}"),
-            None => format!("manifests/{}", self.tag()),
+            None => format!("manifests/{}", self.reference.tag),
         };
         let call =
             Call::new(Method::GET, self.session.url(&path)?).header(header::ACCEPT, MANIFEST_TYPES);
@@ -62,7 +62,7 @@ impl Repository {
             "{} has no {reference}{}",
             reference.registry,
             match manifest {
-                Some(_) => " as done.lock has it; `donegate probe update` locks what is there now",
+                Some(_) => " as it is locked; `donegate probe update` locks what is there now",
                 None => "; check its name and its tag",
             }
         );
@@ -112,7 +112,9 @@ impl Repository {
         let (config, manifest) = artifact::describe(&component, about);
         self.upload(component).await?;
         self.upload(config.into()).await?;
-        let url = self.session.url(&format!("manifests/{}", self.tag()))?;
+        let url = self
+            .session
+            .url(&format!("manifests/{}", self.reference.tag))?;
         let digest = Digest::of(&manifest);
         let call = Call::new(Method::PUT, url).body(MANIFEST_TYPE, manifest.into());
         let response = self.session.send(&call).await?;
@@ -134,9 +136,5 @@ impl Repository {
         let call = Call::new(Method::PUT, url).body("application/octet-stream", blob);
         let response = self.session.send(&call).await?;
         self.session.accepted(response).await.map(drop)
-    }
-
-    fn tag(&self) -> &str {
-        self.reference.tag.as_deref().unwrap_or("latest")
     }
 }
