@@ -183,3 +183,15 @@ fn a_run_that_its_tape_would_not_repeat_is_not_saved() {
     run.exits(2).says("not saved");
     assert!(!project.path("tests").exists());
 }
+
+#[test]
+fn a_tape_of_format_1_still_plays() {
+    let project = Project::new();
+    project.sh(&format!(
+        "cp -R '{0}/tape-1' tests; cp '{0}/v1/probe.wasm' .",
+        checkout().join("tests/fixtures").display()
+    ));
+    project.run("probe test").exits(0).says("1 passed");
+    let later = project.read("tests/tapes/chance.json").replace("tape\": 1", "tape\": 2");
+    project.write("tests/tapes/chance.json", later).run("probe test").exits(2).says("upgrade donegate");
+}

@@ -127,7 +127,10 @@ fn javascript() {
     let project = from_scaffold_to_sandbox("js");
     project.write("1st probe/tests/fake.test.js", include_str!("../guests/fake.test.js"));
     tooled(&project, "cd '1st probe'; node --test --test-reporter tap").exits(0).says("# pass 4");
-    example("house-style", "").run("check example").exits(0);
+
+    let project = example("house-style", "touch ../shared.js; echo 'import \"../shared.js\";' >> probe.js");
+    project.run("check example").exits(0);
+    project.write("shared.js", "// More.").run("probe inspect example").exits(0).says("shared.js has changed");
 }
 
 #[test]
@@ -196,6 +199,13 @@ fn a_stale_probe_is_built_again_before_it_is_tested() {
         .says("warning: probe.c has changed");
     project.run("probe test --no-build").exits(0);
     tooled(&project, "donegate probe test").exits(1).says("probe.c has changed").says("3 passed, 1 failed");
+    project
+        .write("../shared one.h", "")
+        .write("probe.c", format!("#include \"../shared one.h\"\n{}", project.read("../before")));
+    tooled(&project, "donegate probe test").exits(0);
+    tooled(project.write("../shared one.h", "// More."), "donegate probe test")
+        .exits(0)
+        .says("shared one.h has changed");
     let broken = tooled(project.write("probe.c", "broken"), "donegate probe test").exits(1);
     assert!(!broken.says("failed (").stdout.contains("passed"));
 }

@@ -19,6 +19,7 @@ const PROBE: &str = "./ordinary/probe.wasm";
 fn guest(language: &str, source: &str, text: &str) -> Project {
     let project = Project::new();
     project.run(&format!("probe new ordinary --lang {language}")).exits(0);
+    project.write("ordinary/rules/a.txt", "one");
     build(project.write(&format!("ordinary/{source}"), text), "ordinary");
     project
 }
@@ -51,6 +52,8 @@ fn a_path_is_there_or_absent_only_within_the_grant(project: &Project) {
             (exists(".env", ""), "denied: allow.read"),
             (exists("../outside.txt", "read = '**'"), "denied: allow.read"),
             (exists("../outside.txt", "read = '../outside.txt'"), "pass: <true>"),
+            (exists("../contract/.env", "read = '**'"), "denied: allow.read"),
+            (exists("/etc/nginx/mime.types", "read = '**'"), "denied: allow.read"),
             (exists("/.env", "read = '**'"), "denied: allow.read"),
             (exists("/etc/passwd", "read = '**'"), "denied: allow.read"),
             (does("exists", &absolute, &format!("read = '{absolute}'")), "pass: <true>"),
@@ -71,6 +74,7 @@ fn a_path_is_there_or_absent_only_within_the_grant(project: &Project) {
 
 fn folders_are_listed_and_nothing_is_written(project: &Project) {
     project.write("tree/a.md", "one").write("tree/b/c.md", "").write("tree/b/d.txt", "");
+    project.sh("touch -d @1600000000 tree/a.md");
     project.cases(
         PROBE,
         &[
@@ -78,10 +82,13 @@ fn folders_are_listed_and_nothing_is_written(project: &Project) {
             (does("walk", "tree", "read = 'tree/**'"), "pass: <tree/a.md tree/b/c.md tree/b/d.txt>"),
             (does("listing", "tree/b", "read = 'tree/**/*.md'"), "denied: allow.read"),
             (does("listing", "tree/none", "read = 'tree/**'"), "fail"),
+            (does("modified", "tree/a.md", "read = 'tree/**'"), "pass: <1600000000>"),
             (does("write", "tree/a.md", "read = 'tree/**'"), "pass: <refused, and has one>"),
         ],
     );
     assert_replays(project);
+    project.case(PROBE, &does("read", "tree/a.md", "read = 'tree/**'"), "pass");
+    project.sh("touch tree/a.md; donegate status");
 }
 
 fn http_goes_as_far_as_the_grant(project: &Project) {
@@ -92,6 +99,10 @@ fn http_goes_as_far_as_the_grant(project: &Project) {
         "/away" => redirect(307, &format!("{away}/")),
         "/post" if request.body == br#"{"a": 1}"# && request.header("content-type") == "application/json" => {
             reply(201, &[], "")
+        }
+        "/slow" => {
+            std::thread::sleep(std::time::Duration::from_millis(600));
+            reply(200, &[], "")
         }
         "/dropped" => Vec::new(),
         "/cut" => b"HTTP/1.1 200 OK\r\ncontent-length: 9\r\n\r\nhalf".into(),
@@ -108,6 +119,7 @@ fn http_goes_as_far_as_the_grant(project: &Project) {
             (does("get", &other.url, ""), "denied: allow.http"),
             (does("post", &format!("{url}/post"), &one), "pass: <201>"),
             (does("get", &format!("{url}/dropped"), &one), "unavailable"),
+            (does("hurried", &format!("{url}/slow"), &one), "pass: <timed out>"),
             (does("get", &format!("{url}/cut"), &one), "unavailable"),
             (does("get", &down, &format!("http = '{down}'")), "unavailable"),
         ],
@@ -138,6 +150,9 @@ fn python() {
     folders_are_listed_and_nothing_is_written(&project);
     http_goes_as_far_as_the_grant(&project);
     start_up_is_no_evidence_and_a_crash_has_its_own_words(&project, "KeyError: 'no such shelf'");
+
+    project.link("linked", "tree/b").case(PROBE, &does("exists", "linked/../a.md", "read = '**'"), "unavailable: link");
+    project.case(PROBE, &does("own_files", "a.md", "read = '*'"), "pass: <['one'] True>");
 
     let lazy = "pass: <2026-07-01T00:00:00+02:00 e982a0xn--bcher-kva image/png>";
     project.write("day.csv", "1 July 2026").case(PROBE, &does("lazy", "day.csv", "read = 'day.csv'"), lazy);

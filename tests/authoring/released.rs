@@ -13,10 +13,9 @@ fn fixture(name: &str) -> Project {
     project
 }
 
-fn builds_and_runs_as_it_is(language: &str, helper: &str) {
-    let project = fixture(language);
+fn builds_and_runs_as_it_is(project: &Project, helper: &str) {
     let before = project.read(helper);
-    tooled(&project, "donegate probe build").exits(0).says(&format!("delete {helper}"));
+    tooled(project, "donegate probe build").exits(0).says(&format!("delete {helper}"));
     assert_eq!(project.read(helper), before);
     project.write("a.md", "# Title").write("b.md", "Text").cases(
         "./probe.wasm",
@@ -29,13 +28,31 @@ fn builds_and_runs_as_it_is(language: &str, helper: &str) {
 #[test]
 #[ignore = "needs componentize-py"]
 fn a_python_project_builds_and_runs_as_it_is() {
-    builds_and_runs_as_it_is("python", "donegate_probe.py");
+    let project = fixture("python");
+    let late = "    try:\n        import colorsys\n    except ImportError:\n        pass\n";
+    let looks = "    if options.path.endswith('.env'):\n        return [Finding('gone', not os.path.exists(options.path), '', '')]\n";
+    let source = project.read("probe.py").replace("    first =", &format!("{late}{looks}    first ="));
+    builds_and_runs_as_it_is(project.write("probe.py", format!("import os\n{source}")), "donegate_probe.py");
+
+    project.write("python/colorsys.py", "raise SystemExit").write("python/.env", "").write(".env", "");
+    let absolute = project.path(".env").display().to_string();
+    project.cases(
+        "./probe.wasm",
+        &[
+            ("path = 'a.md', allow.read = '**'", "pass"),
+            ("path = '.env', allow.read = '**'", "fail"),
+            ("path = 'docs/.env', allow.read = '**'", "pass"),
+            ("path = 'python/.env', allow.read = '**'", "unavailable: this release's helper"),
+            ("path = '/tmp/.env', allow.read = '**'", "unavailable: this release's helper"),
+            (&format!("path = '{absolute}', allow.read = '{absolute}'"), "fail"),
+        ],
+    );
 }
 
 #[test]
 #[ignore = "needs jco"]
 fn a_javascript_project_builds_and_runs_as_it_is() {
-    builds_and_runs_as_it_is("js", "donegate-probe.js");
+    builds_and_runs_as_it_is(&fixture("js"), "donegate-probe.js");
 }
 
 #[test]

@@ -66,6 +66,17 @@ var things = map[string]func(string) (any, error){
 		}
 		return response.StatusCode, nil
 	},
+	"modified": func(path string) (any, error) {
+		info, err := os.Stat(path)
+		return info.ModTime().Unix(), err
+	},
+	"hurried": func(url string) (any, error) {
+		response, err := (&http.Client{Timeout: 100 * time.Millisecond}).Get(url)
+		if os.IsTimeout(err) {
+			return "timed out", nil
+		}
+		return response.StatusCode, err
+	},
 	"zone": func(path string) (any, error) {
 		text, err := donegate.ReadText(path)
 		zone, zoneErr := time.LoadLocation("Europe/Berlin")

@@ -12,6 +12,11 @@ const things = {
     const headers = { "content-type": "application/json" };
     return (await fetch(url, { method: "POST", headers, body: '{"a": 1}' })).status;
   },
+  hurried: (url) =>
+    fetch(url, { signal: AbortSignal.timeout(100) }).then(
+      ({ status }) => status,
+      () => "timed out",
+    ),
   async together(url) {
     const responses = await Promise.all([0, 1, 2, 3].map((index) => fetch(`${url}/${index}`)));
     return (await Promise.all(responses.map((response) => response.text()))).join(" ");

@@ -64,8 +64,26 @@ def lazy(path: str) -> str:
     return f"{day.isoformat()} {codes} {mimetypes.guess_type('a.png')[0]}"
 
 
+def modified(path: str) -> int:
+    return int(os.path.getmtime(path))
+
+
+def hurried(url: str) -> str:
+    try:
+        return str(urllib.request.urlopen(url, timeout=0.1).status)
+    except TimeoutError:
+        return "timed out"
+
+
+def own_files(path: str) -> str:
+    exists(path)
+    own = pathlib.Path(__file__).parent
+    return f"{[rule.read_text() for rule in own.glob('rules/*.txt')]} {'probe.py' in next(os.walk(own))[2]}"
+
+
 def capabilities(database: str) -> str:
-    return f"{probe.git_resolve('.', 'HEAD').current_branch} {probe.query(database, 'SELECT ?', [7])} {probe.run(['echo', 'hi'])}"
+    branch = probe.git_resolve(".", "HEAD").current_branch
+    return f"{branch} {probe.query(database, 'SELECT ?', [7])} {probe.run(['echo', 'hi'])}"
 
 
 def nothing(_: str) -> str:
