@@ -25,7 +25,8 @@ pub fn blocks(page: impl AsRef<std::path::Path>, language: &str) -> Vec<String> 
 }
 
 pub fn contracts() -> Vec<String> {
-    pages().iter().flat_map(|page| blocks(page, "toml")).collect()
+    let all = pages().into_iter().flat_map(|page| blocks(page, "toml"));
+    all.filter(|block| !block.starts_with("# tests/cases.toml")).collect()
 }
 
 #[test]
@@ -56,6 +57,10 @@ fn every_contract_in_the_docs_comes_to_done() {
         }
         // So does `the_readmes_first_steps_stop_a_weakened_test`, with this one.
         if contract.contains("runner = \"pytest\"") {
+            continue;
+        }
+        // And tests/sharing, with a registry.
+        if contract.contains("oci://") {
             continue;
         }
         let vars = [("slug", "hello"), ("site", &site.url), ("version", "2.0"), ("turn.log", "log")];
