@@ -74,7 +74,7 @@ impl Menagerie {
             (plain("no-evidence", ""), "no-evidence"),
             (plain("markup", ""), "fail"),
             (plain("chance", ""), "pass"),
-            (plain("ambient", ""), "pass: env 0, args 0, folders 0, socket false"),
+            (plain("ambient", ""), "pass: env 0, args 0, folders 1, socket false"),
             (at("read", "open/fifo"), "pass: not a regular file"),
             (at("glob", "open/a*"), "pass: open/a"),
             (at("wasi-fetch", &site[7..]), "pass: Some(404)"),
