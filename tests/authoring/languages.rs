@@ -140,6 +140,10 @@ fn typescript() {
     tooled(&project, "tsc --project '1st probe'").exits(0);
     let slips = "import { git, readText } from './donegate-probe.js'; readText(1); git.resolve('.', 'HEAD').comit;";
     tooled(project.write("1st probe/slips.ts", slips), "tsc --project '1st probe'").says("'number'").says("'comit'");
+    project
+        .write("1st probe/package.json", r#"{ "dependencies": { "yaml": "2" } }"#)
+        .write("1st probe/probe.ts", "import 'yaml';");
+    tooled(&project, "donegate probe build '1st probe'").exits(2).says("Run `npm install`");
 }
 
 #[test]
@@ -165,6 +169,13 @@ fn a_typescript_link_checker_with_an_npm_dependency_passes_fails_and_replays() {
 fn go() {
     let project = from_scaffold_to_sandbox("go");
     tooled(&project, "cd '1st probe'; go vet ./...").exits(0);
+    let source = project
+        .read("1st probe/probe.go")
+        .replace("type Options struct {", "type Options struct {\nTags string `json:\"tags,omitempty\"`");
+    project.write("1st probe/probe.go", source).write("1st probe/.rules", "");
+    project.write("1st probe/rules.go", "package main\nimport _ \"embed\"\n//go:embed .rules\nvar rules string");
+    tooled(&project, "donegate probe build '1st probe'").exits(0).says("never gets its option `tags`");
+    project.write("1st probe/.rules", "more").run("probe inspect '1st probe'").exits(0).says(".rules has changed");
 
     let project = example("migrations-applied", "");
     let keys =

@@ -208,6 +208,7 @@ fn go() {
     folders_are_listed_and_nothing_is_written(&project);
     http_goes_as_far_as_the_grant(&project);
     start_up_is_no_evidence_and_a_crash_has_its_own_words(&project, "panic: no such shelf");
+    project.case(PROBE, &does("dial", &format!("http://{}", closed_address()), ""), "unavailable: no sockets");
     project.case(PROBE, &does("crash-aside", "no such shelf", ""), "crashed: panic: no such shelf");
     project.write("day.txt", "1 July 2026").case(PROBE, &does("zone", "day.txt", "read = 'day.txt'"), "pass: +02:00");
 

@@ -77,6 +77,7 @@ var things = map[string]func(string) (any, error){
 		}
 		return response.StatusCode, err
 	},
+	"dial": func(url string) (any, error) { return (&http.Client{Transport: &http.Transport{}}).Get(url) },
 	"zone": func(path string) (any, error) {
 		text, err := donegate.ReadText(path)
 		zone, zoneErr := time.LoadLocation("Europe/Berlin")

@@ -86,6 +86,7 @@ fn an_update_shows_what_changed_and_needs_a_new_approval() {
     publisher.write("probe.wasm", rebuilt()).run(&format!("probe push . {reference}")).exits(0);
     user.run("probe update").exits(0).says("changed").says("only its code differs");
     user.run("check --approved").exits(1).says("done.lock");
+    assert!(!user.run("approve --yes").exits(0).says(&sha256(rebuilt())).stdout.contains("payload"));
 
     // The earlier one is fetched again for the comparison.
     user.sh("rm -r ../state/probes");
@@ -95,7 +96,9 @@ fn an_update_shows_what_changed_and_needs_a_new_approval() {
         .exits(0)
         .says("- option   hazard (required)")
         .says("+ option   run")
-        .says("- imports  http");
+        .says("- imports  http")
+        .says("the check `a` lacks `run`")
+        .says("sets `hazard`, which is no option");
 }
 
 #[test]

@@ -6,7 +6,10 @@ use std::collections::BTreeMap;
 use toml::{Table, Value};
 
 use super::{Contract, ContractFile, fields};
-use crate::text::{self, secret::mask_passwords};
+use crate::{
+    record::Digest,
+    text::{self, secret::mask_passwords},
+};
 
 impl Contract {
     /// By each file's path from the contract's folder.
@@ -27,7 +30,17 @@ impl ContractFile {
         };
         let mut lines = Vec::new();
         flatten("", table, &mut lines);
+        if self.path.ends_with(".lock") {
+            lines.iter_mut().for_each(shorten_signature);
+        }
         lines
+    }
+}
+
+/// It would fill a screen, and say nothing to a reader.
+fn shorten_signature(line: &mut String) {
+    if let Some((key, signature)) = line.split_once(".signature = ") {
+        *line = format!("{key}.signature = {}…", Digest::of(signature).short());
     }
 }
 

@@ -46,13 +46,8 @@ impl Shared {
 impl Publisher {
     /// What it has signed of a component, if that is this one, under this name.
     pub fn verify(&self, reference: &Reference, locked: &Locked) -> Result<Published, String> {
-        let (
-            Self { file, key },
-            Locked {
-                sha256, signature, ..
-            },
-        ) = (self, locked);
-        let Some(envelope) = signature else {
+        let Self { file, key } = self;
+        let Some(envelope) = &locked.signature else {
             return Err(format!(
                 "{reference} has no signature, and `publisher` asks for one; \
                  its publisher signs it with `donegate probe push`"
@@ -69,7 +64,7 @@ impl Publisher {
                  ask them for what their `donegate key show` prints"
             ));
         };
-        if (&*published.name, published.sha256) != (reference.name(), *sha256) {
+        if (&*published.name, published.sha256) != (reference.name(), locked.sha256) {
             return Err(format!(
                 "{reference} carries a signature that its publisher made for another probe or \
                  another name; ask them to push it again"

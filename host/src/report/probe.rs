@@ -61,6 +61,7 @@ pub(crate) fn update(update: &Update) -> String {
         probe,
         change,
         published,
+        mismatches,
     } = update;
     let (state, from) = match change {
         Change::New => (paint(GOOD, "new      "), String::new()),
@@ -97,6 +98,11 @@ pub(crate) fn update(update: &Update) -> String {
             ),
         );
     }
+    lines.extend(
+        mismatches
+            .iter()
+            .map(|how| format!("{}: {}", paint(WARN, "warning"), one_line(how))),
+    );
     let heading = format!(
         "{state} {reference}  {from}{}, {signature}\n",
         locked.sha256.short()

@@ -32,6 +32,8 @@ pub(crate) struct Update {
     pub change: Change,
     /// What its publisher has signed, if a check names one.
     pub published: Option<Published>,
+    /// Of the checks that name it.
+    pub mismatches: Vec<String>,
 }
 
 pub(crate) enum Change {
@@ -98,9 +100,11 @@ impl<'a> Sharing<'a> {
             let verify = |locked: &Locked| users.verify(reference, locked).map(drop);
             let found = self.fetch(reference, None, verify).await?;
             let (locked, change) = self.compare(reference, found, &users).await;
+            let probe = self.inspect(reference, &locked, &users).await?;
             updates.push(Update {
                 reference: reference.clone(),
-                probe: self.inspect(reference, &locked, &users).await?,
+                mismatches: users.mismatches(&probe),
+                probe,
                 published: users.verify(reference, &locked)?,
                 locked,
                 change,
@@ -294,6 +298,15 @@ impl Users<'_> {
             );
         }
         Ok(published)
+    }
+
+    fn mismatches(&self, probe: &Inspection) -> Vec<String> {
+        let mut all = Vec::new();
+        for check in &self.checks {
+            let found = probe.mismatches(&check.options).into_iter();
+            all.extend(found.map(|how| format!("the check `{}` {how}", check.name)));
+        }
+        all
     }
 
     fn limits(&self) -> Limits {

@@ -3,11 +3,12 @@
 use std::{path::Path, sync::Arc};
 
 use serde_json::Value;
+use strum::VariantArray;
 
 use crate::{
     Cancel, Capability, Contract, Error, Result,
     capability::{Source, Stubs, Tape},
-    contract::{Needs, Vars},
+    contract::{Needs, Vars, keys::CheckKey},
     probe::{Code, ProbeRef},
     record::{Digest, Limits, SavedTape},
     sandbox::{Job, LoadError, MemoryBudget, Run},
@@ -61,6 +62,38 @@ impl Inspection {
         let mut kinds: Vec<Capability> = imported.map(|(_, kind)| *kind).collect();
         kinds.dedup();
         kinds
+    }
+
+    /// Those that a contract would take for the host's keys. Three of those keys reach a probe too.
+    pub fn shadowed_options(&self) -> impl Iterator<Item = &CheckKey> {
+        let keys = CheckKey::VARIANTS.iter();
+        keys.filter(|key| {
+            !matches!(
+                key,
+                CheckKey::Capture | CheckKey::Confine | CheckKey::Publisher
+            )
+        })
+        .filter(|key| self.options["properties"].get(key.to_string()).is_some())
+    }
+
+    /// How a check's options are not the probe's, by their names.
+    pub fn mismatches(&self, options: &Value) -> Vec<String> {
+        let required = self.options["required"].as_array().into_iter().flatten();
+        let lacking = required
+            .filter_map(Value::as_str)
+            .filter(|key| options.get(key).is_none());
+        let is_closed = self.options["additionalProperties"] == false
+            && self.options.get("patternProperties").is_none();
+        let given = options
+            .as_object()
+            .into_iter()
+            .flat_map(|options| options.keys());
+        let unknown =
+            given.filter(|key| is_closed && self.options["properties"].get(key).is_none());
+        let lacking = lacking.map(|key| format!("lacks `{key}`"));
+        lacking
+            .chain(unknown.map(|key| format!("sets `{key}`, which is no option")))
+            .collect()
     }
 
     pub fn has_import(&self, prefix: &str) -> bool {

@@ -4,9 +4,9 @@ use super::{Built, OUTPUT, Project};
 use crate::Result;
 
 const INSTALL: &str = "Install Go 1.24 or later from https://go.dev/dl";
-/// For `go list`: each package's name, and its folder if it is a local one.
-const LISTING: &str =
-    "{{.ImportPath}} {{with .Module}}{{if or .Main .Replace}}{{.Dir}}{{end}}{{end}}";
+/// For `go list`: each package's name, and of a local one, its module's folder and what it embeds.
+const LISTING: &str = "{{.ImportPath}}{{with .Module}}{{if or .Main .Replace}}\t{{.Dir}}\
+    {{range $.EmbedFiles}}\t{{$.Dir}}/{{.}}{{end}}{{end}}{{end}}";
 
 pub(super) fn build(project: &Project) -> Result<Built> {
     let go = project.tool("go", INSTALL)?;
@@ -14,9 +14,12 @@ pub(super) fn build(project: &Project) -> Result<Built> {
         .with_env("GOOS", "wasip1")
         .with_env("GOARCH", "wasm");
     let listing = project.run(&go, &["list", "-deps", "-f", LISTING, "."])?;
-    let packages = listing.lines().filter_map(|line| line.split_once(' '));
+    let packages = listing.lines().map(|line| line.split('\t'));
     // The helper's transport would link in all of net/http.
-    let tags = if packages.clone().any(|(name, _)| name == "net/http") {
+    let tags = if packages
+        .clone()
+        .any(|mut fields| fields.next() == Some("net/http"))
+    {
         "-tags=timetzdata,donegate_net_http"
     } else {
         "-tags=timetzdata"
@@ -27,9 +30,11 @@ pub(super) fn build(project: &Project) -> Result<Built> {
         &go,
         &[&["build"], &flags[..], &["-o", OUTPUT, "."]].concat(),
     )?;
-    let folders = packages.map(|(_, folder)| folder);
     Ok(Built {
-        inputs: Vec::from_iter(folders.filter(|folder| !folder.is_empty()).map(Into::into)),
+        inputs: packages
+            .flat_map(|fields| fields.skip(1))
+            .map(Into::into)
+            .collect(),
         ..Built::default()
     })
 }

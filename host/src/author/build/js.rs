@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{Built, OUTPUT, Project};
-use crate::Result;
+use crate::{Error, Result, system::file, text::one_line};
 
 const INSTALL: &str =
     "Run `npm install --global @bytecodealliance/jco@1.42 @bytecodealliance/componentize-js`";
@@ -35,27 +35,52 @@ pub(super) fn build(project: &Project, source: &str) -> Result<Built> {
         &tool,
         &["guest-types", "wit", "--quiet", "--out-dir", "build/types"],
     )?;
-    project.run(
-        &tool,
-        &[
-            "componentize",
-            entry,
-            "--bundle",
-            "--bundle-config",
-            BUNDLER_CONFIG,
-            "--wit",
-            "wit",
-            "--world-name",
-            "probe",
-            "--disable",
-            "fetch-event",
-            "--out",
-            OUTPUT,
-        ],
-    )?;
+    project
+        .run(
+            &tool,
+            &[
+                "componentize",
+                entry,
+                "--bundle",
+                "--bundle-config",
+                BUNDLER_CONFIG,
+                "--wit",
+                "wit",
+                "--world-name",
+                "probe",
+                "--disable",
+                "fetch-event",
+                "--out",
+                OUTPUT,
+            ],
+        )
+        .or_else(|error| require_dependencies(project).and(Err(error)))?;
     let inputs = fs::read(project.path("build/inputs.json")).unwrap_or_default();
     Ok(Built {
         inputs: serde_json::from_slice(&inputs).unwrap_or_default(),
         ..Built::default()
     })
+}
+
+/// The bundler's own words for a missing package lead elsewhere.
+fn require_dependencies(project: &Project) -> Result<()> {
+    let manifest = file::read_text(&project.path("package.json")).unwrap_or_default();
+    let manifest: serde_json::Value = serde_json::from_str(&manifest).unwrap_or_default();
+    let mut names = manifest["dependencies"]
+        .as_object()
+        .into_iter()
+        .flat_map(|all| all.keys());
+    let is_installed = |name: &str| {
+        project
+            .folder()
+            .ancestors()
+            .any(|folder| folder.join("node_modules").join(name).exists())
+    };
+    match names.find(|name| !is_installed(name)) {
+        Some(name) => Err(Error::Usage(format!(
+            "the package {} is not installed. Run `npm install`",
+            one_line(name)
+        ))),
+        None => Ok(()),
+    }
 }

@@ -39,8 +39,8 @@ const CHECKOUT_TIME: Duration = Duration::from_secs(2);
 struct Stamp {
     component: Digest,
     own: Sources,
-    /// Files and local packages outside the project.
-    outside: BTreeMap<PathBuf, Sources>,
+    /// What else the toolchain has named: files, and local packages.
+    others: BTreeMap<PathBuf, Sources>,
 }
 
 /// A digest for each source file in a folder, and one for each folder of installed packages.
@@ -53,6 +53,18 @@ impl Sources {
             source_files(folder).filter_map(|path| Some((name_in(folder, &path), digest(&path)?)));
         let installed = INSTALLED.map(|name| (name.into(), listing_digest(&folder.join(name))));
         Self(files.chain(installed).collect())
+    }
+
+    /// Whether an input is among these, or is the build's own work.
+    fn covers(&self, folder: &Path, input: &Path) -> bool {
+        let Ok(name) = input.strip_prefix(folder) else {
+            return false;
+        };
+        let is_apart = INSTALLED
+            .iter()
+            .chain(&["build"])
+            .any(|top| name.starts_with(top));
+        input.is_dir() || is_apart || self.0.contains_key(&name_in(folder, input))
     }
 
     fn first_change(&self, folder: &Path) -> Option<String> {
@@ -79,11 +91,11 @@ pub(super) fn write(
     let inputs = inputs
         .iter()
         .filter_map(|input| project.path(input).canonicalize().ok());
-    let outside = BTreeSet::from_iter(inputs.filter(|input| !input.starts_with(project.folder())));
+    let others = BTreeSet::from_iter(inputs.filter(|input| !own.covers(project.folder(), input)));
     let stamp = Stamp {
         component: Digest::of(component),
         own,
-        outside: outside
+        others: others
             .into_iter()
             .map(|folder| (folder.clone(), Sources::of(&folder)))
             .collect(),
@@ -111,11 +123,11 @@ pub(crate) fn why_stale(project: &Path) -> Option<String> {
 
 impl Stamp {
     fn first_change(&self, project: &Path) -> Option<String> {
-        let mut outside = self.outside.iter().filter_map(|(input, sources)| {
+        let mut others = self.others.iter().filter_map(|(input, sources)| {
             let name = sources.first_change(input)?;
             Some(join(&input.to_string_lossy(), &name))
         });
-        self.own.first_change(project).or_else(|| outside.next())
+        self.own.first_change(project).or_else(|| others.next())
     }
 }
 

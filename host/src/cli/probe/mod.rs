@@ -140,5 +140,12 @@ async fn inspect(probe: ProbeRef, limits: &LimitArgs) -> crate::Result<Inspectio
         gate.inspect(probe, limits).await
     })
     .await;
-    inspected.map_err(limits::error_with_flags)
+    let probe = inspected.map_err(limits::error_with_flags)?;
+    for key in probe.shadowed_options() {
+        output::note(format_args!(
+            "{}: the probe never gets its option `{key}`, which is a check's own key; rename it",
+            paint(WARN, "warning")
+        ));
+    }
+    Ok(probe)
 }

@@ -140,11 +140,15 @@ func check(start, length uint32) uint32 {
 	return give(result[[]Finding]{Ok: &findings})
 }
 
+var usedSocket = func(error) bool { return false }
+
 func classify(err error) *Error {
 	var ours *Error
 	switch {
 	case errors.As(err, &ours):
 		return &Error{ours.Kind, err.Error()}
+	case usedSocket(err):
+		return &Error{Unavailable, "a probe has no sockets, so a client must use donegate.Transport: " + err.Error()}
 	case os.IsTimeout(err) || errors.Is(err, context.DeadlineExceeded):
 		return &Error{Unavailable, err.Error()}
 	case errors.Is(err, fs.ErrNotExist):

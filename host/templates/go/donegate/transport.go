@@ -7,9 +7,11 @@ package donegate
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"net"
 	"net/http"
 	"slices"
 	"time"
@@ -18,7 +20,10 @@ import (
 // Transport sends net/http's requests through the host, since a probe has no sockets. It is the default one.
 type Transport struct{}
 
-func init() { http.DefaultTransport = Transport{} }
+func init() {
+	http.DefaultTransport = Transport{}
+	usedSocket = func(err error) bool { return errors.As(err, new(*net.OpError)) }
+}
 
 // RoundTrip makes one hop.
 func (Transport) RoundTrip(request *http.Request) (*http.Response, error) {

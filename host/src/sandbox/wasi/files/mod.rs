@@ -65,12 +65,14 @@ impl Filesystem {
         }
     }
 
+    fn meaning(&self, path: &str) -> Meaning {
+        self.names
+            .meaning(path, |name| self.broker.allows_read(name))
+    }
+
     /// The contract's name for a guest's path.
     fn name(&self, path: &str) -> FsResult<String> {
-        match self
-            .names
-            .meaning(path, |name| self.broker.allows_read(name))
-        {
+        match self.meaning(path) {
             Meaning::Name(name) | Meaning::Likely(name) => Ok(name),
             Meaning::Runtimes => Err(ErrorCode::NoEntry.into()),
             Meaning::Unclear => Err(self.unclear(path)),
@@ -85,22 +87,13 @@ impl Filesystem {
             path: self.name(path)?,
             follow,
         };
-        let meaning = self
-            .names
-            .meaning(path, |name| self.broker.allows_read(name));
+        let is_guess = matches!(self.meaning(path), Meaning::Likely(_));
         match call(&self.broker, request).await {
-            Ok(Payload {
-                bytes, modified, ..
-            }) => Ok(Seen {
-                node: parse(&bytes)?,
-                modified,
+            Ok(answer) => Ok(Seen {
+                node: parse(&answer.bytes)?,
+                modified: answer.modified,
             }),
-            Err(error)
-                if matches!(
-                    (meaning, error.downcast_ref()),
-                    (Meaning::Likely(_), Some(ErrorCode::NoEntry))
-                ) =>
-            {
+            Err(error) if is_guess && error.downcast_ref() == Some(&ErrorCode::NoEntry) => {
                 Err(self.unclear(path))
             }
             Err(error) => Err(error),
@@ -117,7 +110,9 @@ impl Filesystem {
                     Node::Folder => {}
                     Node::Link(_) => {
                         let link = self.name(&reached)?;
-                        return Err(self.block(format!("a path has `..` after the link {link}; name the folder that it leads to")));
+                        return Err(self.block(format!(
+                            "a path has `..` after the link {link}; name the folder that it leads to"
+                        )));
                     }
                     Node::File(_) | Node::Other => return Err(ErrorCode::NotDirectory.into()),
                 }
