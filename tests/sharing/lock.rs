@@ -1,7 +1,9 @@
 //! `done.lock`, the local store, and `publisher` at a tick.
 
+use serde_json::Value;
+
 use super::{check, protocol::serve, rebuilt, user};
-use crate::support::{HAZARDS, Project, checkout, sha256, site::Site, utf16};
+use crate::support::{HAZARDS, Project, checkout, gzip, receipt::encode, sha256, site::Site, utf16};
 
 /// A contract with a lock of format 1, its publisher's key, and the component in the store.
 fn locked() -> Project {
@@ -45,6 +47,19 @@ fn a_tick_checks_the_signature_and_the_store_by_itself() {
         .says("has been changed in the local store");
     project.write("key.pem", project.sh("donegate key show")).run("check").exits(2).says("not signed by the publisher");
     project.write("key.pem", "key").run("check").exits(2).says("no Ed25519 public key");
+}
+
+#[test]
+fn a_replay_runs_only_the_locked_component() {
+    let project = locked();
+    project.run("check --bundle bundle").exits(0);
+    let mut bundle: Value = serde_json::from_str(&project.read("bundle")).unwrap();
+    let receipt: Vec<String> = serde_json::from_value(bundle["receipt"].take()).unwrap();
+    bundle["receipt"] =
+        project.forge(&receipt, "done", |result| result["probe"]["sha256"] = sha256(HAZARDS).into()).into();
+    bundle["probes"][sha256(HAZARDS)] = encode(gzip(HAZARDS));
+    let replayed = project.write("bundle", bundle.to_string()).run("replay bundle");
+    assert_ne!(replayed.says("not the locked one").code, Some(0));
 }
 
 #[test]
