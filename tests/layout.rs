@@ -145,7 +145,7 @@ fn the_docs_name_every_module_and_few_are_loose_files() {
 fn what_belongs_in_one_place_is_there_alone() {
     let files = files();
     for (pattern, places) in [
-        (r"impl Gate \{", &["gate.rs"][..]),
+        (r"impl Gate \{", &["gate"][..]),
         (r"\bwasmtime\w*::", &["sandbox"]),
         (r"\brusqlite::", &["ledger/sqlite", "capability/sql"]),
         (r"\bsqlx_\w+::", &["capability/sql"]),

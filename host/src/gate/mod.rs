@@ -1,5 +1,8 @@
 //! The facade: every operation, on one state folder, as one identity.
 
+#[cfg(feature = "cli")]
+mod front_ends;
+
 use std::{
     collections::BTreeMap,
     fmt,
@@ -23,18 +26,6 @@ use crate::{
     tick::{Observer, Runner, tasks},
     turn::Caller,
     work::{approval, item, replay, status, task},
-};
-#[cfg(feature = "cli")]
-use crate::{
-    EventKind,
-    probe::ProbeRef,
-    record::{Digest, Evidence, Limits},
-    work::{
-        Plan, Run, event,
-        share::Sharing,
-        trial::{self, Answers, Inspection},
-        turn::Turns,
-    },
 };
 
 /// Most checks wait on a server or a program, so this is well above the number of cores.
@@ -346,128 +337,6 @@ impl Gate {
     /// The item with this id.
     pub fn item(&self, id: &str) -> Result<Option<Item>> {
         Ok(item::list(&self.runner.ledger, Some(id))?.pop())
-    }
-}
-
-/// What only the binary needs, in types that are no part of the library's promise.
-#[cfg(feature = "cli")]
-impl Gate {
-    pub(crate) fn state(&self) -> &State {
-        &self.state
-    }
-
-    pub(crate) async fn validate(
-        &self,
-        contract: &Contract,
-        vars: BTreeMap<String, String>,
-    ) -> Result<Plan> {
-        let contract = tasks::add_current(&self.runner, contract)?;
-        Plan::read(&self.runner, &contract, vars.into()).await
-    }
-
-    /// Whether the path has an approval, whatever is there now.
-    pub(crate) fn has_approval(&self, path: &ContractPath) -> bool {
-        approval::find(&self.runner, path).is_ok_and(|approvals| !approvals.is_empty())
-    }
-
-    /// A clone whose records say who asked.
-    pub(crate) fn for_caller(&self, caller: Caller) -> Self {
-        let mut gate = self.clone();
-        gate.runner.caller = caller;
-        gate
-    }
-
-    /// Like [`history`](Self::history), with an error for each entry that does not hold up.
-    pub(crate) fn each_tick(&self, filter: &TickFilter) -> Result<Vec<Result<Tick>>> {
-        self.runner.ledger.each_tick(filter)
-    }
-
-    pub(crate) fn each_event(&self, filter: &TickFilter) -> Result<Vec<Result<Event>>> {
-        self.runner.ledger.each_event(filter)
-    }
-
-    /// Succeeds if a tick could be recorded now.
-    pub(crate) fn check_ledger(&self) -> Result<()> {
-        self.runner.ledger.check_health()
-    }
-
-    /// For a process that was told to end: a locked ledger no longer holds it up.
-    pub(crate) fn stop_waiting(&self) {
-        self.runner.ledger.stop_waiting();
-    }
-
-    /// Leaves the ledger whole in its one file, until it is next used.
-    pub(crate) fn close_ledger(&self) {
-        self.runner.ledger.close();
-    }
-
-    pub(crate) fn turns(&self) -> Turns<'_> {
-        Turns::new(&self.runner)
-    }
-
-    /// Has `run` take a tick of the approved contract, and records a refusal.
-    pub(crate) async fn run_approved<T, F>(
-        &self,
-        path: &ContractPath,
-        run: impl FnOnce(Approved) -> F,
-    ) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let wanted = path.clone();
-        let approved = self
-            .runner
-            .blocking(move |runner| approval::approved(runner, &wanted));
-        let attempt = async { run(approved.await?).await };
-        event::note_refusal(&self.runner, path, attempt.await).await
-    }
-
-    pub(crate) async fn record_event(
-        &self,
-        kind: EventKind,
-        path: &ContractPath,
-        reason: &str,
-    ) -> Result<()> {
-        event::record(&self.runner, kind, path, reason).await
-    }
-
-    /// One digest for the files of a contract's work tree.
-    pub(crate) async fn files_digest(&self, contract: &Contract) -> Result<Digest> {
-        self.runner.access.world(contract)?.files_digest().await
-    }
-
-    /// Whether our ledger has it, and so its evidence.
-    pub(crate) fn has_tick(&self, tick: &Tick) -> bool {
-        self.runner.ledger.exists() && self.find_tick(tick.id()).is_ok()
-    }
-
-    /// One for each check.
-    pub(crate) fn evidence(&self, tick: &Tick) -> Result<Vec<Evidence>> {
-        tick.evidence_by_check(|digest| self.runner.ledger.evidence(digest))
-    }
-
-    pub(crate) async fn inspect(&self, probe: ProbeRef, limits: Limits) -> Result<Inspection> {
-        trial::inspect(&self.runner, probe, limits).await
-    }
-
-    pub(crate) async fn try_probe(
-        &self,
-        contract: &Contract,
-        answers: Answers,
-        cancel: &Cancel,
-    ) -> Result<Run> {
-        trial::run(&self.runner, contract, answers, cancel).await
-    }
-
-    /// `timeout` is for each push or pull.
-    pub(crate) fn sharing(&self, timeout: std::time::Duration) -> Sharing<'_> {
-        Sharing::new(&self.runner, timeout)
-    }
-
-    /// For a process that is about to end, which frees compiled code faster than
-    /// unmapping it does.
-    pub(crate) fn skip_teardown(&self) {
-        std::mem::forget(self.runner.sandbox.clone());
     }
 }
 
