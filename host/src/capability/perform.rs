@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
 use super::{authorise::Authorised, files::Files, git, http, process, sql, too_large, workspace};
@@ -24,8 +25,13 @@ pub(super) struct Allowance<'a> {
     pub commands: &'a process::Session,
 }
 
-impl Authorised<'_> {
-    pub async fn perform(self, allowance: Allowance<'_>) -> Result<Payload, Fault> {
+impl<'r> Authorised<'r> {
+    /// Boxed, or each capability's depth would count against an embedder's `recursion_limit`.
+    pub fn perform(self, allowance: Allowance<'r>) -> BoxFuture<'r, Result<Payload, Fault>> {
+        Box::pin(self.dispatch(allowance))
+    }
+
+    async fn dispatch(self, allowance: Allowance<'_>) -> Result<Payload, Fault> {
         let Allowance {
             bytes,
             time,
