@@ -1,6 +1,8 @@
 //! What holds for every HTTP request that we make.
 
 use std::{
+    error::Error,
+    io, iter,
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     time::Duration,
 };
@@ -11,6 +13,7 @@ use url::Url;
 
 use crate::text::url::is_loopback;
 
+pub(crate) const USER_AGENT: &str = concat!("donegate/", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Port 0 stands for the URL's own.
 const LOOPBACK: [SocketAddr; 2] = [
@@ -30,4 +33,16 @@ pub(crate) fn client_builder(url: &Url, tls: ClientConfig) -> ClientBuilder {
         // RFC 6761 gives `*.localhost` to loopback, and few resolvers know that.
         (true, Some(name)) => builder.no_proxy().resolve_to_addrs(name, &LOOPBACK),
     }
+}
+
+pub(crate) fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
+    iter::successors(Some(error), |&error| {
+        match error.downcast_ref::<io::Error>() {
+            // Its `source` would skip the error that it wraps.
+            Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
+            None => error.source(),
+        }
+    })
+    .last()
+    .unwrap_or(error)
 }

@@ -1,6 +1,6 @@
 //! HTTP clients, and what their errors mean for a check.
 
-use std::{collections::HashMap, error::Error, io, iter, sync::Mutex};
+use std::{collections::HashMap, sync::Mutex};
 
 use http::{HeaderMap, header};
 use reqwest::Client;
@@ -12,7 +12,11 @@ use super::{
 };
 use crate::{
     record::{Digest, request::Fault},
-    system::{http::client_builder, task::lock, tls},
+    system::{
+        http::{USER_AGENT, client_builder, root_cause},
+        task::lock,
+        tls,
+    },
     text::url::{is_loopback, origin},
 };
 
@@ -61,7 +65,7 @@ impl Clients {
             Reach::Public => public::restrict(client_builder(url, tls)),
         };
         let client = builder
-            .user_agent(concat!("donegate/", env!("CARGO_PKG_VERSION")))
+            .user_agent(USER_AGENT)
             // A kept connection could outlive a deploy, or the runtime that drives it.
             .pool_max_idle_per_host(0)
             .build()
@@ -99,16 +103,4 @@ pub(in crate::capability) fn explain(url: &Url, error: &reqwest::Error) -> Fault
     } else {
         format!("no answer from {url} ({cause}); check that the server is up, or add `retry`")
     })
-}
-
-fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    iter::successors(Some(error), |&error| {
-        match error.downcast_ref::<io::Error>() {
-            // Its `source` would skip the error that it wraps.
-            Some(wrapper) => wrapper.get_ref().map(|inner| inner as _),
-            None => error.source(),
-        }
-    })
-    .last()
-    .unwrap_or(error)
 }

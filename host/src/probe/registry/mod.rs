@@ -94,8 +94,7 @@ impl Repository {
             Method::GET,
             self.session.url(&format!("blobs/sha256:{sha256}"))?,
         );
-        let response = self.session.send(&call).await?;
-        let response = self.session.accepted(response).await?;
+        let response = self.session.ask(&call).await?;
         match read_within(response, size, self.reference.as_str()).await {
             Ok(bytes) if Digest::of(&bytes) == sha256 => Ok(bytes),
             Ok(_) | Err(Error::Refused(_)) => Err(Error::Refused(format!(
@@ -117,8 +116,7 @@ impl Repository {
             .url(&format!("manifests/{}", self.reference.tag))?;
         let digest = Digest::of(&manifest);
         let call = Call::new(Method::PUT, url).body(MANIFEST_TYPE, manifest.into());
-        let response = self.session.send(&call).await?;
-        self.session.accepted(response).await?;
+        self.session.ask(&call).await?;
         Ok(digest)
     }
 
@@ -129,12 +127,10 @@ impl Repository {
             return Ok(());
         }
         let call = Call::new(Method::POST, self.session.url("blobs/uploads/")?);
-        let response = self.session.send(&call).await?;
-        let response = self.session.accepted(response).await?;
+        let response = self.session.ask(&call).await?;
         let mut url = self.session.location(&response)?;
         url.query_pairs_mut().append_pair("digest", &digest);
         let call = Call::new(Method::PUT, url).body("application/octet-stream", blob);
-        let response = self.session.send(&call).await?;
-        self.session.accepted(response).await.map(drop)
+        self.session.ask(&call).await.map(drop)
     }
 }

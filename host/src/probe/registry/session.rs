@@ -13,7 +13,11 @@ use crate::{
     Error, Result,
     error::{SystemContext, require},
     probe::Reference,
-    system::{http::client_builder, task::blocking, tls},
+    system::{
+        http::{USER_AGENT, client_builder, root_cause},
+        task::blocking,
+        tls,
+    },
     text::{
         self,
         units::show_size,
@@ -154,6 +158,12 @@ impl Session {
         )))
     }
 
+    /// For a call that must succeed.
+    pub async fn ask(&mut self, call: &Call) -> Result<Response> {
+        let response = self.send(call).await?;
+        self.accepted(response).await
+    }
+
     /// The response, if it is a success.
     pub async fn accepted(&self, response: Response) -> Result<Response> {
         let (registry, status) = (&self.registry, response.status());
@@ -245,8 +255,7 @@ impl Session {
         let origin = origin(url);
         if !self.clients.contains_key(&origin) {
             let tls = tls::config(url.scheme() == "https", None).system_context("set up TLS")?;
-            let agent = concat!("donegate/", env!("CARGO_PKG_VERSION"));
-            let client = client_builder(url, tls).user_agent(agent).build();
+            let client = client_builder(url, tls).user_agent(USER_AGENT).build();
             self.clients
                 .insert(origin.clone(), client.system_context("set up HTTP")?);
         }
@@ -280,7 +289,7 @@ pub(super) async fn read_within(mut response: Response, max: u64, what: &str) ->
 
 /// The rest of a URL can hold a signed token.
 fn unreachable(url: &Url, error: &reqwest::Error) -> Error {
-    let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last();
+    let cause = error.source().map(root_cause);
     let advice = match url.scheme() {
         "https" => {
             "a registry that is not on loopback must be up, and speak HTTPS with a certificate that this machine trusts"
