@@ -2,9 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use crate::{
-    Contract, Result, error::SystemContext, record::Lock, system::file, work::share::Update,
-};
+use crate::{Contract, Result, record::Lock, system::file, work::share::Update};
 
 /// Writes one for each of the contract's files that names a shared probe. Gives those that have
 /// changed.
@@ -31,8 +29,7 @@ pub(crate) fn write(contract: &Contract, updates: &[Update]) -> Result<Vec<PathB
         before.as_ref() != Some(lock)
     });
     for (path, lock) in &locks {
-        file::replace(path, lock.text().as_bytes())
-            .system_context(format_args!("write {}", path.display()))?;
+        file::save(path, lock.text())?;
     }
     Ok(locks.into_keys().collect())
 }

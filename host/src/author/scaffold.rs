@@ -6,7 +6,7 @@ use super::{
     Language,
     support::{self, File, template},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, system::file};
 
 const COMMON: &[File] = &[
     ("done.toml", template!("common/done.toml")),
@@ -29,7 +29,7 @@ pub(crate) fn create(project: &Path, language: Language) -> Result<()> {
     }
     let name = name(project);
     for (path, text) in COMMON.iter().chain(sources(language)) {
-        support::write(project, path, &text.replace(PLACEHOLDER, &name))?;
+        file::save(&project.join(path), text.replace(PLACEHOLDER, &name))?;
     }
     support::add(project, language)
 }

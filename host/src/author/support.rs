@@ -1,10 +1,10 @@
 //! The files of a probe project that are ours: the WIT, and the language's helper. A project has
 //! its own copy, so that it builds anywhere, and the same way after an upgrade.
 
-use std::{fs, io, path::Path};
+use std::{fs, path::Path};
 
 use super::Language;
-use crate::{Result, error::SystemContext};
+use crate::{Result, system::file};
 
 /// A path in the project, and its text.
 pub(super) type File = (&'static str, &'static str);
@@ -76,7 +76,7 @@ pub(super) fn add(project: &Path, language: Language) -> Result<()> {
     files.retain(|(name, _)| is_new || !project.join(name).exists());
     files
         .iter()
-        .try_for_each(|(name, text)| write(project, name, text))
+        .try_for_each(|(name, text)| file::save(&project.join(name), text))
 }
 
 /// Advice, if the project's helper is not this release's.
@@ -93,11 +93,4 @@ pub(crate) fn why_outdated(project: &Path) -> Option<String> {
 fn is_current(project: &Path, (name, text): &File) -> bool {
     // Git may have changed the line ends.
     fs::read_to_string(project.join(name)).is_ok_and(|theirs| theirs.lines().eq(text.lines()))
-}
-
-pub(super) fn write(project: &Path, name: &str, text: &str) -> Result<()> {
-    let path = project.join(name);
-    let written: io::Result<()> =
-        fs::create_dir_all(path.parent().unwrap_or(project)).and_then(|()| fs::write(&path, text));
-    written.system_context(format_args!("write {}", path.display()))
 }

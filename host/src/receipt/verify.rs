@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    fs::File,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -13,6 +12,7 @@ use crate::{
     error::require,
     keys::Trust,
     record::{Bundle, Digest, Envelope, Signed, Subjects},
+    system::file,
     text::{
         one_line, summarise,
         units::{show_duration, show_size},
@@ -104,8 +104,7 @@ impl Verifier {
     /// [`Error::Refused`] when the file cannot be read.
     pub fn subject(mut self, file: impl AsRef<Path>) -> Result<Self> {
         let file = file.as_ref();
-        let digest = File::open(file).and_then(Digest::of_reader);
-        let digest = digest
+        let digest = file::digest(file)
             .map_err(|error| Error::Refused(format!("cannot read {}: {error}", file.display())))?;
         self.subjects.push((file.into(), digest));
         Ok(self)

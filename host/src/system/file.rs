@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use crate::text::units::show_size;
+use crate::{record::Digest, text::units::show_size};
 
 /// The path in an environment variable. An empty one counts as unset.
 pub(crate) fn from_env(variable: &str) -> Option<PathBuf> {
@@ -41,6 +41,10 @@ pub(crate) fn read_text_within(path: &Path, max: u64) -> crate::Result<String> {
         .map_err(|error| error.to_string())
         .and_then(|bytes| crate::text::decode(&bytes))
         .map_err(|why| crate::Error::Usage(format!("cannot read {}: {why}", path.display())))
+}
+
+pub(crate) fn digest(path: &Path) -> io::Result<Digest> {
+    Digest::of_reader(fs::File::open(path)?)
 }
 
 pub(crate) fn is_older(path: &Path, age: Duration) -> bool {
@@ -93,6 +97,13 @@ pub(crate) fn overwrite_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::write(&draft, bytes)?;
     draft.persist(path)?;
     Ok(())
+}
+
+/// As [`replace`], with an error that names the file.
+#[cfg(feature = "cli")]
+pub(crate) fn save(path: &Path, bytes: impl AsRef<[u8]>) -> crate::Result<()> {
+    use crate::error::SystemContext;
+    replace(path, bytes.as_ref()).system_context(format_args!("write {}", path.display()))
 }
 
 /// Replaces a file in one step. A link is followed, and the mode is kept.

@@ -1,6 +1,6 @@
 //! Sharing probes through a registry: a signed push, and pulls into the local store.
 
-use std::{collections::BTreeMap, fs::File, path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::Path, sync::Arc, time::Duration};
 
 use super::trial::{self, Inspection};
 use crate::{
@@ -225,9 +225,7 @@ impl<'a> Sharing<'a> {
     }
 
     fn has(&self, sha256: Digest) -> bool {
-        let file = File::open(stored(&self.runner.access.state, sha256));
-        file.and_then(Digest::of_reader)
-            .is_ok_and(|found| found == sha256)
+        file::digest(&stored(&self.runner.access.state, sha256)).is_ok_and(|found| found == sha256)
     }
 
     fn store(&self, artifact: &Artifact, component: &[u8]) -> Result<()> {

@@ -70,8 +70,7 @@ pub(crate) fn build(folder: &Path, warn: impl Fn(&str)) -> Result<PathBuf> {
         ))
     })?;
     let component = project.path(COMPONENT);
-    file::replace(&component, &bytes)
-        .system_context(format_args!("write {}", component.display()))?;
+    file::save(&component, &bytes)?;
     stamp::write(&project, sources, built.inputs, &bytes)?;
     Ok(component)
 }

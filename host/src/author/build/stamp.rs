@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs::{self, File},
+    fs,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -15,6 +15,7 @@ use crate::{
     Result,
     author::{COMPONENT, Language},
     record::Digest,
+    system::file,
     text::{self, pattern::join},
 };
 
@@ -49,8 +50,8 @@ pub(super) struct Sources(BTreeMap<String, Digest>);
 
 impl Sources {
     pub fn of(folder: &Path) -> Self {
-        let files =
-            source_files(folder).filter_map(|path| Some((name_in(folder, &path), digest(&path)?)));
+        let files = source_files(folder)
+            .filter_map(|path| Some((name_in(folder, &path), file::digest(&path).ok()?)));
         let installed = INSTALLED.map(|name| (name.into(), listing_digest(&folder.join(name))));
         Self(files.chain(installed).collect())
     }
@@ -84,7 +85,7 @@ pub(super) fn write(
     component: &[u8],
 ) -> Result<()> {
     for name in LOCK_FILES {
-        if let Some(digest) = digest(&project.path(name)) {
+        if let Ok(digest) = file::digest(&project.path(name)) {
             own.0.insert(name.into(), digest);
         }
     }
@@ -106,7 +107,7 @@ pub(super) fn write(
 /// Why a project's component needs building, if it does. A folder with no sources never does.
 pub(crate) fn why_stale(project: &Path) -> Option<String> {
     Language::of(project).ok()?;
-    let Some(component) = digest(&project.join(COMPONENT)) else {
+    let Ok(component) = file::digest(&project.join(COMPONENT)) else {
         return Some(format!("there is no {COMPONENT}"));
     };
     let stamp = fs::read(project.join(STAMP)).unwrap_or_default();
@@ -177,10 +178,6 @@ fn name_in(folder: &Path, path: &Path) -> String {
         .unwrap_or(path)
         .display()
         .to_string()
-}
-
-fn digest(path: &Path) -> Option<Digest> {
-    File::open(path).and_then(Digest::of_reader).ok()
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {

@@ -91,17 +91,13 @@ impl Draft {
                 None => Item::None,
             };
         }
-        write(&self.folder.join(tape), &json)?;
+        file::save(&self.folder.join(tape), json)?;
         let path = self.folder.join(FILE_NAME);
-        write(&path, &self.cases.to_string())?;
+        file::save(&path, self.cases.to_string())?;
         Ok(path)
     }
 }
 
 fn inline(value: &toml::Value) -> Result<toml_edit::Value> {
     value.to_string().parse().system_context("write the case")
-}
-
-fn write(path: &Path, text: &str) -> Result<()> {
-    file::replace(path, text.as_bytes()).system_context(format_args!("write {}", path.display()))
 }

@@ -11,7 +11,7 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 use super::blueprint::{Blueprint, Item};
-use crate::record::Digest;
+use crate::{record::Digest, system::file};
 
 pub(super) fn apply(blueprint: &Blueprint, top: &Path, stop: &CancellationToken) -> io::Result<()> {
     if top.is_symlink() {
@@ -92,8 +92,7 @@ fn copy(blueprint: &Blueprint, path: &str, top: &Path, keeps_time: bool) -> io::
 pub(super) fn write(source: &mut (impl Read + Seek), mode: u32, target: &Path) -> io::Result<()> {
     let is_like = |old: fs::Metadata| old.is_file() && old.mode() & 0o100 == mode & 0o100;
     if target.symlink_metadata().is_ok_and(is_like)
-        && File::open(target).and_then(Digest::of_reader).ok()
-            == Some(Digest::of_reader(&mut *source)?)
+        && file::digest(target).ok() == Some(Digest::of_reader(&mut *source)?)
     {
         return Ok(());
     }

@@ -18,7 +18,7 @@ use super::{
     Harness, deadline_within,
     harness::{Profile, Syntax},
 };
-use crate::{Error, Result, error::SystemContext, system::file};
+use crate::{Error, Result, system::file};
 
 /// One harness's settings file.
 pub(crate) struct SettingsFile {
@@ -155,8 +155,7 @@ impl SettingsFile {
             text = edited.map_err(|why| self.refusal(&why))?;
         }
         if text != old {
-            file::replace(&self.path, text.as_bytes())
-                .system_context(format_args!("write {}", self.path.display()))?;
+            file::save(&self.path, &text)?;
         }
         Ok(text != old)
     }
