@@ -14,7 +14,7 @@ use super::{
     http,
     perform::Allowance,
     process::{self, Confined},
-    too_large,
+    within,
 };
 use crate::{
     record::{
@@ -150,20 +150,19 @@ impl Broker {
     ) -> Result<Vec<Result<Vec<u8>, Fault>>, Flood> {
         let performed = stream::iter(requests.clone()).map(|request| async move {
             let allowance = self.meter(&request)?;
-            Ok(self.answer(&request, allowance).await)
+            Ok::<_, Flood>(self.answer(&request, allowance).await)
         });
         let mut performed = performed.buffered(MAX_IN_FLIGHT);
         let (mut answers, mut room) = (Vec::new(), self.room());
         for request in requests {
             lock(&self.recording).pending = Some(request.clone());
-            let Some(mut result) = performed.try_next().await? else {
+            let Some(result) = performed.try_next().await? else {
                 break;
             };
-            let size = result.as_ref().map_or(0, |payload| payload.bytes.len());
-            match room.checked_sub(size as u64) {
-                Some(left) => room = left,
-                None => result = Err(too_large(&request.to_string(), room)),
-            }
+            let result = result.and_then(|payload| within(room, &request, payload));
+            room -= result
+                .as_ref()
+                .map_or(0, |payload| payload.bytes.len() as u64);
             self.record(request, &result);
             answers.push(result.map(|payload| payload.bytes));
         }
@@ -200,10 +199,7 @@ impl Broker {
             Source::Stubbed { world, stubs } => {
                 let authorised = self.authorise(world, request)?;
                 match stubs(request) {
-                    Some(Ok(payload)) if payload.bytes.len() as u64 > allowance.bytes => {
-                        Err(too_large(&request.to_string(), allowance.bytes))
-                    }
-                    Some(answer) => answer,
+                    Some(answer) => within(allowance.bytes, request, answer?),
                     None => authorised.perform(allowance).await,
                 }
             }

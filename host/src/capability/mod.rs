@@ -28,7 +28,21 @@ pub(crate) use self::{
     tape::Tape,
     world::{Access, World},
 };
-use crate::{record::request::Fault, text::units::show_size};
+use crate::{
+    record::{
+        Payload,
+        request::{Fault, Request},
+    },
+    text::units::show_size,
+};
+
+/// An answer, if it fits in what a check has left.
+fn within(allowance: u64, request: &Request, payload: Payload) -> Result<Payload, Fault> {
+    if payload.bytes.len() as u64 > allowance {
+        return Err(too_large(&request.to_string(), allowance));
+    }
+    Ok(payload)
+}
 
 fn too_large(what: &str, allowance: u64) -> Fault {
     Fault::TooLarge(format!(

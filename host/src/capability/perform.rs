@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 
-use super::{authorise::Authorised, files::Files, git, http, process, sql, too_large, workspace};
+use super::{authorise::Authorised, files::Files, git, http, process, sql, within, workspace};
 use crate::{
     record::{
         Digest, Payload,
@@ -99,10 +99,7 @@ impl<'r> Authorised<'r> {
             } => workspace::changed::ask(world, tree, patterns, *question).await?,
             Request::Watch { patterns } => process::watch(&world.root, patterns, stop).await?,
         };
-        if payload.bytes.len() as u64 > bytes {
-            return Err(too_large(&self.request().to_string(), bytes));
-        }
-        Ok(payload)
+        within(bytes, self.request(), payload)
     }
 
     /// For a read: the digest of the file's first `length` bytes, without holding them.
