@@ -49,7 +49,12 @@ impl ReadGrants {
 impl Files<'_> {
     pub fn look(&self, path: &str, follow: bool) -> Result<Payload, Fault> {
         let name = normalise(path);
-        let (node, metadata) = match self.link_target(&name).filter(|_| !follow) {
+        let link = if follow {
+            None
+        } else {
+            self.link_target(&name)
+        };
+        let (node, metadata) = match link {
             Some(target) => (Node::Link(target), None),
             None if self.grants.allow(&name) => match self.open(&name)? {
                 Entry::File(file, size) => (Node::File(size), file.metadata().ok()),

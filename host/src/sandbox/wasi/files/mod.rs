@@ -72,7 +72,11 @@ impl Filesystem {
 
     /// The contract's name for a guest's path.
     fn name(&self, path: &str) -> FsResult<String> {
-        match self.meaning(path) {
+        self.name_by(self.meaning(path), path)
+    }
+
+    fn name_by(&self, meaning: Meaning, path: &str) -> FsResult<String> {
+        match meaning {
             Meaning::Name(name) | Meaning::Likely(name) => Ok(name),
             Meaning::Runtimes => Err(ErrorCode::NoEntry.into()),
             Meaning::Unclear => Err(self.unclear(path)),
@@ -83,11 +87,12 @@ impl Filesystem {
         if self.names.visit(path) {
             return Ok(Seen::FOLDER);
         }
+        let meaning = self.meaning(path);
+        let is_guess = matches!(meaning, Meaning::Likely(_));
         let request = Request::Look {
-            path: self.name(path)?,
+            path: self.name_by(meaning, path)?,
             follow,
         };
-        let is_guess = matches!(self.meaning(path), Meaning::Likely(_));
         match call(&self.broker, request).await {
             Ok(answer) => Ok(Seen {
                 node: parse(&answer.bytes)?,
