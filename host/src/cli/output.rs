@@ -13,7 +13,7 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     Error,
     error::Diagnostic,
-    report::terminal::{BAD, paint},
+    report::terminal::{BAD, WARN, paint},
     text,
 };
 
@@ -69,6 +69,10 @@ pub(super) fn json(value: &impl serde::Serialize) {
 
 pub(super) fn note(text: impl std::fmt::Display) {
     let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub(super) fn warn(text: impl std::fmt::Display) {
+    note(format_args!("{}: {text}", paint(WARN, "warning")));
 }
 
 pub(super) fn error(error: &anyhow::Error) {

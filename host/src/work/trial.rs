@@ -30,10 +30,10 @@ const INTERFACES: [(&str, Capability); 8] = [
 
 /// Where a run's answers come from.
 pub(crate) enum Answers {
-    Live,
-    /// Live, and each is kept whole, for a tape.
-    Kept {
+    Live {
         seed: Digest,
+        /// Keep each whole, for a tape.
+        keep_contents: bool,
     },
     Stubbed(Stubs),
     Taped(SavedTape),
@@ -157,17 +157,13 @@ pub(crate) async fn run(
     let world = runner.access.world(contract)?;
     world.hide_from_commands(plan.secret_variables());
     let (source, seed) = match answers {
-        Answers::Live => (
+        Answers::Live {
+            seed,
+            keep_contents,
+        } => (
             Source::Live {
                 world,
-                keep_contents: false,
-            },
-            random()?,
-        ),
-        Answers::Kept { seed } => (
-            Source::Live {
-                world,
-                keep_contents: true,
+                keep_contents,
             },
             seed.bytes(),
         ),

@@ -23,7 +23,7 @@ use crate::{
     probe::ProbeRef,
     report::{
         self,
-        terminal::{GOOD, WARN, paint},
+        terminal::{GOOD, paint},
     },
     text::show_argv,
     work::trial::Inspection,
@@ -126,9 +126,8 @@ async fn locate(name: &str, transfer: &Transfer) -> Result<ProbeRef> {
         return Ok(stored);
     }
     if let Some(why) = trial::project_of(&probe).and_then(build::why_stale) {
-        let warning = paint(WARN, "warning");
-        output::note(format_args!(
-            "{warning}: {why}; `donegate probe build` builds it again"
+        output::warn(format_args!(
+            "{why}; `donegate probe build` builds it again"
         ));
     }
     Ok(probe)
@@ -142,9 +141,8 @@ async fn inspect(probe: ProbeRef, limits: &LimitArgs) -> crate::Result<Inspectio
     .await;
     let probe = inspected.map_err(limits::error_with_flags)?;
     for key in probe.shadowed_options() {
-        output::note(format_args!(
-            "{}: the probe never gets its option `{key}`, which is a check's own key; rename it",
-            paint(WARN, "warning")
+        output::warn(format_args!(
+            "the probe never gets its option `{key}`, which is a check's own key; rename it"
         ));
     }
     Ok(probe)

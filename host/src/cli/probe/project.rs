@@ -11,7 +11,7 @@ use crate::{
     author::{build, cases, support, trial},
     cli::{Exit, args::cancel_on_interrupt, output, progress},
     probe::ProbeRef,
-    report::terminal::{BAD, GOOD, WARN, details, paint},
+    report::terminal::{BAD, GOOD, details, paint},
     text::units::show_size,
 };
 
@@ -45,9 +45,7 @@ impl Build {
 }
 
 fn build(project: &Path) -> crate::Result<PathBuf> {
-    let built = build::build(project, |warning| {
-        output::note(format_args!("{}: {warning}", paint(WARN, "warning")))
-    });
+    let built = build::build(project, |warning| output::warn(warning));
     if let Some(advice) = support::why_outdated(project) {
         output::note(format_args!("note: {advice}"));
     }

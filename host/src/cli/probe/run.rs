@@ -66,10 +66,9 @@ impl Run {
             .transpose()?;
         let cancel = cancel_on_interrupt(&gate);
         let seed = Digest::of(random::<32>()?);
-        let answers = if draft.is_some() {
-            Answers::Kept { seed }
-        } else {
-            Answers::Live
+        let answers = Answers::Live {
+            seed,
+            keep_contents: draft.is_some(),
         };
         let mut run = self.once(&gate, &probe, answers, &cancel).await?;
         run.outcome.message = run.outcome.message.map(with_flags);
