@@ -118,7 +118,7 @@ impl Deny {
 
 #[derive(Args)]
 pub(super) struct Keys {
-    /// A file with a public key to trust; repeat it for each [default: this machine's own keys]
+    /// A file with a public key to trust; repeat it for each [default: those of `key list`]
     #[arg(long = "key", value_name = "PEM", allow_hyphen_values = true)]
     pub keys: Vec<PathBuf>,
 }

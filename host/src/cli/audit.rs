@@ -1,4 +1,4 @@
-//! `verify`, `replay`, `ledger verify` and `key show`.
+//! `verify`, `replay`, and `ledger verify`.
 
 use std::{
     collections::BTreeMap,
@@ -11,7 +11,7 @@ use clap::{Args, Subcommand};
 
 use super::{
     Exit,
-    args::{self, ContractArg, Identity, Keys, VarArgs},
+    args::{self, ContractArg, Keys, VarArgs},
     exit::yes_or_no,
     output, progress,
 };
@@ -220,23 +220,6 @@ impl Ledger {
             paint(GOOD, "verified"),
             if count == 1 { "entry" } else { "entries" }
         ));
-        Ok(Exit::Done)
-    }
-}
-
-/// Show a signing key
-#[derive(Subcommand)]
-#[command(after_help = "Example:\n  donegate key show")]
-pub(super) enum Key {
-    /// Print the public key, as SPKI PEM
-    #[command(after_help = "Example:\n  donegate key show > gate.pem")]
-    Show(Identity),
-}
-
-impl Key {
-    pub fn run(self) -> Result<Exit> {
-        let Self::Show(identity) = self;
-        output::print(identity.gate().open()?.public_key()?.to_pem());
         Ok(Exit::Done)
     }
 }

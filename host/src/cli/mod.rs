@@ -9,6 +9,7 @@ mod exit;
 mod history;
 mod hook;
 mod item;
+mod key;
 mod output;
 mod probe;
 mod progress;
@@ -59,7 +60,7 @@ enum Command {
     #[command(subcommand)]
     Ledger(audit::Ledger),
     #[command(subcommand)]
-    Key(audit::Key),
+    Key(key::Key),
     #[command(subcommand)]
     Item(item::Item),
     #[command(subcommand)]

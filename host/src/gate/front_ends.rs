@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use super::Gate;
 use crate::{
     Approved, Cancel, Contract, ContractPath, Event, EventKind, Result, Tick, TickFilter,
+    keys::{Keyring, KnownKey},
     probe::ProbeRef,
     record::{Digest, Evidence, Limits},
     system::State,
@@ -21,6 +22,15 @@ use crate::{
 impl Gate {
     pub(crate) fn state(&self) -> &State {
         &self.state
+    }
+
+    pub(crate) fn keyring(&self) -> Keyring {
+        Keyring::new(&self.state)
+    }
+
+    /// Gives the old key.
+    pub(crate) fn rotate_key(&self) -> Result<KnownKey> {
+        self.keyring().rotate(&self.runner.signer.identity)
     }
 
     pub(crate) async fn validate(

@@ -13,6 +13,8 @@ use std::{
 
 use futures_util::FutureExt;
 
+#[cfg(feature = "cli")]
+pub(crate) use crate::keys::KnownKey;
 use crate::{
     Approved, Cancel, Capability, Closing, Contract, ContractPath, Event, Item, Progress, Proposal,
     PublicKey, Replay, Result, StatusReport, Task, TaskProposal, Tick, TickBuilder, TickFilter,
@@ -165,7 +167,8 @@ impl Gate {
         Ok(self.runner.key()?.public.clone())
     }
 
-    /// The keys whose entries count in this ledger: one for each identity in the state folder.
+    /// The keys whose entries count in this ledger: one for each identity in the state folder,
+    /// and those that `donegate key trust` has added.
     pub fn trusted_keys(&self) -> Result<Vec<PublicKey>> {
         Ok(Keyring::new(&self.state).trust()?.keys)
     }

@@ -1,6 +1,8 @@
-//! The keys in the state folder: one for each identity, made on first use.
+//! The keys in the state folder: a private one for each identity, made on first use, and below
+//! those a folder of public ones for each other role.
 
 use std::{
+    collections::HashSet,
     fs, io,
     path::{Path, PathBuf},
 };
@@ -10,12 +12,13 @@ use ed25519_dalek::{
     pkcs8::{DecodePrivateKey, EncodePrivateKey, KeypairBytes, spki::der::pem::LineEnding},
 };
 
-use super::{Key, Trust, tidy};
+use super::{Key, KnownKey, KnownKeys, PublicKey, Role, Trust, tidy};
 use crate::{
-    Result,
+    Error, Result,
     error::SystemContext,
     record::Identity,
     system::{State, file, random},
+    text,
 };
 
 #[derive(Clone)]
@@ -40,29 +43,78 @@ impl Keyring {
         Ok(Key::new(identity.clone(), secret))
     }
 
-    /// A machine trusts its own keys.
     pub fn trust(&self) -> Result<Trust> {
-        let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Trust::new([])),
-            entries => entries.system_context("list the keys")?,
-        };
+        Ok(self.known()?.trust())
+    }
+
+    pub fn known(&self) -> Result<KnownKeys> {
+        let mut keys = self.own()?;
+        // Of a key's roles, the first counts.
+        for role in [Role::Revoked, Role::Retired, Role::Trusted] {
+            keys.extend(self.public(role)?);
+        }
+        let mut seen = HashSet::new();
+        keys.retain(|key| seen.insert(key.public.id()));
+        Ok(KnownKeys(keys))
+    }
+
+    fn own(&self) -> Result<Vec<KnownKey>> {
         let mut keys = Vec::new();
-        for identity in entries.flatten().filter_map(|entry| identity_of(&entry)) {
+        for name in pem_names(&self.folder)? {
             // `Ada.pem` is not `ada`'s file, and reading must make no key.
-            if self.path(&identity).exists() {
-                keys.push(self.key(&identity)?.public);
+            if let Ok(identity) = Identity::parse(&name)
+                && self.path(&identity).exists()
+            {
+                keys.push(KnownKey {
+                    name,
+                    role: Role::Own,
+                    public: self.key(&identity)?.public,
+                });
             }
         }
-        Ok(Trust::new(keys))
+        Ok(keys)
+    }
+
+    pub(super) fn public(&self, role: Role) -> Result<Vec<KnownKey>> {
+        let mut keys = Vec::new();
+        for name in pem_names(&self.folder.join(role.to_string()))? {
+            let path = self.public_path(role, &name);
+            let public = read_public(&path).system_context(format_args!(
+                "read the key {} (mend or remove it)",
+                path.display()
+            ))?;
+            keys.push(KnownKey { name, role, public });
+        }
+        Ok(keys)
     }
 
     pub(super) fn path(&self, identity: &Identity) -> PathBuf {
         self.folder.join(format!("{identity}.pem"))
     }
+
+    pub(super) fn public_path(&self, role: Role, name: &str) -> PathBuf {
+        self.folder.join(format!("{role}/{name}.pem"))
+    }
 }
 
-fn identity_of(entry: &fs::DirEntry) -> Option<Identity> {
-    Identity::parse(entry.file_name().to_str()?.strip_suffix(".pem")?).ok()
+/// In order, and without the ending.
+fn pem_names(folder: &Path) -> Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.system_context("list the keys")?,
+    };
+    let mut names: Vec<String> = entries
+        .flatten()
+        .filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".pem")?.into()))
+        .filter(|name: &String| !name.starts_with('.'))
+        .collect();
+    names.sort();
+    Ok(names)
+}
+
+fn read_public(path: &Path) -> Result<PublicKey> {
+    let bytes = fs::read(path).map_err(|error| Error::Usage(error.to_string()))?;
+    PublicKey::from_pem(&text::decode(&bytes).map_err(Error::Usage)?)
 }
 
 fn generate(path: &Path) -> io::Result<()> {

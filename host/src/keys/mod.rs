@@ -1,6 +1,9 @@
 //! Ed25519 keys: the one that signs, and the public ones that are trusted.
 
 mod keyring;
+mod known;
+#[cfg(feature = "cli")]
+mod manage;
 mod public;
 mod signer;
 mod trust;
@@ -8,6 +11,7 @@ mod trust;
 pub use self::public::PublicKey;
 pub(crate) use self::{
     keyring::Keyring,
+    known::{KnownKey, KnownKeys, Role},
     signer::{Key, Signer},
     trust::Trust,
 };

@@ -39,6 +39,7 @@ impl Signer {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Key {
     identity: Identity,
     secret: SigningKey,

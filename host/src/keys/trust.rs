@@ -5,7 +5,7 @@ use super::PublicKey;
 use crate::{
     Error, Result,
     error::require,
-    record::{Link, Predicate, Signed, statement},
+    record::{Digest, Link, Predicate, Signed, statement},
 };
 
 /// The keys whose records count. A record never adds to them.
@@ -19,6 +19,10 @@ impl Trust {
         Self {
             keys: keys.into_iter().collect(),
         }
+    }
+
+    pub fn has(&self, id: Digest) -> bool {
+        self.keys.iter().any(|key| key.id() == id)
     }
 
     /// The record, and the key that signed it.
