@@ -148,7 +148,7 @@ fn what_belongs_in_one_place_is_there_alone() {
         (r"impl Gate \{", &["gate"][..]),
         (r"\bwasmtime\w*::", &["sandbox"]),
         (r"\brusqlite::", &["ledger/sqlite", "capability/sql"]),
-        (r"\bsqlx_\w+::", &["capability/sql"]),
+        (r"\bsqlx_\w+::", &["capability/sql", "ledger/postgres", "system/database.rs"]),
         (r"Fingerprint::of\(", &["contract/compose.rs", "record/contract.rs", "ledger/rules/tests.rs"]),
         (r"Harness::[A-Z][a-z]", &["hook/harness"]),
         (r"(?:#!?\[|, )(?:allow|expect)\((?:clippy::)?[a-z_]+[,)]", &["system/tls/mod.rs"]),

@@ -14,6 +14,11 @@ pub struct Origin {
     pub conversation: Option<String>,
     /// The machine's name.
     pub host: Option<String>,
+    /// Where the repository was cloned from, such as `github.com/acme/shop`. With no remote, it is
+    /// the machine's name and the folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "cli", schema(nullable = false))]
+    pub repository: Option<String>,
     /// The branch that was checked out.
     pub branch: Option<String>,
     /// The commit that was checked out.

@@ -170,11 +170,13 @@ pub(crate) fn provenance(tick: &Tick) -> String {
         harness,
         conversation,
         host,
+        repository,
         branch,
         commit,
     } = &record.origin;
     for (label, value) in [
         ("host", host),
+        ("repo", repository),
         ("branch", branch),
         ("commit", commit),
         ("harness", harness),

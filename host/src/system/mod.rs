@@ -1,8 +1,10 @@
 //! What we need of the machine, apart from anything that a probe asks for.
 
 pub(crate) mod cache;
+pub(crate) mod database;
 pub(crate) mod file;
 pub(crate) mod http;
+mod repository;
 mod state;
 pub(crate) mod task;
 pub(crate) mod tls;

@@ -85,8 +85,9 @@ impl Runner {
 
     /// For a record about the work in a folder.
     pub async fn origin(&self, folder: &Path) -> Origin {
-        self.caller.origin(self.access.head(folder).await)
+        self.caller.origin(folder, self.access.head(folder).await)
     }
+
     /// Does work that hashes files or waits on the ledger, without holding up the caller's tasks.
     pub fn blocking<T, F>(&self, work: F) -> impl Future<Output = T> + use<T, F>
     where

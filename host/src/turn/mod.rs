@@ -5,7 +5,7 @@
 
 mod store;
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,7 @@ use crate::{
     ContractPath, Origin,
     capability::workspace::GitStart,
     record::{Digest, request::Revision},
+    system::{WorkTree, host_name},
     text,
 };
 
@@ -75,13 +76,14 @@ impl Caller {
         self.turn.as_ref().map(|turn| turn.sequence)
     }
 
-    pub fn origin(&self, head: Option<Revision>) -> Origin {
+    pub fn origin(&self, folder: &Path, head: Option<Revision>) -> Origin {
         let word = |text: &String| text::one_line(&text::clean(text, 200));
         let (commit, branch) = head.map(|head| (head.commit, head.current_branch)).unzip();
         Origin {
             harness: self.harness.as_ref().map(word),
             conversation: self.conversation.as_ref().map(word),
-            host: Some(crate::system::host_name()),
+            host: Some(host_name()),
+            repository: WorkTree::find(folder).map(|tree| tree.repository_name()),
             branch: branch.flatten(),
             commit,
         }

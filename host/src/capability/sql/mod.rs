@@ -1,6 +1,5 @@
 //! The sql capability: one statement that only reads, on the live database.
 
-mod address;
 mod mysql;
 mod postgres;
 mod server;

@@ -23,8 +23,11 @@ use sqlx_mysql::{
     types::MySqlTime,
 };
 
-use super::{Query, Rows, address::Address, number, server::Failure, statement::Statement, writes};
-use crate::record::request::{Fault, SqlValue, Table};
+use super::{Query, Rows, number, server::Failure, statement::Statement, writes};
+use crate::{
+    record::request::{Fault, SqlValue, Table},
+    system::database::Address,
+};
 
 pub(super) async fn query(
     address: &Address,

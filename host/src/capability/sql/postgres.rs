@@ -18,27 +18,20 @@ use sqlx_core::{
     statement::Statement as _,
     type_info::TypeInfo,
 };
-use sqlx_postgres::{PgConnectOptions, PgConnection, PgRow, PgSslMode, PgTypeInfo};
+use sqlx_postgres::{PgConnection, PgRow, PgTypeInfo};
 
-use super::{Query, Rows, address::Address, server::Failure, statement::Statement, writes};
-use crate::record::request::{Fault, SqlValue, Table};
+use super::{Query, Rows, server::Failure, statement::Statement, writes};
+use crate::{
+    record::request::{Fault, SqlValue, Table},
+    system::database::Address,
+};
 
 pub(super) async fn query(
     address: &Address,
     statement: &Statement<'_>,
     limits: &Query<'_>,
 ) -> Result<Table, Failure> {
-    let mut options = PgConnectOptions::from_url(&address.url)?;
-    // Whoever names a CA means it to be used.
-    if address.setting("sslrootcert").is_some()
-        && matches!(
-            options.get_ssl_mode(),
-            PgSslMode::Allow | PgSslMode::Prefer | PgSslMode::Require
-        )
-    {
-        options = options.ssl_mode(PgSslMode::VerifyCa);
-    }
-    let mut connection = options.connect().await?;
+    let mut connection = address.postgres_options()?.connect().await?;
     begin(&mut connection, address, limits).await?;
     let table = read(&mut connection, statement, limits).await?;
     // The answer is whole, and the server logs a client that leaves without a word.

@@ -1,10 +1,16 @@
 //! What a query on any server has in common: the time that it gets, and what its failure means.
 
-use super::{Query, address::Address, mysql, postgres, statement::Statement};
+use std::env;
+
+use super::{Query, mysql, postgres, statement::Statement};
 use crate::{
     capability::Root,
     record::request::{Fault, Table},
-    text::{database::Engine, units::show_duration},
+    system::database::Address,
+    text::{
+        database::{Engine, FROM_ENV},
+        units::show_duration,
+    },
 };
 
 /// Why a server gave no table.
@@ -27,7 +33,7 @@ impl From<sqlx_core::Error> for Failure {
 
 impl Query<'_> {
     pub(super) async fn on_server(&self, root: &Root, database: &str) -> Result<Table, Fault> {
-        let address = Address::find(root, database)?;
+        let address = address(root, database)?;
         let statement = Statement::read(address.engine, self.statement, self.parameters)?;
         let asking = async {
             match address.engine {
@@ -47,6 +53,25 @@ impl Query<'_> {
             ))),
         }
     }
+}
+
+fn address(root: &Root, database: &str) -> Result<Address, Fault> {
+    let text = match database.strip_prefix(FROM_ENV) {
+        Some(name) => from_env(name)?,
+        None => database.into(),
+    };
+    Address::parse(&text, database)
+        .and_then(|address| address.checked(root.path(), database))
+        .map_err(Fault::Unavailable)
+}
+
+fn from_env(name: &str) -> Result<String, Fault> {
+    let url = env::var(name).ok().filter(|url| !url.trim().is_empty());
+    url.ok_or_else(|| {
+        Fault::Unavailable(format!(
+            "`database_env` needs ${name}, which is not set; export it"
+        ))
+    })
 }
 
 fn explain(error: &sqlx_core::Error, database: &str, address: &Address) -> Fault {

@@ -339,7 +339,7 @@ pub(crate) fn revoke(runner: &Runner, path: &ContractPath) -> Result<()> {
             pins: None,
             terms: None,
             base: None,
-            origin: runner.caller.origin(None),
+            origin: runner.caller.origin(path.folder(), None),
             link,
         })
 }

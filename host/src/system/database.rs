@@ -1,18 +1,13 @@
-//! Where a server is, and how to connect to it.
+//! Where a database server is, and how to connect to it.
 
-use std::env;
+use std::path::Path;
 
 use percent_encoding::percent_decode_str;
+use sqlx_core::connection::ConnectOptions;
+use sqlx_postgres::{PgConnectOptions, PgSslMode};
 use url::Url;
 
-use crate::{
-    capability::Root,
-    record::request::Fault,
-    text::{
-        database::{Engine, FROM_ENV},
-        one_line, suggest,
-    },
-};
+use crate::text::{database::Engine, one_line, suggest};
 
 /// The drivers pass over a setting that they don't know, though it may ask for TLS or for another
 /// schema. These are the ones that take effect, besides those that name a file.
@@ -39,30 +34,44 @@ const MYSQL_SETTINGS: [&str; 6] = [
 const POSTGRES_FILES: [&str; 3] = ["sslrootcert", "sslcert", "sslkey"];
 const MYSQL_FILES: [&str; 3] = ["ssl-ca", "ssl-cert", "ssl-key"];
 
-pub(super) struct Address {
+pub(crate) struct Address {
     pub engine: Engine,
     pub url: Url,
 }
 
 impl Address {
-    pub fn find(root: &Root, database: &str) -> Result<Self, Fault> {
-        let text = match database.strip_prefix(FROM_ENV) {
-            Some(name) => from_env(name)?,
-            None => database.into(),
-        };
-        let found = Engine::of_url(text.trim()).zip(Url::parse(&text).ok());
+    /// An error calls it `name`, since the URL may hold a password.
+    pub fn parse(text: &str, name: &str) -> Result<Self, String> {
+        let found = Engine::of_url(text.trim()).zip(Url::parse(text).ok());
         let (engine, url) = found.ok_or_else(|| {
-            Fault::Unavailable(format!(
-                "{database} is not a URL that starts with postgres:// or mysql://; \
+            format!(
+                "{name} is not a URL that starts with postgres:// or mysql://; \
                  in a password, write a character such as `/` or `#` as %2F or %23"
-            ))
+            )
         })?;
-        let mut address = Self { engine, url };
-        let settings = address.settings(root).map_err(|why| {
-            Fault::Unavailable(format!("{database}: {}", one_line(&address.scrub(&why))))
-        })?;
-        address.url.query_pairs_mut().clear().extend_pairs(settings);
-        Ok(address)
+        Ok(Self { engine, url })
+    }
+
+    /// Refuses a setting that would have no effect. A file's path starts at `folder`.
+    pub fn checked(mut self, folder: &Path, name: &str) -> Result<Self, String> {
+        let settings = self
+            .settings(folder)
+            .map_err(|why| format!("{name}: {}", one_line(&self.scrub(&why))))?;
+        self.url.query_pairs_mut().clear().extend_pairs(settings);
+        Ok(self)
+    }
+
+    pub fn postgres_options(&self) -> sqlx_core::Result<PgConnectOptions> {
+        let options = PgConnectOptions::from_url(&self.url)?;
+        let is_lax = matches!(
+            options.get_ssl_mode(),
+            PgSslMode::Allow | PgSslMode::Prefer | PgSslMode::Require
+        );
+        // Whoever names a CA means it to be used.
+        if is_lax && self.setting("sslrootcert").is_some() {
+            return Ok(options.ssl_mode(PgSslMode::VerifyCa));
+        }
+        Ok(options)
     }
 
     pub fn setting(&self, name: &str) -> Option<String> {
@@ -84,7 +93,7 @@ impl Address {
     }
 
     /// With each file's whole path.
-    fn settings(&self, root: &Root) -> Result<Vec<(String, String)>, String> {
+    fn settings(&self, folder: &Path) -> Result<Vec<(String, String)>, String> {
         let (known, files) = match self.engine {
             Engine::Postgres => (&POSTGRES_SETTINGS[..], POSTGRES_FILES),
             Engine::MySql => (&MYSQL_SETTINGS[..], MYSQL_FILES),
@@ -92,7 +101,7 @@ impl Address {
         let mut settings = Vec::new();
         for (name, mut value) in self.url.query_pairs().into_owned() {
             if files.contains(&name.as_str()) {
-                let path = root.path().join(&value);
+                let path = folder.join(&value);
                 if !path.is_file() {
                     return Err(format!("`{name}` names {value}, which is no file"));
                 }
@@ -105,13 +114,4 @@ impl Address {
         }
         Ok(settings)
     }
-}
-
-fn from_env(name: &str) -> Result<String, Fault> {
-    let url = env::var(name).ok().filter(|url| !url.trim().is_empty());
-    url.ok_or_else(|| {
-        Fault::Unavailable(format!(
-            "`database_env` needs ${name}, which is not set; export it"
-        ))
-    })
 }
