@@ -1,4 +1,4 @@
-//! `verify`, `replay`, and `ledger verify`.
+//! `verify` and `replay`.
 
 use std::{
     collections::BTreeMap,
@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::{Args, Subcommand};
+use clap::Args;
 
 use super::{
     Exit,
@@ -171,55 +171,5 @@ impl Replay {
             .map_err(yes_or_no)?;
         output::print(terminal::replay(&replay));
         Ok(Exit::if_holds(replay.tick().is_done()))
-    }
-}
-
-/// Check the ledger
-#[derive(Subcommand)]
-#[command(after_help = "Example:\n  donegate ledger verify")]
-pub(super) enum Ledger {
-    /// Walk the chain and its signatures, and name the first entry that does not hold
-    #[command(after_help = "Example:\n  donegate ledger verify --anchor receipt.jsonl")]
-    Verify {
-        /// A receipt whose tick must be in the ledger, which shows a tail that was cut off
-        #[arg(long, value_name = "RECEIPT", alias = "receipt")]
-        anchor: Vec<PathBuf>,
-        #[command(flatten)]
-        keys: Keys,
-    },
-}
-
-impl Ledger {
-    pub fn run(self) -> Result<Exit> {
-        let Self::Verify { anchor, keys } = self;
-        let gate = Gate::open().map_err(yes_or_no)?;
-        let trusted = if keys.keys.is_empty() {
-            gate.trusted_keys().map_err(yes_or_no)?
-        } else {
-            keys.trusted()?
-        };
-        let anchors = anchor
-            .iter()
-            .map(|path| Verifier::new(trusted.clone()).open(&read_record(path, MAX_RECEIPT)?))
-            .collect::<crate::Result<Vec<_>>>()?;
-        let count = gate.audit(trusted, &anchors).map_err(yes_or_no)?;
-        if count == 0 {
-            return Err(Error::Refused(format!(
-                "there is no ledger with an entry in {}; restore it, or set DONEGATE_HOME",
-                gate.state().folder().display()
-            ))
-            .into());
-        }
-        let end = if anchors.is_empty() {
-            "; only --anchor can show a tail that was cut off"
-        } else {
-            ", and so does the anchor"
-        };
-        output::line(format_args!(
-            "{}: the chain holds over {count} {}{end}",
-            paint(GOOD, "verified"),
-            if count == 1 { "entry" } else { "entries" }
-        ));
-        Ok(Exit::Done)
     }
 }

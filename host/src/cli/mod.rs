@@ -10,6 +10,7 @@ mod history;
 mod hook;
 mod item;
 mod key;
+mod ledger;
 mod output;
 mod probe;
 mod progress;
@@ -40,7 +41,8 @@ Example:
   donegate init && donegate check
 
 Exit codes: 0 done, 1 not done, 2 bad usage or contract, 3 blocked.
-State is in $DONEGATE_HOME. DONEGATE_LOG=debug logs to stderr."
+State is in $DONEGATE_HOME. DONEGATE_LEDGER=postgres://… names a team's ledger.
+DONEGATE_LOG=debug logs to stderr."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -57,8 +59,9 @@ enum Command {
     Replay(audit::Replay),
     Log(history::Log),
     Show(show::Show),
+    Stats(history::Stats),
     #[command(subcommand)]
-    Ledger(audit::Ledger),
+    Ledger(ledger::Ledger),
     #[command(subcommand)]
     Key(key::Key),
     #[command(subcommand)]
@@ -119,6 +122,7 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Replay(command) => command.run().await,
         Command::Log(command) => command.run(),
         Command::Show(command) => command.run(),
+        Command::Stats(command) => command.run(),
         Command::Ledger(command) => command.run(),
         Command::Key(command) => command.run(),
         Command::Item(command) => command.run().await,

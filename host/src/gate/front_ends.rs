@@ -4,10 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::Gate;
 use crate::{
-    Approved, Cancel, Contract, ContractPath, Event, EventKind, Result, Tick, TickFilter,
+    Approved, Cancel, Contract, ContractPath, EventKind, Result,
     keys::{Keyring, KnownKey},
     probe::ProbeRef,
-    record::{Digest, Evidence, Limits},
+    record::{Digest, Limits},
     system::State,
     tick::tasks,
     turn::Caller,
@@ -54,15 +54,6 @@ impl Gate {
         gate
     }
 
-    /// Like [`history`](Self::history), with an error for each entry that does not hold up.
-    pub(crate) fn each_tick(&self, filter: &TickFilter) -> Result<Vec<Result<Tick>>> {
-        self.runner.ledger.each_tick(filter)
-    }
-
-    pub(crate) fn each_event(&self, filter: &TickFilter) -> Result<Vec<Result<Event>>> {
-        self.runner.ledger.each_event(filter)
-    }
-
     /// Succeeds if a tick could be recorded now.
     pub(crate) fn check_ledger(&self) -> Result<()> {
         self.runner.ledger.check_health()
@@ -73,9 +64,9 @@ impl Gate {
         self.runner.ledger.stop_waiting();
     }
 
-    /// Leaves the ledger whole in its one file, until it is next used.
+    /// Leaves a local ledger whole in its one file, until it is next used.
     pub(crate) fn close_ledger(&self) {
-        self.runner.ledger.close();
+        self.runner.ledger.rest();
     }
 
     pub(crate) fn turns(&self) -> Turns<'_> {
@@ -111,16 +102,6 @@ impl Gate {
     /// One digest for the files of a contract's work tree.
     pub(crate) async fn files_digest(&self, contract: &Contract) -> Result<Digest> {
         self.runner.access.world(contract)?.files_digest().await
-    }
-
-    /// Whether our ledger has it, and so its evidence.
-    pub(crate) fn has_tick(&self, tick: &Tick) -> bool {
-        self.runner.ledger.exists() && self.find_tick(tick.id()).is_ok()
-    }
-
-    /// One for each check.
-    pub(crate) fn evidence(&self, tick: &Tick) -> Result<Vec<Evidence>> {
-        tick.evidence_by_check(|digest| self.runner.ledger.evidence(digest))
     }
 
     pub(crate) async fn inspect(&self, probe: ProbeRef, limits: Limits) -> Result<Inspection> {

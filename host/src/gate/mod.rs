@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cli")]
 mod front_ends;
+#[cfg(feature = "cli")]
+pub(crate) mod history;
 
 use std::{
     collections::BTreeMap,
@@ -24,7 +26,7 @@ use crate::{
     ledger::Ledger,
     record::Identity,
     sandbox::Sandbox,
-    system::State,
+    system::{State, file},
     tick::{Observer, Runner, tasks},
     turn::Caller,
     work::{approval, item, replay, status, task},
@@ -32,6 +34,7 @@ use crate::{
 
 /// Most checks wait on a server or a program, so this is well above the number of cores.
 const DEFAULT_CONCURRENCY: usize = 16;
+const LEDGER_VARIABLE: &str = "DONEGATE_LEDGER";
 
 /// Runs ticks, signs them and records them. Clones share compiled probes, the
 /// ledger and the bound on concurrency.
@@ -50,6 +53,7 @@ pub struct Gate {
 #[must_use]
 pub struct GateBuilder {
     home: Option<PathBuf>,
+    ledger: Option<LedgerUrl>,
     identity: Option<String>,
     denied: Vec<Capability>,
     concurrency: Option<usize>,
@@ -57,10 +61,26 @@ pub struct GateBuilder {
     demands_confinement: bool,
 }
 
+/// It may hold a password.
+struct LedgerUrl(String);
+
+impl fmt::Debug for LedgerUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
+}
+
 impl GateBuilder {
     /// Keeps state in this folder, in place of `$DONEGATE_HOME` or the platform's.
     pub fn home(mut self, folder: impl Into<PathBuf>) -> Self {
         self.home = Some(folder.into());
+        self
+    }
+
+    /// Keeps the ledger on the PostgreSQL server at this URL. The default is `$DONEGATE_LEDGER`,
+    /// unless [`home`](Self::home) is given, and otherwise the file in the state folder.
+    pub fn ledger(mut self, url: impl Into<String>) -> Self {
+        self.ledger = Some(LedgerUrl(url.into()));
         self
     }
 
@@ -99,7 +119,7 @@ impl GateBuilder {
     /// Opens the state folder, and makes it if need be.
     ///
     /// # Errors
-    /// [`Error::Usage`](crate::Error::Usage) for a bad identity, and
+    /// [`Error::Usage`](crate::Error::Usage) for a bad identity or URL, and
     /// [`Error::System`](crate::Error::System) for an unusable folder.
     pub fn open(self) -> Result<Gate> {
         let identity = self.identity.as_deref().map(Identity::parse).transpose()?;
@@ -107,9 +127,17 @@ impl GateBuilder {
             .concurrency
             .unwrap_or(DEFAULT_CONCURRENCY)
             .clamp(1, 256);
-        let state = match self.home {
-            Some(folder) => State::open(&folder)?,
+        let state = match &self.home {
+            Some(folder) => State::open(folder)?,
             None => State::open(&State::default_folder()?)?,
+        };
+        let from_env = file::from_env(LEDGER_VARIABLE).filter(|_| self.home.is_none());
+        let ledger = match (self.ledger, from_env) {
+            (Some(LedgerUrl(url)), _) => Ledger::on_server(&state, &url, "the ledger's address")?,
+            (None, Some(url)) => {
+                Ledger::on_server(&state, &url.to_string_lossy(), LEDGER_VARIABLE)?
+            }
+            (None, None) => Ledger::local(&state),
         };
         let runner = Runner {
             sandbox: Arc::new(Sandbox::new(state.clone(), concurrency as u32)),
@@ -117,7 +145,7 @@ impl GateBuilder {
                 Keyring::new(&state),
                 identity.unwrap_or_default(),
             )),
-            ledger: Arc::new(Ledger::new(&state)),
+            ledger: Arc::new(ledger),
             access: Arc::new(Access::new(
                 state.clone(),
                 self.denied,
@@ -261,16 +289,16 @@ impl Gate {
         tasks::drop_task(&self.runner, task)
     }
 
-    /// Recorded ticks, the newest first.
+    /// Recorded ticks that a trusted key signed, the newest first.
     pub fn history(&self, filter: &TickFilter) -> Result<Vec<Tick>> {
-        self.runner.ledger.ticks(filter)
+        self.runner.ledger.trusted_ticks(filter)
     }
 
     /// Recorded refusals and give-ups, the newest first.
     ///
     /// A filter on a verdict or a check takes none.
     pub fn events(&self, filter: &TickFilter) -> Result<Vec<Event>> {
-        self.runner.ledger.events(filter)
+        self.runner.ledger.trusted_events(filter)
     }
 
     /// The recorded tick with this id, or the one whose id starts like this.

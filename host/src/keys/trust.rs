@@ -21,6 +21,10 @@ impl Trust {
         }
     }
 
+    pub fn ids(&self) -> Vec<String> {
+        self.keys.iter().map(|key| key.id().into()).collect()
+    }
+
     pub fn has(&self, id: Digest) -> bool {
         self.keys.iter().any(|key| key.id() == id)
     }
@@ -50,8 +54,8 @@ impl Trust {
         signer.ok_or_else(|| {
             Error::Refused(match hinted {
                 Some(_) => "its signature does not match: it was edited after it was signed".into(),
-                None => "no trusted key signed it; \
-                         --key must be what `donegate key show` prints for its signer"
+                None => "no trusted key signed it; --key, or `donegate key trust`, \
+                         takes what `donegate key show` prints for its signer"
                     .into(),
             })
         })

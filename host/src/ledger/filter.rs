@@ -2,20 +2,45 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
+use super::{
+    index::{Cursor, Need},
+    open::EntryKind,
+};
 use crate::{ContractPath, Verdict};
 
 /// Chooses ticks for [`Gate::history`](crate::Gate::history).
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct TickFilter {
-    pub(super) contract: Option<String>,
-    pub(super) path: Option<ContractPath>,
-    pub(super) verdict: Option<Verdict>,
-    pub(super) max_age: Option<Duration>,
-    pub(super) unmet: Option<String>,
-    pub(super) signer: Option<String>,
-    pub(super) limit: Option<u32>,
-    pub(super) until: Option<i64>,
+    pub(crate) contract: Option<String>,
+    pub(crate) path: Option<ContractPath>,
+    pub(crate) signer: Option<String>,
+    pub(crate) repository: Option<String>,
+    pub(crate) host: Option<String>,
+    pub(crate) harness: Option<String>,
+    pub(crate) conversation: Option<String>,
+    pub(crate) unmet: Option<String>,
+    pub(crate) kind: Option<EntryKind>,
+    pub(crate) kinds: Kinds,
+    pub(crate) only_cheats: bool,
+    /// Only the entries that say why some work waits for a person now.
+    pub(crate) need: Option<Need>,
+    pub(crate) max_age: Option<Duration>,
+    pub(crate) since: Option<Timestamp>,
+    pub(crate) limit: Option<u32>,
+    pub(crate) is_oldest_first: bool,
+    /// The last entry of the page before.
+    pub(crate) beyond: Option<Cursor>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Kinds {
+    #[default]
+    Both,
+    Ticks,
+    Events,
 }
 
 impl TickFilter {
@@ -40,7 +65,7 @@ impl TickFilter {
 
     /// Only ticks with this verdict.
     pub fn verdict(mut self, verdict: Verdict) -> Self {
-        self.verdict = Some(verdict);
+        self.kind = Some(verdict.into());
         self
     }
 
@@ -62,9 +87,27 @@ impl TickFilter {
         self
     }
 
-    /// Only entries up to this place in the ledger.
-    pub(crate) fn until(mut self, sequence: Option<i64>) -> Self {
-        self.until = sequence;
+    /// Only ticks in this repository, as [`Origin`](crate::Origin) names it.
+    pub fn repository(mut self, name: impl Into<String>) -> Self {
+        self.repository = Some(name.into());
+        self
+    }
+
+    /// Only ticks on the machine of this name.
+    pub fn host(mut self, name: impl Into<String>) -> Self {
+        self.host = Some(name.into());
+        self
+    }
+
+    /// Only ticks that this harness asked for.
+    pub fn harness(mut self, name: impl Into<String>) -> Self {
+        self.harness = Some(name.into());
+        self
+    }
+
+    /// Only ticks of the conversation with this id.
+    pub fn conversation(mut self, id: impl Into<String>) -> Self {
+        self.conversation = Some(id.into());
         self
     }
 
@@ -72,5 +115,20 @@ impl TickFilter {
     pub fn limit(mut self, ticks: u32) -> Self {
         self.limit = Some(ticks);
         self
+    }
+
+    pub(crate) fn only(mut self, kinds: Kinds) -> Self {
+        self.kinds = kinds;
+        self
+    }
+
+    /// The earliest time that it takes.
+    pub(super) fn start(&self) -> Option<Timestamp> {
+        let by_age = self
+            .max_age
+            .and_then(|age| Timestamp::now().checked_sub(age).ok());
+        by_age
+            .filter(|start| *start > Timestamp::UNIX_EPOCH)
+            .max(self.since)
     }
 }

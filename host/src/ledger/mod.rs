@@ -1,139 +1,226 @@
-//! The ledger: an append-only chain of signed entries, each with the digest of the one before.
+//! The ledger: append-only chains of signed entries, each with the digest of the one before.
 //!
-//! This level knows the chain and its rules. `sqlite/` stores it, and has all the SQL.
+//! This level knows the chains and their rules. `sqlite/` stores one machine's, `postgres/` a
+//! team's, and `index/` finds and counts what is in either.
 
-mod access;
 mod audit;
 mod filter;
+mod group;
+mod index;
+mod lent;
+mod open;
+mod postgres;
+#[cfg(feature = "cli")]
+mod push;
 mod query;
 mod rules;
+mod sql;
 mod sqlite;
+mod store;
+mod tables;
+mod wait;
 
-use std::{
-    path::PathBuf,
-    sync::{Mutex, atomic::AtomicBool},
-};
+use std::{fmt, sync::Arc};
 
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 pub use self::filter::TickFilter;
-pub(crate) use self::query::ItemEntry;
-use self::sqlite::{Store, Tables};
+#[cfg(feature = "cli")]
+pub(crate) use self::{
+    filter::Kinds,
+    index::{Counts, Criterion, Cursor, Listed, Need, Stats, TimeToDone},
+    open::{EntryKind, Heading},
+    push::Pushed,
+};
+use self::{
+    group::{Draft, Queue},
+    index::{Facts, Indexed},
+    sql::NewEntry,
+    store::Store,
+    tables::{HOME, Head, Row, Stored, Tables},
+    wait::Wait,
+};
+pub(crate) use self::{
+    lent::{Horizon, Lent},
+    open::Logged,
+    query::{ItemEntry, Recent},
+};
 use crate::{
-    Result,
+    CheckResult, Error, Result, Tick,
     keys::{Key, Keyring, Trust},
     record::{
-        ApprovalRecord, Contents, ItemRecord, Link, Predicate, Signed, Step, VerdictRecord,
-        task::TaskRecord,
+        ApprovalRecord, Contents, Evidence, ItemRecord, Link, Predicate, Signed, Step,
+        VerdictRecord, task::TaskRecord,
     },
     system::State,
 };
 
 pub(crate) struct Ledger {
-    path: PathBuf,
+    store: Store,
     /// Whose entries count when the ledger is read.
     keyring: Keyring,
-    /// Opened on first use, so that a command which needs no ledger makes none.
-    store: Mutex<Option<Store>>,
-    /// The machine failed the last write.
-    is_failing: AtomicBool,
+    queue: Queue,
     /// Ends every long wait for the lock.
     give_up: CancellationToken,
 }
 
-/// What goes into the ledger with a verdict.
-pub(crate) struct TickParts<'a> {
-    pub results: &'a [Signed],
-    pub evidence: &'a Contents,
-    /// Release 0.1.0 could read the tick, so a ledger of its format can stay so.
-    pub fits_format_1: bool,
-}
-
-/// A stored statement, which nobody has verified yet.
-struct Row {
-    sequence: i64,
-    /// As it is stored, so perhaps not the statement's.
-    digest: String,
-    signed: Signed,
+/// A tick whose results are signed, and whose verdict is not yet.
+pub(crate) struct NewTick {
+    /// Its link is replaced.
+    pub record: VerdictRecord,
+    pub checks: Vec<CheckResult>,
+    pub results: Vec<Signed>,
+    pub evidence: Arc<Contents>,
+    /// Only a sample has one. Any other gets the time at which it is signed.
+    pub time: Option<Timestamp>,
 }
 
 impl Ledger {
-    pub fn new(state: &State) -> Self {
+    /// The one in the state folder.
+    pub fn local(state: &State) -> Self {
+        Self::new(state, Store::File(sqlite::File::new(state.ledger())))
+    }
+
+    /// An error calls the URL `name`, since that may hold a password.
+    pub fn on_server(state: &State, url: &str, name: &str) -> Result<Self> {
+        let server = postgres::Server::new(url, name)?;
+        Ok(Self::new(state, Store::Server(server)))
+    }
+
+    fn new(state: &State, store: Store) -> Self {
         Self {
-            path: state.ledger(),
+            store,
             keyring: Keyring::new(state),
-            store: Mutex::default(),
-            is_failing: AtomicBool::new(false),
+            queue: Queue::default(),
             give_up: CancellationToken::new(),
         }
     }
 
     pub fn exists(&self) -> bool {
-        self.path.exists()
+        self.store.exists()
+    }
+
+    pub fn is_shared(&self) -> bool {
+        matches!(self.store, Store::Server(_))
     }
 
     /// Opens it now, to learn whether an entry could be recorded.
     pub fn open(&self) -> Result<()> {
-        self.with_store(|_| Ok(()))
+        match &self.store {
+            Store::File(file) => file.read(&self.wait(), |_| Ok(())),
+            Store::Server(server) => server.open(&self.wait()),
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn check_health(&self) -> Result<()> {
+        self.store.check_health()
+    }
+
+    /// From now on, whoever cannot get the lock soon is cancelled.
+    #[cfg(feature = "cli")]
+    pub fn stop_waiting(&self) {
+        self.give_up.cancel();
+    }
+
+    /// Leaves a file whole, with nothing in its side files, until it is next used.
+    #[cfg(feature = "cli")]
+    pub fn rest(&self) {
+        if let Store::File(file) = &self.store {
+            file.close();
+        }
     }
 
     /// Like each `append_`, this signs inside the transaction, where the entry's place is
-    /// known, and returns once the entry is on disk.
+    /// known, and returns once the entry is on disk. `cancel` ends only a long wait for the lock.
     pub fn append_tick(
         &self,
         key: &Key,
-        parts: TickParts<'_>,
+        tick: NewTick,
         cancel: &CancellationToken,
-        verdict: impl FnOnce(Link) -> VerdictRecord,
-    ) -> Result<(VerdictRecord, Signed)> {
-        self.write_unless(cancel, |tables| {
-            if !parts.fits_format_1 {
-                tables.upgrade()?;
-            }
-            let link = next_link(tables, key)?;
-            tables.insert_results(link.sequence, parts.results)?;
-            tables.insert_evidence(parts.evidence)?;
-            append(tables, key, link, verdict)
+    ) -> Result<Tick> {
+        let find = |digest| Evidence::parse(tick.evidence.get(&digest)?).ok();
+        let draft = Arc::new(Draft {
+            key: key.clone(),
+            facts: Facts::of_tick(&tick.record, &tick.checks, find),
+            record: tick.record,
+            results: tick.results,
+            evidence: tick.evidence,
+            time: tick.time,
+        });
+        let wait = self.wait().or(cancel);
+        let (record, verdict) = self.queue.append(&self.store, &wait, &draft)?;
+        let mut statements = match Arc::try_unwrap(draft) {
+            Ok(draft) => draft.results,
+            Err(draft) => draft.results.clone(),
+        };
+        statements.push(verdict);
+        Ok(Tick {
+            record,
+            checks: tick.checks,
+            statements,
         })
     }
 
     pub fn append_approval(
         &self,
         key: &Key,
-        approval: impl FnOnce(Link) -> ApprovalRecord,
+        approval: impl Fn(Link) -> ApprovalRecord,
     ) -> Result<()> {
-        self.write(|tables| append(tables, key, next_link(tables, key)?, approval))?;
-        Ok(())
+        self.write(|tables| {
+            append(tables, key, &approval, |made| {
+                Some(Facts::of_approval(made))
+            })
+        })
     }
 
     #[cfg(feature = "cli")]
-    pub fn append_event(&self, key: &Key, event: impl FnOnce(Link) -> crate::Event) -> Result<()> {
+    pub fn append_event(&self, key: &Key, event: impl Fn(Link) -> crate::Event) -> Result<()> {
         self.write(|tables| {
             tables.upgrade()?;
-            append(tables, key, next_link(tables, key)?, event).map(drop)
+            append(tables, key, &event, |made| Some(Facts::of_event(made)))
         })
     }
 
-    pub fn append_task(&self, key: &Key, task: impl FnOnce(Link) -> TaskRecord) -> Result<()> {
+    pub fn append_task(&self, key: &Key, task: impl Fn(Link) -> TaskRecord) -> Result<()> {
         self.write(|tables| {
             tables.upgrade()?;
-            append(tables, key, next_link(tables, key)?, task).map(drop)
+            append(tables, key, &task, |_| None)
         })
     }
 
-    /// A step that breaks the rules of items is [`Error::Refused`](crate::Error::Refused).
-    pub fn append_step(&self, key: &Key, item: &str, step: Step) -> Result<()> {
+    /// A step that breaks the rules of items is [`Error::Refused`].
+    pub fn append_step(&self, key: &Key, item: &str, step: &Step) -> Result<()> {
+        let record = |link| ItemRecord {
+            item: item.into(),
+            step: step.clone(),
+            link,
+        };
         self.write(|tables| {
             tables.upgrade()?;
-            check_step(tables, item, &step, key, || self.keyring.trust())?;
-            append(tables, key, next_link(tables, key)?, |link| ItemRecord {
-                item: item.into(),
-                step,
-                link,
-            })
-        })?;
-        Ok(())
+            check_step(tables, item, step, key, || self.keyring.trust())?;
+            append(tables, key, record, |_| None)
+        })
+    }
+
+    fn wait(&self) -> Wait {
+        Wait::new(&self.give_up)
+    }
+
+    fn with_tables<T>(&self, read: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
+        self.store.read(&self.wait(), read)
+    }
+
+    fn write<T>(&self, work: impl FnMut(&Tables<'_>) -> Result<T>) -> Result<T> {
+        self.store.write(&self.wait(), work)
+    }
+}
+
+/// Where it is, with no password.
+impl fmt::Display for Ledger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.store.fmt(f)
     }
 }
 
@@ -148,38 +235,55 @@ fn check_step(
     rules::check_order(tables.last_step(item)?, step.kind())?;
     if let Step::Close { proof } = step {
         let trust = trust()?;
-        let steps = query::item_entries(tables, Some(item), &trust)?;
+        let steps = tables.item_entries(Some(item), &trust)?;
         let proof = match proof {
-            Some(id) => query::tick_starting(tables, id, &trust)?,
+            Some(id) => tables.tick_starting(id, &trust)?,
             None => None,
         };
-        rules::check_closure(&steps, &key.id(), proof.as_ref())?;
+        let proof = match &proof {
+            Some(Logged::Tick(tick)) => Some(tick),
+            _ => None,
+        };
+        rules::check_closure(&steps, &key.id(), proof).map_err(Error::from)?;
     }
     Ok(())
 }
 
-fn next_link(tables: &Tables<'_>, key: &Key) -> Result<Link> {
-    let (sequence, previous) = match tables.last_entry()? {
-        Some((sequence, digest)) => (sequence.saturating_add(1), digest.parse().ok()),
-        None => (1, None),
-    };
-    Ok(Link {
-        sequence,
-        previous,
-        time: Timestamp::now(),
-        signer: key.id(),
-    })
+/// A link that says who signs, for a record whose place is not known yet.
+pub(crate) fn unplaced(key: &Key) -> Link {
+    next_link(&Head::default(), key)
 }
 
+fn next_link(head: &Head, key: &Key) -> Link {
+    Link {
+        sequence: head.sequence.saturating_add(1),
+        previous: head.digest.parse().ok(),
+        time: Timestamp::now(),
+        signer: key.id(),
+    }
+}
+
+/// For an entry that has no results.
 fn append<P: Predicate>(
     tables: &Tables<'_>,
     key: &Key,
-    link: Link,
     record: impl FnOnce(Link) -> P,
-) -> Result<(P, Signed)> {
-    let sequence = link.sequence;
-    let record = record(link);
+    facts: impl FnOnce(&P) -> Option<Facts>,
+) -> Result<()> {
+    let head = tables.head(HOME)?;
+    let link = next_link(&head, key);
+    let record = record(link.clone());
     let signed = key.sign(&record);
-    tables.insert_entry(sequence, &signed)?;
-    Ok((record, signed))
+    let entry = NewEntry {
+        sequence: link.sequence,
+        signed: &signed,
+        results: Vec::new(),
+    };
+    tables.append(HOME, &[entry])?;
+    let facts = facts(&record);
+    let indexed = Indexed {
+        time: facts.as_ref().map_or(link.time, |facts| facts.time),
+        ..Indexed::new(&link, &signed, facts.as_ref())
+    };
+    index::extend(tables, HOME, &head, &[indexed])
 }

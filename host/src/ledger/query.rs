@@ -1,15 +1,17 @@
-//! Reading the ledger. Whatever comes out of here has a signature, or a digest, that was checked.
+//! What the gate asks of the ledger in order to decide. Whatever comes out of here has a trusted
+//! signature, or a digest, that was checked, and none of it rests on the index.
 
 use std::path::Path;
 
-use super::{Ledger, Row, Tables, TickFilter};
+use super::{HOME, Ledger, Logged, Row, Tables, sql::Query};
 use crate::{
-    ContractPath, Error, Event, Result, Tick,
-    error::require,
-    keys::Trust,
+    ContractPath, Error, Event, Result, Tick, Verdict,
+    keys::{KnownKeys, Role, Trust},
     record::{
-        ApprovalRecord, Contents, Digest, Evidence, ItemRecord, Predicate, Signed, task::TaskRecord,
+        ApprovalRecord, Contents, Digest, Evidence, ItemRecord, Predicate, StepKind, VerdictRecord,
+        task::TaskRecord,
     },
+    system::host_name,
     text,
 };
 
@@ -19,29 +21,63 @@ pub(crate) struct ItemEntry {
     pub digest: Digest,
 }
 
+/// The last few entries of one kind about a contract on this machine, the newest first.
+#[derive(Clone, Copy)]
+pub(crate) struct Recent<'a> {
+    pub path: &'a ContractPath,
+    /// No later entry counts.
+    pub until: Option<i64>,
+    pub limit: u32,
+}
+
+impl<'a> Recent<'a> {
+    pub fn new(path: &'a ContractPath, limit: u32) -> Self {
+        Self {
+            path,
+            until: None,
+            limit,
+        }
+    }
+}
+
+/// The tables, with the keys that count in them.
+pub(super) struct Reader<'a> {
+    pub tables: &'a Tables<'a>,
+    pub trust: Trust,
+    known: KnownKeys,
+}
+
 impl Ledger {
-    /// The newest first.
-    pub fn ticks(&self, filter: &TickFilter) -> Result<Vec<Tick>> {
-        self.each_tick(filter)?.into_iter().collect()
+    pub fn ticks(&self, recent: Recent<'_>, verdict: Option<Verdict>) -> Result<Vec<Tick>> {
+        self.read(|reader| {
+            let verdict = verdict.map(|verdict| verdict.to_string());
+            let ticks = of_kind::<VerdictRecord>()
+                .then("AND tick IS NOT NULL")
+                .and_if("verdict = ?", verdict);
+            let rows = reader.recent(ticks, recent)?;
+            let ticks = reader.tables.with_results(rows)?.into_iter().map(|stored| {
+                let tick = stored.tick(&reader.trust);
+                tick.map_err(|error| stored.entry.damaged(&error))
+            });
+            ticks.collect()
+        })
     }
 
-    /// With an error for each entry that does not hold up.
-    pub fn each_tick(&self, filter: &TickFilter) -> Result<Vec<Result<Tick>>> {
-        self.read(|tables, trust| open_ticks(tables, tables.ticks(filter)?, trust))
+    pub fn events(&self, recent: Recent<'_>) -> Result<Vec<Event>> {
+        self.read(|reader| {
+            if !reader.tables.may_hold(Event::TYPE)? {
+                return Ok(Vec::new());
+            }
+            reader.open_all(&reader.recent(of_kind::<Event>(), recent)?)
+        })
     }
 
-    pub fn has_signer(&self, identity: &str) -> Result<bool> {
-        Ok(self.exists() && self.with_store(|store| store.tables().has_signer(identity))?)
-    }
-
-    /// The one tick whose id starts like this.
-    pub fn tick(&self, start: &str) -> Result<Tick> {
-        let tick = self.read(|tables, trust| tick_starting(tables, start, trust))?;
-        tick.ok_or_else(|| {
-            let start = text::one_line(start);
-            Error::Usage(format!(
-                "no tick starts with `{start}`; `donegate log` lists them"
-            ))
+    /// With the revocations.
+    pub fn approvals_of(&self, recent: Recent<'_>) -> Result<Vec<ApprovalRecord>> {
+        self.read(|reader| {
+            let root = recent.path.folder().to_string_lossy();
+            let approvals = of_kind::<ApprovalRecord>().and("root = ?", &*root);
+            reader.open_all(&reader.recent(approvals, recent)?)
         })
     }
 
@@ -52,34 +88,84 @@ impl Ledger {
         if !self.exists() {
             return Ok(Vec::new());
         }
-        self.read(|tables, trust| {
-            let rows = tables.last_approvals(&folder.to_string_lossy(), until)?;
-            rows.iter().map(|row| open(row, trust)).collect()
+        self.read(|reader| {
+            let tables = reader.tables;
+            // The sum keeps PostgreSQL from walking the whole chain backwards.
+            let last = tables
+                .in_chain("SELECT max(sequence + 0) FROM entries", HOME)
+                .join(&of_kind::<ApprovalRecord>())
+                .and("root = ?", &*folder.to_string_lossy())
+                .and_if("sequence + 0 <= ?", until)
+                .join(&reader.is_of_this_machine())
+                .then("GROUP BY path ORDER BY 1 DESC");
+            let places = tables.query(&last)?.into_iter();
+            let places = Vec::from_iter(places.map(|mut row| (HOME, row.int())));
+            reader.open_all(&tables.entries_at(&places)?)
         })
     }
 
-    /// The approvals and revocations of one contract, the newest first.
-    pub fn approvals_of(
-        &self,
-        path: &ContractPath,
-        until: Option<i64>,
-        limit: u32,
-    ) -> Result<Vec<ApprovalRecord>> {
-        self.read(|tables, trust| {
-            let rows = tables.approvals_of(path, until, limit)?;
-            rows.iter().map(|row| open(row, trust)).collect()
+    /// What was done to the tasks of one contract, or of all. The oldest first.
+    pub fn task_records(&self, path: Option<&ContractPath>) -> Result<Vec<TaskRecord>> {
+        if !self.exists() {
+            return Ok(Vec::new());
+        }
+        self.read(|reader| {
+            let tables = reader.tables;
+            if !tables.may_hold(TaskRecord::TYPE)? {
+                return Ok(Vec::new());
+            }
+            let mut tasks = reader
+                .home_entries()
+                .join(&of_kind::<TaskRecord>())
+                .and_if("path = ?", path.map(|path| &**path));
+            // In a file, an unknown key is one that was lost. That is an error, and no way out of a task.
+            if tables.dialect().is_shared {
+                tasks = tasks.join(&reader.is_of_this_machine());
+            }
+            let mut rows = tables.rows(&tasks.then("ORDER BY sequence + 0"))?;
+            let role = |row: &Row| reader.known.role_of(row.signed.key?);
+            rows.retain(|row| role(row) != Some(Role::Revoked));
+            reader.open_all(&rows)
         })
     }
 
-    /// The newest first.
-    pub fn events(&self, filter: &TickFilter) -> Result<Vec<Event>> {
-        self.each_event(filter)?.into_iter().collect()
+    /// The steps of one item or of all, the oldest first.
+    pub fn item_entries(&self, item: Option<&str>) -> Result<Vec<ItemEntry>> {
+        self.read(|reader| reader.tables.item_entries(item, &reader.trust))
     }
 
-    pub fn each_event(&self, filter: &TickFilter) -> Result<Vec<Result<Event>>> {
-        self.read(|tables, trust| {
-            let rows = tables.events(filter)?;
-            Ok(rows.iter().map(|row| open(row, trust)).collect())
+    /// Whether this identity has signed in our own file with a key that we no longer have.
+    pub fn has_lost_key(&self, identity: &str) -> Result<bool> {
+        if !self.exists() || self.is_shared() {
+            return Ok(false);
+        }
+        self.read(|reader| {
+            let keys = Query::new("SELECT DISTINCT key FROM entries WHERE signer = ?");
+            let mut keys = reader.tables.query(&keys.bind(identity))?.into_iter();
+            let role = |id: String| reader.known.role_of(id.parse().ok()?);
+            Ok(keys.any(|mut row| role(row.text()).is_none()))
+        })
+    }
+
+    /// The one tick whose id starts like this.
+    pub fn tick(&self, start: &str) -> Result<Tick> {
+        match self.logged_tick(start)? {
+            Logged::Tick(tick) => Ok(tick),
+            _ => Err(Error::Refused(format!(
+                "tick {start} is unverified: no trusted key signed it; \
+                 `donegate key trust` takes what `donegate key show` prints for its signer"
+            ))),
+        }
+    }
+
+    /// The same, whoever signed it.
+    pub fn logged_tick(&self, start: &str) -> Result<Logged> {
+        let tick = self.read(|reader| reader.tables.tick_starting(start, &reader.trust))?;
+        tick.ok_or_else(|| {
+            let start = text::one_line(start);
+            Error::Usage(format!(
+                "no tick starts with `{start}`; `donegate log` lists them"
+            ))
         })
     }
 
@@ -88,123 +174,138 @@ impl Ledger {
         if !self.exists() {
             return Ok(0);
         }
-        let last = self.with_store(|store| store.tables().last_entry())?;
-        Ok(last.map_or(0, |(sequence, _)| sequence))
-    }
-
-    /// What was done to the tasks of one contract, or of all. The oldest first.
-    pub fn task_records(&self, path: Option<&ContractPath>) -> Result<Vec<TaskRecord>> {
-        if !self.exists() {
-            return Ok(Vec::new());
-        }
-        // Most contracts have none, and then no key need be read.
-        let rows = self.with_store(|store| store.tables().tasks(path))?;
-        if rows.is_empty() {
-            return Ok(Vec::new());
-        }
-        let trust = self.keyring.trust()?;
-        rows.iter().map(|row| open(row, &trust)).collect()
-    }
-
-    /// The steps of one item or of all, the oldest first.
-    pub fn item_entries(&self, item: Option<&str>) -> Result<Vec<ItemEntry>> {
-        self.read(|tables, trust| item_entries(tables, item, trust))
+        Ok(self.with_tables(|tables| tables.head(HOME))?.sequence)
     }
 
     pub fn evidence(&self, digest: Digest) -> Result<Evidence> {
-        self.with_store(|store| Evidence::parse(&content(&store.tables(), digest)?))
+        self.with_tables(|tables| Evidence::parse(&tables.content(digest)?))
     }
 
     /// The manifests that a check's evidence refers to.
     pub fn manifests(&self, evidence: &Evidence) -> Result<Contents> {
-        self.with_store(|store| manifests(&store.tables(), evidence))
+        self.with_tables(|tables| tables.manifests(evidence))
     }
 
-    fn read<T>(&self, read: impl FnOnce(&Tables<'_>, &Trust) -> Result<T>) -> Result<T> {
-        let trust = self.keyring.trust()?;
-        self.with_store(|store| read(&store.tables(), &trust))
-    }
-}
-
-/// A start that fits several ticks is an error.
-pub(super) fn tick_starting(
-    tables: &Tables<'_>,
-    start: &str,
-    trust: &Trust,
-) -> Result<Option<Tick>> {
-    let entries = tables.ticks_starting(&start.to_ascii_lowercase())?;
-    if entries.len() > 1 {
-        let start = text::one_line(start);
-        return Err(Error::Usage(format!(
-            "several ticks start with `{start}`; give more of the id"
-        )));
-    }
-    open_ticks(tables, entries, trust)?.pop().transpose()
-}
-
-pub(super) fn item_entries(
-    tables: &Tables<'_>,
-    item: Option<&str>,
-    trust: &Trust,
-) -> Result<Vec<ItemEntry>> {
-    let rows = tables.item_steps(item)?;
-    rows.iter()
-        .map(|row| {
-            Ok(ItemEntry {
-                record: open(row, trust)?,
-                digest: row.signed.digest(),
+    pub(super) fn read<T>(&self, read: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
+        let known = self.keyring.known()?;
+        self.with_tables(|tables| {
+            read(&Reader {
+                tables,
+                trust: known.trust(),
+                known,
             })
         })
-        .collect()
-}
-
-pub(super) fn manifests(tables: &Tables<'_>, evidence: &Evidence) -> Result<Contents> {
-    evidence
-        .manifests()
-        .map(|digest| Ok((digest, content(tables, digest)?)))
-        .collect()
-}
-
-/// Evidence or a manifest.
-pub(super) fn content(tables: &Tables<'_>, digest: Digest) -> Result<Vec<u8>> {
-    let body = tables.evidence(digest)?.unwrap_or_default();
-    require!(
-        Digest::of(&body) == digest,
-        "the evidence {} was edited or removed",
-        digest.short()
-    );
-    Ok(body)
-}
-
-pub(super) fn open_tick(entry: Row, results: Vec<Row>, trust: &Trust) -> Result<Tick> {
-    // Only the entry says which key signed them all.
-    let key = entry.signed.key;
-    let statements = results
-        .into_iter()
-        .chain([entry])
-        .map(|row| Signed { key, ..row.signed });
-    Tick::open(statements.collect(), trust)
-}
-
-fn open_ticks(tables: &Tables<'_>, entries: Vec<Row>, trust: &Trust) -> Result<Vec<Result<Tick>>> {
-    let mut ticks = Vec::new();
-    for entry in entries {
-        let sequence = entry.sequence;
-        let tick = open_tick(entry, tables.results(sequence)?, trust);
-        ticks.push(tick.map_err(|error| damaged(sequence, &error)));
     }
-    Ok(ticks)
 }
 
-fn open<P: Predicate>(row: &Row, trust: &Trust) -> Result<P> {
-    let (record, _) = trust
-        .open(&row.signed)
-        .map_err(|error| damaged(row.sequence, &error))?;
-    Ok(record)
+impl Reader<'_> {
+    pub fn open_all<P: Predicate>(&self, rows: &[Row]) -> Result<Vec<P>> {
+        rows.iter().map(|row| row.open(&self.trust)).collect()
+    }
+
+    fn home_entries(&self) -> Query {
+        self.tables.in_chain(&self.tables.select_entries(), HOME)
+    }
+
+    /// The ways in which an entry with one of our paths can be about the folder that we have there.
+    ///
+    /// On a server, other machines have other work at the same path. Ours is what a trusted key
+    /// signed on this host, and what our own keys signed anywhere, as a replica's do.
+    fn ways_to_be_ours(&self) -> Vec<Query> {
+        let trusted = Query::new("key IN ?").bind(self.trust.ids());
+        if !self.tables.dialect().is_shared {
+            return vec![trusted];
+        }
+        let own = self
+            .known
+            .own_ids()
+            .map(|id| Query::new("key = ?").bind(id));
+        own.chain([trusted.and("host = ?", host_name())]).collect()
+    }
+
+    fn is_of_this_machine(&self) -> Query {
+        let ways = self.ways_to_be_ours();
+        let any = Query::new("AND (false");
+        let any = ways.iter().fold(any, |any, way| any.then("OR").join(way));
+        any.then(")")
+    }
+
+    /// Each way has a part of its own, so that each reads only the end of an index.
+    fn recent(&self, conditions: Query, recent: Recent<'_>) -> Result<Vec<Row>> {
+        let entries = self
+            .tables
+            .in_chain("SELECT sequence FROM entries", HOME)
+            .join(&conditions)
+            .and("path = ?", &**recent.path)
+            .and_if("sequence + 0 <= ?", recent.until);
+        let mut query = Query::default();
+        for (number, way) in self.ways_to_be_ours().iter().enumerate() {
+            query = query
+                .then(if number == 0 { "" } else { "UNION" })
+                .then("SELECT sequence FROM (")
+                .join(&entries)
+                .then("AND")
+                .join(way)
+                .then("ORDER BY sequence DESC LIMIT ?) AS part")
+                .bind(recent.limit);
+        }
+        let query = query.then("ORDER BY 1 DESC LIMIT ?").bind(recent.limit);
+        let places = self.tables.query(&query)?.into_iter();
+        let places = Vec::from_iter(places.map(|mut row| (HOME, row.int())));
+        self.tables.entries_at(&places)
+    }
 }
 
-fn damaged(sequence: i64, error: &Error) -> Error {
-    Error::Refused(format!(
-        "entry {sequence} of the ledger does not hold up ({error}); run `donegate ledger verify`"
-    ))
+impl Tables<'_> {
+    /// A start that fits several ticks is an error.
+    pub fn tick_starting(&self, start: &str, trust: &Trust) -> Result<Option<Logged>> {
+        let first = start.to_ascii_lowercase();
+        let query = Query::new(self.select_entries())
+            .then("WHERE tick >= ? AND tick < ? ORDER BY tick LIMIT 2")
+            .bind(&first)
+            .bind(first + "g");
+        let rows = self.rows(&query)?;
+        if rows.len() > 1 {
+            let start = text::one_line(start);
+            return Err(Error::Usage(format!(
+                "several ticks start with `{start}`; give more of the id"
+            )));
+        }
+        let found = self.with_results(rows)?.pop().map(|stored| {
+            let tick = stored.logged(trust);
+            tick.map_err(|error| stored.entry.damaged(&error))
+        });
+        found.transpose()
+    }
+
+    pub fn item_entries(&self, item: Option<&str>, trust: &Trust) -> Result<Vec<ItemEntry>> {
+        let steps = self
+            .in_chain(&self.select_entries(), HOME)
+            .then("AND item > ''")
+            .and_if("item = ?", item)
+            .and("key IN ?", trust.ids())
+            .then("ORDER BY sequence + 0");
+        let entries = self.rows(&steps)?.into_iter().map(|row| {
+            Ok(ItemEntry {
+                record: row.open(trust)?,
+                digest: row.signed.digest(),
+            })
+        });
+        entries.collect()
+    }
+
+    /// An item's last step that was not a refusal, whoever took it.
+    pub fn last_step(&self, item: &str) -> Result<Option<StepKind>> {
+        let query = self
+            .in_chain("SELECT step FROM entries", HOME)
+            .and("item = ?", item)
+            .then("AND step != 'refuse' ORDER BY sequence + 0 DESC LIMIT 1");
+        let step = self.query(&query)?.pop();
+        Ok(step.and_then(|mut step| step.text().parse().ok()))
+    }
+}
+
+/// Spelled out, since some indexes are of one kind alone.
+pub(super) fn of_kind<P: Predicate>() -> Query {
+    Query::new(format!("AND kind = '{}'", P::TYPE))
 }

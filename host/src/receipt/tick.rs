@@ -166,12 +166,6 @@ impl Tick {
             .flatten()
     }
 
-    /// The digest of each piece of evidence that it rests on.
-    pub(crate) fn evidence(&self) -> impl Iterator<Item = Digest> {
-        let surveys = self.record.surveys.iter().map(|survey| survey.evidence);
-        surveys.chain(self.checks.iter().map(|check| check.evidence))
-    }
-
     /// For each result, with that of its check's `when` and `each` before the first one's own.
     #[cfg(feature = "cli")]
     pub(crate) fn evidence_by_check(

@@ -28,7 +28,7 @@ pub(crate) struct Pins {
 
 /// What an approval was of, in lines for a person, so that the next one can show what differs.
 /// Nothing is enforced by them.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Terms {
     /// What each check may do.
     pub checks: BTreeMap<String, Vec<String>>,
@@ -36,9 +36,20 @@ pub(crate) struct Terms {
     pub files: BTreeMap<String, Vec<String>>,
 }
 
+/// A folder, as every clone of its repository knows it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub repository: String,
+    /// From the top of the work tree.
+    pub folder: String,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ApprovalRecord {
     pub root: String,
+    /// Only if it holds in the other clones too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<Place>,
     pub contract: ContractId,
     /// `None` takes an earlier approval back.
     pub pins: Option<Pins>,

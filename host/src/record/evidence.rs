@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Digest,
     request::{Fault, Request},
+    workspace::Query,
 };
 use crate::{Capability, Error, Result, text};
 
@@ -173,6 +174,27 @@ impl Evidence {
                 Capability::Read | Capability::Sql
             )
         })
+    }
+
+    /// Stands for all that the probe saw before it started a command, if it saw something and did.
+    /// What a probe has noted for itself is no part of the work.
+    pub fn before_commands(&self) -> Option<Digest> {
+        let mut seen = Vec::new();
+        for Exchange { request, answer } in &self.exchanges {
+            match request {
+                Request::Run { .. }
+                | Request::Workspace {
+                    query: Query::Run(_),
+                } => {
+                    return (!seen.is_empty()).then(|| Digest::of(text::json(&seen)));
+                }
+                Request::Workspace {
+                    query: Query::Remember { .. } | Query::Recall { .. },
+                } => {}
+                _ => seen.push((request, answer.digest())),
+            }
+        }
+        None
     }
 
     pub fn denial(&self) -> Option<&str> {

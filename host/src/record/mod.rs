@@ -35,7 +35,7 @@ pub(crate) mod workspace;
 #[cfg(feature = "cli")]
 pub(crate) use self::tape::SavedTape;
 pub(crate) use self::{
-    approval::{ApprovalRecord, Pins, Terms},
+    approval::{ApprovalRecord, Pins, Place, Terms},
     base::{Base, BaseSource, Snapshot},
     bundle::{Bundle, MAX_BUNDLE},
     confinement::Confine,

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Base, CheckName, Confinement, Digest, Finding, Grants, Limits, Outcome, Predicate, Reason,
-    Status, TickId,
+    Base, CheckName, Confinement, Digest, Evidence, Finding, Grants, Limits, Outcome, Predicate,
+    Reason, Status, TickId,
 };
+use crate::text;
 
 /// A check with its variables filled in: all that decides a run, besides the probe and the world.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -148,6 +149,18 @@ impl CheckResult {
     /// The time from the first run's start to the last run's end.
     pub fn duration(&self) -> Duration {
         Duration::from_micros(self.duration_us)
+    }
+
+    /// Stands for the check and the evidence that it passed or failed on. Two results that differ
+    /// on the same are flaky. Only a command can make them, since a probe's own code is replayable.
+    pub(crate) fn judged_on(&self, find: impl Fn(Digest) -> Option<Evidence>) -> Option<Digest> {
+        let is_decided = matches!(self.status(), Status::Pass | Status::Fail);
+        if !is_decided || !self.resolved.grants.runs_commands() {
+            return None;
+        }
+        let seen = find(self.evidence)?.before_commands()?;
+        let check = (&self.name, self.probe.sha256, &self.resolved, seen);
+        Some(Digest::of(text::json(&check)))
     }
 
     /// The kind of evidence that this is for closing an item, if any.

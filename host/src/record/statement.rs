@@ -74,16 +74,26 @@ pub(crate) fn write<P: Predicate>(record: &P) -> String {
 
 /// For `keys::Trust`, which has checked the signature on these bytes.
 pub(crate) fn read<P: Predicate>(payload: &str) -> Result<P> {
+    let predicate = predicate_of::<P>(payload)?;
+    // Release 0.1.0 signed options of any depth that SQLite would store, which is 1,000.
+    let mut reader = serde_json::Deserializer::from_str(predicate.get());
+    reader.disable_recursion_limit();
+    P::deserialize(&mut reader).map_err(malformed)
+}
+
+/// For showing what an unknown key claims. Its depth is limited, since anyone could have written it.
+pub(crate) fn read_unverified<P: Predicate>(payload: &str) -> Result<P> {
+    serde_json::from_str(predicate_of::<P>(payload)?.get()).map_err(malformed)
+}
+
+fn predicate_of<P: Predicate>(payload: &str) -> Result<&RawValue> {
     let (kind, predicate) = parse(payload)?;
     require!(
         kind == P::TYPE,
         "it is a {kind:?} where a {:?} belongs",
         P::TYPE
     );
-    // Release 0.1.0 signed options of any depth that SQLite would store, which is 1,000.
-    let mut reader = serde_json::Deserializer::from_str(predicate.get());
-    reader.disable_recursion_limit();
-    P::deserialize(&mut reader).map_err(malformed)
+    Ok(predicate)
 }
 
 /// Like [`read`], for the type and the link of a ledger entry of any kind.

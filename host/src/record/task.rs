@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Digest, Link, Predicate, Snapshot, TickId, event::Named, request::Manifest, workspace::Bytes,
+    Digest, Link, Origin, Predicate, Snapshot, TickId, event::Named, request::Manifest,
+    workspace::Bytes,
 };
 use crate::text;
 
@@ -39,13 +40,15 @@ pub(crate) struct TaskId {
 pub(crate) struct TaskRecord {
     pub contract: Named,
     pub branch: Option<String>,
+    #[serde(default)]
+    pub origin: Origin,
     #[serde(flatten)]
     pub act: Act,
     #[serde(flatten)]
     pub link: Link,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "act", rename_all = "kebab-case")]
 pub(crate) enum Act {
     Start {

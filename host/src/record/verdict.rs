@@ -102,6 +102,19 @@ pub(crate) struct VerdictRecord {
     pub checks: Vec<ResultId>,
 }
 
+impl VerdictRecord {
+    /// Whether release 0.1.0 could read it, so that a ledger of its format can stay so.
+    pub fn fits_format_1(&self) -> bool {
+        self.surveys.is_empty() && self.subjects.is_empty()
+    }
+
+    /// The digest of each piece of evidence that it rests on, with these results.
+    pub fn evidence(&self, results: &[CheckResult]) -> impl Iterator<Item = Digest> {
+        let surveys = self.surveys.iter().map(|survey| survey.evidence);
+        surveys.chain(results.iter().map(|result| result.evidence))
+    }
+}
+
 impl Predicate for VerdictRecord {
     const TYPE: &str = "urn:donegate:verdict:v1";
 

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::{
     Approved, CheckResult, Confinement, Event, Finding, Origin, Reason, Status, StatusReport, Task,
     Tick, Verdict,
+    gate::history::Logged,
     record::{Base, Evidence, Exchange, Fingerprint, request::Manifest},
     system::host_name,
 };
@@ -156,6 +157,26 @@ pub(crate) fn event(event: &Event) -> Value {
         "origin": event.origin(),
         "reason": event.reason(),
     })
+}
+
+/// An unverified one has `unverified` where a program looks for its verdict or its kind.
+pub(crate) fn logged(entry: &Logged) -> Value {
+    let heading = entry.heading();
+    let mut claim = match entry {
+        Logged::Tick(verified) => return json!(tick(verified, &[])),
+        Logged::Event(verified) => return event(verified),
+        Logged::UnverifiedTick(record, _) => {
+            json!({ "tick": record.tick, "verdict": "unverified", "vars": {}, "checks": [] })
+        }
+        Logged::UnverifiedEvent(_) => json!({ "event": "unverified", "reason": "" }),
+    };
+    claim["claims"] = json!(heading.kind);
+    claim["contract"] = json!(heading.contract);
+    claim["time"] = json!(heading.link.time);
+    claim["signer"] = json!(heading.link.signer.name);
+    claim["key"] = json!(heading.link.signer.key);
+    claim["origin"] = json!(heading.origin);
+    claim
 }
 
 pub(crate) fn task(task: &Task) -> Value {

@@ -8,6 +8,7 @@ pub(crate) mod junit;
 pub(crate) mod markdown;
 pub(crate) mod plan;
 pub(crate) mod probe;
+pub(crate) mod stats;
 pub(crate) mod tap;
 pub(crate) mod terminal;
 
@@ -38,7 +39,7 @@ fn describe_run(run: &[CheckResult]) -> String {
 }
 
 /// A line for each request with its answer, and then the end of any command's output.
-fn evidence_lines(exchanges: &[Exchange]) -> Vec<String> {
+pub(crate) fn evidence_lines(exchanges: &[Exchange]) -> Vec<String> {
     let mut lines = Vec::new();
     for Exchange { request, answer } in exchanges.iter().take(EXCHANGES_SHOWN) {
         let request = text::clean(&request.to_string(), 300);

@@ -212,7 +212,7 @@ fn recent_ticks(app: &App, listing: &Listing) -> crate::Result<Vec<Tick>> {
             );
         }
     }
-    ticks.sort_by_key(|tick| Reverse(tick.record.link.sequence));
+    ticks.sort_by_key(|tick| Reverse(tick.time()));
     ticks.truncate(limit as usize);
     Ok(ticks)
 }

@@ -79,6 +79,24 @@ impl Address {
         settings.find_map(|(found, value)| (found == name).then_some(value))
     }
 
+    /// For a setting that is ours, and not the driver's.
+    pub fn take_setting(&mut self, name: &str) -> Option<String> {
+        let value = self.setting(name);
+        let others = self.url.query_pairs().into_owned();
+        let others = Vec::from_iter(others.filter(|(found, _)| found != name));
+        self.url.query_pairs_mut().clear().extend_pairs(others);
+        value
+    }
+
+    /// With no password and no setting.
+    pub fn public_url(&self) -> String {
+        let mut url = self.url.clone();
+        let _ = url.set_password(None);
+        url.set_query(None);
+        url.set_fragment(None);
+        url.into()
+    }
+
     /// A message without the password.
     pub fn scrub(&self, message: &str) -> String {
         let before_host = self.url.password().map(percent_decode_str);

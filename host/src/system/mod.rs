@@ -11,6 +11,8 @@ pub(crate) mod tls;
 mod way;
 mod work_tree;
 
+#[cfg(feature = "cli")]
+pub(crate) use self::repository::server_repository;
 pub(crate) use self::{state::State, way::Way, work_tree::WorkTree};
 use crate::{Result, error::SystemContext};
 

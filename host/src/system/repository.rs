@@ -35,6 +35,15 @@ impl WorkTree {
     }
 }
 
+/// The name of the repository at a URL, unless that is a path.
+#[cfg(feature = "cli")]
+pub(crate) fn server_repository(url: &str) -> Option<String> {
+    match Remote::parse(url) {
+        Remote::Server(name) => Some(name),
+        Remote::Path(_) => None,
+    }
+}
+
 /// That of `origin`, or else of the first remote.
 fn remote_url(repository: &Path) -> Option<String> {
     let path = Some(repository.join("config")).filter(|path| path.is_file())?;

@@ -71,6 +71,11 @@ impl State {
         self.folder.join("notes")
     }
 
+    /// Which repository each contract's folder is a clone of.
+    pub fn clones(&self) -> PathBuf {
+        self.folder.join("clones")
+    }
+
     pub fn turns(&self) -> PathBuf {
         self.folder.join("turns")
     }

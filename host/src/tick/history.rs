@@ -6,11 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use super::{Runner, pending::AllPending};
+use super::{Runner, clones, pending::AllPending};
 use crate::{
-    Contract, ContractPath, Result, Status, Tick, TickFilter, Verdict,
+    Contract, ContractPath, Result, Status, Tick, Verdict,
     capability::workspace::{Anchor, DefaultBranches, Floor, GitStart, History},
     contract::{AddedTask, Vars, is_of_env, is_of_turn},
+    ledger::{Lent, Recent},
     record::{ApprovalRecord, BaseSource, Snapshot},
     system::WorkTree,
     turn::{Turn, TurnStore},
@@ -59,8 +60,7 @@ pub(super) fn gather(
         default_branches,
         ..of_turns(runner, &tree)
     };
-    let (own, horizon) = (contract.path(), runner.caller.horizon());
-    let recent = |path: &ContractPath| TickFilter::new().path(path).until(horizon).limit(RECENT);
+    let own = contract.path();
 
     let mut anchors = Vec::new();
     let others = tree.others();
@@ -69,14 +69,18 @@ pub(super) fn gather(
         .filter_map(|other| own.moved(&tree, other))
         .chain([own.clone()])
     {
-        for approval in runner.ledger.approvals_of(&path, horizon, RECENT)? {
-            anchors.extend(approved(approval, own));
+        for approval in runner.ledger.approvals_of(recent(runner, &path))? {
+            anchors.extend(approved(approval, path == *own));
         }
-        let done = runner.ledger.ticks(&recent(&path).verdict(Verdict::Done))?;
+        let done = runner
+            .ledger
+            .ticks(recent(runner, &path), Some(Verdict::Done))?;
         let alike = done.iter().filter(|tick| is_alike(tick, contract, vars));
         anchors.extend(alike.filter_map(|tick| vouched(tick, &turns)));
     }
-    let ticks = runner.ledger.ticks(&recent(own))?;
+    let lent = from_other_clones(runner, own, &anchors)?;
+    anchors.extend(lent);
+    let ticks = runner.ledger.ticks(recent(runner, own), None)?;
 
     let mut of_tasks = BTreeMap::new();
     for start in contract.tasks().filter_map(started) {
@@ -105,6 +109,37 @@ pub(super) fn gather(
         of_tasks,
         pending,
     })
+}
+
+fn recent<'a>(runner: &Runner, path: &'a ContractPath) -> Recent<'a> {
+    Recent {
+        until: runner.caller.horizon(),
+        ..Recent::new(path, RECENT)
+    }
+}
+
+/// The commits that were approved elsewhere. They are on no branch of ours.
+fn from_other_clones(
+    runner: &Runner,
+    own: &ContractPath,
+    known: &[Trusted],
+) -> Result<Vec<Trusted>> {
+    let mut anchors = Vec::new();
+    for Lent { record, is_pushed } in clones::lent(runner, own.folder(), RECENT)? {
+        // One of another chain has no place in ours, and so counts as older than all.
+        let sequence = if is_pushed { 0 } else { record.link.sequence };
+        if record.contract.path.as_ref().file_name() == own.as_ref().file_name()
+            && known.iter().all(|trusted| trusted.sequence != sequence)
+            && let Some(trusted) = approved(record, false)
+        {
+            anchors.push(Trusted {
+                sequence,
+                branch: None,
+                ..trusted
+            });
+        }
+    }
+    Ok(anchors)
 }
 
 /// `ticks` are the contract's last ones.
@@ -178,9 +213,8 @@ fn of_turns(runner: &Runner, tree: &WorkTree) -> History {
 }
 
 /// Edits that were not committed are of one work tree alone.
-fn approved(approval: ApprovalRecord, own: &ContractPath) -> Option<Trusted> {
+fn approved(approval: ApprovalRecord, is_own_approval: bool) -> Option<Trusted> {
     let base = approval.base?;
-    let is_own_approval = approval.contract.path == *own;
     Some(Trusted {
         sequence: approval.link.sequence,
         is_own_approval,

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod builder;
+pub(crate) mod clones;
 pub(crate) mod derive;
 mod expand;
 mod group;
@@ -66,12 +67,13 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    /// The identity's key. One that has signed is never made anew: its entries would stop counting.
+    /// The identity's key. One that has signed is made anew only if its public half is known:
+    /// its entries would stop counting.
     pub fn key(&self) -> Result<&Key> {
         let identity = &self.signer.identity;
         // Asked twice, since another process may make the key and sign in between.
         if let Some(path) = self.signer.missing()
-            && self.ledger.has_signer(identity)?
+            && self.ledger.has_lost_key(identity)?
             && self.signer.missing().is_some()
         {
             return Err(format!(

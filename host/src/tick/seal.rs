@@ -12,7 +12,7 @@ use crate::{
     contract::AddedTask,
     error::SystemContext,
     keys::Key,
-    ledger::TickParts,
+    ledger::{self, NewTick},
     record::{Contents, Digest, ResultId, Signed, Subjects, Survey, VerdictRecord},
     text,
 };
@@ -76,7 +76,8 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
         subjects,
         protected: protected.and_then(Result::ok),
     };
-    let tick = running.record(found, &kept.evidence)?;
+    let evidence = Arc::new(kept.evidence);
+    let tick = running.record(found, evidence.clone())?;
     // The verdict stands whatever happens here: at worst, a task stays open.
     if tick.is_done()
         && !tick.record.tasks.is_empty()
@@ -84,7 +85,7 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
     {
         tracing::warn!("a task was left open: {error}");
     }
-    kept.answers.append(&mut kept.evidence);
+    kept.answers.extend(Arc::unwrap_or_clone(evidence));
     Ok(Sealed {
         tick,
         contents: kept.answers,
@@ -123,7 +124,7 @@ struct Found {
 }
 
 impl Running {
-    fn record(&self, found: Found, evidence: &Contents) -> Result<Tick> {
+    fn record(&self, found: Found, evidence: Arc<Contents>) -> Result<Tick> {
         let Found {
             results,
             surveys,
@@ -131,49 +132,42 @@ impl Running {
             protected,
         } = found;
         let key = self.runner.key()?;
-        let mut statements = sign_all(key, &results);
+        let statements = sign_all(key, &results);
         let listed = results
             .iter()
             .zip(&statements)
             .map(|(result, signed)| ResultId::new(result, signed));
         let contract = &self.plan.contract;
-        let parts = TickParts {
-            results: &statements,
-            evidence,
-            fits_format_1: surveys.is_empty() && subjects.is_empty(),
+        let record = VerdictRecord {
+            tick: self.id.clone(),
+            verdict: Verdict::of(&results, &subjects),
+            subjects,
+            nonce: self.nonce.clone(),
+            root: contract.root().to_string_lossy().into(),
+            contract: contract.id(),
+            vars: self.plan.vars.values.clone(),
+            derived: self.plan.vars.derived.clone(),
+            surveys,
+            tasks: contract.tasks().map(AddedTask::signed_id).collect(),
+            origin: self.origin.clone(),
+            protected,
+            files: self.files,
+            link: ledger::unplaced(key),
+            checks: listed.collect(),
         };
-        let appended = self
-            .runner
-            .ledger
-            .append_tick(key, parts, &self.cancel, |link| VerdictRecord {
-                tick: self.id.clone(),
-                verdict: Verdict::of(&results, &subjects),
-                subjects,
-                nonce: self.nonce.clone(),
-                root: contract.root().to_string_lossy().into(),
-                contract: contract.id(),
-                vars: self.plan.vars.values.clone(),
-                derived: self.plan.vars.derived.clone(),
-                surveys,
-                tasks: contract.tasks().map(AddedTask::signed_id).collect(),
-                origin: self.origin.clone(),
-                protected,
-                files: self.files,
-                link,
-                checks: listed.collect(),
-            });
-        let (record, verdict) = match appended {
+        let tick = NewTick {
+            record,
+            checks: results,
+            results: statements,
+            evidence,
+            time: None,
+        };
+        match self.runner.ledger.append_tick(key, tick, &self.cancel) {
             // No rule stands against a tick that we made, so the ledger is not as we left it.
             Err(Error::Refused(rule)) => Err(rule)
                 .system_context("record the tick (`donegate ledger verify` looks for damage)"),
             other => other,
-        }?;
-        statements.push(verdict);
-        Ok(Tick {
-            record,
-            checks: results,
-            statements,
-        })
+        }
     }
 }
 

@@ -89,6 +89,7 @@ pub(crate) fn open(
         branch,
         act,
         link,
+        ..
     } in runner.ledger.task_records(path)?
     {
         match act {
@@ -198,10 +199,21 @@ pub(crate) fn drop_task(runner: &Runner, task: &Task) -> Result<()> {
 
 fn record(runner: &Runner, contract: Named, act: Act) -> Result<()> {
     let branch = branch_at(&contract.path);
+    record_on(runner, contract, branch, act)
+}
+
+pub(crate) fn record_on(
+    runner: &Runner,
+    contract: Named,
+    branch: Option<String>,
+    act: Act,
+) -> Result<()> {
+    let origin = runner.caller.origin(contract.path.folder(), None);
     runner.ledger.append_task(runner.key()?, |link| TaskRecord {
-        contract,
-        branch,
-        act,
+        contract: contract.clone(),
+        branch: branch.clone(),
+        origin: origin.clone(),
+        act: act.clone(),
         link,
     })
 }

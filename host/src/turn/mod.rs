@@ -7,6 +7,7 @@ mod store;
 
 use std::{path::Path, sync::Arc};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::store::TurnStore;
@@ -37,6 +38,9 @@ pub(crate) struct Turn {
     pub is_overtaken: bool,
     /// The ledger's last entry as it began. No later one can clear it.
     pub sequence: i64,
+    /// The same for the chains that machines have pushed, where only its time places an entry.
+    #[serde(default)]
+    pub began: Option<Timestamp>,
     pub starts: Vec<Start>,
     /// All that the agent had said at its last stop, where a harness repeats that.
     pub answered: String,

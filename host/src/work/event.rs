@@ -2,7 +2,7 @@
 
 use super::approval;
 use crate::{
-    ContractPath, Error, Event, EventKind, Result, TickFilter, record::event::Named, text,
+    ContractPath, Error, Event, EventKind, Result, ledger::Recent, record::event::Named, text,
     tick::Runner,
 };
 
@@ -32,10 +32,10 @@ pub(crate) async fn record(
     let origin = runner.origin(path.folder()).await;
     let (path, reason) = (path.clone(), text::clean(reason, MAX_REASON));
     let recording = runner.blocking(move |runner| {
-        let filter = TickFilter::new().path(&path).limit(1);
-        let last_tick = runner.ledger.ticks(&filter)?.pop();
+        let last = Recent::new(&path, 1);
+        let last_tick = runner.ledger.ticks(last, None)?.pop();
         // A caller that is refused in a loop must not fill the ledger.
-        let is_repeat = runner.ledger.events(&filter)?.pop().is_some_and(|last| {
+        let is_repeat = runner.ledger.events(last)?.pop().is_some_and(|last| {
             (last.kind, &last.reason, &last.origin) == (EventKind::Refused, &reason, &origin)
                 && last_tick
                     .as_ref()
@@ -56,9 +56,12 @@ pub(crate) async fn record(
         };
         runner.ledger.append_event(runner.key()?, |link| Event {
             kind,
-            contract: Named { name, path },
-            reason,
-            origin,
+            contract: Named {
+                name: name.clone(),
+                path: path.clone(),
+            },
+            reason: reason.clone(),
+            origin: origin.clone(),
             link,
         })
     });

@@ -7,14 +7,17 @@ use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    CheckResult, Contract, Event, Reason, Result, Status, Tick, TickFilter, Verdict,
+    CheckResult, Contract, Event, Reason, Result, Status, Tick, Verdict,
     capability::freshness::{Reviews, When},
     contract::is_of_turn,
+    ledger::Recent,
     record::request::{GitQuery, Request},
     system::{State, task::off_runtime},
     text::url::{origin, parse_url},
     tick::{Probes, Runner, derive, subjects, tasks},
 };
+
+const EVENTS_SHOWN: u32 = 20;
 
 /// How a contract stands, going by its last tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, strum::Display)]
@@ -99,9 +102,13 @@ async fn look_back(
     vars: BTreeMap<String, String>,
 ) -> Result<StatusReport> {
     let contract = tasks::add_current(&runner, &contract)?;
-    let filter = TickFilter::new().path(contract.path());
-    let mut events = runner.ledger.events(&filter)?;
-    let last = runner.ledger.ticks(&filter.limit(1))?.pop();
+    let mut events = runner
+        .ledger
+        .events(Recent::new(contract.path(), EVENTS_SHOWN))?;
+    let last = runner
+        .ledger
+        .ticks(Recent::new(contract.path(), 1), None)?
+        .pop();
     let since = last.as_ref().map_or(0, |tick| tick.record.link.sequence);
     events.retain(|event| event.link.sequence > since);
     let mut seen = Seen::default();

@@ -10,7 +10,7 @@ use crate::{
     error::SystemContext,
     record::{
         event::Named,
-        task::{Act, Criteria, TaskRecord},
+        task::{Act, Criteria},
     },
     text::suggest,
     tick::{Plan, PlannedCheck, Runner, pins, tasks},
@@ -157,11 +157,5 @@ pub(crate) fn start(runner: &Runner, proposal: TaskProposal) -> Result<()> {
         name: plan.contract.name().into(),
         path: plan.contract.path().clone(),
     };
-    let act = Act::Start { criteria };
-    runner.ledger.append_task(runner.key()?, |link| TaskRecord {
-        contract,
-        branch,
-        act,
-        link,
-    })
+    tasks::record_on(runner, contract, branch, Act::Start { criteria })
 }

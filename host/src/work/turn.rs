@@ -2,6 +2,8 @@
 
 use std::{path::Path, time::Duration};
 
+use jiff::Timestamp;
+
 use super::approval;
 use crate::{
     Contract, ContractPath, Result, Task,
@@ -45,6 +47,7 @@ impl<'a> Turns<'a> {
         match (self.store.find(key), parent) {
             (Some(own), Some(parent)) => Some(Turn {
                 sequence: own.sequence.min(parent.sequence),
+                began: own.began.min(parent.began),
                 ..own
             }),
             (None, Some(parent)) => Some(Turn {
@@ -58,6 +61,7 @@ impl<'a> Turns<'a> {
     /// A turn that has not ended goes on, or a second prompt would wipe out what the first changed.
     pub async fn begin(&self, key: &str, by: Opener, contracts: &[ContractPath]) -> Result<()> {
         let sequence = self.runner.ledger.last_sequence()?;
+        let began = Some(Timestamp::now());
         let turn = match self.store.find(key) {
             Some(held) if held.phase == Phase::Held && by != Opener::User => held,
             Some(interrupted) if interrupted.phase != Phase::Ended => {
@@ -67,6 +71,7 @@ impl<'a> Turns<'a> {
                 }
                 Turn {
                     sequence,
+                    began,
                     starts,
                     ..interrupted
                 }
@@ -81,6 +86,7 @@ impl<'a> Turns<'a> {
                     phase: Phase::Running,
                     is_overtaken: false,
                     sequence,
+                    began,
                     starts,
                     answered: String::new(),
                 }

@@ -21,7 +21,8 @@ pub(super) use self::{keeper::Leftovers, scratch::Scratch};
 
 /// No program inherits these. Under a git hook, git's point at the user's repository,
 /// even from a copy.
-const WITHHELD: [&str; 4] = [
+const WITHHELD: [&str; 5] = [
+    "DONEGATE_LEDGER",
     "DONEGATE_TOKEN",
     "GIT_DIR",
     "GIT_WORK_TREE",

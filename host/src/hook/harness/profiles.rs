@@ -93,6 +93,7 @@ pub(super) static GEMINI: Profile = Profile {
         // In CI it strips a hook's environment, but for what the settings name.
         for name in [
             "DONEGATE_HOME",
+            "DONEGATE_LEDGER",
             "DONEGATE_TOKEN",
             "XDG_STATE_HOME",
             "XDG_CACHE_HOME",

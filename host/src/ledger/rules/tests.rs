@@ -1,5 +1,5 @@
 //! Every short history of an item, then every next step by every signer, with
-//! every kind of proof: the rules and the triggers must give the same answer.
+//! every kind of proof: the rules and each store's triggers must give the same answer.
 
 use std::collections::BTreeSet;
 
@@ -10,12 +10,12 @@ use super::Violation;
 use crate::{
     CheckResult, ContractPath, Result, Status, TickId, Verdict,
     keys::{Key, Trust},
-    ledger::{Tables, append, check_step, next_link, sqlite::Store},
+    ledger::{HOME, Ledger, NewEntry, Tables, append, check_step, next_link},
     record::{
         CheckName, ContractId, Digest, Fingerprint, Identity, ItemRecord, Outcome, Pins, ProbeId,
         ResolvedCheck, ResultId, Step, StepKind, Subjects, VerdictRecord,
     },
-    system::random,
+    system::{State, random},
 };
 
 /// The one way in which a closure's tick falls short, if any.
@@ -78,14 +78,14 @@ fn result(tick: &TickId, probe: &str, required: bool) -> CheckResult {
 }
 
 struct Bench<'a> {
-    tables: &'a Tables<'a>,
+    ledger: &'a Ledger,
     trust: &'a Trust,
     item: String,
     last_fix: Option<Digest>,
 }
 
 impl Bench<'_> {
-    fn record_proof(&self, proof: Proof, verifier: &Key) -> Option<TickId> {
+    fn record_proof(&self, tables: &Tables<'_>, proof: Proof, verifier: &Key) -> Option<TickId> {
         let id = TickId::new(random().unwrap());
         let mut results = [
             result(&id, "file-parse", true),
@@ -109,13 +109,13 @@ impl Bench<'_> {
             Proof::NoCommand => results[1].probe.name = "quotes".into(),
         }
         let signed = results.each_ref().map(|result| signer.sign(result));
-        let link = next_link(self.tables, signer).unwrap();
-        self.tables.insert_results(link.sequence, &signed).unwrap();
+        let link = next_link(&tables.head(HOME).unwrap(), signer);
+        let sequence = link.sequence;
         let listed = results
             .iter()
             .zip(&signed)
             .map(|(result, signed)| ResultId::new(result, signed));
-        append(self.tables, signer, link, |link| VerdictRecord {
+        let verdict = signer.sign(&VerdictRecord {
             origin: Default::default(),
             protected: None,
             files: None,
@@ -131,8 +131,13 @@ impl Bench<'_> {
             subjects: Subjects::default(),
             link,
             checks: listed.collect(),
-        })
-        .unwrap();
+        });
+        let entry = NewEntry {
+            sequence,
+            signed: &verdict,
+            results: signed.iter().collect(),
+        };
+        tables.append(HOME, &[entry]).unwrap();
         Some(id)
     }
 
@@ -156,7 +161,10 @@ impl Bench<'_> {
             }
             StepKind::Resolve => Step::Resolve { root_cause: None },
             StepKind::Close => Step::Close {
-                proof: self.record_proof(proof, signer),
+                proof: self
+                    .ledger
+                    .write(|tables| Ok(self.record_proof(tables, proof, signer)))
+                    .unwrap(),
             },
             StepKind::Refuse => Step::Refuse {
                 attempt: "close".into(),
@@ -167,15 +175,17 @@ impl Bench<'_> {
     }
 
     fn ask_triggers(&mut self, step: Step, signer: &Key) -> Result<()> {
-        let link = next_link(self.tables, signer)?;
-        let item = self.item.clone();
-        let (record, signed) = append(self.tables, signer, link, |link| ItemRecord {
-            item,
-            step,
+        let record = |link| ItemRecord {
+            item: self.item.clone(),
+            step: step.clone(),
             link,
+        };
+        let head = self.ledger.write(|tables| {
+            append(tables, signer, record, |_| None)?;
+            tables.head(HOME)
         })?;
-        if record.step.kind() == StepKind::Resolve {
-            self.last_fix = Some(signed.digest());
+        if step.kind() == StepKind::Resolve {
+            self.last_fix = head.digest.parse().ok();
         }
         Ok(())
     }
@@ -183,11 +193,13 @@ impl Bench<'_> {
     /// The refusal that both give, if any.
     fn take(&mut self, kind: StepKind, signer: &Key, proof: Proof) -> Option<String> {
         let step = self.step(kind, signer, proof);
-        let by_rules = check_step(self.tables, &self.item, &step, signer, || {
-            Ok(self.trust.clone())
-        })
-        .err()
-        .map(|error| error.to_string());
+        let by_rules = self
+            .ledger
+            .with_tables(|tables| {
+                check_step(tables, &self.item, &step, signer, || Ok(self.trust.clone()))
+            })
+            .err()
+            .map(|error| error.to_string());
         let by_triggers = self
             .ask_triggers(step, signer)
             .err()
@@ -199,6 +211,21 @@ impl Bench<'_> {
 
 #[test]
 fn the_rules_and_the_triggers_agree() {
+    let folder = tempfile::tempdir().unwrap();
+    compare(&Ledger::local(&State::open(folder.path()).unwrap()));
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL of its own, as under `pg_virtualenv -t`"]
+fn the_rules_and_the_triggers_agree_on_postgres() {
+    let folder = tempfile::tempdir().unwrap();
+    let port = std::env::var("PGPORT").expect("pg_virtualenv names its server");
+    let schema = hex::encode(random::<8>().unwrap());
+    let url = format!("postgres://localhost:{port}/postgres?schema=test_{schema}");
+    compare(&Ledger::on_server(&State::open(folder.path()).unwrap(), &url, "it").unwrap());
+}
+
+fn compare(ledger: &Ledger) {
     use StepKind::{Close, Open, Refuse, Resolve};
 
     let (ada, bob, cy) = (key("ada", 1), key("bob", 2), key("cy", 3));
@@ -221,36 +248,27 @@ fn the_rules_and_the_triggers_agree() {
         .chain([Open, Resolve, Refuse].map(|kind| (kind, Proof::Absent)))
         .collect();
 
-    let folder = tempfile::tempdir().unwrap();
-    let store = Store::open(&folder.path().join("ledger.db"))
-        .unwrap()
-        .unwrap();
-    assert!(store.try_lock().unwrap());
     let mut answers = BTreeSet::new();
-    let tried = store.write(|tables| {
-        for (number, history) in histories.iter().enumerate() {
-            for signer in signers {
-                for &(kind, proof) in &steps {
-                    let item = format!(
-                        "history {number}, then {kind} by {:?}, {proof:?}",
-                        signer.id()
-                    );
-                    let mut bench = Bench {
-                        tables,
-                        trust: &trust,
-                        item,
-                        last_fix: None,
-                    };
-                    for &(kind, signer) in *history {
-                        assert_eq!(bench.take(kind, signer, Proof::Sound), None);
-                    }
-                    answers.insert(bench.take(kind, signer, proof));
+    for (number, history) in histories.iter().enumerate() {
+        for signer in signers {
+            for &(kind, proof) in &steps {
+                let item = format!(
+                    "history {number}, then {kind} by {:?}, {proof:?}",
+                    signer.id()
+                );
+                let mut bench = Bench {
+                    ledger,
+                    trust: &trust,
+                    item,
+                    last_fix: None,
+                };
+                for &(kind, signer) in *history {
+                    assert_eq!(bench.take(kind, signer, Proof::Sound), None);
                 }
+                answers.insert(bench.take(kind, signer, proof));
             }
         }
-        Ok(())
-    });
-    tried.unwrap();
+    }
 
     let refusals = Violation::VARIANTS
         .iter()

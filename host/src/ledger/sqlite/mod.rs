@@ -1,6 +1,7 @@
-//! The ledger's store: one SQLite file.
+//! A machine's own store: one SQLite file.
 
-mod tables;
+mod access;
+mod session;
 
 use std::{
     io,
@@ -12,7 +13,8 @@ use std::{
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ffi};
 use url::Url;
 
-pub(super) use self::tables::Tables;
+pub(super) use self::access::File;
+use self::session::Sqlite;
 use crate::{Error, Result, error::SystemContext, system::file};
 
 /// The earlier ones read the same, and are upgraded by the first write that format 1 lacks.
@@ -20,7 +22,11 @@ const FORMAT: i64 = 3;
 /// In WAL mode, a reader waits only while another process opens or closes the file.
 const READ_WAIT: Duration = Duration::from_secs(5);
 
-pub(super) struct Store {
+/// A tick under a server runs more than the default of 16.
+const STATEMENTS_KEPT: usize = 64;
+
+/// The file as it was when we opened it.
+struct Open {
     connection: Connection,
     path: PathBuf,
     /// Of the file and of its log, as they were opened.
@@ -37,9 +43,9 @@ struct Action<'a> {
     path: &'a Path,
 }
 
-impl Store {
+impl Open {
     /// `None` while another program has the whole file locked.
-    pub fn open(path: &Path) -> Result<Option<Self>> {
+    pub fn at(path: &Path) -> Result<Option<Self>> {
         // Made whole under another name, so that no process meets half a schema.
         file::create_once(path, |draft| create(draft).map_err(io::Error::other))
             .system_context(format_args!("create the ledger {}", path.display()))?;
@@ -66,24 +72,14 @@ impl Store {
         self.connection.is_readonly(MAIN_DB) == Ok(false)
     }
 
-    pub fn tables(&self) -> Tables<'_> {
-        Tables::new(
-            &self.connection,
-            Action {
+    pub fn reader(&self) -> Sqlite<'_> {
+        Sqlite {
+            connection: &self.connection,
+            action: Action {
                 verb: "read",
                 path: &self.path,
             },
-        )
-    }
-
-    /// Reads one state of the ledger, however many entries are written meanwhile.
-    pub fn snapshot<T>(&mut self, read: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
-        let action = Action {
-            verb: "read",
-            path: &self.path,
-        };
-        let transaction = action.check(self.connection.transaction())?;
-        read(&Tables::new(&transaction, action))
+        }
     }
 
     /// Starts a write, unless another is under way.
@@ -99,10 +95,13 @@ impl Store {
     }
 
     /// After [`try_lock`](Self::try_lock): keeps all that `work` writes, or on an error none of it.
-    pub fn write<T>(&self, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
+    pub fn write<T>(&self, work: impl FnOnce(&Sqlite<'_>) -> Result<T>) -> Result<T> {
         let action = self.writing();
         let _rollback = Rollback(&self.connection);
-        let value = work(&Tables::new(&self.connection, action))?;
+        let value = work(&Sqlite {
+            connection: &self.connection,
+            action,
+        })?;
         action.check(self.connection.execute_batch("COMMIT"))?;
         if !self.is_in_place() {
             return Err("it was moved or replaced meanwhile; try again")
@@ -119,7 +118,7 @@ impl Store {
     }
 }
 
-impl Drop for Store {
+impl Drop for Open {
     /// SQLite leaves the log of a moved file where it is, and would apply it to the next file there.
     fn drop(&mut self) {
         if !self.is_in_place() {
@@ -170,10 +169,10 @@ impl Action<'_> {
 
 fn create(path: &Path) -> rusqlite::Result<()> {
     let connection = Connection::open(path)?;
-    connection.execute_batch(concat!(
-        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;",
+    connection.execute_batch(&format!(
+        "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; {} {} PRAGMA journal_mode = WAL;",
         include_str!("schema.sql"),
-        "PRAGMA journal_mode = WAL;"
+        session::whole_index_schema()
     ))?;
     connection.close().map_err(|(_, error)| error)
 }
@@ -223,6 +222,7 @@ fn connect_as(name: &Path, flags: OpenFlags) -> rusqlite::Result<(Connection, i6
     connection.busy_timeout(Duration::ZERO)?;
     let format = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
     connection.busy_timeout(READ_WAIT)?;
+    connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON",
     )?;

@@ -1,15 +1,19 @@
-//! Which approvals hold for a path. Those of a repository's main checkout hold in its
-//! other work trees too.
+//! Which approvals hold for a path: its own, those of its main checkout if it is in a work tree,
+//! and the last one in any clone of its repository.
 
 use std::{cmp::Reverse, path::Path};
 
 use crate::{
-    Contract, ContractPath, Result, contract::FILE_NAME, record::ApprovalRecord, system::WorkTree,
-    tick::Runner,
+    Contract, ContractPath, Result,
+    contract::FILE_NAME,
+    record::ApprovalRecord,
+    system::WorkTree,
+    tick::{Runner, clones},
 };
 
-/// The approvals in force for a path, whatever is there now. The newest first.
+/// The approvals in force for a path, whatever is there now. The nearest first.
 pub(crate) fn find(runner: &Runner, path: &ContractPath) -> Result<Vec<ApprovalRecord>> {
+    clones::note_first(runner, path);
     let mut approvals = in_force(runner, path.folder())?;
     approvals.retain(|approval| approval.contract.path == *path);
     Ok(approvals)
@@ -35,9 +39,29 @@ fn in_force(runner: &Runner, folder: &Path) -> Result<Vec<ApprovalRecord>> {
     }
     approvals.retain(|lent| !own.iter().any(|own| revokes(own, lent)));
     approvals.extend(own);
-    approvals.retain(|approval| approval.pins.is_some());
     approvals.sort_by_key(|approval| Reverse(approval.link.sequence));
+    for lent in clones::lent(runner, folder, 1)? {
+        take_in(&mut approvals, lent.record, folder);
+    }
+    approvals.retain(|approval| approval.pins.is_some());
     Ok(approvals)
+}
+
+/// `last` is the repository's last word on a contract. It may be of another chain than the
+/// folder's own entries, so their times say which came later.
+fn take_in(approvals: &mut Vec<ApprovalRecord>, mut last: ApprovalRecord, folder: &Path) {
+    let name = last.contract.path.as_ref().file_name().unwrap_or_default();
+    let path = ContractPath::new(folder.join(name).to_string_lossy().into());
+    let is_later = |own: &ApprovalRecord| own.link.time >= last.link.time;
+    if last.pins.is_none() {
+        approvals.retain(|own| own.contract.path != path || is_later(own));
+    } else if !approvals
+        .iter()
+        .any(|own| own.contract.path == path && is_later(own))
+    {
+        last.contract.path = path;
+        approvals.push(last);
+    }
 }
 
 fn revokes(entry: &ApprovalRecord, approval: &ApprovalRecord) -> bool {

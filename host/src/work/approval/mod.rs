@@ -19,7 +19,7 @@ use crate::{
     record::{ApprovalRecord, Base, BaseSource, Pins, Snapshot, Terms},
     system::{WorkTree, task::blocking},
     text::{one_line, suggest},
-    tick::{Plan, PlannedCheck, Runner, pins, tasks},
+    tick::{Plan, PlannedCheck, Runner, clones, pins, tasks},
 };
 
 /// What a person would vouch for by approving. See [`Gate::propose`](crate::Gate::propose).
@@ -314,34 +314,38 @@ fn fit_tasks(runner: &Runner, contract: &Contract) -> Result<bool> {
 
 pub(crate) fn approve(runner: &Runner, proposal: Proposal) -> Result<()> {
     let contract = proposal.contract().id();
-    runner
-        .ledger
-        .append_approval(runner.key()?, |link| ApprovalRecord {
-            root: contract.path.folder().to_string_lossy().into(),
-            contract,
-            pins: Some(proposal.pins),
-            terms: Some(proposal.terms),
-            base: proposal.base,
-            origin: proposal.origin,
-            link,
-        })
+    let (key, folder) = (runner.key()?, contract.path.folder());
+    let place = clones::settle(runner, folder)?;
+    runner.ledger.append_approval(key, |link| ApprovalRecord {
+        root: folder.to_string_lossy().into(),
+        place: place.clone(),
+        contract: contract.clone(),
+        pins: Some(proposal.pins.clone()),
+        terms: Some(proposal.terms.clone()),
+        base: proposal.base.clone(),
+        origin: proposal.origin.clone(),
+        link,
+    })
 }
 
 pub(crate) fn revoke(runner: &Runner, path: &ContractPath) -> Result<()> {
-    let Some(ApprovalRecord { contract, .. }) = find(runner, path)?.pop() else {
+    let Some(approval) = find(runner, path)?.into_iter().next() else {
         return Err(Error::Usage(format!("{path} is not approved")));
     };
-    runner
-        .ledger
-        .append_approval(runner.key()?, |link| ApprovalRecord {
-            root: contract.path.folder().to_string_lossy().into(),
-            contract,
-            pins: None,
-            terms: None,
-            base: None,
-            origin: runner.caller.origin(path.folder(), None),
-            link,
-        })
+    let (key, folder) = (runner.key()?, path.folder());
+    // The folder may have become a clone of another repository, or be gone.
+    let place = clones::settle(runner, folder)?;
+    let place = place.filter(|place| approval.place.as_ref() == Some(place));
+    runner.ledger.append_approval(key, |link| ApprovalRecord {
+        root: folder.to_string_lossy().into(),
+        place: place.clone(),
+        contract: approval.contract.clone(),
+        pins: None,
+        terms: None,
+        base: None,
+        origin: runner.caller.origin(folder, None),
+        link,
+    })
 }
 
 /// An agent reads these refusals, so they do not tell it how to approve.

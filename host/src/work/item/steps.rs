@@ -144,7 +144,7 @@ fn take(runner: &Runner, id: &str, step: Step) -> Result<()> {
         )));
     }
     let (attempt, proof) = (step.kind(), step.proof().cloned());
-    match runner.ledger.append_step(runner.key()?, id, step) {
+    match runner.ledger.append_step(runner.key()?, id, &step) {
         Err(Error::Refused(why)) => refuse(runner, id, attempt, &why, proof),
         other => other,
     }
@@ -163,6 +163,6 @@ fn refuse(
         why: one_line(why),
         proof,
     };
-    runner.ledger.append_step(runner.key()?, id, refusal)?;
+    runner.ledger.append_step(runner.key()?, id, &refusal)?;
     Err(Error::Refused(format!("cannot {attempt} {id}: {why}")))
 }
