@@ -72,6 +72,9 @@ mod report;
 #[cfg(feature = "cli")]
 mod serve;
 
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use crate::gate::Sample;
 pub use crate::{
     contract::{Check, Contract, ContractBuilder},
     error::{ContractError, Error, Result},

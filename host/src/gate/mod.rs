@@ -4,6 +4,8 @@
 mod front_ends;
 #[cfg(feature = "cli")]
 pub(crate) mod history;
+#[cfg(feature = "cli")]
+mod samples;
 
 use std::{
     collections::BTreeMap,
@@ -15,6 +17,8 @@ use std::{
 
 use futures_util::FutureExt;
 
+#[cfg(feature = "cli")]
+pub use self::samples::Sample;
 #[cfg(feature = "cli")]
 pub(crate) use crate::keys::KnownKey;
 use crate::{
