@@ -71,6 +71,8 @@ mod mcp;
 mod report;
 #[cfg(feature = "cli")]
 mod serve;
+#[cfg(feature = "cli")]
+mod ui;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

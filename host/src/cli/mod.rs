@@ -18,6 +18,7 @@ mod serve;
 mod show;
 mod start;
 mod task;
+mod ui;
 
 use std::process::ExitCode;
 
@@ -60,6 +61,7 @@ enum Command {
     Log(history::Log),
     Show(show::Show),
     Stats(history::Stats),
+    Ui(ui::Ui),
     #[command(subcommand)]
     Ledger(ledger::Ledger),
     #[command(subcommand)]
@@ -123,6 +125,7 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Log(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Stats(command) => command.run(),
+        Command::Ui(command) => command.run().await,
         Command::Ledger(command) => command.run(),
         Command::Key(command) => command.run(),
         Command::Item(command) => command.run().await,

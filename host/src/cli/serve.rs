@@ -53,6 +53,9 @@ pub(super) struct Serve {
     /// A file with the bearer token [default: $DONEGATE_TOKEN; else on TCP, one that is made]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// A file with another token for the pages under /ui, so that the agents' own does not open them
+    #[arg(long, value_name = "FILE")]
+    ui_token_file: Option<PathBuf>,
     /// Run commands as this other user, which needs root; without it, only confined ones run
     #[arg(long, value_name = "USER")]
     run_as: Option<String>,
@@ -85,6 +88,10 @@ impl Serve {
         };
         let options = serve::Options {
             token: self.token(&gate)?,
+            ui_token: match &self.ui_token_file {
+                Some(path) => read_token(Some(path))?,
+                None => None,
+            },
             max_running: self.max_running,
             max_waiting: self.max_waiting,
         };

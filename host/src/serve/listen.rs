@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use axum::Router;
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
@@ -67,17 +68,27 @@ impl Listener {
 
     /// `ready` is called once a signal would be caught.
     pub async fn serve(self, app: Arc<App>, ready: impl FnOnce()) {
+        let connections = self.accept_until_stopped(router(app.clone()), ready).await;
+        drain(&app, connections).await;
+    }
+
+    /// For routes that only read, and so leave nothing to wait for at the end.
+    pub async fn serve_pages(self, pages: Router, ready: impl FnOnce()) {
+        self.accept_until_stopped(pages, ready).await;
+    }
+
+    async fn accept_until_stopped(self, router: Router, ready: impl FnOnce()) -> GracefulShutdown {
         let stop = interrupted();
         ready();
         let connections = GracefulShutdown::new();
         match self {
-            Self::Tcp(listener) => accept_until(stop, listener, &app, &connections).await,
+            Self::Tcp(listener) => accept_until(stop, listener, &router, &connections).await,
             Self::Unix(listener, path) => {
-                accept_until(stop, listener, &app, &connections).await;
+                accept_until(stop, listener, &router, &connections).await;
                 let _ = fs::remove_file(path);
             }
         }
-        drain(&app, connections).await;
+        connections
     }
 }
 
@@ -113,21 +124,20 @@ async fn drain(app: &App, connections: GracefulShutdown) {
 async fn accept_until(
     stop: impl Future<Output = ()>,
     listener: impl axum::serve::Listener,
-    app: &Arc<App>,
+    router: &Router,
     connections: &GracefulShutdown,
 ) {
     tokio::select! {
-        () = accept(listener, app, connections) => {}
+        () = accept(listener, router, connections) => {}
         () = stop => {}
     }
 }
 
 async fn accept(
     mut listener: impl axum::serve::Listener,
-    app: &Arc<App>,
+    router: &Router,
     connections: &GracefulShutdown,
 ) {
-    let router = router(app.clone());
     let open = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     while let Ok(place) = open.clone().acquire_owned().await {
         let (stream, _) = listener.accept().await;

@@ -68,6 +68,8 @@ impl Registry {
 
 pub(crate) struct Options {
     pub token: Option<String>,
+    /// Opens the pages, which `token` then does not.
+    pub ui_token: Option<String>,
     pub max_running: u16,
     pub max_waiting: u16,
 }
@@ -77,6 +79,7 @@ pub(crate) struct App {
     gate: Gate,
     contracts: Registry,
     token: Option<Digest>,
+    ui_token: Option<Digest>,
     /// A tick takes a place while it waits or runs. With none left, it is shed.
     places: Arc<Semaphore>,
     turns: Semaphore,
@@ -93,6 +96,7 @@ impl App {
             gate,
             contracts,
             token: options.token.map(Digest::of),
+            ui_token: options.ui_token.map(Digest::of),
             places: Arc::new(Semaphore::new(capacity as usize)),
             turns: Semaphore::new(options.max_running.into()),
             capacity,

@@ -1,0 +1,260 @@
+//! The first page: what needs a person, and then how things have gone.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use maud::{Markup, html};
+
+use super::{
+    Choice, Site,
+    chart::{Chart, Series},
+    choice::{ALL_TIME, DAY, Show, period, today},
+    entries::Page,
+    layout::{HISTORY, OVERVIEW, Text, frame, table},
+};
+use crate::{
+    Result, TickFilter,
+    gate::history::{Counts, Criterion, EntryKind, Need, Stats},
+    report::stats::{COLUMNS, Grouping, ROWS_SHOWN, cells, groupings, share, show_time},
+};
+
+const DEFAULT_DAYS: u16 = 7;
+const MAX_DAYS_DRAWN: u16 = 90;
+const WAITING_SHOWN: u32 = 3;
+const LATEST_SHOWN: u32 = 5;
+
+pub(super) fn page(site: &Site, choice: &Choice) -> Result<Markup> {
+    let days = choice.days.unwrap_or(DEFAULT_DAYS);
+    let choice = &Choice {
+        days: Some(days),
+        ..choice.source()
+    };
+    let stats = site.gate.stats(&choice.filter())?;
+    let body = html! {
+        (choice.form(site, OVERVIEW, &stats, false))
+        @if stats.is_empty() {
+            (nothing(site)?)
+        } @else {
+            (waiting(site, choice)?)
+            h2 { (period(days)) }
+            @if stats.unverified > 0 {
+                p.notice {
+                    "Not counted, since no trusted key signed them: " (stats.unverified) ". "
+                    a href=(choice.link(site, HISTORY)) { "The history" } " shows them as unverified."
+                }
+            }
+            (totals(site, choice, &stats.total))
+            (charts(site, choice, days)?)
+            (criteria(site, choice, &stats))
+            @for grouping in groupings(&stats) { (groups(site, choice, &grouping)) }
+            h2 { "Latest" }
+            (Page::read(site, choice.filter(), LATEST_SHOWN)?.list(site))
+            p { a href=(choice.link(site, HISTORY)) { "All the history" } }
+        }
+    };
+    Ok(frame(site, "Overview", Some(OVERVIEW), choice, body))
+}
+
+fn nothing(site: &Site) -> Result<Markup> {
+    let everything = Choice {
+        days: Some(ALL_TIME),
+        ..Choice::default()
+    };
+    Ok(html! {
+        @if site.gate.list(&TickFilter::new().limit(1))?.is_empty() {
+            h1 { "Nothing is recorded yet" }
+            p.empty { "Each " code { "donegate check" } ", and each stop of an agent under the hook, will show here." }
+        } @else {
+            h1 { "Nothing fits these filters" }
+            p.empty { a href=(everything.link(site, OVERVIEW)) { "Show all time, from everywhere" } }
+        }
+    })
+}
+
+fn waiting(site: &Site, choice: &Choice) -> Result<Markup> {
+    let needs = [
+        (
+            Need::Review,
+            "Tests pass only as they were edited. If that is meant, run `donegate approve` there.",
+        ),
+        (Need::GaveUp, "The agent stopped, and the work is not done."),
+        (
+            Need::Blocked,
+            "A check could not look, so nothing is known.",
+        ),
+    ];
+    let mut sections = Vec::new();
+    for (need, advice) in needs {
+        let (show, choice) = (Show::Waiting(need), choice.showing(Show::Waiting(need)));
+        let page = Page::read(site, choice.filter(), WAITING_SHOWN)?;
+        if page.entries.is_empty() {
+            continue;
+        }
+        sections.push(html! {
+            section.card {
+                h2 { (show.label()) }
+                p.place {
+                    @for (number, part) in advice.split('`').enumerate() {
+                        @if number % 2 == 1 { code { (part) } } @else { (part) }
+                    }
+                }
+                (page.list(site))
+                @if page.next.is_some() { a href=(choice.link(site, HISTORY)) { "See them all" } }
+            }
+        });
+    }
+    Ok(html! {
+        h1 { "Needs a person" }
+        @if sections.is_empty() {
+            p.notice.good { "Nothing does: no give-up, no block and no test to accept is left from this period." }
+        }
+        .waiting { @for section in sections { (section) } }
+    })
+}
+
+fn totals(site: &Site, choice: &Choice, total: &Counts) -> Markup {
+    let names = [
+        "Ticks",
+        "Done",
+        "Gave up",
+        "Refused",
+        "Cheats caught",
+        "Median time to done",
+    ];
+    let kind = |kind| Some(Show::Kind(kind));
+    let shows = [
+        None,
+        kind(EntryKind::Done),
+        kind(EntryKind::GaveUp),
+        kind(EntryKind::Refused),
+        Some(Show::Cheats),
+        kind(EntryKind::Done),
+    ];
+    html! {
+        .totals {
+            @for ((name, value), show) in names.iter().zip(cells(total)).zip(shows) {
+                a.card href=(Choice { show, ..choice.source() }.link(site, HISTORY)) {
+                    strong { (value) } " " span { (name) }
+                }
+            }
+        }
+    }
+}
+
+fn charts(site: &Site, choice: &Choice, days: u16) -> Result<Markup> {
+    let drawn = match days {
+        ALL_TIME => MAX_DAYS_DRAWN,
+        _ => days.min(MAX_DAYS_DRAWN),
+    };
+    let last_days = Choice {
+        days: Some(drawn),
+        ..choice.source()
+    };
+    let counts: BTreeMap<Timestamp, Counts> = site.gate.days(&last_days.filter())?;
+    let days = Vec::from_iter((0..drawn).rev().map(|back| today() - DAY * i32::from(back)));
+    let series = |name, class: &str, value: &dyn Fn(&Counts) -> i64| Series {
+        name,
+        class: class.into(),
+        values: Vec::from_iter(days.iter().map(|day| counts.get(day).map_or(0, value))),
+    };
+    let of = |kind| {
+        series(Show::Kind(kind).label(), &kind.to_string(), &|counts| {
+            counts.of(kind)
+        })
+    };
+    let cheats = series(Show::Cheats.label(), "cheat", &|counts| counts.cheats);
+    let median = series("Median", "took", &|counts| {
+        let time = counts.time_to_done();
+        time.map_or(0, |time| time.median.as_secs().max(1) as i64)
+    });
+    let verdicts = [EntryKind::Done, EntryKind::NotDone, EntryKind::Blocked];
+    let incidents = vec![of(EntryKind::GaveUp), of(EntryKind::Refused), cheats];
+    let chart = |title, series, show| {
+        Chart {
+            title,
+            days: &days,
+            series,
+            show,
+        }
+        .render()
+    };
+    Ok(html! {
+        .charts {
+            (chart("Ticks", verdicts.map(of).into(), |count| count.to_string()))
+            (chart("Give-ups, refusals and cheats", incidents, |count| count.to_string()))
+            (chart("From the first block to done", vec![median], show_seconds))
+        }
+    })
+}
+
+fn show_seconds(seconds: i64) -> String {
+    match seconds {
+        0 => "-".into(),
+        _ => show_time(Duration::from_secs(seconds.unsigned_abs())),
+    }
+}
+
+fn criteria(site: &Site, choice: &Choice, stats: &Stats) -> Markup {
+    const TITLE: &str = "Criteria that fail most";
+    let link = |criterion: &Criterion| {
+        let failures = Choice {
+            repository: Some(criterion.repository.clone()),
+            contract: Some(criterion.contract.clone()),
+            unmet: Some(criterion.name.clone()),
+            ..choice.source()
+        };
+        failures.link(site, HISTORY)
+    };
+    let rows = html! {
+        @for criterion in stats.criteria.iter().take(ROWS_SHOWN) {
+            tr {
+                th scope="row" {
+                    a href=(link(criterion)) { (Text(&criterion.name)) }
+                    " " span.place { (Text(&criterion.contract)) " in " (Text(&criterion.repository)) }
+                }
+                td { (criterion.failed) }
+                td { (share(criterion.failed, criterion.ticks)) }
+                td { (criterion.flaky) }
+            }
+        }
+    };
+    html! {
+        @if !stats.criteria.is_empty() {
+            h2 { (TITLE) }
+            (table(TITLE, &["criterion", "failed", "of ticks", "flaky"], rows))
+            (rest(stats.criteria.len()))
+        }
+    }
+}
+
+fn groups(site: &Site, choice: &Choice, Grouping { name, groups }: &Grouping<'_>) -> Markup {
+    let rows = html! {
+        @for (value, counts) in groups.iter().take(ROWS_SHOWN) {
+            tr {
+                th scope="row" {
+                    @if value.is_empty() {
+                        "(none)"
+                    } @else {
+                        a href=(choice.narrowed(name, value).link(site, OVERVIEW)) { (Text(value)) }
+                    }
+                }
+                @for cell in cells(counts) { td { (cell) } }
+            }
+        }
+    };
+    html! {
+        @if !groups.is_empty() {
+            h2 { "By " (name) }
+            (table(&format!("By {name}"), &[&[*name][..], &COLUMNS].concat(), rows))
+            (rest(groups.len()))
+        }
+    }
+}
+
+fn rest(count: usize) -> Markup {
+    html! {
+        @if count > ROWS_SHOWN {
+            p.place { "And " (count - ROWS_SHOWN) " more, which " code { "donegate stats --format json" } " lists." }
+        }
+    }
+}
