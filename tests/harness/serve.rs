@@ -1,5 +1,5 @@
 use std::{
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufRead, BufReader},
     net::TcpStream,
     os::unix::process::CommandExt,
     process::{Command, Stdio},
@@ -14,7 +14,9 @@ use super::{
     verdicts,
 };
 use crate::support::{
-    BINARY, Daemon, ONE_FILE, Project, Run, checkout, eventually, signal,
+    BINARY, Daemon, ONE_FILE, Project, Run, checkout,
+    client::ask,
+    eventually, signal,
     site::{Site, reply},
 };
 
@@ -37,11 +39,8 @@ impl Server {
     }
 
     pub fn send(&self, request: &str, token: &str, body: &str) -> (u16, String) {
-        let mut stream = TcpStream::connect(&self.address[7..]).unwrap();
-        let _ = stream.write_all(format!("{request} HTTP/1.1\r\nhost: a\r\nconnection: close\r\nauthorization: Bearer {token}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes());
-        let mut answer = String::new();
-        let _ = stream.read_to_string(&mut answer);
-        (answer[9..12].parse().unwrap(), answer.split_once("\r\n\r\n").unwrap().1.into())
+        let answer = ask(&self.address, request, &format!("Bearer {token}"), body).expect("an answer");
+        (answer.status, answer.body)
     }
 
     pub fn get(&self, path: &str) -> String {

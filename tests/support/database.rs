@@ -27,14 +27,9 @@ pub struct Server {
 impl Server {
     pub fn postgres() -> Self {
         let (folder, port, ca) = prepare();
-        let mut versions = fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is installed");
-        let bin = versions.next().unwrap().unwrap().path().join("bin");
         let initdb = "-D data -U admin --auth-local trust --auth-host scram-sha-256 --no-sync --no-locale -E UTF8";
-        Run::of(unprivileged(bin.join("initdb"), &folder).args(initdb.split(' '))).exits(0);
-        let mut server = unprivileged(bin.join("postgres"), &folder);
-        server.args(["-D", "data", "-h", "127.0.0.1", "-p", &port, "-F", "-l", "-k"]).arg(folder.path());
-        server.args(["--ssl_cert_file=../cert.pem", "--ssl_key_file=../key.pem"]);
-        let server = Self { daemon: Daemon(server.spawn().unwrap()), folder, scheme: "postgres", port, ca };
+        Run::of(unprivileged(postgres_program("initdb"), &folder).args(initdb.split(' '))).exits(0);
+        let server = Self { daemon: start_postgres(&folder, &port), folder, scheme: "postgres", port, ca };
         eventually("PostgreSQL is up", || server.admin("postgres", "SELECT 1").code == Some(0));
         server.admin("postgres", &format!("CREATE USER gate SUPERUSER PASSWORD '{PASSWORD}'")).exits(0);
         server.admin("postgres", "CREATE DATABASE shop").exits(0);
@@ -56,6 +51,25 @@ impl Server {
             format!("CREATE DATABASE shop CHARSET utf8mb4; GRANT ALL ON *.* TO gate IDENTIFIED BY '{PASSWORD}'");
         server.admin("mysql", &setup).exits(0);
         server
+    }
+
+    /// `INT` is PostgreSQL's orderly stop, and `QUIT` as good as a crash.
+    pub fn stop(&mut self, signal: rustix::process::Signal) {
+        if self.daemon.0.try_wait().unwrap().is_none() {
+            super::signal(&self.daemon.0, signal);
+            self.daemon.0.wait().unwrap();
+        }
+    }
+
+    pub fn start_again(&mut self) {
+        self.daemon = start_postgres(&self.folder, &self.port);
+        eventually("PostgreSQL is up", || self.admin("postgres", "SELECT 1").code == Some(0));
+    }
+
+    /// Makes a role that has no right but to log in, and gives its URL for a database.
+    pub fn plain_role(&self, name: &str, database: &str) -> String {
+        self.sql(&format!("CREATE ROLE {name} LOGIN PASSWORD '{PASSWORD}'"));
+        format!("postgres://{name}:{IN_URL}@localhost:{}/{database}", self.port)
     }
 
     /// With the password.
@@ -90,10 +104,20 @@ impl Drop for Server {
     /// Killed outright, PostgreSQL would leave its shared memory behind.
     fn drop(&mut self) {
         if self.scheme == "postgres" {
-            super::signal(&self.daemon.0, rustix::process::Signal::QUIT);
-            let _ = self.daemon.0.wait();
+            self.stop(rustix::process::Signal::QUIT);
         }
     }
+}
+
+fn postgres_program(name: &str) -> PathBuf {
+    let mut versions = fs::read_dir("/usr/lib/postgresql").expect("PostgreSQL is installed");
+    versions.next().unwrap().unwrap().path().join("bin").join(name)
+}
+
+fn start_postgres(folder: &TempDir, port: &str) -> Daemon {
+    let mut server = unprivileged(postgres_program("postgres"), folder);
+    server.args(["-D", "data", "-h", "127.0.0.1", "-p", port, "-F", "-l", "-k"]).arg(folder.path());
+    Daemon(server.args(["--ssl_cert_file=../cert.pem", "--ssl_key_file=../key.pem"]).spawn().unwrap())
 }
 
 /// Neither server runs as root.

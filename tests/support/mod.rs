@@ -1,5 +1,7 @@
 //! A project folder with a state folder of its own, and the binary to run in it.
 
+pub mod browser;
+pub mod client;
 pub mod database;
 pub mod git;
 pub mod heap;
