@@ -51,6 +51,17 @@ fn release() {
 
 #[test]
 #[ignore = "needs `cargo build --examples`"]
+fn week() {
+    let project = crate::pages::week();
+    let stats = project.run("stats --since 8d --format json").json();
+    for count in ["done", "not_done", "blocked", "gave_up", "refused", "cheats"] {
+        assert!(stats[count].as_u64().unwrap() > 3, "{count}: {stats}");
+    }
+    project.run("ledger verify").exits(0);
+}
+
+#[test]
+#[ignore = "needs `cargo build --examples`"]
 fn the_examples_in_rust() {
     let run = |name| {
         Run::of(&mut Project::cold().command(std::path::Path::new(BINARY).with_file_name("examples").join(name)))

@@ -27,6 +27,7 @@ mod layout;
 mod ledger;
 mod library;
 mod moving;
+mod pages;
 mod probes;
 mod receipt;
 mod reports;
