@@ -3,8 +3,15 @@
 
 #[path = "../examples/publish/blog.rs"]
 mod blog;
+#[path = "../tests/support/client.rs"]
+mod client;
 mod in_process;
 mod measure;
+#[path = "../examples/week/projects.rs"]
+mod projects;
+#[path = "../examples/week/story.rs"]
+mod story;
+mod team;
 mod whole_process;
 
 use anyhow::Result;
@@ -12,7 +19,7 @@ use measure::{Bench, Row};
 
 type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 11] = [
+const BENCHMARKS: [(&str, Benchmark); 14] = [
     ("first-run", whole_process::first_run),
     ("five", whole_process::five_probes),
     ("many", whole_process::many_checks),
@@ -24,6 +31,9 @@ const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("hurl", whole_process::hurl),
     ("ledger", whole_process::long_ledger),
     ("python", whole_process::python),
+    ("replicas", team::replicas),
+    ("million-sqlite", team::million_on_sqlite),
+    ("million-postgres", team::million_on_postgres),
 ];
 
 fn main() -> Result<()> {

@@ -15,10 +15,11 @@ const BINARY: &str = env!("CARGO_BIN_EXE_donegate");
 pub enum Amount {
     Seconds(f64),
     Bytes(f64),
+    PerSecond(f64),
 }
 
 pub struct Row {
-    pub work: &'static str,
+    pub work: String,
     pub against: &'static str,
     /// Ours, then the peer's.
     pub amounts: [Amount; 2],
@@ -26,12 +27,22 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn time(work: &'static str, against: &'static str, seconds: [f64; 2], goal: impl Into<Option<f64>>) -> Self {
-        Self { work, against, amounts: seconds.map(Amount::Seconds), goal: goal.into() }
+    pub fn time(
+        work: impl Into<String>,
+        against: &'static str,
+        seconds: [f64; 2],
+        goal: impl Into<Option<f64>>,
+    ) -> Self {
+        Self { work: work.into(), against, amounts: seconds.map(Amount::Seconds), goal: goal.into() }
     }
 
-    pub fn memory(work: &'static str, against: &'static str, bytes: [f64; 2], goal: f64) -> Self {
-        Self { work, against, amounts: bytes.map(Amount::Bytes), goal: Some(goal) }
+    /// Its goal is the least ratio that will do.
+    pub fn rate(work: &str, against: &'static str, rates: [f64; 2], goal: f64) -> Self {
+        Self { work: work.into(), against, amounts: rates.map(Amount::PerSecond), goal: Some(goal) }
+    }
+
+    pub fn memory(work: impl Into<String>, against: &'static str, bytes: [f64; 2], goal: f64) -> Self {
+        Self { work: work.into(), against, amounts: bytes.map(Amount::Bytes), goal: Some(goal) }
     }
 }
 
@@ -39,6 +50,7 @@ impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Bytes(bytes) => write!(f, "{:.0} MB", bytes / 1e6),
+            Self::PerSecond(rate) => write!(f, "{rate:.0} a second"),
             Self::Seconds(seconds @ ..1e-3) => write!(f, "{:.0} µs", seconds * 1e6),
             Self::Seconds(seconds @ ..1.0) => write!(f, "{:.1} ms", seconds * 1e3),
             Self::Seconds(seconds) => write!(f, "{seconds:.2} s"),
@@ -48,12 +60,15 @@ impl fmt::Display for Amount {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [ours, theirs] = self.amounts.map(|(Amount::Seconds(amount) | Amount::Bytes(amount))| amount);
+        let [ours, theirs] =
+            self.amounts.map(|(Amount::Seconds(amount) | Amount::Bytes(amount) | Amount::PerSecond(amount))| amount);
         let ratio = ours / theirs;
-        let goal = self
-            .goal
-            .map(|goal| format!("{goal}×, {}", if ratio <= goal { "met" } else { "missed" }))
-            .unwrap_or_default();
+        let is_met = |goal| match self.amounts[0] {
+            Amount::PerSecond(_) => ratio >= goal,
+            Amount::Seconds(_) | Amount::Bytes(_) => ratio <= goal,
+        };
+        let goal = self.goal.map(|goal| format!("{goal}×, {}", if is_met(goal) { "met" } else { "missed" }));
+        let goal = goal.unwrap_or_default();
         write!(
             f,
             "| {} | {} | {} | {} | {ratio:.2}× | {goal} |",
@@ -91,15 +106,19 @@ impl Bench {
             .env("DONEGATE_HOME", self.path("state"))
             .env("NO_PROXY", "*");
         // Cargo sets this, and the loader would search it at every start.
-        command.env_remove("LD_LIBRARY_PATH");
+        command.env_remove("LD_LIBRARY_PATH").env_remove("DONEGATE_LEDGER");
         command
     }
 
-    /// Peak resident bytes, by GNU time.
     pub fn memory(&self, line: &str) -> Result<f64> {
-        time(&mut self.command(&format!("time -f %M -o peak {}", line.replacen("donegate", BINARY, 1))))?;
-        Ok(fs::read_to_string(self.path("peak"))?.trim().parse::<f64>()? * 1024.0)
+        peak_memory(self, line, |line| self.command(line))
     }
+}
+
+/// Peak resident bytes, by GNU time.
+pub fn peak_memory(bench: &Bench, line: &str, command: impl FnOnce(&str) -> Command) -> Result<f64> {
+    time(&mut command(&format!("time -f %M -o peak {}", line.replacen("donegate", BINARY, 1))))?;
+    Ok(fs::read_to_string(bench.path("peak"))?.trim().parse::<f64>()? * 1024.0)
 }
 
 /// A run that fails is an error, and never a fast time.

@@ -7,6 +7,7 @@ mod projects;
 mod story;
 
 use std::{
+    collections::HashMap,
     env,
     path::{Path, PathBuf},
     process::{Command, ExitCode},
@@ -42,10 +43,13 @@ fn main() -> Result<ExitCode> {
 /// Each machine signs with a key of its own.
 fn fill(home: &Path, scratch: &Path) -> Result<()> {
     let projects = projects::all(scratch)?;
-    let gates = story::HOSTS.iter().map(|host| Gate::builder().home(home).identity(*host).open());
-    let gates = gates.collect::<donegate::Result<Vec<_>>>()?;
+    let mut gates: HashMap<String, Gate> = HashMap::new();
     for step in story::week(&projects, TICKS) {
-        step.record(&gates[step.host])?;
+        let host = step.origin.host.clone().unwrap_or_default();
+        if !gates.contains_key(&host) {
+            gates.insert(host.clone(), Gate::builder().home(home).identity(&host).open()?);
+        }
+        step.record(&gates[&host])?;
     }
     Ok(())
 }

@@ -13,17 +13,15 @@ use rand_chacha::{
 
 use super::projects::Project;
 
-pub const HOSTS: [&str; 5] = ["runner-1", "runner-2", "runner-3", "laptop-1", "laptop-2"];
+const HOSTS: [&str; 5] = ["runner-1", "runner-2", "runner-3", "laptop-1", "laptop-2"];
 const HARNESSES: [&str; 4] = ["claude", "claude", "codex", "gemini"];
 const TOPICS: [&str; 6] = ["discounts", "rounding", "rate-limits", "search", "retries", "upgrade"];
 const REFUSAL: &str = "done.toml has changed since it was approved; restore it, or ask the user to approve the change";
 const WEEK: u32 = 7 * 24 * 3600;
 
 pub struct Step<'a> {
-    /// Its place in [`HOSTS`].
-    pub host: usize,
     time: SystemTime,
-    origin: Arc<Origin>,
+    pub origin: Arc<Origin>,
     sample: &'a Sample,
     event: Option<EventKind>,
 }
@@ -46,12 +44,12 @@ pub fn week(projects: &[Project], ticks: usize) -> Vec<Step<'_>> {
     let (mut steps, mut told) = (Vec::new(), 0);
     while told < ticks {
         let project = &projects[dice.skewed(projects.len())];
-        let host = dice.skewed(HOSTS.len());
-        let origin = Arc::new(origin(&mut dice, project, HOSTS[host]));
+        let host = HOSTS[dice.skewed(HOSTS.len())];
+        let origin = Arc::new(origin(&mut dice, project, host));
         // From its end backwards, so that none ends in the future.
         let mut time = now - Duration::from_secs(dice.below(WEEK).min(dice.below(WEEK * 2)).into());
         for (sample, event) in conversation(&mut dice, project).into_iter().rev() {
-            steps.push(Step { host, time, origin: origin.clone(), sample, event });
+            steps.push(Step { time, origin: origin.clone(), sample, event });
             told += usize::from(event.is_none());
             let pause = if event == Some(EventKind::GaveUp) { 1 } else { 30 + dice.below(25).pow(2) };
             time -= Duration::from_secs(pause.into());
