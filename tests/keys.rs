@@ -18,12 +18,12 @@ fn a_key_is_trusted_once_under_a_name_of_its_own_and_revoked_by_it() {
 
     let pem = ada.sh("donegate key show");
     project.write("Gate.pem", utf16(&pem.replace('\n', "\r\n"))).sh("donegate key trust Gate.pem");
-    project.run(&format!("key trust '{pem}' --name again")).exits(0).says("trusted  gate\n");
+    project.run(&format!("key trust '{pem}' --name again")).exits(0).says("trusted    gate\n");
     verify().exits(0);
-    project.write("Gate.pem", bob.sh("donegate key show")).run("key trust Gate.pem").exits(0).says("trusted  gate-");
+    project.write("Gate.pem", bob.sh("donegate key show")).run("key trust Gate.pem").exits(0).says("trusted    gate-");
 
     project.run("key revoke gaet").exits(2).says("did you mean `gate`");
-    project.run("key revoke gate").exits(0).says("revoked  gate\n");
+    project.run("key revoke gate").exits(0).says("revoked    gate\n");
     verify().exits(1);
     let id = project.run("key list --format json").json()[0]["id"].as_str().unwrap()[..12].to_owned();
     assert_eq!(listed(&project), [format!("trusted gate-{id}"), "revoked gate".into()]);

@@ -11,7 +11,12 @@ use super::{
     args::{Identity, TextOrJson},
     output,
 };
-use crate::{Gate, PublicKey, gate::KnownKey, record, text::one_line};
+use crate::{
+    Gate, PublicKey,
+    gate::{KnownKey, Role},
+    record,
+    text::one_line,
+};
 
 /// Show and rotate your signing key, and choose whose entries count
 #[derive(Subcommand)]
@@ -29,6 +34,9 @@ pub(super) enum Key {
         /// What `key list` calls it [default: the file's name]
         #[arg(long)]
         name: Option<String>,
+        /// Only for `log`, `stats`, the pages and `ledger verify`: it can approve nothing here
+        #[arg(long)]
+        reports_only: bool,
     },
     /// List the keys that this machine knows
     #[command(after_help = "Example:\n  donegate key list")]
@@ -48,10 +56,19 @@ impl Key {
     pub fn run(self) -> Result<Exit> {
         match self {
             Self::Show(identity) => output::print(identity.gate().open()?.public_key()?.to_pem()),
-            Self::Trust { key, name } => {
+            Self::Trust {
+                key,
+                name,
+                reports_only,
+            } => {
+                let role = if reports_only {
+                    Role::Reporting
+                } else {
+                    Role::Trusted
+                };
                 let public = PublicKey::from_argument(&key, Path::new(""))?;
                 let name = name.unwrap_or_else(|| default_name(&key, &public));
-                output::print(line(&Gate::open()?.keyring().add_trusted(&public, &name)?));
+                output::print(line(&Gate::open()?.keyring().add(&public, &name, role)?));
             }
             Self::List(format) => {
                 let mut keys = Gate::open()?.keyring().known()?.0;
@@ -93,7 +110,7 @@ fn list(keys: &[KnownKey]) -> String {
 
 fn line(key: &KnownKey) -> String {
     let (id, name) = (key.public.id().short(), one_line(&key.name));
-    format!("{id}  {:7}  {name}\n", key.role)
+    format!("{id}  {:9}  {name}\n", key.role)
 }
 
 fn as_json(key: &KnownKey) -> Value {

@@ -61,7 +61,11 @@ impl Ledger {
 fn verify(anchors: &[PathBuf], keys: &Keys) -> Result<()> {
     let gate = Gate::open().map_err(yes_or_no)?;
     let trusted = if keys.keys.is_empty() {
-        gate.trusted_keys().map_err(yes_or_no)?
+        gate.keyring()
+            .known()
+            .map_err(yes_or_no)?
+            .trust_for_reports()
+            .keys
     } else {
         keys.trusted()?
     };

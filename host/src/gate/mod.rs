@@ -20,7 +20,7 @@ use futures_util::FutureExt;
 #[cfg(feature = "cli")]
 pub use self::samples::Sample;
 #[cfg(feature = "cli")]
-pub(crate) use crate::keys::KnownKey;
+pub(crate) use crate::keys::{KnownKey, Role};
 use crate::{
     Approved, Cancel, Capability, Closing, Contract, ContractPath, Event, Item, Progress, Proposal,
     PublicKey, Replay, Result, StatusReport, Task, TaskProposal, Tick, TickBuilder, TickFilter,

@@ -49,8 +49,7 @@ impl Keyring {
 
     pub fn known(&self) -> Result<KnownKeys> {
         let mut keys = self.own()?;
-        // Of a key's roles, the first counts.
-        for role in [Role::Revoked, Role::Retired, Role::Trusted] {
+        for role in Role::PUBLIC {
             keys.extend(self.public(role)?);
         }
         let mut seen = HashSet::new();

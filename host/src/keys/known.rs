@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::{PublicKey, Trust};
 use crate::record::Digest;
 
+/// From the most trusted down.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -14,8 +15,15 @@ pub(crate) enum Role {
     /// It had, until the key was rotated.
     Retired,
     Trusted,
+    /// Its entries are listed and counted, and decide nothing: they approve nothing, and are no base.
+    Reporting,
     /// Nothing that it signed counts, whenever that was.
     Revoked,
+}
+
+impl Role {
+    /// Those that have a folder. If a key is in several, the first counts.
+    pub const PUBLIC: [Self; 4] = [Self::Revoked, Self::Retired, Self::Reporting, Self::Trusted];
 }
 
 #[derive(Clone, Debug)]
@@ -30,9 +38,19 @@ pub(crate) struct KnownKey {
 pub(crate) struct KnownKeys(pub Vec<KnownKey>);
 
 impl KnownKeys {
+    /// The keys whose entries can decide something.
     pub fn trust(&self) -> Trust {
-        let trusted = self.0.iter().filter(|key| key.role != Role::Revoked);
-        Trust::new(trusted.map(|key| key.public.clone()))
+        self.up_to(Role::Trusted)
+    }
+
+    /// With those whose entries are only reported.
+    pub fn trust_for_reports(&self) -> Trust {
+        self.up_to(Role::Reporting)
+    }
+
+    fn up_to(&self, last: Role) -> Trust {
+        let keys = self.0.iter().filter(|key| key.role <= last);
+        Trust::new(keys.map(|key| key.public.clone()))
     }
 
     pub fn role_of(&self, id: Digest) -> Option<Role> {

@@ -15,15 +15,19 @@ use crate::{
 const SHORTEST_ID: usize = 6;
 
 impl Keyring {
-    /// A key that is trusted already keeps its name and role.
-    pub fn add_trusted(&self, public: &PublicKey, name: &str) -> Result<KnownKey> {
+    /// A key that is known keeps its name, and one of our own its role too.
+    pub fn add(&self, public: &PublicKey, name: &str, role: Role) -> Result<KnownKey> {
         let name = Identity::parse(name)?;
-        let mut known = self.known()?.0.into_iter();
-        if let Some(key) = known.find(|key| key.public == *public && key.role != Role::Revoked) {
-            return Ok(key);
+        match self
+            .known()?
+            .0
+            .into_iter()
+            .find(|key| key.public == *public)
+        {
+            Some(key) if key.role <= Role::Retired => Ok(key),
+            Some(key) => self.give_role(&key, role),
+            None => self.keep(role, &name, public),
         }
-        self.forget(Role::Revoked, public.id())?;
-        self.keep(Role::Trusted, &name, public)
     }
 
     /// `wanted` is a key's name, or the start of its id.
@@ -47,19 +51,21 @@ impl Keyring {
     }
 
     pub fn revoke(&self, key: &KnownKey) -> Result<KnownKey> {
-        match key.role {
-            Role::Own => Err(Error::Usage(format!(
+        if key.role == Role::Own {
+            return Err(Error::Usage(format!(
                 "this machine signs with that key; run `donegate key rotate --as {}` first",
                 key.name
-            ))),
-            Role::Revoked => Ok(key.clone()),
-            Role::Retired | Role::Trusted => {
-                let revoked = self.keep(Role::Revoked, &key.name, &key.public)?;
-                self.forget(Role::Retired, key.public.id())?;
-                self.forget(Role::Trusted, key.public.id())?;
-                Ok(revoked)
-            }
+            )));
         }
+        self.give_role(key, Role::Revoked)
+    }
+
+    fn give_role(&self, key: &KnownKey, role: Role) -> Result<KnownKey> {
+        let kept = self.keep(role, &key.name, &key.public)?;
+        for other in Role::PUBLIC.into_iter().filter(|&other| other != role) {
+            self.forget(other, key.public.id())?;
+        }
+        Ok(kept)
     }
 
     /// Gives the old key. Its public half is on disk before its private half goes.

@@ -117,7 +117,7 @@ impl Push<'_> {
 
     /// Gives the number of entries that it has added.
     fn send(&mut self, end: i64) -> Result<i64> {
-        let trust = self.own.keyring.trust()?;
+        let trust = self.own.keyring.known()?.trust_for_reports();
         let damaged = |error| within("does not hold up: ", error);
         let mut sent = 0;
         while self.walk.head.sequence < end {

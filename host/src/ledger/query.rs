@@ -124,7 +124,7 @@ impl Ledger {
             }
             let mut rows = tables.rows(&tasks.then("ORDER BY sequence + 0"))?;
             let role = |row: &Row| reader.known.role_of(row.signed.key?);
-            rows.retain(|row| role(row) != Some(Role::Revoked));
+            rows.retain(|row| role(row).is_none_or(|role| role <= Role::Trusted));
             reader.open_all(&rows)
         })
     }
@@ -160,7 +160,7 @@ impl Ledger {
 
     /// The same, whoever signed it.
     pub fn logged_tick(&self, start: &str) -> Result<Logged> {
-        let tick = self.read(|reader| reader.tables.tick_starting(start, &reader.trust))?;
+        let tick = self.report(|reader| reader.tables.tick_starting(start, &reader.trust))?;
         tick.ok_or_else(|| {
             let start = text::one_line(start);
             Error::Usage(format!(
@@ -186,12 +186,27 @@ impl Ledger {
         self.with_tables(|tables| tables.manifests(evidence))
     }
 
+    /// For an answer that decides something.
     pub(super) fn read<T>(&self, read: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
+        self.read_with(KnownKeys::trust, read)
+    }
+
+    /// For one that only tells what has happened.
+    pub(super) fn report<T>(&self, read: impl FnOnce(&Reader<'_>) -> Result<T>) -> Result<T> {
+        self.read_with(KnownKeys::trust_for_reports, read)
+    }
+
+    fn read_with<T>(
+        &self,
+        trust: fn(&KnownKeys) -> Trust,
+        read: impl FnOnce(&Reader<'_>) -> Result<T>,
+    ) -> Result<T> {
         let known = self.keyring.known()?;
+        let trust = trust(&known);
         self.with_tables(|tables| {
             read(&Reader {
                 tables,
-                trust: known.trust(),
+                trust,
                 known,
             })
         })

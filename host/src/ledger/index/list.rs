@@ -84,13 +84,12 @@ impl Ledger {
         Ok(events)
     }
 
+    /// An embedder may decide by these, so a key that only reports does not count.
     fn trusted(&self, filter: &TickFilter, kinds: Kinds) -> Result<Vec<Listed>> {
         let filter = filter.clone().only(kinds);
-        self.read_index(|reader| {
-            // An entry that does not hold up has no key, and is an error to whoever meets it.
-            let keys = [reader.trust.ids(), vec![String::new()]].concat();
-            list(reader, &filter, Some(keys))
-        })
+        // An entry that does not hold up has no key, and is an error to whoever meets it.
+        let keys = [self.keyring.trust()?.ids(), vec![String::new()]].concat();
+        self.read_index(|reader| list(reader, &filter, Some(keys.clone())))
     }
 }
 
@@ -162,7 +161,8 @@ fn select(filter: &TickFilter, keys: Option<Vec<String>>) -> Query {
         .and_if("path = ?", filter.path.as_ref().map(id))
         .and_if("conversation = ?", filter.conversation.as_deref().map(name))
         .and_if(&format!("{first}.rank >= ?"), since)
-        .and_if("time >= ?", since);
+        // The sum keeps it from choosing the index by time, which is not in the order that we want.
+        .and_if("time + 0 >= ?", since);
 
     let (beyond, order) = if filter.is_oldest_first {
         (">", "ASC")

@@ -46,7 +46,7 @@ impl Ledger {
 
     /// `read` finds every entry that was there before this call.
     fn read_index<T>(&self, read: impl Fn(&Reader<'_>) -> Result<T>) -> Result<T> {
-        let if_current = self.read(|reader| {
+        let if_current = self.report(|reader| {
             let tables = reader.tables;
             let behind = behind(tables)?;
             if behind.iter().map(|(_, by)| by).sum::<i64>() > WORTH_A_WORD {
@@ -64,12 +64,12 @@ impl Ledger {
         if let Some(value) = if_current {
             return Ok(value);
         }
-        let trust = self.keyring.trust()?;
+        let trust = self.keyring.known()?.trust_for_reports();
         while self.write(|tables| tables.make_index().and_then(|()| catch_up(tables, &trust)))? {
             // SQLite's lock is not a queue, and a writer that waits looks every 50 ms.
             std::thread::sleep(std::time::Duration::from_millis(5));
         }
-        self.read(read)
+        self.report(read)
     }
 }
 
