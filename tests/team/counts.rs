@@ -1,8 +1,7 @@
 //! `stats`, and the index that it reads.
 
-use std::time::{Duration, SystemTime};
-
 use donegate::{Contract, Origin};
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{Store, gate, logged, stats};
@@ -91,18 +90,23 @@ fn flaky_is_two_results_on_the_same_evidence(store: &Store) {
 }
 
 /// Records real ticks again, as of some seconds ago. Each is a conversation, whether it is done, and its age.
-fn record(project: &Project, ticks: impl IntoIterator<Item = (String, bool, u64)>) {
+fn record(project: &Project, ticks: impl IntoIterator<Item = (String, bool, i64)>) {
     let elsewhere = Project::new();
     let own = gate(&elsewhere);
     let samples = ["{", "{}"].map(|content| {
         let contract = Contract::load(&project.write("a.json", content).dir).unwrap();
         own.sample(&own.tick(&contract).run_blocking().unwrap(), "/work").unwrap()
     });
-    let (gate, now) = (gate(project), SystemTime::now());
+    let (gate, now) = (gate(project), Timestamp::now());
     for (conversation, is_done, age) in ticks {
         let mut origin = Origin::default();
         (origin.branch, origin.conversation) = (Some(conversation.clone()), Some(conversation));
-        gate.record_sample(&samples[usize::from(is_done)], &origin, now - Duration::from_secs(age)).unwrap();
+        gate.record_sample(
+            &samples[usize::from(is_done)],
+            &origin,
+            (now - SignedDuration::from_secs(age)).try_into().unwrap(),
+        )
+        .unwrap();
     }
 }
 
@@ -141,6 +145,15 @@ fn a_clock_that_went_back_does_not_reorder_the_log() {
     record(&project, [("a".into(), true, 10), ("b".into(), false, 9000)]);
     assert_eq!(logged(&project, "-n 1")[0]["verdict"], "not-done");
     assert_eq!(logged(&project, "--since 1h")[0]["verdict"], "done");
+}
+
+#[test]
+fn a_clock_that_was_days_ahead_moves_no_other_entry() {
+    let project = Project::done();
+    record(&project, [("a".into(), false, -900_000), ("b".into(), true, 7200), ("c".into(), true, 10)]);
+    assert_eq!(stats(&project, "--since 10m")["done"], 1);
+    assert_eq!(logged(&project, "--since 10m").len(), 1);
+    assert_eq!(logged(&project, "")[2]["verdict"], "not-done");
 }
 
 #[test]

@@ -113,7 +113,12 @@ impl Queue {
                 Ok(())
             }
             Err(_) if group.len() > 1 => Ok(()),
-            Err(error) => Err(error),
+            Err(Error::Cancelled) => Err(Error::Cancelled),
+            Err(error) => {
+                // Or each would lead in its turn, and wait as long again for a store that is gone.
+                lock(&self.0).jobs.clear();
+                Err(error)
+            }
         }
     }
 

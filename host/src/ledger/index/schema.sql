@@ -10,7 +10,7 @@ CREATE TABLE indexed (
 );
 
 -- A row for each tick and event. Times are in microseconds. `rank` is the time too, but for a
--- clock that went back: it orders the entries of all chains, and never reorders those of one.
+-- clock that is wrong: it orders the entries of all chains, and never reorders those of one.
 CREATE TABLE facts (
     rank BIGINT NOT NULL,
     chain BIGINT NOT NULL,
@@ -29,6 +29,7 @@ CREATE TABLE facts (
     contract TEXT NOT NULL,
     PRIMARY KEY (rank, chain)
 );
+CREATE INDEX facts_by_time ON facts (time);
 CREATE INDEX facts_by_kind ON facts (kind, rank, chain);
 CREATE INDEX facts_by_path ON facts (path, rank, chain);
 CREATE INDEX facts_by_conversation ON facts (conversation, rank, chain);

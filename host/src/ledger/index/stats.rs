@@ -197,18 +197,12 @@ fn tallies(tables: &Tables<'_>, filter: &TickFilter) -> Result<Vec<(Source, Tall
     let mut tallies = spans(tables, filter, DAY, day..i64::MAX)?;
     tallies.extend(spans(tables, filter, HOUR, hour..day)?);
 
-    // An entry whose clock was behind is taken if it was signed within the next hour.
+    let columns = format!("{}, counts", Source::COLUMNS);
     let entries = Query::new(format!(
-        "SELECT {}, counts, count(*) FROM facts",
-        Source::COLUMNS
-    ))
-    .then("WHERE rank >= ?")
-    .bind(start)
-    .and("rank < ?", if hour > start { hour + HOUR } else { start })
-    .and("time >= ?", start)
-    .and("time < ?", hour);
-    let entries =
-        from_source(entries, filter).then(&format!("GROUP BY {}, counts", Source::COLUMNS));
+        "SELECT {columns}, count(*) FROM facts WHERE time >= ?"
+    ));
+    let entries = entries.bind(start).and("time < ?", hour);
+    let entries = from_source(entries, filter).then(&format!("GROUP BY {columns}"));
     for mut row in tables.query(&entries)? {
         let source = read_source(&mut row);
         let counts: Vec<Count> = serde_json::from_str(&row.text()).unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Cursor, Facts,
@@ -21,6 +21,7 @@ use crate::{
     text,
 };
 
+const MAX_SKEW: SignedDuration = SignedDuration::from_mins(5);
 pub(super) const EVENT: &str = "event";
 pub(super) const CHEAT: &str = "cheat";
 
@@ -114,7 +115,9 @@ pub(in crate::ledger) fn extend(
         progress.head = entry.head.clone();
         if let Some(facts) = entry.facts {
             let time = entry.time.as_microsecond();
-            progress.rank = time.max(progress.rank + 1);
+            // A clock that is far ahead must not take all later entries with it.
+            let is_credible = entry.time <= Timestamp::now() + MAX_SKEW;
+            progress.rank = (progress.rank + 1).max(if is_credible { time } else { 0 });
             let rank = progress.rank;
             batch.add(facts, Cursor { rank, chain }, entry.head.sequence, time);
         }

@@ -109,8 +109,10 @@ CREATE TRIGGER results_stay BEFORE UPDATE OR DELETE OR TRUNCATE ON results EXECU
 CREATE TRIGGER evidence_stays BEFORE UPDATE OR DELETE OR TRUNCATE ON evidence EXECUTE FUNCTION stays();
 
 -- One writer at a time, until its transaction ends. The rules below count on that.
-CREATE FUNCTION lock_ledger() RETURNS void LANGUAGE sql SET search_path FROM CURRENT
-AS $$ SELECT pg_advisory_xact_lock('entries'::regclass::oid::bigint) $$;
+CREATE FUNCTION lock_ledger() RETURNS void LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    PERFORM pg_advisory_xact_lock('entries'::regclass::oid::bigint);
+END $$;
 
 CREATE FUNCTION takes_turns() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN

@@ -26,7 +26,9 @@ use crate::{Error, Result, system::task::lock};
 
 /// How long a server that we have reached before may be away. A restart or a failover fits in it.
 const OUTAGE: Duration = Duration::from_secs(15);
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT 1 FROM lock_ledger()";
+/// No statement is planned anew while the lock is held.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+    SET LOCAL plan_cache_mode = force_generic_plan; SELECT 1 FROM lock_ledger()";
 
 pub(super) struct Server {
     pool: Box<Pool>,
@@ -86,6 +88,7 @@ impl Server {
                 connection.run(&format!("{BEGIN}; {}; COMMIT", super::index::TOUCH))?;
                 self.is_failing.store(false, Ordering::Relaxed);
             }
+            *lock(&self.lost_since) = None;
             Ok(())
         };
         // A connection from before a restart says nothing of the server as it is now.
