@@ -118,7 +118,7 @@ fn a_week_is_read_by_keyboard_from_what_needs_a_person_to_a_receipt() {
 
     browser.open(&format!("{}/history?show=done&days=0", server.address));
     browser.tab_to("[name=harness]").press("codex").tab_to("select[name=show]").press("Ch");
-    browser.tab_to("button").press(ENTER).shows("no longer pass");
+    browser.tab_to("button").press(ENTER).shows("as the base has it");
     let cheats = stats(&project, "--harness codex")["cheats"].clone();
     assert_eq!(browser.eval("document.querySelectorAll('.entries li').length"), cheats);
 

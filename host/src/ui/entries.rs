@@ -7,7 +7,7 @@ use super::{
     layout::{CONVERSATION, Text, badge, time},
 };
 use crate::{
-    Origin, Result, TickFilter,
+    CheckResult, Origin, Reason, Result, TickFilter,
     gate::history::{Cursor, Heading, Listed, Logged},
     report::history::summary,
     text,
@@ -111,11 +111,24 @@ pub(super) fn title(site: &Site, entry: &Logged) -> Markup {
 fn problem(entry: &Logged) -> String {
     match entry {
         Logged::Tick(tick) => match tick.unmet().next() {
-            Some(check) => format!("{}: {}", check.name(), check.outcome.headline()),
+            Some(check) => format!("{}: {}", check.name(), headline(check)),
             None => tick.objection().unwrap_or_default(),
         },
-        Logged::Event(event) => text::one_line(event.reason()),
+        Logged::Event(event) => {
+            let listed = event.reason().split_once("\n- ");
+            text::one_line(listed.map_or(event.reason(), |(_, checks)| checks))
+        }
         Logged::UnverifiedTick(..) | Logged::UnverifiedEvent(_) => summary(entry),
+    }
+}
+
+/// A request for review is worded for the agent. A person wants to know which test.
+fn headline(check: &CheckResult) -> String {
+    match check.findings().iter().find(|finding| !finding.passed) {
+        Some(test) if check.reason() == Some(Reason::Review) => {
+            format!("{}, as the base has it: {}", test.name, test.observed)
+        }
+        _ => check.outcome.headline(),
     }
 }
 

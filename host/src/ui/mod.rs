@@ -89,7 +89,21 @@ async fn page(
         Ok(choice) => choice,
         Err(error) => return site.problem(StatusCode::BAD_REQUEST, &error.body_text()),
     };
-    match site.read(move |site| render(site, &choice)).await {
+    let rendering = site.read(move |site| {
+        let repository = choice
+            .repository
+            .as_deref()
+            .map(|end| site.gate.find_repository(end));
+        let repository = repository.transpose()?;
+        render(
+            site,
+            &Choice {
+                repository,
+                ..choice
+            },
+        )
+    });
+    match rendering.await {
         Ok(page) => Html(page.into_string()).into_response(),
         Err(error) => site.error(&error),
     }
