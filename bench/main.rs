@@ -19,7 +19,7 @@ use measure::{Bench, Row};
 
 type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 14] = [
+const BENCHMARKS: [(&str, Benchmark); 15] = [
     ("first-run", whole_process::first_run),
     ("five", whole_process::five_probes),
     ("many", whole_process::many_checks),
@@ -32,6 +32,7 @@ const BENCHMARKS: [(&str, Benchmark); 14] = [
     ("ledger", whole_process::long_ledger),
     ("python", whole_process::python),
     ("replicas", team::replicas),
+    ("store", team::store),
     ("million-sqlite", team::million_on_sqlite),
     ("million-postgres", team::million_on_postgres),
 ];

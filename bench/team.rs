@@ -9,12 +9,13 @@ use std::{
     process::{Child, Command, Stdio},
     sync::atomic::{AtomicUsize, Ordering},
     thread,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use anyhow::{Context, Result, ensure};
-use donegate::Gate;
+use donegate::{Contract, Gate};
 use rustix::process::{Pid, Signal, geteuid, kill_process};
+use tempfile::TempDir;
 
 use crate::{
     client::ask,
@@ -28,10 +29,7 @@ const REPLICAS: usize = 3;
 
 pub fn replicas(bench: &Bench) -> Result<Vec<Row>> {
     let postgres = Postgres::start(bench)?;
-    // Outside any repository, so that no start of git hides the ledger's share.
-    let work = tempfile::tempdir()?;
-    fs::write(work.path().join("a.json"), "{}")?;
-    fs::write(work.path().join("done.toml"), "[check.a]\nprobe = 'file-parse'\npath = 'a.json'")?;
+    let work = one_check()?;
     let serve = |ledger: &Ledger<'_>, count| {
         time(ledger.command("donegate approve --yes").current_dir(&work))?;
         let start = |_| Listening::start(ledger.command("donegate serve --listen 127.0.0.1:0").current_dir(&work));
@@ -40,20 +38,37 @@ pub fn replicas(bench: &Bench) -> Result<Vec<Row>> {
     let on_postgres = serve(&Ledger::new(bench, "replicas", Some(&postgres)), REPLICAS)?;
     let on_sqlite = serve(&Ledger::new(bench, "one", None), 1)?;
     let load = |servers: &[Listening]| {
-        rate(5000, |number| {
+        rate(CLIENTS, 3000, |number| {
             let answer = ask(&servers[number % servers.len()].address, "POST /v1/ticks", "Bearer token", "");
             ensure!(answer.is_some_and(|answer| answer.status == 200), "a tick was refused");
             Ok(())
         })
     };
     let served = side_by_side(5, || load(&on_postgres), || load(&on_sqlite))?;
+    Ok(vec![Row::rate("Ticks of three replicas on PostgreSQL", "one server on SQLite", served, 0.5)])
+}
 
-    let (projects, store) = (samples(bench)?, Ledger::new(bench, "store", Some(&postgres)));
-    let stored = side_by_side(3, || store.fill(&projects, 20_000), || Ok(2000.0))?;
-    Ok(vec![
-        Row::rate("Ticks of three replicas on PostgreSQL", "one server on SQLite", served, 0.5),
-        Row::rate("Ticks of PostgreSQL alone", "the goal", stored, 1.0),
-    ])
+pub fn store(bench: &Bench) -> Result<Vec<Row>> {
+    let postgres = Postgres::start(bench)?;
+    let ledger = Ledger::new(bench, "store", Some(&postgres));
+    let gates = ledger.gates()?;
+    let work = one_check()?;
+    let tick = gates[0].tick(&Contract::load(&work)?).run_blocking()?;
+    let sample = gates[0].sample(&tick, "/work")?;
+    let record = |number: usize| {
+        gates[number % gates.len()].record_sample(&sample, tick.origin(), SystemTime::now())?;
+        Ok(())
+    };
+    let stored = side_by_side(5, || rate(CLIENTS * REPLICAS, 10_000, record), || Ok(2000.0))?;
+    Ok(vec![Row::rate("Ticks of PostgreSQL alone", "the goal", stored, 1.0)])
+}
+
+/// It is outside any repository, so that no start of git hides the ledger's share.
+fn one_check() -> Result<TempDir> {
+    let work = tempfile::tempdir()?;
+    fs::write(work.path().join("a.json"), "{}")?;
+    fs::write(work.path().join("done.toml"), "[check.a]\nprobe = 'file-parse'\npath = 'a.json'")?;
+    Ok(work)
 }
 
 pub fn million_on_sqlite(bench: &Bench) -> Result<Vec<Row>> {
@@ -95,13 +110,13 @@ fn samples(bench: &Bench) -> Result<[Project; 3]> {
     projects::all(&bench.path("samples"))
 }
 
-/// How many a second, when [`CLIENTS`] threads do this once for each number.
-fn rate(count: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result<f64> {
+/// How many a second, when these threads do this once for each number.
+fn rate(threads: usize, count: usize, work: impl Fn(usize) -> Result<()> + Sync) -> Result<f64> {
     let (next, started) = (AtomicUsize::new(0), Instant::now());
     let numbers = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
     let client = || numbers().take_while(|&number| number < count).try_for_each(&work);
     thread::scope(|scope| {
-        let clients = Vec::from_iter((0..CLIENTS).map(|_| scope.spawn(client)));
+        let clients = Vec::from_iter((0..threads).map(|_| scope.spawn(client)));
         clients.into_iter().try_for_each(|client| client.join().expect("a client does not panic"))
     })?;
     Ok(count as f64 / started.elapsed().as_secs_f64())
@@ -126,17 +141,20 @@ impl<'a> Ledger<'a> {
         command
     }
 
-    /// Signs and records ticks with no probe run. Gives how many a second.
-    fn fill(&self, projects: &[Project], ticks: usize) -> Result<f64> {
-        let open = |_| match &self.url {
-            Some(url) => Gate::builder().home(&self.home).ledger(url).open(),
-            None => Gate::builder().home(&self.home).open(),
-        };
-        let writers = if self.url.is_some() { REPLICAS } else { 1 };
-        let gates = (0..writers).map(open).collect::<donegate::Result<Vec<_>>>()?;
-        let steps = story::week(projects, ticks);
-        let entries = rate(steps.len(), |number| Ok(steps[number].record(&gates[number % writers])?))?;
-        Ok(entries * ticks as f64 / steps.len() as f64)
+    /// As many as write to it at once in a deployment.
+    fn gates(&self) -> donegate::Result<Vec<Gate>> {
+        let gate = || Gate::builder().home(&self.home);
+        match &self.url {
+            Some(url) => (0..REPLICAS).map(|_| gate().ledger(url).open()).collect(),
+            None => Ok(vec![gate().open()?]),
+        }
+    }
+
+    /// Signs and records ticks, with no probe run.
+    fn fill(&self, projects: &[Project], ticks: usize) -> Result<()> {
+        let (gates, steps) = (self.gates()?, story::week(projects, ticks));
+        rate(CLIENTS * REPLICAS, steps.len(), |number| Ok(steps[number].record(&gates[number % gates.len()])?))?;
+        Ok(())
     }
 
     /// The conversation and the tick are those of its last cheat.
@@ -161,7 +179,12 @@ impl Pages {
     fn time(&self, number: usize) -> Result<f64> {
         let started = Instant::now();
         let answer = ask(&self.server.address, &format!("GET {}", self.paths[number]), "", "");
-        ensure!(answer.is_some_and(|page| page.status == 200 && page.head.contains("text/html")), "there is no page");
+        ensure!(
+            answer.is_some_and(|page| page.status == 200
+                && page.head.contains("text/html")
+                && page.body.contains("<h1>")),
+            "there is no page"
+        );
         Ok(started.elapsed().as_secs_f64())
     }
 }
