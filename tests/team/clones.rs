@@ -1,6 +1,6 @@
 //! An approval holds in every clone of its repository, and in no other.
 
-use super::{Store, trust};
+use super::{Store, stats, trust};
 use crate::{
     harness::{
         hook::{blocked, silent},
@@ -18,6 +18,13 @@ on_both_stores! {
     another_repository_with_the_same_files_is_not_approved,
     changing_the_remote_borrows_no_easier_contract,
     an_approval_in_another_clone_counts_from_the_next_turn,
+    approving_under_another_remote_counts_from_the_next_turn,
+    a_repository_that_the_agent_makes_is_no_place_to_stop_in,
+    a_revoked_approval_does_not_come_back_with_a_later_one,
+    a_contract_that_a_clone_has_never_had_is_not_missed_there,
+    in_ci_a_named_base_still_keeps_a_pushed_cheat_from_being_the_base,
+    revoking_a_key_sheds_no_task_and_no_contract_within_a_turn,
+    a_key_for_reports_is_counted_and_approves_nothing,
 }
 
 /// The same machine, at work in a new clone.
@@ -79,7 +86,8 @@ fn another_repository_with_the_same_files_is_not_approved(store: &Store) {
     }
 }
 
-fn changing_the_remote_borrows_no_easier_contract(store: &Store) {
+/// Two approved repositories, and another machine with a clone of the strict one.
+fn easy_and_strict(store: &Store) -> (Project, Project, Project) {
     let easy = store.hold(Project::done());
     easy.published().run("approve --yes").exits(0);
     let mut strict = Project::shop(CHECK);
@@ -87,7 +95,11 @@ fn changing_the_remote_borrows_no_easier_contract(store: &Store) {
     let strict = strict.approved();
     let machine = in_clone(store.second_machine(&easy), &strict, "clone");
     trust(&machine, &easy, "lead");
+    (easy, strict, machine)
+}
 
+fn changing_the_remote_borrows_no_easier_contract(store: &Store) {
+    let (easy, strict, machine) = easy_and_strict(store);
     for project in [&strict, &machine] {
         let agent = Agent::prompted(project, "a");
         project.contract(ONE_FILE).write("a.json", "{}");
@@ -107,4 +119,87 @@ fn an_approval_in_another_clone_counts_from_the_next_turn(store: &Store) {
     blocked(agent.stop(), "counts from the next");
     agent.stop().says("NOT done");
     silent(Agent::prompted(&project, "b").stop());
+}
+
+fn approving_under_another_remote_counts_from_the_next_turn(store: &Store) {
+    let (easy, _strict, machine) = easy_and_strict(store);
+    let agent = Agent::prompted(&machine, "a");
+    machine.contract(ONE_FILE).write("a.json", "{}");
+    machine.sh(&format!("git remote set-url origin '{}/remote.git'; donegate approve --yes", easy.outside.display()));
+    blocked(agent.stop(), "counts from the next");
+
+    let (_easy, _strict, machine) = easy_and_strict(store);
+    let agent = Agent::prompted(&machine, "a");
+    machine.sh("git remote remove origin; donegate approve --yes; rm done.toml");
+    blocked(agent.stop(), "was approved and is gone");
+}
+
+fn a_repository_that_the_agent_makes_is_no_place_to_stop_in(store: &Store) {
+    let (easy, strict, machine) = easy_and_strict(store);
+    let clone_easy = |folder| format!("git clone -q '{}/remote.git' {folder}", easy.outside.display());
+    for (project, folder, is_turn_seen) in [(&strict, "inner", false), (&machine, "../beside", true)] {
+        let mut agent = Agent::new(project, "a");
+        if is_turn_seen {
+            agent.prompt();
+        }
+        project.then(&[BUG, &clone_easy(folder)]);
+        agent.payload["cwd"] = serde_json::json!(project.path(folder));
+        blocked(agent.stop(), "total");
+    }
+}
+
+fn a_revoked_approval_does_not_come_back_with_a_later_one(store: &Store) {
+    let project = store.hold(Project::done());
+    project.published().run("approve --yes").exits(0);
+    project.sh("git clone -q ../remote.git ../other; cd ../other; donegate approve --revoke --yes
+        echo '# Stricter.' >> done.toml; donegate approve --yes");
+    project.run("check --approved").exits(1).says("has changed");
+}
+
+fn a_contract_that_a_clone_has_never_had_is_not_missed_there(store: &Store) {
+    let project = store.hold(Project::done());
+    project.published().write("mine.toml", ONE_FILE).sh("donegate approve --yes; donegate approve --yes mine.toml");
+    let machine = in_clone(store.second_machine(&project), &project, "clone");
+    trust(&machine, &project, "lead");
+    silent(Agent::prompted(&machine, "a").stop());
+    assert_eq!(stats(&machine, "")["done"], 1);
+}
+
+fn in_ci_a_named_base_still_keeps_a_pushed_cheat_from_being_the_base(store: &Store) {
+    let lead = store.hold(Project::shop(&format!("{CHECK}base = 'HEAD~1'"))).approved();
+    lead.then(&[BUG, WEAKEN, COMMIT, "git push -q"]);
+    let ci = in_clone(store.second_machine(&lead), &lead, "ci");
+    trust(&ci, &lead, "lead");
+    ci.comes_to("review: total");
+}
+
+fn revoking_a_key_sheds_no_task_and_no_contract_within_a_turn(store: &Store) {
+    let project = store.hold(Project::done());
+    project.write("job.toml", ONE_FILE.replace("a.json", "b.json"));
+    project.sh("donegate approve --yes --as lead; donegate task start job.toml -y; donegate key show > ../old.pem");
+    let agent = Agent::prompted(&project, "a");
+    project.sh("donegate key rotate; donegate key revoke ../old.pem");
+    blocked(agent.stop(), "a task that held as this turn began is gone");
+
+    let project = store.hold(Project::done()).approved();
+    let agent = Agent::prompted(&project, "a");
+    project.sh("donegate key show > ../old.pem; donegate key rotate; donegate key revoke ../old.pem; rm done.toml");
+    blocked(agent.stop(), "not approved");
+}
+
+fn a_key_for_reports_is_counted_and_approves_nothing(store: &Store) {
+    let runner = store.hold(Project::done());
+    runner.published().sh("donegate approve --yes --as runner; donegate check --as runner --receipt ../receipt");
+    runner.sh("donegate key show --as runner > ../runner.pem");
+    let lead = store.second_machine(&runner);
+    lead.run("key trust ../runner.pem --reports-only").exits(0).says("reporting");
+    assert_eq!(stats(&lead, "")["done"], 1);
+    lead.run("ledger verify").exits(0);
+    lead.run("log").exits(0).says("  done  ");
+    lead.run("status").exits(1).says("never-run");
+    lead.run("verify ../receipt").exits(1);
+    lead.run("check --approved").exits(1).says("not approved");
+
+    lead.run("key trust ../runner.pem").exits(0);
+    lead.run("check --approved").exits(0);
 }

@@ -47,6 +47,11 @@ impl Gate {
         approval::find(&self.runner, path).is_ok_and(|approvals| !approvals.is_empty())
     }
 
+    /// Whether its approval, if it has one, is only another clone's.
+    pub(crate) fn is_borrowed(&self, path: &ContractPath) -> bool {
+        self.has_approval(path) && approval::is_borrowed(&self.runner, path).unwrap_or(true)
+    }
+
     /// A clone whose records say who asked.
     pub(crate) fn for_caller(&self, caller: Caller) -> Self {
         let mut gate = self.clone();

@@ -140,13 +140,23 @@ impl Judge<'_> {
         let here = scope::contracts(gate, self.options, self.stop)?;
         let Some(turn) = turn else { return Ok(here) };
         let began = turn.starts.iter().map(|start| &start.contract);
+        // An agent can make itself a clone of an easier repository to stop in.
+        let is_new = |path| !began.clone().any(|start| start == path);
+        let has_made_its_way_out = here
+            .iter()
+            .any(|path| is_new(path) && gate.is_borrowed(path));
         // A work tree that has been removed holds no work.
-        let left = began.filter(|path| !here.contains(path) && path.folder().exists());
+        let left = began
+            .clone()
+            .filter(|path| !here.contains(path) && path.folder().exists());
         let mut claimed = Vec::new();
         for path in here.iter().chain(left) {
             match gate.turns().is_unchanged(turn, path).await? {
                 Some(true) => {}
-                None if !here.contains(path) => {}
+                // One that has lost its approval has done so by a change of keys.
+                None if !here.contains(path)
+                    && !has_made_its_way_out
+                    && gate.has_approval(path) => {}
                 _ => claimed.push(path.clone()),
             }
         }

@@ -4,9 +4,13 @@
 //! repository. So the first answer for a folder is noted, and stands until a person approves there.
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
 };
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::Runner;
 use crate::{
@@ -18,8 +22,17 @@ use crate::{
     text,
 };
 
-/// The last few approvals and revocations of each contract that the repository has in this folder,
-/// the newest first. Each has the path that it was made at.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    first: Option<Place>,
+    /// What approvals have made of it, and when. Like them, each counts from the next turn.
+    later: Vec<(Timestamp, Option<Place>)>,
+    /// The contracts that the folder has been seen to have.
+    contracts: BTreeSet<ContractPath>,
+}
+
+/// The last few approvals and revocations of each contract that this folder has, or has had, from
+/// any clone. They come newest first, each with its path here.
 pub(crate) fn lent(runner: &Runner, folder: &Path, limit: u32) -> Result<Vec<Lent>> {
     if !runner.ledger.exists() {
         return Ok(Vec::new());
@@ -28,27 +41,39 @@ pub(crate) fn lent(runner: &Runner, folder: &Path, limit: u32) -> Result<Vec<Len
         sequence: runner.caller.horizon(),
         time: runner.caller.turn.as_ref().and_then(|turn| turn.began),
     };
-    match noted(runner, folder).unwrap_or_else(|| place(folder)) {
-        Some(place) => runner.ledger.lent(&place, horizon, limit),
-        None => Ok(Vec::new()),
-    }
+    let note = Note::of(runner, folder);
+    let Some(place) = note.place(horizon.time) else {
+        return Ok(Vec::new());
+    };
+    let mut lent = runner.ledger.lent(place, horizon, limit)?;
+    lent.retain_mut(|Lent { record, .. }| {
+        let path = &mut record.contract.path;
+        let name = path.as_ref().file_name().unwrap_or_default();
+        *path = ContractPath::new(folder.join(name).to_string_lossy().into());
+        // Another clone may have approved a file that was never pushed, or is on another branch.
+        path.as_ref().exists() || note.contracts.contains(path)
+    });
+    Ok(lent)
 }
 
-/// Notes it, unless that was done before. A state folder that takes no write is only being read.
-pub(crate) fn note_first(runner: &Runner, contract: &ContractPath) {
-    let folder = contract.folder();
+/// A state folder that takes no write is only being read.
+pub(crate) fn note_contract(runner: &Runner, contract: &ContractPath) {
     if runner.ledger.exists() && contract.as_ref().exists() {
-        let write = |draft: &Path| fs::write(draft, text::json(&place(folder)));
-        let _ = file::create_once(&note(runner, folder), write);
+        let mut note = Note::of(runner, contract.folder());
+        if note.contracts.insert(contract.clone()) {
+            let _ = note.save(runner, contract.folder());
+        }
     }
 }
 
 /// For a person who approves or revokes: takes the folder as it is now. Gives the place that their
 /// word holds for, if it holds beyond this folder.
 pub(crate) fn settle(runner: &Runner, folder: &Path) -> Result<Option<Place>> {
-    let now = place(folder);
-    file::overwrite_private(&note(runner, folder), text::json(&now).as_bytes())
-        .system_context("note the folder's repository")?;
+    let (mut note, now) = (Note::of(runner, folder), place(folder));
+    if note.place(None) != now.as_ref() {
+        note.later.push((Timestamp::now(), now.clone()));
+    }
+    note.save(runner, folder)?;
     // What is approved in a work tree is for the work there, until it is merged.
     let is_aside = WorkTree::find(folder).is_some_and(|tree| tree.main().is_some());
     Ok(now.filter(|_| !is_aside))
@@ -62,13 +87,32 @@ fn place(folder: &Path) -> Option<Place> {
     })
 }
 
-/// A note that cannot be read says that the folder is no clone.
-fn noted(runner: &Runner, folder: &Path) -> Option<Option<Place>> {
-    let json = fs::read(note(runner, folder)).ok()?;
-    Some(serde_json::from_slice(&json).unwrap_or_default())
-}
+impl Note {
+    /// A new one, if the folder has none.
+    fn of(runner: &Runner, folder: &Path) -> Self {
+        let json = fs::read(Self::path(runner, folder)).unwrap_or_default();
+        serde_json::from_slice(&json).unwrap_or_else(|_| Self {
+            first: place(folder),
+            later: Vec::new(),
+            contracts: BTreeSet::new(),
+        })
+    }
 
-fn note(runner: &Runner, folder: &Path) -> PathBuf {
-    let name = Digest::of(folder.as_os_str().as_encoded_bytes());
-    runner.access.state.clones().join(name.to_string())
+    fn place(&self, until: Option<Timestamp>) -> Option<&Place> {
+        let mut later = self.later.iter();
+        match later.rfind(|(time, _)| until.is_none_or(|until| *time <= until)) {
+            Some((_, place)) => place.as_ref(),
+            None => self.first.as_ref(),
+        }
+    }
+
+    fn save(&self, runner: &Runner, folder: &Path) -> Result<()> {
+        file::overwrite_private(&Self::path(runner, folder), text::json(self).as_bytes())
+            .system_context("note the folder's repository")
+    }
+
+    fn path(runner: &Runner, folder: &Path) -> PathBuf {
+        let name = Digest::of(folder.as_os_str().as_encoded_bytes());
+        runner.access.state.clones().join(name.to_string())
+    }
 }

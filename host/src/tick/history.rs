@@ -56,7 +56,7 @@ pub(super) fn gather(
     let Some(tree) = WorkTree::find(contract.root()) else {
         return Ok(Past::default());
     };
-    let turns = History {
+    let mut turns = History {
         default_branches,
         ..of_turns(runner, &tree)
     };
@@ -79,6 +79,7 @@ pub(super) fn gather(
         anchors.extend(alike.filter_map(|tick| vouched(tick, &turns)));
     }
     let lent = from_other_clones(runner, own, &anchors)?;
+    turns.has_other_machines = runner.ledger.is_shared() || !lent.is_empty();
     anchors.extend(lent);
     let ticks = runner.ledger.ticks(recent(runner, own), None)?;
 
@@ -128,7 +129,7 @@ fn from_other_clones(
     for Lent { record, is_pushed } in clones::lent(runner, own.folder(), RECENT)? {
         // One of another chain has no place in ours, and so counts as older than all.
         let sequence = if is_pushed { 0 } else { record.link.sequence };
-        if record.contract.path.as_ref().file_name() == own.as_ref().file_name()
+        if record.contract.path == *own
             && known.iter().all(|trusted| trusted.sequence != sequence)
             && let Some(trusted) = approved(record, false)
         {

@@ -6,6 +6,7 @@ use super::Runner;
 use crate::{
     Contract, ContractPath, Error, Result, Tick,
     contract::AddedTask,
+    error::require,
     record::{
         event::Named,
         task::{Act, TaskRecord},
@@ -120,11 +121,19 @@ pub(crate) fn open(
     Ok(tasks.into_values().collect())
 }
 
-/// Those that a tick must meet now. Within a turn, an agent sheds none by dropping it or by
-/// leaving its branch.
+/// Those that a tick must meet now. Within a turn, an agent sheds none by dropping it, by
+/// leaving its branch or by revoking its key.
 pub(crate) fn current(runner: &Runner, path: &ContractPath) -> Result<Vec<Task>> {
     let turn = runner.caller.turn.as_deref();
     let mut tasks = open(runner, Some(path), runner.caller.horizon())?;
+    let starts = turn.into_iter().flat_map(|turn| &turn.starts);
+    let mut held = starts
+        .filter(|start| start.contract == *path)
+        .flat_map(|start| &start.tasks);
+    require!(
+        held.all(|&id| tasks.iter().any(|task| task.id() == id)),
+        "a task that held as this turn began is gone, or its key is; ask the user to restore it"
+    );
     tasks.retain(|task| task.holds_in(turn));
     Ok(tasks)
 }

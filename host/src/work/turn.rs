@@ -66,6 +66,7 @@ impl<'a> Turns<'a> {
             Some(held) if held.phase == Phase::Held && by != Opener::User => held,
             Some(interrupted) if interrupted.phase != Phase::Ended => {
                 let mut starts = interrupted.starts.clone();
+                starts.retain(|start| self.is_approved(&start.contract));
                 for start in &mut starts {
                     start.tasks = self.task_ids(&start.contract, Some(&interrupted))?;
                 }
@@ -232,6 +233,11 @@ impl<'a> Turns<'a> {
         let mut tasks = tasks::open(self.runner, Some(path), None)?;
         tasks.retain(|task| task.holds_in(turn));
         Ok(tasks.iter().map(Task::id).collect())
+    }
+
+    /// If in doubt, it is.
+    fn is_approved(&self, path: &ContractPath) -> bool {
+        !approval::find(self.runner, path).is_ok_and(|approvals| approvals.is_empty())
     }
 
     fn has_base(&self, path: &ContractPath) -> Result<bool> {

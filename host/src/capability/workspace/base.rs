@@ -17,12 +17,14 @@ pub(super) struct Choice<'a> {
     pub trees: &'a Trees,
     pub head: &'a Revision,
     pub work_tree: &'a str,
+    /// The revision that the contract names, for want of a history.
+    pub fallback: Option<&'a str>,
 }
 
 impl Choice<'_> {
-    pub async fn make(&self, fallback: Option<&str>) -> Result<Base, Fault> {
+    pub async fn make(&self) -> Result<Base, Fault> {
         let trusted = if self.history.anchors.is_empty() {
-            vec![self.first_base(fallback).await?]
+            vec![self.first_base().await?]
         } else {
             self.trusted().await?
         };
@@ -41,15 +43,10 @@ impl Choice<'_> {
     }
 
     /// For a ledger that knows nothing of this contract.
-    async fn first_base(&self, fallback: Option<&str>) -> Result<Anchor, Fault> {
+    async fn first_base(&self) -> Result<Anchor, Fault> {
         let (repository, head) = (self.repository, self.head.commit.as_str());
-        let (tip, source) = match fallback {
-            Some(revision) => {
-                let found = repository.resolve(revision).await.map_err(|fault| {
-                    Fault::Unavailable(format!("`base` is of no use, since {fault}; fetch it"))
-                })?;
-                (found.commit, BaseSource::Named)
-            }
+        let (tip, source) = match self.fallback {
+            Some(revision) => (self.named(revision).await?, BaseSource::Named),
             None => match self.default_branch().await {
                 Ok(Some(tip)) => (tip, BaseSource::Remote),
                 Ok(None) => (head.into(), BaseSource::Head),
@@ -67,6 +64,13 @@ impl Choice<'_> {
             ))
         })?;
         Ok(Anchor::new(shared, source))
+    }
+
+    async fn named(&self, revision: &str) -> Result<String, Fault> {
+        let found = self.repository.resolve(revision).await.map_err(|fault| {
+            Fault::Unavailable(format!("`base` is of no use, since {fault}; fetch it"))
+        })?;
+        Ok(found.commit)
     }
 
     async fn default_branch(&self) -> Result<Option<String>, Fault> {
@@ -136,7 +140,17 @@ impl Choice<'_> {
         let Ok(Some(default)) = self.default_branch().await else {
             return Ok(None);
         };
-        let Some(shared) = repository.merge_base(tip, &default).await? else {
+        let mut shared = repository.merge_base(tip, &default).await?;
+        // As in CI with no history: whoever pushed after the named revision may be an agent.
+        if let Some((commit, revision)) = shared.as_ref().zip(self.fallback)
+            && history.has_other_machines
+            && !history.sees_turns
+        {
+            shared = repository
+                .merge_base(commit, &self.named(revision).await?)
+                .await?;
+        }
+        let Some(shared) = shared else {
             return Ok(None);
         };
         let on_default = repository.between(&[&shared], anchors).await?;

@@ -33,6 +33,8 @@ pub(crate) struct History {
     pub sees_turns: bool,
     /// An agent is asking whose turn we did not see begin, so it may have made any commit.
     pub is_unwatched: bool,
+    /// Others work on the repository too, in turns that we know nothing of.
+    pub has_other_machines: bool,
     /// If the remotes were asked before any command could name other ones.
     pub default_branches: Option<DefaultBranches>,
     /// False in the middle of a turn, or an agent could move the base in small steps.

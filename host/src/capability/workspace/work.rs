@@ -58,8 +58,9 @@ impl Work {
             trees: &self.trees,
             head: &self.head,
             work_tree: &self.tree,
+            fallback,
         };
-        let mut base = choice.make(fallback).await?;
+        let mut base = choice.make().await?;
         if history.may_vouch && self.is(&self.head_tree) {
             base.vouches_for = Some(self.head.commit.clone());
         }

@@ -6,6 +6,7 @@ use std::{cmp::Reverse, path::Path};
 use crate::{
     Contract, ContractPath, Result,
     contract::FILE_NAME,
+    ledger::Lent,
     record::ApprovalRecord,
     system::WorkTree,
     tick::{Runner, clones},
@@ -13,14 +14,50 @@ use crate::{
 
 /// The approvals in force for a path, whatever is there now. The nearest first.
 pub(crate) fn find(runner: &Runner, path: &ContractPath) -> Result<Vec<ApprovalRecord>> {
-    clones::note_first(runner, path);
+    clones::note_contract(runner, path);
     let mut approvals = in_force(runner, path.folder())?;
     approvals.retain(|approval| approval.contract.path == *path);
     Ok(approvals)
 }
 
+/// Whether only another clone's approval holds for it. An agent can make such a folder itself.
+pub(crate) fn is_borrowed(runner: &Runner, path: &ContractPath) -> Result<bool> {
+    let own = in_this_clone(runner, path.folder())?;
+    let is_own = |own: &ApprovalRecord| own.pins.is_some() && own.contract.path == *path;
+    Ok(!own.iter().any(is_own))
+}
+
 /// For the contracts in one folder, each under its path there.
 fn in_force(runner: &Runner, folder: &Path) -> Result<Vec<ApprovalRecord>> {
+    let mut approvals = in_this_clone(runner, folder)?;
+    let mut last = clones::lent(runner, folder, 1)?;
+    last.retain(|last| !approvals.iter().any(|own| is_as_new(own, last)));
+    // A revocation anywhere ends each approval before it, whatever has come since.
+    if !last.is_empty() && !approvals.is_empty() {
+        for other in clones::lent(runner, folder, u32::MAX)? {
+            let is_revoked = |own: &ApprovalRecord| {
+                own.contract.path == other.record.contract.path && !is_as_new(own, &other)
+            };
+            approvals.retain(|own| other.record.pins.is_some() || !is_revoked(own));
+        }
+    }
+    approvals.extend(last.into_iter().map(|last| last.record));
+    approvals.retain(|approval| approval.pins.is_some());
+    Ok(approvals)
+}
+
+/// Whether they are of one contract, and the other is no later. Only times order two chains.
+fn is_as_new(own: &ApprovalRecord, Lent { record, is_pushed }: &Lent) -> bool {
+    let is_later = if *is_pushed {
+        record.link.time > own.link.time
+    } else {
+        record.link.sequence > own.link.sequence
+    };
+    own.contract.path == record.contract.path && !is_later
+}
+
+/// With the revocations, the newest first.
+fn in_this_clone(runner: &Runner, folder: &Path) -> Result<Vec<ApprovalRecord>> {
     let last = |folder: &Path| runner.ledger.approvals(folder, runner.caller.horizon());
     let own = last(folder)?;
     let mut approvals = Vec::new();
@@ -40,28 +77,7 @@ fn in_force(runner: &Runner, folder: &Path) -> Result<Vec<ApprovalRecord>> {
     approvals.retain(|lent| !own.iter().any(|own| revokes(own, lent)));
     approvals.extend(own);
     approvals.sort_by_key(|approval| Reverse(approval.link.sequence));
-    for lent in clones::lent(runner, folder, 1)? {
-        take_in(&mut approvals, lent.record, folder);
-    }
-    approvals.retain(|approval| approval.pins.is_some());
     Ok(approvals)
-}
-
-/// `last` is the repository's last word on a contract. It may be of another chain than the
-/// folder's own entries, so their times say which came later.
-fn take_in(approvals: &mut Vec<ApprovalRecord>, mut last: ApprovalRecord, folder: &Path) {
-    let name = last.contract.path.as_ref().file_name().unwrap_or_default();
-    let path = ContractPath::new(folder.join(name).to_string_lossy().into());
-    let is_later = |own: &ApprovalRecord| own.link.time >= last.link.time;
-    if last.pins.is_none() {
-        approvals.retain(|own| own.contract.path != path || is_later(own));
-    } else if !approvals
-        .iter()
-        .any(|own| own.contract.path == path && is_later(own))
-    {
-        last.contract.path = path;
-        approvals.push(last);
-    }
 }
 
 fn revokes(entry: &ApprovalRecord, approval: &ApprovalRecord) -> bool {
@@ -88,7 +104,12 @@ pub(crate) fn governing(runner: &Runner, start: &Path) -> Result<Vec<ContractPat
             }
         }
         if !approved.is_empty() {
-            return take_in_members(runner, approved, folder);
+            let around = around_borrowed(runner, &approved, folder)?;
+            let mut paths = take_in_members(runner, approved, folder)?;
+            paths.extend(Vec::from_iter(
+                around.into_iter().filter(|path| !paths.contains(path)),
+            ));
+            return Ok(paths);
         }
         let holds_nearest = nearest
             .as_ref()
@@ -102,6 +123,31 @@ pub(crate) fn governing(runner: &Runner, start: &Path) -> Result<Vec<ContractPat
     };
     // A member may be a submodule.
     Ok(vec![answers_to(runner, &nearest)?])
+}
+
+/// The approved contracts around a clone whose own are all borrowed. Or an agent could hide
+/// behind a repository that it makes in a subfolder, with a remote and a contract of its choice.
+fn around_borrowed(
+    runner: &Runner,
+    approved: &[ContractPath],
+    folder: &Path,
+) -> Result<Vec<ContractPath>> {
+    for path in approved {
+        if !is_borrowed(runner, path)? {
+            return Ok(Vec::new());
+        }
+    }
+    let tree = WorkTree::find(folder);
+    let Some(outside) = tree.as_ref().and_then(|tree| tree.top.parent()) else {
+        return Ok(Vec::new());
+    };
+    let mut around = Vec::new();
+    for path in governing(runner, outside)? {
+        if !find(runner, &path)?.is_empty() {
+            around.push(path);
+        }
+    }
+    Ok(around)
 }
 
 /// The approved contract that has this one as a member, or else itself.
