@@ -71,8 +71,7 @@ impl Key {
                 output::print(line(&Gate::open()?.keyring().add(&public, &name, role)?));
             }
             Self::List(format) => {
-                let mut keys = Gate::open()?.keyring().known()?.0;
-                keys.sort_by_key(|key| key.role);
+                let keys = Gate::open()?.keyring().known()?.0;
                 format.print(|| list(&keys), || Vec::from_iter(keys.iter().map(as_json)));
             }
             Self::Revoke { mut key } => {

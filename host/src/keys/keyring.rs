@@ -54,6 +54,7 @@ impl Keyring {
         }
         let mut seen = HashSet::new();
         keys.retain(|key| seen.insert(key.public.id()));
+        keys.sort_by(|one, other| (one.role, &one.name).cmp(&(other.role, &other.name)));
         Ok(KnownKeys(keys))
     }
 

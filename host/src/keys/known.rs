@@ -33,7 +33,7 @@ pub(crate) struct KnownKey {
     pub public: PublicKey,
 }
 
-/// Each key once.
+/// Each key once, by role and name.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct KnownKeys(pub Vec<KnownKey>);
 

@@ -6,13 +6,13 @@ use std::{
 };
 
 #[cfg(feature = "cli")]
-use crate::record::Evidence;
+use crate::record::{Digest, Evidence};
 use crate::{
     CheckResult, Error, Origin, Result, Status, TickId, Verdict,
     error::require,
     keys::Trust,
     record::{
-        Base, Digest, ResultId, Signed, VerdictRecord,
+        Base, ResultId, Signed, VerdictRecord,
         task::{self, TaskId},
     },
     text,

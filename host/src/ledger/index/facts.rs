@@ -65,8 +65,6 @@ pub(in crate::ledger) struct Sighting {
 }
 
 impl Source {
-    pub const COLUMNS: &str = "key, signer, repository, host, harness, contract";
-
     pub fn values(&self) -> [Value; 6] {
         let Self {
             key,

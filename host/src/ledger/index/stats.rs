@@ -134,6 +134,7 @@ impl Tally {
     }
 }
 
+const SOURCE: &str = "key, signer, repository, host, harness, contract";
 const SUMS: &str = "CAST(sum(count) AS BIGINT), CAST(sum(seconds) AS BIGINT)";
 
 impl Ledger {
@@ -197,7 +198,7 @@ fn tallies(tables: &Tables<'_>, filter: &TickFilter) -> Result<Vec<(Source, Tall
     let mut tallies = spans(tables, filter, DAY, day..i64::MAX)?;
     tallies.extend(spans(tables, filter, HOUR, hour..day)?);
 
-    let columns = format!("{}, counts", Source::COLUMNS);
+    let columns = format!("{SOURCE}, counts");
     let entries = Query::new(format!(
         "SELECT {columns}, count(*) FROM facts WHERE time >= ?"
     ));
@@ -227,7 +228,7 @@ fn spans(
     starts: std::ops::Range<i64>,
 ) -> Result<Vec<(Source, Tally)>> {
     // An id stands for all these columns, so the least of each is its only one.
-    let columns = Source::COLUMNS.split(", ").chain(["measure", "subject"]);
+    let columns = SOURCE.split(", ").chain(["measure", "subject"]);
     let columns: String = columns.map(|column| format!("min({column}), ")).collect();
     let query = Query::new(format!(
         "SELECT {columns}{SUMS} FROM tallies WHERE span = ?"
