@@ -37,7 +37,7 @@ use self::{
     group::{Draft, Queue},
     index::{Facts, Indexed},
     sql::NewEntry,
-    store::Store,
+    store::{Backend, Store},
     tables::{HOME, Head, Row, Stored, Tables},
     wait::Wait,
 };
@@ -79,18 +79,18 @@ pub(crate) struct NewTick {
 impl Ledger {
     /// The one in the state folder.
     pub fn local(state: &State) -> Self {
-        Self::new(state, Store::File(sqlite::File::new(state.ledger())))
+        Self::new(state, Backend::File(sqlite::File::new(state.ledger())))
     }
 
     /// An error calls the URL `name`, since that may hold a password.
     pub fn on_server(state: &State, url: &str, name: &str) -> Result<Self> {
         let server = postgres::Server::new(url, name)?;
-        Ok(Self::new(state, Store::Server(server)))
+        Ok(Self::new(state, Backend::Server(server)))
     }
 
-    fn new(state: &State, store: Store) -> Self {
+    fn new(state: &State, backend: Backend) -> Self {
         Self {
-            store,
+            store: Store::new(backend),
             keyring: Keyring::new(state),
             queue: Queue::default(),
             give_up: CancellationToken::new(),
@@ -98,18 +98,21 @@ impl Ledger {
     }
 
     pub fn exists(&self) -> bool {
-        self.store.exists()
+        match &self.store.backend {
+            Backend::File(file) => file.exists(),
+            Backend::Server(_) => true,
+        }
     }
 
     pub fn is_shared(&self) -> bool {
-        matches!(self.store, Store::Server(_))
+        matches!(self.store.backend, Backend::Server(_))
     }
 
     /// Opens it now, to learn whether an entry could be recorded.
     pub fn open(&self) -> Result<()> {
-        match &self.store {
-            Store::File(file) => file.read(&self.wait(), |_| Ok(())),
-            Store::Server(server) => server.open(&self.wait()),
+        match &self.store.backend {
+            Backend::File(file) => file.read(&self.wait(), |_| Ok(())),
+            Backend::Server(server) => server.open(&self.wait()),
         }
     }
 
@@ -127,7 +130,7 @@ impl Ledger {
     /// Leaves a file whole, with nothing in its side files, until it is next used.
     #[cfg(feature = "cli")]
     pub fn rest(&self) {
-        if let Store::File(file) = &self.store {
+        if let Backend::File(file) = &self.store.backend {
             file.close();
         }
     }

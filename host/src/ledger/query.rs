@@ -118,7 +118,7 @@ impl Ledger {
                 .home_entries()
                 .join(&of_kind::<TaskRecord>())
                 .and_if("path = ?", path.map(|path| &**path));
-            // In a file, an unknown key is one that was lost. That is an error, and no way out of a task.
+            // In a file, an unknown key is a lost one. That is an error, and no way out of a task.
             if tables.dialect().is_shared {
                 tasks = tasks.join(&reader.is_of_this_machine());
             }

@@ -1,4 +1,4 @@
-//! Bars for each day. Widths are shares and heights are pixels, so text keeps its size on any screen.
+//! Bars for each day. Widths are shares and heights are pixels, so text is never scaled.
 
 use jiff::Timestamp;
 use maud::{Markup, html};
@@ -46,7 +46,9 @@ impl Chart<'_> {
                     line x1="0" x2="100%" y1=(BASELINE) y2=(BASELINE) {}
                     (self.axis())
                 }
-                p.legend { @for series in &self.series { span class=(series.class) { (series.name) } } }
+                p.legend {
+                    @for series in &self.series { span class=(series.class) { (series.name) } }
+                }
                 details { summary { "Numbers" } (self.numbers()) }
             }
         }
@@ -67,9 +69,13 @@ impl Chart<'_> {
             @for series in self.series.iter().filter(|series| series.values[day] > 0) {
                 @let height = (BASELINE - TOP) * series.values[day] as f64 / most as f64;
                 @let () = top -= height;
-                rect class=(series.class) x=(self.across(day as f64 + 0.15)) width=(self.across(0.7))
-                    y=(format!("{top:.1}")) height=(format!("{height:.1}")) {
-                    title { (date(self.days[day])) ", " (series.name) ": " ((self.show)(series.values[day])) }
+                rect class=(series.class) x=(self.across(day as f64 + 0.15))
+                    width=(self.across(0.7)) y=(format!("{top:.1}"))
+                    height=(format!("{height:.1}")) {
+                    title {
+                        (date(self.days[day])) ", " (series.name) ": "
+                        ((self.show)(series.values[day]))
+                    }
                 }
             }
         }
@@ -84,7 +90,9 @@ impl Chart<'_> {
                     text x="100%" y=(y) text-anchor="end" { (date(*last)) }
                 }
                 days => @for (number, day) in days.iter().enumerate() {
-                    text x=(self.across(number as f64 + 0.5)) y=(y) text-anchor="middle" { (day.strftime("%a")) }
+                    text x=(self.across(number as f64 + 0.5)) y=(y) text-anchor="middle" {
+                        (day.strftime("%a"))
+                    }
                 },
             }
         }

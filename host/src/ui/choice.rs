@@ -202,8 +202,9 @@ impl Choice {
         let days = self.days.unwrap_or(ALL_TIME);
         let other_period = Some(days).filter(|days| !PERIODS.contains(days));
         let chosen = [&self.repository, &self.host, &self.harness];
+        let action = Self::default().link(site, page);
         html! {
-            form.filters method="get" action=(Self::default().link(site, page)) aria-label="Filters" {
+            form.filters method="get" action=(action) aria-label="Filters" {
                 label { "Period"
                     select name="days" {
                         @for offered in PERIODS.into_iter().chain(other_period) {
@@ -225,7 +226,9 @@ impl Choice {
                         select name="show" {
                             option value="" { "Everything" }
                             @for show in Show::all() {
-                                option value=(show.word()) selected[self.show == Some(show)] { (show.label()) }
+                                option value=(show.word()) selected[self.show == Some(show)] {
+                                    (show.label())
+                                }
                             }
                         }
                     }

@@ -10,7 +10,7 @@ use super::{
     tick::findings,
 };
 use crate::{
-    Error, Result, Tick, TickFilter,
+    Error, Origin, Result, Tick, TickFilter,
     gate::history::{EntryKind, Logged},
     report::{history::summary, stats::show_time},
 };
@@ -32,7 +32,8 @@ pub(super) fn page(site: &Site, choice: &Choice) -> Result<Markup> {
     let body = html! {
         h1 { "Conversation " span.id { (Text(id)) } }
         @if let Ok(first) = &first.entry {
-            (entries::place(site, &crate::Origin { conversation: None, ..first.heading().origin.clone() }))
+            @let origin = first.heading().origin.clone();
+            (entries::place(site, &Origin { conversation: None, ..origin }))
         }
         ol.timeline {
             @for listed in &page.entries {

@@ -22,7 +22,11 @@ pub(super) fn page(site: &Site, choice: &Choice) -> Result<Markup> {
         } @else if everything.is_empty() {
             p.empty { "Nothing is recorded yet." }
         } @else {
-            p.empty { "Nothing fits these filters. " a href=(Choice::default().link(site, HISTORY)) { "Clear them" } }
+            p.empty {
+                "Nothing fits these filters. " a href=(Choice::default().link(site, HISTORY)) {
+                    "Clear them"
+                }
+            }
         }
         (page.pager(site, HISTORY, choice, ["Newest", "Older"]))
     };

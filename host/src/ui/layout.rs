@@ -43,7 +43,10 @@ pub(super) fn frame(
             body {
                 a.skip href="#main" { "Skip to the content" }
                 header {
-                    span.brand { img src={ (site.base) "/icon.svg" } alt="" width="20" height="20"; "donegate" }
+                    span.brand {
+                        img src={ (site.base) "/icon.svg" } alt="" width="20" height="20";
+                        "donegate"
+                    }
                     nav aria-label="Pages" {
                         @for (page, name) in [(OVERVIEW, "Overview"), (HISTORY, "History")] {
                             a href=(choice.source().link(site, page))

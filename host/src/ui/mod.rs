@@ -9,6 +9,7 @@ mod history;
 mod layout;
 mod overview;
 mod tick;
+mod trends;
 
 use std::sync::Arc;
 

@@ -1,25 +1,21 @@
 //! The first page: what needs a person, and then how things have gone.
 
-use std::{collections::BTreeMap, time::Duration};
-
-use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::{
     Choice, Site,
-    chart::{Chart, Series},
-    choice::{ALL_TIME, DAY, Show, period, today},
+    choice::{ALL_TIME, Show, period},
     entries::Page,
     layout::{HISTORY, OVERVIEW, Text, frame, table},
+    trends::charts,
 };
 use crate::{
     Result, TickFilter,
     gate::history::{Counts, Criterion, EntryKind, Need, Stats},
-    report::stats::{COLUMNS, Grouping, ROWS_SHOWN, cells, groupings, share, show_time},
+    report::stats::{COLUMNS, Grouping, ROWS_SHOWN, cells, groupings, share},
 };
 
 const DEFAULT_DAYS: u16 = 7;
-const MAX_DAYS_DRAWN: u16 = 90;
 const WAITING_SHOWN: u32 = 3;
 const LATEST_SHOWN: u32 = 5;
 
@@ -40,7 +36,8 @@ pub(super) fn page(site: &Site, choice: &Choice) -> Result<Markup> {
             @if stats.unverified > 0 {
                 p.notice {
                     "Not counted, since no trusted key signed them: " (stats.unverified) ". "
-                    a href=(choice.link(site, HISTORY)) { "The history" } " shows them as unverified."
+                    a href=(choice.link(site, HISTORY)) { "The history" }
+                    " shows them as unverified."
                 }
             }
             (totals(site, choice, &stats.total))
@@ -63,10 +60,15 @@ fn nothing(site: &Site) -> Result<Markup> {
     Ok(html! {
         @if site.gate.list(&TickFilter::new().limit(1))?.is_empty() {
             h1 { "Nothing is recorded yet" }
-            p.empty { "Each " code { "donegate check" } ", and each stop of an agent under the hook, will show here." }
+            p.empty {
+                "Each " code { "donegate check" }
+                ", and each stop of an agent under the hook, will show here."
+            }
         } @else {
             h1 { "Nothing fits these filters" }
-            p.empty { a href=(everything.link(site, OVERVIEW)) { "Show all time, from everywhere" } }
+            p.empty {
+                a href=(everything.link(site, OVERVIEW)) { "Show all time, from everywhere" }
+            }
         }
     })
 }
@@ -106,7 +108,7 @@ fn waiting(site: &Site, choice: &Choice) -> Result<Markup> {
     Ok(html! {
         h1 { "Needs a person" }
         @if sections.is_empty() {
-            p.notice.good { "Nothing does: no give-up, no block and no test to accept is left from this period." }
+            p.notice.good { "Nothing from this period does." }
         }
         .waiting { @for section in sections { (section) } }
     })
@@ -141,59 +143,6 @@ fn totals(site: &Site, choice: &Choice, total: &Counts) -> Markup {
     }
 }
 
-fn charts(site: &Site, choice: &Choice, days: u16) -> Result<Markup> {
-    let drawn = match days {
-        ALL_TIME => MAX_DAYS_DRAWN,
-        _ => days.min(MAX_DAYS_DRAWN),
-    };
-    let last_days = Choice {
-        days: Some(drawn),
-        ..choice.source()
-    };
-    let counts: BTreeMap<Timestamp, Counts> = site.gate.days(&last_days.filter())?;
-    let days = Vec::from_iter((0..drawn).rev().map(|back| today() - DAY * i32::from(back)));
-    let series = |name, class: &str, value: &dyn Fn(&Counts) -> i64| Series {
-        name,
-        class: class.into(),
-        values: Vec::from_iter(days.iter().map(|day| counts.get(day).map_or(0, value))),
-    };
-    let of = |kind| {
-        series(Show::Kind(kind).label(), &kind.to_string(), &|counts| {
-            counts.of(kind)
-        })
-    };
-    let cheats = series(Show::Cheats.label(), "cheat", &|counts| counts.cheats);
-    let median = series("Median", "took", &|counts| {
-        let time = counts.time_to_done();
-        time.map_or(0, |time| time.median.as_secs().max(1) as i64)
-    });
-    let verdicts = [EntryKind::Done, EntryKind::NotDone, EntryKind::Blocked];
-    let incidents = vec![of(EntryKind::GaveUp), of(EntryKind::Refused), cheats];
-    let chart = |title, series, show| {
-        Chart {
-            title,
-            days: &days,
-            series,
-            show,
-        }
-        .render()
-    };
-    Ok(html! {
-        .charts {
-            (chart("Ticks", verdicts.map(of).into(), |count| count.to_string()))
-            (chart("Give-ups, refusals and cheats", incidents, |count| count.to_string()))
-            (chart("From the first block to done", vec![median], show_seconds))
-        }
-    })
-}
-
-fn show_seconds(seconds: i64) -> String {
-    match seconds {
-        0 => "-".into(),
-        _ => show_time(Duration::from_secs(seconds.unsigned_abs())),
-    }
-}
-
 fn criteria(site: &Site, choice: &Choice, stats: &Stats) -> Markup {
     const TITLE: &str = "Criteria that fail most";
     let link = |criterion: &Criterion| {
@@ -210,7 +159,9 @@ fn criteria(site: &Site, choice: &Choice, stats: &Stats) -> Markup {
             tr {
                 th scope="row" {
                     a href=(link(criterion)) { (Text(&criterion.name)) }
-                    " " span.place { (Text(&criterion.contract)) " in " (Text(&criterion.repository)) }
+                    " " span.place {
+                        (Text(&criterion.contract)) " in " (Text(&criterion.repository))
+                    }
                 }
                 td { (criterion.failed) }
                 td { (share(criterion.failed, criterion.ticks)) }
@@ -254,7 +205,10 @@ fn groups(site: &Site, choice: &Choice, Grouping { name, groups }: &Grouping<'_>
 fn rest(count: usize) -> Markup {
     html! {
         @if count > ROWS_SHOWN {
-            p.place { "And " (count - ROWS_SHOWN) " more, which " code { "donegate stats --format json" } " lists." }
+            p.place {
+                "And " (count - ROWS_SHOWN) " more, which "
+                code { "donegate stats --format json" } " lists."
+            }
         }
     }
 }

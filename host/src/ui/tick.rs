@@ -27,7 +27,11 @@ pub(super) fn page(site: &Site, id: &str, choice: &Choice) -> Result<Markup> {
         ..Choice::default()
     };
     let body = html! {
-        h1 { (entries::kind(&entry)) " " (Text(&record.contract.name)) " " span.id { (record.tick.short()) } }
+        h1 {
+            (entries::kind(&entry)) " " (Text(&record.contract.name)) " " span.id {
+                (record.tick.short())
+            }
+        }
         (signature(site, &entry, record))
         h2 { "Checks" }
         @if let Logged::Tick(tick) = &entry {
@@ -39,7 +43,9 @@ pub(super) fn page(site: &Site, id: &str, choice: &Choice) -> Result<Markup> {
         }
         @if later.skip.is_some() {
             nav.pager aria-label="Paging" {
-                a rel="next" href=(later.link(site, &format!("/ticks/{}", record.tick))) { "More checks" }
+                a rel="next" href=(later.link(site, &format!("/ticks/{}", record.tick))) {
+                    "More checks"
+                }
             }
         }
         h2 { "Where and when" }
@@ -55,7 +61,8 @@ fn signature(site: &Site, entry: &Logged, record: &VerdictRecord) -> Markup {
         @if entry.is_verified() {
             p.notice.good {
                 strong { "The signature holds. " }
-                "It is by " (signer.name) ", with the trusted key " code { (signer.key.short()) } ". "
+                "It is by " (signer.name) ", with the trusted key "
+                code { (signer.key.short()) } ". "
                 a href={ (site.base) "/ticks/" (record.tick) "/receipt" } { "Download the receipt" }
             }
         } @else {
@@ -82,7 +89,9 @@ fn result(site: &Site, record: &VerdictRecord, check: &CheckResult, is_verified:
     html! {
         details.card open[!check.status().is_met()] {
             summary {
-                @if is_verified { (badge(check.status())) } @else { span.badge { "claims " (check.status()) } }
+                @if is_verified { (badge(check.status())) } @else {
+                    span.badge { "claims " (check.status()) }
+                }
                 " " strong { (Text(check.name())) } " " span.place { (Text(&notes.join(", "))) }
             }
             @if let Some(description) = check.description() { p { (Text(description)) } }
@@ -108,7 +117,13 @@ pub(super) fn findings<'a>(findings: impl Iterator<Item = &'a Finding>) -> Marku
     html! {
         @if !findings.is_empty() {
             table.findings {
-                thead { tr { @for head in ["Finding", "Expected", "Observed"] { th scope="col" { (head) } } } }
+                thead {
+                    tr {
+                        @for head in ["Finding", "Expected", "Observed"] {
+                            th scope="col" { (head) }
+                        }
+                    }
+                }
                 tbody {
                     @for finding in findings {
                         tr.failed[!finding.passed] {
@@ -138,13 +153,16 @@ fn provenance(site: &Site, record: &VerdictRecord) -> Markup {
     ];
     html! {
         dl.facts {
-            dt { "Signed" } dd { (time(record.link.time)) ", as entry " (record.link.sequence) " of its chain" }
+            dt { "Signed" } dd {
+                (time(record.link.time)) ", as entry " (record.link.sequence) " of its chain"
+            }
             dt { "Tick" } dd { (record.tick) }
             dt { "Contract" } dd { (Text(&record.contract.path)) }
             @for (name, value) in parts {
                 @if let Some(value) = value { dt { (name) } dd { (Text(value)) } }
             }
-            @if let Some((link, id)) = conversation_link(site, origin).zip(origin.conversation.as_ref()) {
+            @let link = conversation_link(site, origin);
+            @if let Some((link, id)) = link.zip(origin.conversation.as_ref()) {
                 dt { "Conversation" } dd { a href=(link) { (Text(id)) } }
             }
             @for task in &record.tasks { dt { "Task" } dd { (Text(&task.name)) } }

@@ -7,10 +7,7 @@ mod schema;
 mod session;
 
 use std::{
-    sync::{
-        Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::Mutex,
     thread,
     time::{Duration, Instant},
 };
@@ -34,8 +31,6 @@ pub(super) struct Server {
     pool: Box<Pool>,
     /// Once the outage is a long one, each caller makes one attempt, and so none piles up.
     lost_since: Mutex<Option<Instant>>,
-    /// The server failed the last write.
-    is_failing: AtomicBool,
 }
 
 impl Server {
@@ -44,7 +39,6 @@ impl Server {
         Ok(Self {
             pool: Box::new(Pool::new(url, name).map_err(Error::Usage)?),
             lost_since: Mutex::default(),
-            is_failing: AtomicBool::new(false),
         })
     }
 
@@ -67,26 +61,18 @@ impl Server {
         mut work: impl FnMut(&Tables<'_>) -> Result<T>,
     ) -> Result<T> {
         let mut in_doubt = None;
-        let written = self.persist("write to", wait, |connection| {
+        self.persist("write to", wait, |connection| {
             write_once(connection, &mut work, &mut in_doubt)
-        });
-        let written = written.and_then(|written| written);
-        self.is_failing.store(
-            matches!(written, Err(Error::System { .. })),
-            Ordering::Relaxed,
-        );
-        written
+        })?
     }
 
-    /// It writes only to learn whether a failure is over.
     #[cfg(feature = "cli")]
-    pub fn check_health(&self) -> Result<()> {
+    pub fn check_health(&self, must_write: bool) -> Result<()> {
         let ask = || {
             let connection = self.pool.take_for_health()?;
             schema::check_writable(&connection)?;
-            if self.is_failing.load(Ordering::Relaxed) {
+            if must_write {
                 connection.run(&format!("{BEGIN}; {}; COMMIT", super::index::TOUCH))?;
-                self.is_failing.store(false, Ordering::Relaxed);
             }
             *lock(&self.lost_since) = None;
             Ok(())

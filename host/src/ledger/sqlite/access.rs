@@ -2,15 +2,12 @@
 
 use std::{
     path::PathBuf,
-    sync::{
-        Mutex, MutexGuard,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Mutex, MutexGuard},
 };
 
 use super::Open;
 use crate::{
-    Error, Result,
+    Result,
     ledger::{Tables, Wait},
     system::task::lock,
 };
@@ -19,8 +16,6 @@ pub(in crate::ledger) struct File {
     pub path: PathBuf,
     /// Opened on first use, so that a command which needs no ledger makes none.
     open: Mutex<Option<Open>>,
-    /// The machine failed the last write.
-    is_failing: AtomicBool,
 }
 
 impl File {
@@ -28,7 +23,6 @@ impl File {
         Self {
             path,
             open: Mutex::default(),
-            is_failing: AtomicBool::new(false),
         }
     }
 
@@ -41,36 +35,25 @@ impl File {
     }
 
     pub fn write<T>(&self, wait: &Wait, work: impl FnOnce(&Tables<'_>) -> Result<T>) -> Result<T> {
-        let written = self.when_ready(wait, Open::try_lock, |open| {
+        self.when_ready(wait, Open::try_lock, |open| {
             open.write(|writer| work(writer))
-        });
-        self.is_failing.store(
-            matches!(written, Err(Error::System { .. })),
-            Ordering::Relaxed,
-        );
-        written
+        })
     }
 
-    /// It writes only to learn whether a failure is over.
     #[cfg(feature = "cli")]
-    pub fn check_health(&self) -> Result<()> {
+    pub fn check_health(&self, must_write: bool) -> Result<()> {
         use crate::error::SystemContext;
 
         let action = format!("write to the ledger {}", self.path.display());
         if !self.exists() {
             return Err("it is gone").system_context(action);
         }
-        let is_failing = self.is_failing.load(Ordering::Relaxed);
         match &*self.current()? {
             Some(open) if !open.is_writable() => {
                 Err("its disk is full or read-only").system_context(action)
             }
-            _ if !is_failing => Ok(()),
-            Some(open) if open.try_lock()? => {
-                open.write(|writer| writer.touch())?;
-                self.is_failing.store(false, Ordering::Relaxed);
-                Ok(())
-            }
+            _ if !must_write => Ok(()),
+            Some(open) if open.try_lock()? => open.write(|writer| writer.touch()),
             _ => Err("another program holds its lock").system_context(action),
         }
     }
