@@ -63,7 +63,10 @@ pub(crate) fn show_time(time: Duration) -> String {
 }
 
 pub(crate) fn text(stats: &Stats) -> String {
-    let mut page = summary(&stats.total);
+    let since = stats
+        .since
+        .map(|since| paint(DIM, format_args!("since {since:.0}")) + "\n");
+    let mut page = since.unwrap_or_default() + &summary(&stats.total);
     if stats.unverified > 0 {
         let note = "more unverified, and not counted; `donegate log` shows their keys";
         page += &format!("{} {}\n", stats.unverified, paint(WARN, note));
@@ -169,6 +172,7 @@ pub(crate) fn json(stats: &Stats) -> Value {
         })
     });
     let mut all = counts_json(&stats.total);
+    all["since"] = json!(stats.since);
     all["unverified"] = stats.unverified.into();
     all["criteria"] = criteria.collect();
     all["repositories"] = groups_json(&stats.repositories);

@@ -22,6 +22,8 @@ use crate::{
 /// Only entries that a trusted key signed count, but for `unverified`.
 #[derive(Default)]
 pub(crate) struct Stats {
+    /// Where the period starts, if it has a start.
+    pub since: Option<Timestamp>,
     pub total: Counts,
     pub unverified: i64,
     /// The one that fails most first.
@@ -143,7 +145,8 @@ impl Ledger {
         self.read_index(|reader| {
             let trusted = reader.trust.ids();
             let mut adder = Adder::default();
-            for (source, tally) in tallies(reader.tables, filter)? {
+            adder.stats.since = start_of(filter);
+            for (source, tally) in tallies(reader.tables, filter, adder.stats.since)? {
                 if trusted.contains(&source.key) {
                     adder.add(source, &tally);
                 } else if tally.measure == Some(Measure::Entry) {
@@ -189,9 +192,22 @@ impl Ledger {
     }
 }
 
+/// A period of a day or more takes its first hour whole, so that no single entry is read for it.
+fn start_of(filter: &TickFilter) -> Option<Timestamp> {
+    let start = filter.start()?;
+    if Timestamp::now().as_microsecond() - start.as_microsecond() < DAY {
+        return Some(start);
+    }
+    Timestamp::from_microsecond(floor(start.as_microsecond(), HOUR)).ok()
+}
+
 /// A period is its whole days, the whole hours before those, and the entries before those.
-fn tallies(tables: &Tables<'_>, filter: &TickFilter) -> Result<Vec<(Source, Tally)>> {
-    let Some(start) = filter.start().map(|start| start.as_microsecond()) else {
+fn tallies(
+    tables: &Tables<'_>,
+    filter: &TickFilter,
+    start: Option<Timestamp>,
+) -> Result<Vec<(Source, Tally)>> {
+    let Some(start) = start.map(|start| start.as_microsecond()) else {
         return spans(tables, filter, ALL_TIME, 0..1);
     };
     let (hour, day) = (floor(start + HOUR - 1, HOUR), floor(start + DAY - 1, DAY));
@@ -227,16 +243,20 @@ fn spans(
     span: i64,
     starts: std::ops::Range<i64>,
 ) -> Result<Vec<(Source, Tally)>> {
-    // An id stands for all these columns, so the least of each is its only one.
-    let columns = SOURCE.split(", ").chain(["measure", "subject"]);
-    let columns: String = columns.map(|column| format!("min({column}), ")).collect();
-    let query = Query::new(format!(
-        "SELECT {columns}{SUMS} FROM tallies WHERE span = ?"
-    ))
-    .bind(span)
-    .and("start >= ?", starts.start)
-    .and("start < ?", starts.end);
-    let rows = tables.query(&from_source(query, filter).then("GROUP BY id"))?;
+    // Only the numbers are sorted. An id's other columns are in its tally for all time.
+    let sums = Query::new("SELECT id, sum(count) AS count, sum(seconds) AS seconds FROM tallies")
+        .then("WHERE span = ?")
+        .bind(span)
+        .and("start >= ?", starts.start)
+        .and("start < ?", starts.end);
+    let query = Query::new(format!("SELECT {SOURCE}, measure, subject,"))
+        .then("CAST(sums.count AS BIGINT), CAST(sums.seconds AS BIGINT) FROM (")
+        .join(&from_source(sums, filter))
+        .then("GROUP BY id) AS sums CROSS JOIN tallies")
+        .then(&format!(
+            "WHERE span = {ALL_TIME} AND start = 0 AND tallies.id = sums.id"
+        ));
+    let rows = tables.query(&query)?;
     let rows = rows.into_iter();
     Ok(rows
         .map(|mut row| (read_source(&mut row), Tally::read(&mut row)))
