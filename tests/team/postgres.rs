@@ -241,3 +241,21 @@ fn a_held_lock_holds_up_only_the_ticks_and_a_signal_ends_the_wait() {
     });
     project.run("ledger verify").exits(0).says("4 entries");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_server_that_began_on_a_new_ledger_reads_only_a_few_rows_for_each_tick() {
+    const TICKS: usize = 400;
+    let team = Team::start();
+    let project = team.join(Project::shop("[check.a]\nprobe = 'text-search'\npath = 'a.txt'\ntext = 'one'")).approved();
+    let server = Server::start(&project, "");
+    for _ in 0..TICKS {
+        assert_eq!(server.tick("{}").0, 200);
+    }
+    // A session reports what it has read as it ends.
+    team.sql("SELECT pg_terminate_backend(pid, 9000) FROM pg_stat_activity WHERE usename = 'team'");
+    let read = team.sql(
+        "SELECT (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes) + (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)",
+    );
+    assert!((TICKS..30 * TICKS).contains(&read.parse().unwrap()), "{read} rows");
+}

@@ -90,9 +90,8 @@ impl Ledger {
         }
         self.read(|reader| {
             let tables = reader.tables;
-            // The sum keeps PostgreSQL from walking the whole chain backwards.
             let last = tables
-                .in_chain("SELECT max(sequence + 0) FROM entries", HOME)
+                .search_home("SELECT max(sequence + 0) FROM entries")
                 .join(&of_kind::<ApprovalRecord>())
                 .and("root = ?", &*folder.to_string_lossy())
                 .and_if("sequence + 0 <= ?", until)
@@ -219,7 +218,7 @@ impl Reader<'_> {
     }
 
     fn home_entries(&self) -> Query {
-        self.tables.in_chain(&self.tables.select_entries(), HOME)
+        self.tables.search_home(&self.tables.select_entries())
     }
 
     /// The ways in which an entry with one of our paths can be about the folder that we have there.
@@ -249,7 +248,7 @@ impl Reader<'_> {
     fn recent(&self, conditions: Query, recent: Recent<'_>) -> Result<Vec<Row>> {
         let entries = self
             .tables
-            .in_chain("SELECT sequence FROM entries", HOME)
+            .search_home("SELECT sequence FROM entries")
             .join(&conditions)
             .and("path = ?", &**recent.path)
             .and_if("sequence + 0 <= ?", recent.until);
@@ -295,7 +294,7 @@ impl Tables<'_> {
 
     pub fn item_entries(&self, item: Option<&str>, trust: &Trust) -> Result<Vec<ItemEntry>> {
         let steps = self
-            .in_chain(&self.select_entries(), HOME)
+            .search_home(&self.select_entries())
             .then("AND item > ''")
             .and_if("item = ?", item)
             .and("key IN ?", trust.ids())
@@ -312,7 +311,7 @@ impl Tables<'_> {
     /// An item's last step that was not a refusal, whoever took it.
     pub fn last_step(&self, item: &str) -> Result<Option<StepKind>> {
         let query = self
-            .in_chain("SELECT step FROM entries", HOME)
+            .search_home("SELECT step FROM entries")
             .and("item = ?", item)
             .then("AND step != 'refuse' ORDER BY sequence + 0 DESC LIMIT 1");
         let step = self.query(&query)?.pop();

@@ -114,13 +114,27 @@ impl Tables<'_> {
         format!("SELECT {chain}, sequence, digest, signature, statement, key, kind FROM entries")
     }
 
-    /// The number is spelled out for the home chain, whose indexes are its own.
+    /// For a query that goes by sequence.
     pub fn in_chain(&self, select: &str, chain: i64) -> Query {
-        let column = self.dialect().chain;
-        match chain {
-            HOME => Query::new(format!("{select} WHERE {column} = {HOME}")),
-            _ => Query::new(format!("{select} WHERE {column} = ?")).bind(chain),
-        }
+        Query::new(format!("{select} WHERE {} = ?", self.dialect().chain)).bind(chain)
+    }
+
+    /// For one that goes by something else. With a sum in place of a column, no planner takes the
+    /// primary key, and so walks the whole chain.
+    pub fn search_home(&self, select: &str) -> Query {
+        Query::new(format!(
+            "{select} WHERE {} + 0 = {HOME}",
+            self.dialect().chain
+        ))
+    }
+
+    /// A plan that PostgreSQL makes for a small table takes the list as a filter, and is kept as
+    /// the table grows. The bounds keep that one from walking the whole chain.
+    fn at(&self, select: &str, chain: i64, sequences: Vec<i64>) -> Query {
+        self.in_chain(select, chain)
+            .and_if("sequence >= ?", sequences.iter().min().copied())
+            .and_if("sequence <= ?", sequences.iter().max().copied())
+            .and("sequence IN ?", sequences)
     }
 
     pub fn rows(&self, query: &Query) -> Result<Vec<Row>> {
@@ -140,8 +154,7 @@ impl Tables<'_> {
     pub fn entries_at(&self, places: &[(i64, i64)]) -> Result<Vec<Row>> {
         let mut found = BTreeMap::new();
         for (chain, sequences) in by_chain(places.iter().copied()) {
-            let query = self.in_chain(&self.select_entries(), chain);
-            for row in self.rows(&query.and("sequence IN ?", sequences))? {
+            for row in self.rows(&self.at(&self.select_entries(), chain, sequences))? {
                 found.insert((chain, row.sequence), row);
             }
         }
@@ -157,9 +170,7 @@ impl Tables<'_> {
         );
         let mut results: BTreeMap<(i64, i64), Vec<Row>> = BTreeMap::new();
         for (chain, sequences) in by_chain(entries.iter().map(|row| (row.chain, row.sequence))) {
-            let query = self
-                .in_chain(&select, chain)
-                .and("sequence IN ?", sequences);
+            let query = self.at(&select, chain, sequences);
             for row in self.rows(&query.then("ORDER BY sequence, position"))? {
                 results.entry((chain, row.sequence)).or_default().push(row);
             }

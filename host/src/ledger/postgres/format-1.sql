@@ -41,8 +41,10 @@ CREATE TABLE entries (
         ELSE false END)
 );
 CREATE UNIQUE INDEX ticks_by_id ON entries (tick) WHERE tick IS NOT NULL;
-CREATE INDEX entries_by_key ON entries (path, key, kind, sequence) WHERE chain = 0;
-CREATE INDEX entries_by_host ON entries (path, host, kind, sequence) WHERE chain = 0;
+-- A plan that is made while the table is small is kept as it grows, so each query must leave the planner
+-- only its own index. `chain + 0` rules the primary key out, and these two in.
+CREATE INDEX entries_by_key ON entries (path, kind, key, sequence) WHERE chain + 0 = 0 AND path IS NOT NULL;
+CREATE INDEX entries_by_host ON entries (path, kind, host, sequence) WHERE chain + 0 = 0 AND path IS NOT NULL;
 CREATE INDEX approvals_by_root ON entries (root) WHERE kind = 'urn:donegate:approval:v1';
 CREATE INDEX approvals_by_place ON entries (repository) WHERE kind = 'urn:donegate:approval:v1';
 CREATE INDEX steps_by_item ON entries (item) WHERE item IS NOT NULL;
@@ -184,9 +186,8 @@ CREATE TRIGGER entries_chain BEFORE INSERT ON entries FOR EACH ROW EXECUTE FUNCT
 
 CREATE FUNCTION check_order(entry entries) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    -- The sum keeps the planner from walking the whole chain backwards.
-    last text := (SELECT step FROM entries WHERE chain = entry.chain AND item = entry.item AND step != 'refuse'
-        ORDER BY sequence + 0 DESC LIMIT 1);
+    last text := (SELECT step FROM entries WHERE chain + 0 = entry.chain AND item = entry.item AND step != 'refuse'
+        ORDER BY sequence DESC LIMIT 1);
 BEGIN
     IF entry.step = 'open' THEN
         IF last IS NOT NULL THEN
@@ -207,14 +208,14 @@ DECLARE
     fix entries;
     proof entries;
 BEGIN
-    IF EXISTS (SELECT FROM entries WHERE chain = entry.chain AND item = entry.item AND step = 'resolve'
+    IF EXISTS (SELECT FROM entries WHERE chain + 0 = entry.chain AND item = entry.item AND step = 'resolve'
         AND (signer = entry.signer OR key = entry.key)) THEN
         RAISE 'a fixer cannot verify the fix; close it as someone with another name and another key';
     END IF;
-    SELECT * INTO opened FROM entries WHERE chain = entry.chain AND item = entry.item AND step = 'open';
-    SELECT * INTO fix FROM entries WHERE chain = entry.chain AND item = entry.item AND step = 'resolve'
-    ORDER BY sequence + 0 DESC LIMIT 1;
-    SELECT * INTO proof FROM entries WHERE chain = entry.chain AND tick = proof_id;
+    SELECT * INTO opened FROM entries WHERE chain + 0 = entry.chain AND item = entry.item AND step = 'open';
+    SELECT * INTO fix FROM entries WHERE chain + 0 = entry.chain AND item = entry.item AND step = 'resolve'
+    ORDER BY sequence DESC LIMIT 1;
+    SELECT * INTO proof FROM entries WHERE chain + 0 = entry.chain AND tick = proof_id;
 
     -- The tick's nonce is the digest of the last resolve, so it began after the fix.
     IF (proof.signer = entry.signer AND proof.key = entry.key AND proof.sequence > fix.sequence
