@@ -20,6 +20,8 @@ on_both_stores! {
     an_approval_in_another_clone_counts_from_the_next_turn,
     approving_under_another_remote_counts_from_the_next_turn,
     a_repository_that_the_agent_makes_is_no_place_to_stop_in,
+    a_new_folder_or_work_tree_borrows_no_easier_contract,
+    work_may_be_finished_in_a_new_work_tree_of_a_clone,
     a_revoked_approval_does_not_come_back_with_a_later_one,
     a_contract_that_a_clone_has_never_had_is_not_missed_there,
     in_ci_a_named_base_still_keeps_a_pushed_cheat_from_being_the_base,
@@ -146,6 +148,37 @@ fn a_repository_that_the_agent_makes_is_no_place_to_stop_in(store: &Store) {
         agent.payload["cwd"] = serde_json::json!(project.path(folder));
         blocked(agent.stop(), "total");
     }
+}
+
+fn a_new_folder_or_work_tree_borrows_no_easier_contract(store: &Store) {
+    let (easy, strict, _) = easy_and_strict(store);
+    easy.write("below/done.toml", ONE_FILE).write("below/a.json", "{}");
+    easy.sh("donegate approve --yes; donegate approve --yes below");
+    let machine = in_clone(store.second_machine(&easy), &strict, "second");
+    trust(&machine, &easy, "lead");
+    for (project, side) in [(&strict, "../one"), (&machine, "../other")] {
+        Agent::prompted(project, "earlier");
+        project.then(&[BUG, &format!("git remote set-url origin '{}/remote.git'", easy.outside.display())]);
+        project.sh(&format!("git worktree add -q {side}"));
+        for (folder, says) in [(side, "has changed since it was approved"), ("below", "total")] {
+            project.write(&format!("{folder}/done.toml"), ONE_FILE).write(&format!("{folder}/a.json"), "{}");
+            let mut agent = Agent::new(project, folder);
+            agent.payload["cwd"] = serde_json::json!(project.path(folder));
+            blocked(agent.stop(), says);
+        }
+    }
+}
+
+fn work_may_be_finished_in_a_new_work_tree_of_a_clone(store: &Store) {
+    let lead = store.hold(Project::done());
+    lead.write("a.json", "{").published().run("approve --yes").exits(0);
+    let machine = in_clone(store.second_machine(&lead), &lead, "clone");
+    trust(&machine, &lead, "lead");
+    let mut agent = Agent::prompted(&machine, "a");
+    machine.sh("git worktree add -q ../side; echo {} > ../side/a.json");
+    agent.payload["cwd"] = serde_json::json!(machine.path("../side"));
+    silent(agent.stop());
+    assert_eq!(stats(&machine, "")["done"], 1);
 }
 
 fn a_revoked_approval_does_not_come_back_with_a_later_one(store: &Store) {

@@ -47,9 +47,9 @@ impl Gate {
         approval::find(&self.runner, path).is_ok_and(|approvals| !approvals.is_empty())
     }
 
-    /// Whether its approval, if it has one, is only another clone's.
-    pub(crate) fn is_borrowed(&self, path: &ContractPath) -> bool {
-        self.has_approval(path) && approval::is_borrowed(&self.runner, path).unwrap_or(true)
+    /// See [`approval::is_foreign`]. If in doubt, it is.
+    pub(crate) fn is_foreign(&self, path: &ContractPath, others: &[&ContractPath]) -> bool {
+        approval::is_foreign(&self.runner, path, others).unwrap_or(true)
     }
 
     /// A clone whose records say who asked.

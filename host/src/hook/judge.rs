@@ -139,15 +139,14 @@ impl Judge<'_> {
     async fn contracts(&self, gate: &Gate, turn: Option<&Turn>) -> Result<Vec<ContractPath>> {
         let here = scope::contracts(gate, self.options, self.stop)?;
         let Some(turn) = turn else { return Ok(here) };
-        let began = turn.starts.iter().map(|start| &start.contract);
+        let began = Vec::from_iter(turn.starts.iter().map(|start| &start.contract));
         // An agent can make itself a clone of an easier repository to stop in.
-        let is_new = |path| !began.clone().any(|start| start == path);
         let has_made_its_way_out = here
             .iter()
-            .any(|path| is_new(path) && gate.is_borrowed(path));
+            .any(|path| !began.contains(&path) && gate.is_foreign(path, &began));
         // A work tree that has been removed holds no work.
         let left = began
-            .clone()
+            .into_iter()
             .filter(|path| !here.contains(path) && path.folder().exists());
         let mut claimed = Vec::new();
         for path in here.iter().chain(left) {

@@ -127,7 +127,7 @@ fn malformed(error: serde_json::Error) -> Error {
 }
 
 /// A record's place in the ledger. Every entry's predicate has these fields.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Link {
     pub sequence: i64,
     /// The digest of the previous entry's statement.

@@ -2,6 +2,7 @@
 //!
 //! Git's config says so, and an agent can edit that, to borrow an easier contract from another
 //! repository. So the first answer for a folder is noted, and stands until a person approves there.
+//! It stands for the new folders below it too, and for its twin in a new work tree.
 
 use std::{
     collections::BTreeSet,
@@ -82,20 +83,46 @@ pub(crate) fn settle(runner: &Runner, folder: &Path) -> Result<Option<Place>> {
 fn place(folder: &Path) -> Option<Place> {
     let tree = WorkTree::find(folder)?;
     Some(Place {
-        folder: folder.strip_prefix(&tree.top).ok()?.to_str()?.into(),
+        folder: within(&tree, folder)?,
         repository: tree.repository_name(),
     })
+}
+
+fn within(tree: &WorkTree, folder: &Path) -> Option<String> {
+    Some(folder.strip_prefix(&tree.top).ok()?.to_str()?.into())
 }
 
 impl Note {
     /// A new one, if the folder has none.
     fn of(runner: &Runner, folder: &Path) -> Self {
-        let json = fs::read(Self::path(runner, folder)).unwrap_or_default();
-        serde_json::from_slice(&json).unwrap_or_else(|_| Self {
+        let known = Self::read(runner, folder).or_else(|| Self::inherited(runner, folder));
+        known.unwrap_or_else(|| Self {
             first: place(folder),
             later: Vec::new(),
             contracts: BTreeSet::new(),
         })
+    }
+
+    fn read(runner: &Runner, folder: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(Self::path(runner, folder)).ok()?).ok()
+    }
+
+    /// From the nearest folder of the same clone that has one.
+    fn inherited(runner: &Runner, folder: &Path) -> Option<Self> {
+        let tree = WorkTree::find(folder)?;
+        let (inside, lenders) = (within(&tree, folder)?, tree.lenders());
+        let mut note = [&tree].into_iter().chain(&lenders).find_map(|other| {
+            let twin = tree.counterpart(folder, other)?;
+            twin.ancestors()
+                .take_while(|above| above.starts_with(&other.top))
+                .find_map(|above| Self::read(runner, above))
+        })?;
+        let later = note.later.iter_mut().map(|(_, place)| place);
+        for place in later.chain([&mut note.first]).flatten() {
+            place.folder.clone_from(&inside);
+        }
+        note.contracts.clear();
+        Some(note)
     }
 
     fn place(&self, until: Option<Timestamp>) -> Option<&Place> {

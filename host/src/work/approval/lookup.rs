@@ -20,8 +20,27 @@ pub(crate) fn find(runner: &Runner, path: &ContractPath) -> Result<Vec<ApprovalR
     Ok(approvals)
 }
 
-/// Whether only another clone's approval holds for it. An agent can make such a folder itself.
-pub(crate) fn is_borrowed(runner: &Runner, path: &ContractPath) -> Result<bool> {
+/// Whether another clone lends it an approval that holds for none of `others`.
+/// An agent can make such a folder itself.
+#[cfg(feature = "cli")]
+pub(crate) fn is_foreign(
+    runner: &Runner,
+    path: &ContractPath,
+    others: &[&ContractPath],
+) -> Result<bool> {
+    let mut familiar = in_this_clone(runner, path.folder())?;
+    for other in others {
+        familiar.extend(find(runner, other)?);
+    }
+    let is_familiar = |approval: &ApprovalRecord| {
+        let mut familiar = familiar.iter();
+        familiar.any(|other| other.link == approval.link)
+    };
+    Ok(!find(runner, path)?.iter().all(is_familiar))
+}
+
+/// Whether only another clone's approval holds for it.
+fn is_borrowed(runner: &Runner, path: &ContractPath) -> Result<bool> {
     let own = in_this_clone(runner, path.folder())?;
     let is_own = |own: &ApprovalRecord| own.pins.is_some() && own.contract.path == *path;
     Ok(!own.iter().any(is_own))

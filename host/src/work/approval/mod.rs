@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, fmt, path::Path};
 #[cfg(feature = "cli")]
 pub(crate) use self::changes::{Change, Changes};
 #[cfg(feature = "cli")]
-pub(crate) use self::lookup::is_borrowed;
+pub(crate) use self::lookup::is_foreign;
 pub(crate) use self::lookup::{answers_to, find, governing};
 
 use super::status::{StatusReport, status};
