@@ -23,6 +23,7 @@ on_both_stores! {
     a_new_folder_or_work_tree_borrows_no_easier_contract,
     work_may_be_finished_in_a_new_work_tree_of_a_clone,
     a_revoked_approval_does_not_come_back_with_a_later_one,
+    a_revocation_is_for_all_clones_also_where_an_approval_names_no_repository,
     a_contract_that_a_clone_has_never_had_is_not_missed_there,
     in_ci_a_named_base_still_keeps_a_pushed_cheat_from_being_the_base,
     revoking_a_key_sheds_no_task_and_no_contract_within_a_turn,
@@ -187,6 +188,15 @@ fn a_revoked_approval_does_not_come_back_with_a_later_one(store: &Store) {
     project.sh("git clone -q ../remote.git ../other; cd ../other; donegate approve --revoke --yes
         echo '# Stricter.' >> done.toml; donegate approve --yes");
     project.run("check --approved").exits(1).says("has changed");
+}
+
+fn a_revocation_is_for_all_clones_also_where_an_approval_names_no_repository(store: &Store) {
+    let project = store.hold(Project::done()).approved();
+    // Release 0.1.0 took no such notes.
+    std::fs::remove_dir_all(project.home.join("clones")).unwrap();
+    project.published().sh("git clone -q ../remote.git ../other; donegate approve --yes ../other");
+    project.run("approve --revoke --yes").exits(0);
+    project.run("check --approved ../other").exits(1).says("not approved");
 }
 
 fn a_contract_that_a_clone_has_never_had_is_not_missed_there(store: &Store) {

@@ -18,7 +18,7 @@ use crate::{
     capability::workspace,
     contract::{AddedTask, Derived, TURN_ANSWER, TURN_LOG, Vars},
     error::{SystemContext, require},
-    record::{ApprovalRecord, Base, BaseSource, Pins, Snapshot, Terms},
+    record::{ApprovalRecord, Base, BaseSource, Pins, Place, Snapshot, Terms},
     system::{WorkTree, task::blocking},
     text::{one_line, suggest},
     tick::{Plan, PlannedCheck, Runner, clones, pins, tasks},
@@ -331,13 +331,15 @@ pub(crate) fn approve(runner: &Runner, proposal: Proposal) -> Result<()> {
 }
 
 pub(crate) fn revoke(runner: &Runner, path: &ContractPath) -> Result<()> {
-    let Some(approval) = find(runner, path)?.into_iter().next() else {
+    let approvals = find(runner, path)?;
+    let Some(approval) = approvals.first() else {
         return Err(Error::Usage(format!("{path} is not approved")));
     };
     let (key, folder) = (runner.key()?, path.folder());
     // The folder may have become a clone of another repository, or be gone.
     let place = clones::settle(runner, folder)?;
-    let place = place.filter(|place| approval.place.as_ref() == Some(place));
+    let is_approved = |place: &Place| approvals.iter().any(|it| it.place.as_ref() == Some(place));
+    let place = place.filter(is_approved);
     runner.ledger.append_approval(key, |link| ApprovalRecord {
         root: folder.to_string_lossy().into(),
         place: place.clone(),
