@@ -27,6 +27,7 @@ on_both_stores! {
     a_contract_that_a_clone_has_never_had_is_not_missed_there,
     in_ci_a_named_base_still_keeps_a_pushed_cheat_from_being_the_base,
     revoking_a_key_sheds_no_task_and_no_contract_within_a_turn,
+    a_change_of_keys_brings_in_no_other_approval_within_a_turn,
     a_key_for_reports_is_counted_and_approves_nothing,
 }
 
@@ -222,12 +223,35 @@ fn revoking_a_key_sheds_no_task_and_no_contract_within_a_turn(store: &Store) {
     project.sh("donegate approve --yes --as lead; donegate task start job.toml -y; donegate key show > ../old.pem");
     let agent = Agent::prompted(&project, "a");
     project.sh("donegate key rotate; donegate key revoke ../old.pem");
-    blocked(agent.stop(), "a task that held as this turn began is gone");
+    blocked(agent.stop(), "task:job/a");
 
     let project = store.hold(Project::done()).approved();
     let agent = Agent::prompted(&project, "a");
     project.sh("donegate key show > ../old.pem; donegate key rotate; donegate key revoke ../old.pem; rm done.toml");
-    blocked(agent.stop(), "not approved");
+    blocked(agent.stop(), "was approved and is gone");
+}
+
+fn a_change_of_keys_brings_in_no_other_approval_within_a_turn(store: &Store) {
+    let strict = ONE_FILE.replace("a.json", "b.json");
+    for (contracts, at_first, change) in
+        [([ONE_FILE, &strict], "", "revoke bob"), ([&strict, ONE_FILE], "--reports-only", "trust ../bob.pem")]
+    {
+        let lead = store.hold(Project::done());
+        lead.published();
+        for (name, contract) in ["ada", "bob"].into_iter().zip(contracts) {
+            lead.contract(contract);
+            lead.sh(&format!("donegate approve --yes --as {name}; donegate key show --as {name} > ../{name}.pem"));
+        }
+        let machine = in_clone(store.second_machine(&lead), &lead, "clone");
+        machine
+            .contract(&strict)
+            .sh(&format!("donegate key trust ../ada.pem; donegate key trust ../bob.pem {at_first}"));
+
+        let agent = Agent::prompted(&machine, "a");
+        machine.contract(ONE_FILE).run(&format!("key {change}")).exits(0);
+        blocked(agent.stop(), "counts from the next");
+        silent(Agent::prompted(&machine, "b").stop());
+    }
 }
 
 fn a_key_for_reports_is_counted_and_approves_nothing(store: &Store) {

@@ -52,9 +52,11 @@ impl Gate {
         approval::is_foreign(&self.runner, path, others).unwrap_or(true)
     }
 
-    /// A clone whose records say who asked.
+    /// A clone whose records say who asked, with the keys as their turn found them.
     pub(crate) fn for_caller(&self, caller: Caller) -> Self {
         let mut gate = self.clone();
+        let keys = caller.turn.as_ref().and_then(|turn| turn.keys.clone());
+        gate.runner.ledger = self.runner.ledger.under(keys).into();
         gate.runner.caller = caller;
         gate
     }

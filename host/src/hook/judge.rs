@@ -152,7 +152,7 @@ impl Judge<'_> {
         for path in here.iter().chain(left) {
             match gate.turns().is_unchanged(turn, path).await? {
                 Some(true) => {}
-                // One that has lost its approval has done so by a change of keys.
+                // Within a turn, only damage to the ledger takes an approval away.
                 None if !here.contains(path)
                     && !has_made_its_way_out
                     && gate.has_approval(path) => {}

@@ -24,12 +24,15 @@ use crate::{
 #[derive(Clone)]
 pub(crate) struct Keyring {
     folder: PathBuf,
+    /// The keys of some earlier time, which decide in place of today's.
+    pub held: Option<KnownKeys>,
 }
 
 impl Keyring {
     pub fn new(state: &State) -> Self {
         Self {
             folder: state.keys(),
+            held: None,
         }
     }
 
@@ -55,7 +58,10 @@ impl Keyring {
         let mut seen = HashSet::new();
         keys.retain(|key| seen.insert(key.public.id()));
         keys.sort_by(|one, other| (one.role, &one.name).cmp(&(other.role, &other.name)));
-        Ok(KnownKeys(keys))
+        Ok(match &self.held {
+            Some(then) => KnownKeys(keys).held_to(then),
+            None => KnownKeys(keys),
+        })
     }
 
     fn own(&self) -> Result<Vec<KnownKey>> {

@@ -1,12 +1,14 @@
 //! The public keys that a machine knows, and what it makes of each.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{PublicKey, Trust};
 use crate::record::Digest;
 
 /// From the most trusted down.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Role {
@@ -26,15 +28,16 @@ impl Role {
     pub const PUBLIC: [Self; 4] = [Self::Revoked, Self::Retired, Self::Reporting, Self::Trusted];
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct KnownKey {
     pub name: String,
     pub role: Role,
+    #[serde(with = "pem")]
     pub public: PublicKey,
 }
 
 /// Each key once, by role and name.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct KnownKeys(pub Vec<KnownKey>);
 
 impl KnownKeys {
@@ -53,6 +56,21 @@ impl KnownKeys {
         Trust::new(keys.map(|key| key.public.clone()))
     }
 
+    /// Those that decided `then` still do, and no other machine's key has begun to.
+    pub(super) fn held_to(self, then: &Self) -> Self {
+        let mut keys = then.0.clone();
+        keys.retain(|key| key.role <= Role::Trusted);
+        for mut key in self.0 {
+            if key.role == Role::Trusted {
+                key.role = Role::Reporting;
+            }
+            if keys.iter().all(|held| held.public != key.public) {
+                keys.push(key);
+            }
+        }
+        Self(keys)
+    }
+
     pub fn role_of(&self, id: Digest) -> Option<Role> {
         Some(self.0.iter().find(|key| key.public.id() == id)?.role)
     }
@@ -61,5 +79,19 @@ impl KnownKeys {
     pub fn own_ids(&self) -> impl Iterator<Item = Digest> {
         let own = self.0.iter().filter(|key| key.role <= Role::Retired);
         own.map(|key| key.public.id())
+    }
+}
+
+mod pem {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+
+    use super::PublicKey;
+
+    pub fn serialize<S: Serializer>(key: &PublicKey, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&key.to_pem())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<PublicKey, D::Error> {
+        PublicKey::from_pem(&String::deserialize(from)?).map_err(Error::custom)
     }
 }

@@ -46,6 +46,8 @@ pub(crate) use self::{
     open::Logged,
     query::{ItemEntry, Recent},
 };
+#[cfg(feature = "cli")]
+use crate::keys::KnownKeys;
 use crate::{
     CheckResult, Error, Result, Tick,
     keys::{Key, Keyring, Trust},
@@ -56,11 +58,12 @@ use crate::{
     system::State,
 };
 
+#[derive(Clone)]
 pub(crate) struct Ledger {
-    store: Store,
+    store: Arc<Store>,
     /// Whose entries count when the ledger is read.
     keyring: Keyring,
-    queue: Queue,
+    queue: Arc<Queue>,
     /// Ends every long wait for the lock.
     give_up: CancellationToken,
 }
@@ -90,11 +93,19 @@ impl Ledger {
 
     fn new(state: &State, backend: Backend) -> Self {
         Self {
-            store: Store::new(backend),
+            store: Store::new(backend).into(),
             keyring: Keyring::new(state),
-            queue: Queue::default(),
+            queue: Arc::default(),
             give_up: CancellationToken::new(),
         }
+    }
+
+    /// The same ledger, in which the keys of an earlier time decide, or else today's.
+    #[cfg(feature = "cli")]
+    pub fn under(&self, keys: Option<KnownKeys>) -> Self {
+        let mut ledger = self.clone();
+        ledger.keyring.held = keys;
+        ledger
     }
 
     pub fn exists(&self) -> bool {

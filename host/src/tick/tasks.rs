@@ -122,7 +122,7 @@ pub(crate) fn open(
 }
 
 /// Those that a tick must meet now. Within a turn, an agent sheds none by dropping it, by
-/// leaving its branch or by revoking its key.
+/// leaving its branch or by cutting the ledger short.
 pub(crate) fn current(runner: &Runner, path: &ContractPath) -> Result<Vec<Task>> {
     let turn = runner.caller.turn.as_deref();
     let mut tasks = open(runner, Some(path), runner.caller.horizon())?;
@@ -132,7 +132,7 @@ pub(crate) fn current(runner: &Runner, path: &ContractPath) -> Result<Vec<Task>>
         .flat_map(|start| &start.tasks);
     require!(
         held.all(|&id| tasks.iter().any(|task| task.id() == id)),
-        "a task that held as this turn began is gone, or its key is; ask the user to restore it"
+        "a task that held as this turn began is gone; ask the user to restore the ledger"
     );
     tasks.retain(|task| task.holds_in(turn));
     Ok(tasks)

@@ -14,6 +14,7 @@ pub(crate) use self::store::TurnStore;
 use crate::{
     ContractPath, Origin,
     capability::workspace::GitStart,
+    keys::KnownKeys,
     record::{Digest, request::Revision},
     system::{WorkTree, host_name},
     text,
@@ -41,6 +42,9 @@ pub(crate) struct Turn {
     /// The same for the chains that machines have pushed, where only its time places an entry.
     #[serde(default)]
     pub began: Option<Timestamp>,
+    /// A change of them counts from the next turn, or revoking one could bring back an older approval.
+    #[serde(default)]
+    pub keys: Option<KnownKeys>,
     pub starts: Vec<Start>,
     /// All that the agent had said at its last stop, where a harness repeats that.
     pub answered: String,

@@ -9,6 +9,7 @@ use crate::{
     Contract, ContractPath, Result, Task,
     capability::{Repository, head, workspace::GitStart},
     error::SystemContext,
+    keys::Keyring,
     record::Digest,
     system::WorkTree,
     text,
@@ -45,16 +46,17 @@ impl<'a> Turns<'a> {
     pub fn find(&self, key: &str, parent: Option<&str>) -> Option<Turn> {
         let parent = parent.and_then(|parent| self.store.find(parent));
         match (self.store.find(key), parent) {
-            (Some(own), Some(parent)) => Some(Turn {
+            (Some(own), Some(parent)) if parent.began <= own.began => Some(Turn {
                 sequence: own.sequence.min(parent.sequence),
-                began: own.began.min(parent.began),
+                began: parent.began,
+                keys: parent.keys,
                 ..own
             }),
             (None, Some(parent)) => Some(Turn {
                 key: key.into(),
                 ..parent
             }),
-            (own, None) => own,
+            (own, _) => own,
         }
     }
 
@@ -62,6 +64,7 @@ impl<'a> Turns<'a> {
     pub async fn begin(&self, key: &str, by: Opener, contracts: &[ContractPath]) -> Result<()> {
         let sequence = self.runner.ledger.last_sequence()?;
         let began = Some(Timestamp::now());
+        let keys = Some(Keyring::new(&self.runner.access.state).known()?);
         let turn = match self.store.find(key) {
             Some(held) if held.phase == Phase::Held && by != Opener::User => held,
             Some(interrupted) if interrupted.phase != Phase::Ended => {
@@ -73,6 +76,7 @@ impl<'a> Turns<'a> {
                 Turn {
                     sequence,
                     began,
+                    keys,
                     starts,
                     ..interrupted
                 }
@@ -88,6 +92,7 @@ impl<'a> Turns<'a> {
                     is_overtaken: false,
                     sequence,
                     began,
+                    keys,
                     starts,
                     answered: String::new(),
                 }
