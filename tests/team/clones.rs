@@ -1,6 +1,6 @@
 //! An approval holds in every clone of its repository, and in no other.
 
-use super::{Store, stats, trust};
+use super::{Store, gate, logged, stats, trust};
 use crate::{
     harness::{
         hook::{blocked, silent},
@@ -263,6 +263,9 @@ fn a_key_for_reports_is_counted_and_approves_nothing(store: &Store) {
     assert_eq!(stats(&lead, "")["done"], 1);
     lead.run("ledger verify").exits(0);
     lead.run("log").exits(0).says("  done  ");
+    let id = logged(&lead, "")[0]["tick"].as_str().unwrap().to_owned();
+    lead.run(&format!("show {id}")).exits(0).says("read a.json");
+    assert!(gate(&lead).find_tick(&id).unwrap_err().to_string().contains("unverified"));
     lead.run("status").exits(1).says("never-run");
     lead.run("verify ../receipt").exits(1);
     lead.run("check --approved").exits(1).says("not approved");

@@ -22,6 +22,7 @@ fn a_path_is_another_folder_on_another_machine_and_the_same_on_a_replica() {
         on_host(&first, "one", command).exits(code);
     }
     on_host(&second, "two", "status").exits(1).says("never-run");
+    on_host(&second, "two", "show").exits(2).says("no tick yet on this machine");
     on_host(&second, "two", "check --approved").exits(1).says("not approved");
     on_host(&second, "two", "check").exits(0);
     assert_eq!([logged(&second, "").len(), logged(&second, "--host one").len()], [2, 1]);

@@ -48,7 +48,10 @@ fn a_ledger_of_each_format_is_pushed_whole_and_left_as_it_was() {
         project.run(&format!("ledger push {url}")).exits(0).says(entries);
         assert!(std::fs::read(project.home.join("ledger.db")).unwrap() == before);
 
-        let answers = |project: &Project| project.sh("donegate log; donegate stats; donegate show --format json");
+        let last = logged(&project, "")[0]["tick"].to_string();
+        let answers = |project: &Project| {
+            project.sh(&format!("donegate log; donegate stats; donegate show {last} --format json"))
+        };
         let at_home = answers(&project);
         let project = project.with_env("DONEGATE_LEDGER", url);
         project.run("ledger verify --anchor receipt.jsonl").exits(0).says(entries);

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::{Exit, args::Keys, audit::read_record, check::Format, output};
 use crate::{
-    Error, Gate, Tick, TickFilter, Verifier,
+    Error, Gate, Tick, Verifier,
     record::{Bundle, Evidence, MAX_BUNDLE},
     report,
 };
@@ -17,7 +17,7 @@ use crate::{
 #[command(after_help = "Example:\n  donegate show 3fa85f64\n  \
                         donegate show receipt.jsonl --key gate.pem --format markdown")]
 pub(super) struct Show {
-    /// The tick's id or enough of its start, or a receipt or bundle [default: the last tick]
+    /// The tick's id or enough of its start, or a receipt or bundle [default: this machine's last tick]
     tick: Option<String>,
     #[command(flatten)]
     keys: Keys,
@@ -37,11 +37,13 @@ impl Show {
         let gate = Gate::open()?;
         let (tick, evidence) = match self.tick.as_deref() {
             Some(file) if is_file_name(file) => self.read(&gate, Path::new(file))?,
-            Some(start) => (gate.find_tick(start)?, None),
+            Some(start) => (gate.find_logged(start)?.into_tick()?, None),
             None => {
-                let last = gate.history(&TickFilter::new().limit(1))?.pop();
+                let last = gate.last_tick_here()?;
                 (
-                    last.context("there is no tick yet; `donegate check` runs one")?,
+                    last.context(
+                        "there is no tick yet on this machine; `donegate check` runs one",
+                    )?,
                     None,
                 )
             }

@@ -10,8 +10,8 @@ pub(crate) use crate::ledger::{
     TimeToDone,
 };
 use crate::{
-    CheckResult, Error, Result, Tick, TickFilter,
-    ledger::Ledger,
+    CheckResult, ContractPath, Error, Result, Tick, TickFilter,
+    ledger::{Ledger, Recent},
     record::{Digest, Evidence, VerdictRecord},
     system::host_name,
     text::{one_line, suggest},
@@ -31,6 +31,20 @@ impl Gate {
     /// Like [`find_tick`](Self::find_tick), whoever signed it.
     pub(crate) fn find_logged(&self, id: &str) -> Result<Logged> {
         self.runner.ledger.logged_tick(id)
+    }
+
+    /// A team's ledger has later ones, of other work.
+    pub(crate) fn last_tick_here(&self) -> Result<Option<Tick>> {
+        let last = TickFilter {
+            host: self.runner.ledger.is_shared().then(host_name),
+            ..TickFilter::new().limit(1)
+        };
+        Ok(self.history(&last)?.pop())
+    }
+
+    /// Those of the contract that this machine has at a path, the newest first.
+    pub(crate) fn ticks_at(&self, path: &ContractPath, limit: u32) -> Result<Vec<Tick>> {
+        self.runner.ledger.ticks(Recent::new(path, limit), None)
     }
 
     pub(crate) fn stats(&self, filter: &TickFilter) -> Result<Stats> {

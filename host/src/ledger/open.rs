@@ -104,6 +104,17 @@ impl Logged {
         matches!(self, Self::Tick(_) | Self::Event(_))
     }
 
+    pub fn into_tick(self) -> Result<Tick> {
+        match self {
+            Self::Tick(tick) => Ok(tick),
+            _ => Err(Error::Refused(
+                "that tick is unverified: no trusted key signed it; \
+                 `donegate key trust` takes what `donegate key show` prints for its signer"
+                    .into(),
+            )),
+        }
+    }
+
     /// Of a tick, verified or not.
     pub fn verdict_and_checks(&self) -> Option<(&VerdictRecord, &[CheckResult])> {
         match self {

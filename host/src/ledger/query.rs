@@ -148,24 +148,13 @@ impl Ledger {
 
     /// The one tick whose id starts like this.
     pub fn tick(&self, start: &str) -> Result<Tick> {
-        match self.logged_tick(start)? {
-            Logged::Tick(tick) => Ok(tick),
-            _ => Err(Error::Refused(format!(
-                "tick {start} is unverified: no trusted key signed it; \
-                 `donegate key trust` takes what `donegate key show` prints for its signer"
-            ))),
-        }
+        self.read(|reader| reader.tick(start))?.into_tick()
     }
 
-    /// The same, whoever signed it.
+    /// The same, whoever signed it. That of a key for reports is verified too.
+    #[cfg(feature = "cli")]
     pub fn logged_tick(&self, start: &str) -> Result<Logged> {
-        let tick = self.report(|reader| reader.tables.tick_starting(start, &reader.trust))?;
-        tick.ok_or_else(|| {
-            let start = text::one_line(start);
-            Error::Usage(format!(
-                "no tick starts with `{start}`; `donegate log` lists them"
-            ))
-        })
+        self.report(|reader| reader.tick(start))
     }
 
     #[cfg(feature = "cli")]
@@ -215,6 +204,16 @@ impl Ledger {
 impl Reader<'_> {
     pub fn open_all<P: Predicate>(&self, rows: &[Row]) -> Result<Vec<P>> {
         rows.iter().map(|row| row.open(&self.trust)).collect()
+    }
+
+    fn tick(&self, start: &str) -> Result<Logged> {
+        let tick = self.tables.tick_starting(start, &self.trust)?;
+        tick.ok_or_else(|| {
+            let start = text::one_line(start);
+            Error::Usage(format!(
+                "no tick starts with `{start}`; `donegate log` lists them"
+            ))
+        })
     }
 
     fn home_entries(&self) -> Query {

@@ -206,10 +206,7 @@ fn recent_ticks(app: &App, listing: &Listing) -> crate::Result<Vec<Tick>> {
             .as_ref()
             .is_none_or(|wanted| wanted == name)
         {
-            ticks.extend(
-                app.gate
-                    .history(&TickFilter::new().path(path).limit(limit))?,
-            );
+            ticks.extend(app.gate.ticks_at(path, limit)?);
         }
     }
     ticks.sort_by_key(|tick| Reverse(tick.time()));

@@ -118,7 +118,10 @@ async fn tick_page(State(site): Shared, Path(id): Path<String>, asked: Asked) ->
 }
 
 async fn receipt(State(site): Shared, Path(id): Path<String>) -> Response {
-    let tick = match site.read(move |site| site.gate.find_tick(&id)).await {
+    let tick = match site
+        .read(move |site| site.gate.find_logged(&id)?.into_tick())
+        .await
+    {
         Ok(tick) => tick,
         Err(error) => return site.error(&error),
     };
