@@ -21,6 +21,7 @@ on_both_stores! {
     flaky_is_two_results_on_the_same_evidence,
     a_period_is_counted_exactly_and_the_same_after_a_reindex,
     the_time_to_done_runs_from_a_conversations_first_block,
+    a_conversations_time_runs_on_past_a_check_or_an_approval,
 }
 
 fn what_the_agents_did_is_counted_by_repository_host_and_harness(store: &Store) {
@@ -144,6 +145,24 @@ fn the_time_to_done_runs_from_a_conversations_first_block(store: &Store) {
     record(&project, ticks);
     let wanted = json!({ "count": 10, "median_seconds": 300, "p90_seconds": 3600 });
     assert_eq!(stats(&project, "")["time_to_done"], wanted);
+}
+
+fn a_conversations_time_runs_on_past_a_check_or_an_approval(store: &Store) {
+    let project = store.hold(Project::done()).approved();
+    let (agent, count) = (Agent::new(&project, "a"), || stats(&project, "")["time_to_done"]["count"].clone());
+    for (number, spoil, mend) in [
+        (1, "echo { > a.json", "echo {} > a.json; donegate check"),
+        (2, "echo '# New.' >> done.toml", "donegate approve --yes"),
+        // The stop also ends the work that no conversation began, so the later check takes no time.
+        (3, "echo { > a.json; ! donegate check", "echo {} > a.json"),
+    ] {
+        project.sh(spoil);
+        blocked(agent.stop(), "");
+        project.sh(mend);
+        silent(agent.stop());
+        project.run("check").exits(0);
+        assert_eq!(count(), number, "{mend}");
+    }
 }
 
 #[test]

@@ -67,7 +67,7 @@ CREATE TABLE tallies (
 );
 
 -- Each conversation whose work is not done yet: since when, what a person must do, and the entry
--- that says so. `place` stands for the checkout and its branch.
+-- that says so. `place` stands for the checkout and its branch, until someone has finished there.
 CREATE TABLE unfinished (
     id TEXT PRIMARY KEY,
     place TEXT NOT NULL,

@@ -33,19 +33,22 @@ struct Work {
 pub(super) struct Unfinished {
     works: BTreeMap<String, Work>,
     loaded: Vec<String>,
-    finished_places: BTreeSet<String>,
 }
 
 impl Facts {
     /// The key is part of both ids, so that an entry which does not count can end nothing that does.
     fn work_id(&self) -> String {
         let source = &self.source;
-        let work = (&source.key, &source.repository, &self.path);
         // With a conversation, replicas on several hosts follow one piece of work, across branches.
         match &*self.conversation {
-            "" => id(&(work, &source.host, &self.branch)),
-            conversation => id(&(work, conversation)),
+            "" => self.place_id(),
+            conversation => id(&(&source.key, &source.repository, &self.path, conversation)),
         }
+    }
+
+    /// Once the work is done, or a person has approved it, nobody waits in that checkout.
+    fn ends_waiting(&self) -> bool {
+        matches!(self.kind, Some(EntryKind::Done) | None)
     }
 
     fn place_id(&self) -> String {
@@ -56,10 +59,15 @@ impl Facts {
 
 impl Unfinished {
     pub fn load<'f>(tables: &Tables<'_>, facts: impl Iterator<Item = &'f Facts>) -> Result<Self> {
-        let ids = BTreeSet::from_iter(facts.map(Facts::work_id));
+        let (mut ids, mut places) = (BTreeSet::new(), BTreeSet::new());
+        for facts in facts {
+            ids.insert(facts.work_id());
+            places.extend(facts.ends_waiting().then(|| facts.place_id()));
+        }
         let query = Query::new("SELECT id, place, since, need, rank, chain FROM unfinished")
-            .then("WHERE id IN ?")
-            .bind(Vec::from_iter(ids));
+            .then("WHERE id IN ? OR place IN ?")
+            .bind(Vec::from_iter(ids.union(&places).cloned()))
+            .bind(Vec::from_iter(places));
         let works = tables.query(&query)?.into_iter().map(|mut row| {
             let id = row.text();
             let work = Work {
@@ -74,25 +82,27 @@ impl Unfinished {
         Ok(Self {
             loaded: works.keys().cloned().collect(),
             works,
-            finished_places: BTreeSet::new(),
         })
     }
 
     /// If the entry finishes work that was not done before, gives the time at which that first showed.
     pub fn follow(&mut self, facts: &Facts, time: i64, entry: Cursor) -> Option<i64> {
         let (id, place) = (facts.work_id(), facts.place_id());
-        let need = match facts.kind {
-            // Once the work is done, or a person has approved it, nobody waits in that checkout.
-            Some(EntryKind::Done) | None => {
-                let own = self.works.remove(&id);
-                self.works.retain(|_, other| other.place != place);
-                self.finished_places.insert(place);
-                return own.filter(|_| facts.kind.is_some()).map(|own| own.since);
+        if facts.ends_waiting() {
+            // The others' clocks run on, until their own stops are done.
+            for work in self.works.values_mut().filter(|work| work.place == place) {
+                (work.place, work.need) = (String::new(), None);
             }
-            Some(_) if facts.needs_review => Some(Need::Review),
+            facts.kind?;
+            let own = self.works.remove(&id);
+            self.works.remove(&place);
+            return own.map(|own| own.since);
+        }
+        let need = match facts.kind {
+            _ if facts.needs_review => Some(Need::Review),
             Some(EntryKind::GaveUp) => Some(Need::GaveUp),
             Some(EntryKind::Blocked) => Some(Need::Blocked),
-            Some(EntryKind::NotDone | EntryKind::Refused) => None,
+            _ => None,
         };
         let earlier = self.works.get(&id);
         // The hook lets an agent go that has told the user of its tests. Those still wait.
@@ -111,10 +121,9 @@ impl Unfinished {
     }
 
     pub fn save(self, tables: &Tables<'_>) -> Result<()> {
-        let stale = Query::new("DELETE FROM unfinished WHERE id IN ? OR place IN ?")
-            .bind(self.loaded)
-            .bind(Vec::from_iter(self.finished_places));
-        tables.query(&stale)?;
+        if !self.loaded.is_empty() {
+            tables.query(&Query::new("DELETE FROM unfinished WHERE id IN ?").bind(self.loaded))?;
+        }
         let rows = self.works.into_iter().map(|(id, work)| {
             let need = work.need.map(|need| need.to_string()).unwrap_or_default();
             vec![
