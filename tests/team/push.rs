@@ -1,11 +1,15 @@
 //! `ledger push`.
 
+use serde_json::{Value, json};
+
 use super::{Store, Team, clones::in_clone, logged, stats, trust};
 use crate::{
     formats::version,
     harness::{hook::blocked, turn::Agent},
     support::{
         ONE_FILE, Project, Run,
+        receipt::decode,
+        sha256,
         shop::{CHECK, COMMIT},
     },
 };
@@ -57,6 +61,27 @@ fn a_ledger_of_each_format_is_pushed_whole_and_left_as_it_was() {
         project.run("ledger verify --anchor receipt.jsonl").exits(0).says(entries);
         assert_eq!(answers(&project), at_home);
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn options_as_deep_as_release_0_1_0_took_do_not_stop_a_later_push() {
+    let (team, laptop) = (Team::start(), Project::done());
+    let receipt = laptop.sh("donegate check > /dev/null; donegate show --receipt");
+    let envelopes = laptop.forge(&Vec::from_iter(receipt.lines().map(Into::into)), "done", |result| {
+        result["options"]["path"] = (0..200).fold(result["options"]["path"].take(), |inner, _| json!([inner]));
+    });
+    Store::File.tamper(&laptop, "");
+    for (table, envelope) in ["results", "entries"].into_iter().zip(envelopes) {
+        let envelope: Value = serde_json::from_str(&envelope).unwrap();
+        let statement = String::from_utf8(decode(&envelope["payload"])).unwrap();
+        let values = (&statement, sha256(&statement), decode(&envelope["signatures"][0]["sig"]));
+        let update = format!("UPDATE {table} SET statement = ?, digest = ?, signature = ?");
+        laptop.ledger().execute(&update, values).unwrap();
+    }
+    push(&laptop, &team, "").exits(0).says("1 entry");
+    laptop.run("check").exits(0);
+    push(&laptop, &team, "").exits(0).says("has 2");
 }
 
 #[test]

@@ -150,15 +150,41 @@ impl Walk {
         end: i64,
         trust: &Trust,
     ) -> Result<Vec<Walked>> {
+        let page = self.rows(tables, chain, end)?.into_iter();
+        page.map(|stored| {
+            let open = || {
+                stored
+                    .entry
+                    .is_tick_or_event()
+                    .then(|| stored.logged(trust))
+            };
+            let logged = self.step(&stored, trust, || open().transpose())?;
+            Ok(Walked { stored, logged })
+        })
+        .collect()
+    }
+
+    /// Like [`next_page`](Self::next_page), by digests alone. False once it has come to `end`.
+    #[cfg(feature = "cli")]
+    pub fn skim_page(&mut self, tables: &Tables<'_>, chain: i64, end: i64) -> Result<bool> {
+        let page = self.rows(tables, chain, end)?;
+        for stored in &page {
+            let is_tick = stored.entry.kind == VerdictRecord::TYPE;
+            let listed = || is_tick.then(|| stored.claimed_verdict()).transpose();
+            self.step(stored, &Trust::new([]), listed)?;
+        }
+        Ok(!page.is_empty())
+    }
+
+    fn rows(&self, tables: &Tables<'_>, chain: i64, end: i64) -> Result<Vec<Stored>> {
         // A row may have been given a number below 1.
         let after = match self.head.sequence {
             0 => i64::MIN,
             sequence => sequence,
         };
-        let page = tables.entries_after(chain, after, PAGE)?.into_iter();
-        page.take_while(|stored| stored.entry.sequence <= end)
-            .map(|stored| self.step(stored, trust))
-            .collect()
+        let mut page = tables.entries_after(chain, after, PAGE)?;
+        page.retain(|stored| stored.entry.sequence <= end);
+        Ok(page)
     }
 
     /// The evidence and manifests of a tick, but for those that the walk has just come by.
@@ -183,20 +209,25 @@ impl Walk {
         Ok(contents)
     }
 
-    fn step(&mut self, stored: Stored, trust: &Trust) -> Result<Walked> {
+    fn step<T>(
+        &mut self,
+        stored: &Stored,
+        trust: &Trust,
+        open: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let next = self.head.sequence + 1;
         require!(
             stored.entry.sequence <= next,
             "entry {next} was removed: the next one is {}",
             stored.entry.sequence
         );
-        let logged = self.check(&stored, trust);
-        let logged = logged.map_err(|error| within(&format!("entry {next}: "), error))?;
+        let opened = self.check(stored, trust).and_then(|()| open());
+        let opened = opened.map_err(|error| within(&format!("entry {next}: "), error))?;
         self.head = stored.entry.as_head();
-        Ok(Walked { stored, logged })
+        Ok(opened)
     }
 
-    fn check(&self, stored: &Stored, trust: &Trust) -> Result<Option<Logged>> {
+    fn check(&self, stored: &Stored, trust: &Trust) -> Result<()> {
         let Stored { entry, results } = stored;
         let (kind, link) = if entry.has_unknown_key(trust) {
             statement::read_link(&entry.signed.payload)?
@@ -221,7 +252,6 @@ impl Walk {
             kind == VerdictRecord::TYPE || results.is_empty(),
             "it is no tick, and yet has results"
         );
-        let logged = entry.is_tick_or_event().then(|| stored.logged(trust));
-        logged.transpose()
+        Ok(())
     }
 }

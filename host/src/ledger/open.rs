@@ -178,13 +178,19 @@ impl Stored {
         })
     }
 
-    fn unverified_tick(&self) -> Result<Logged> {
+    /// Whoever signed it, its results are those that it lists.
+    pub fn claimed_verdict(&self) -> Result<VerdictRecord> {
         let record: VerdictRecord = statement::read_unverified(&self.entry.signed.payload)?;
         let stored = self.results.iter().map(|row| row.signed.digest());
         require!(
             stored.eq(record.checks.iter().map(|listed| listed.result)),
             "its results are not those that its verdict lists"
         );
+        Ok(record)
+    }
+
+    fn unverified_tick(&self) -> Result<Logged> {
+        let record = self.claimed_verdict()?;
         let checks = self
             .results
             .iter()

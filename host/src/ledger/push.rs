@@ -102,12 +102,12 @@ impl Push<'_> {
             "was cut short since it was pushed: it had {pushed} entries, and has {end}; {WAY_OUT}"
         );
         let rewritten = "was rewritten since it was pushed: ";
-        while self.walk.head.sequence < pushed {
-            let page = self.next_page(pushed, &Trust::new([]));
-            if page.map_err(|error| within(rewritten, error))?.is_empty() {
-                break;
-            }
-        }
+        let skim = |tables: &Tables<'_>| {
+            while self.walk.skim_page(tables, HOME, pushed)? {}
+            Ok(())
+        };
+        let skimmed = self.own.with_tables(skim);
+        skimmed.map_err(|error| within(rewritten, error))?;
         require!(
             self.walk.head == *there,
             "{rewritten}entry {pushed} is another; {WAY_OUT}"
