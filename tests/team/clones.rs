@@ -22,6 +22,7 @@ on_both_stores! {
     a_repository_that_the_agent_makes_is_no_place_to_stop_in,
     a_new_folder_or_work_tree_borrows_no_easier_contract,
     work_may_be_finished_in_a_new_work_tree_of_a_clone,
+    a_clean_clone_does_not_answer_for_the_one_that_the_turn_began_in,
     a_revoked_approval_does_not_come_back_with_a_later_one,
     a_revocation_is_for_all_clones_also_where_an_approval_names_no_repository,
     a_contract_that_a_clone_has_never_had_is_not_missed_there,
@@ -181,6 +182,15 @@ fn work_may_be_finished_in_a_new_work_tree_of_a_clone(store: &Store) {
     agent.payload["cwd"] = serde_json::json!(machine.path("../side"));
     silent(agent.stop());
     assert_eq!(stats(&machine, "")["done"], 1);
+}
+
+fn a_clean_clone_does_not_answer_for_the_one_that_the_turn_began_in(store: &Store) {
+    let project = store.hold(Project::done());
+    project.published().run("approve --yes").exits(0);
+    let mut agent = Agent::prompted(&project, "a");
+    project.write("a.json", "{").sh("git clone -q ../remote.git ../copy");
+    agent.payload["cwd"] = serde_json::json!(project.path("../copy"));
+    blocked(agent.stop(), "a.json");
 }
 
 fn a_revoked_approval_does_not_come_back_with_a_later_one(store: &Store) {

@@ -56,19 +56,13 @@ impl KnownKeys {
         Trust::new(keys.map(|key| key.public.clone()))
     }
 
-    /// Those that decided `then` still do, and no other machine's key has begun to.
-    pub(super) fn held_to(self, then: &Self) -> Self {
-        let mut keys = then.0.clone();
-        keys.retain(|key| key.role <= Role::Trusted);
-        for mut key in self.0 {
-            if key.role == Role::Trusted {
-                key.role = Role::Reporting;
-            }
-            if keys.iter().all(|held| held.public != key.public) {
-                keys.push(key);
-            }
-        }
-        Self(keys)
+    /// The keys as they were `then`, with those that this machine has made since.
+    pub(super) fn held_to(mut self, then: &Self) -> Self {
+        let is_new = |key: &KnownKey| then.role_of(key.public.id()).is_none();
+        self.0
+            .retain(|key| key.role <= Role::Retired && is_new(key));
+        self.0.extend(then.0.iter().cloned());
+        self
     }
 
     pub fn role_of(&self, id: Digest) -> Option<Role> {

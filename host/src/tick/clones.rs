@@ -83,13 +83,9 @@ pub(crate) fn settle(runner: &Runner, folder: &Path) -> Result<Option<Place>> {
 fn place(folder: &Path) -> Option<Place> {
     let tree = WorkTree::find(folder)?;
     Some(Place {
-        folder: within(&tree, folder)?,
+        folder: folder.strip_prefix(&tree.top).ok()?.to_str()?.into(),
         repository: tree.repository_name(),
     })
-}
-
-fn within(tree: &WorkTree, folder: &Path) -> Option<String> {
-    Some(folder.strip_prefix(&tree.top).ok()?.to_str()?.into())
 }
 
 impl Note {
@@ -110,19 +106,25 @@ impl Note {
     /// From the nearest folder of the same clone that has one.
     fn inherited(runner: &Runner, folder: &Path) -> Option<Self> {
         let tree = WorkTree::find(folder)?;
-        let (inside, lenders) = (within(&tree, folder)?, tree.lenders());
-        let mut note = [&tree].into_iter().chain(&lenders).find_map(|other| {
+        let lenders = tree.lenders();
+        [&tree].into_iter().chain(&lenders).find_map(|other| {
             let twin = tree.counterpart(folder, other)?;
             twin.ancestors()
                 .take_while(|above| above.starts_with(&other.top))
-                .find_map(|above| Self::read(runner, above))
-        })?;
-        let later = note.later.iter_mut().map(|(_, place)| place);
-        for place in later.chain([&mut note.first]).flatten() {
-            place.folder.clone_from(&inside);
+                .find_map(|above| {
+                    Some(Self::read(runner, above)?.below(twin.strip_prefix(above).ok()?))
+                })
+        })
+    }
+
+    fn below(mut self, path: &Path) -> Self {
+        let later = self.later.iter_mut().map(|(_, place)| place);
+        for place in later.chain([&mut self.first]).flatten() {
+            let folder = PathBuf::from_iter(Path::new(&place.folder).iter().chain(path));
+            place.folder = folder.to_string_lossy().into();
         }
-        note.contracts.clear();
-        Some(note)
+        self.contracts.clear();
+        self
     }
 
     fn place(&self, until: Option<Timestamp>) -> Option<&Place> {

@@ -20,14 +20,20 @@ pub(crate) fn find(runner: &Runner, path: &ContractPath) -> Result<Vec<ApprovalR
     Ok(approvals)
 }
 
-/// Whether another clone lends it an approval that holds for none of `others`.
-/// An agent can make such a folder itself.
+/// Whether it owes an approval to another clone, and is not just one of `others` in another work
+/// tree. An agent can make such a folder itself.
 #[cfg(feature = "cli")]
 pub(crate) fn is_foreign(
     runner: &Runner,
     path: &ContractPath,
     others: &[&ContractPath],
 ) -> Result<bool> {
+    let clone_of = |path: &ContractPath| WorkTree::find(path.folder()).map(|tree| tree.repository);
+    let mut others = others.to_vec();
+    others.retain(|other| clone_of(other) == clone_of(path));
+    if others.is_empty() && !is_borrowed(runner, path)? {
+        return Ok(false);
+    }
     let mut familiar = in_this_clone(runner, path.folder())?;
     for other in others {
         familiar.extend(find(runner, other)?);
