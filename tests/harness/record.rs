@@ -17,7 +17,7 @@ fn a_tick_says_where_it_ran_and_for_whom() {
     blocked(Agent::new(project.then(&[BUG]), "talk-1").stop(), "total");
     let (commit, host) = (project.sh("git rev-parse HEAD"), project.sh("uname -n"));
     let origin = json!({ "harness": "claude", "conversation": "talk-1", "host": host, "branch": "main", "commit": commit,
- "repository": project.outside.join("remote.git") });
+ "repository": project.outside.join("remote.git"), "folder": "" });
     assert_eq!(project.run("log --format json").json()[0]["origin"], origin);
     assert_eq!(project.run("status --format json").json()["origin"], origin);
     let place = format!("main@{} on {host}, claude talk-1", &commit[..8]);

@@ -11,13 +11,14 @@ use crate::{
         turn::Agent,
     },
     support::{
-        Project,
+        ONE_FILE, Project,
         shop::{BUG, CHECK, REFACTOR, WEAKEN},
     },
 };
 
 on_both_stores! {
     what_the_agents_did_is_counted_by_repository_host_and_harness,
+    a_contract_is_counted_as_one_in_all_clones_and_work_trees,
     flaky_is_two_results_on_the_same_evidence,
     a_period_is_counted_exactly_and_the_same_after_a_reindex,
     the_time_to_done_runs_from_a_conversations_first_block,
@@ -68,6 +69,25 @@ fn what_the_agents_did_is_counted_by_repository_host_and_harness(store: &Store) 
     for (flags, count) in [("--cheats", 2), ("--conversation honest", 2), ("--events --harness claude", 1)] {
         assert_eq!(logged(&project, flags).len(), count, "{flags}");
     }
+}
+
+fn a_contract_is_counted_as_one_in_all_clones_and_work_trees(store: &Store) {
+    let project = store.hold(Project::done());
+    project.write("a.json", "{").write("api/a.json", "{").write("api/done.toml", ONE_FILE).published();
+    project.write("named.toml", format!("name = 'own'\n{ONE_FILE}"));
+    project.sh("git clone -q ../remote.git ../clone; git worktree add -q ../side");
+    for contract in [".", "../clone", "../side", "api", "../side/api", "named.toml"] {
+        project.run(&format!("check {contract}")).exits(1);
+    }
+    for flags in ["", "--since 1m"] {
+        let criteria = stats(&project, flags)["criteria"].take();
+        let failed = criteria.as_array().unwrap().iter().map(|row| json!([row["contract"], row["failed"]]));
+        assert_eq!(Value::from_iter(failed), json!([["remote", 3], ["api", 2], ["own", 1]]));
+    }
+    for contract in [".", "../side", "remote"] {
+        assert_eq!(stats(&project, &format!("--contract {contract}"))["ticks"], 3);
+    }
+    assert_eq!(logged(&project, "--contract side").len(), 1);
 }
 
 fn flaky_is_two_results_on_the_same_evidence(store: &Store) {

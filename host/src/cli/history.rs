@@ -187,12 +187,12 @@ impl Stats {
     pub fn run(self) -> Result<Exit> {
         let gate = Gate::open()?;
         let mut filter = self.source.filter(&gate)?;
-        // Counts are kept by a contract's name, which is the same in every clone.
+        filter.common_name = filter.contract.take();
         if let Some(path) = filter.path.take() {
             let contract = Contract::load(&path)?;
             let here = repository(&gate, &contract.root().to_string_lossy())?;
             filter.repository.get_or_insert(here);
-            filter.contract = Some(contract.name().into());
+            filter.common_name = Some(gate.common_name(&contract));
         }
         let stats = gate.stats(&filter)?;
         self.format.print(

@@ -10,7 +10,7 @@ pub(crate) use crate::ledger::{
     TimeToDone,
 };
 use crate::{
-    CheckResult, ContractPath, Error, Result, Tick, TickFilter,
+    CheckResult, Contract, ContractPath, Error, Result, Tick, TickFilter,
     ledger::{Ledger, Recent},
     record::{Digest, Evidence, VerdictRecord},
     system::host_name,
@@ -49,6 +49,12 @@ impl Gate {
 
     pub(crate) fn stats(&self, filter: &TickFilter) -> Result<Stats> {
         self.runner.ledger.stats(filter)
+    }
+
+    /// See [`Origin::common_name`](crate::Origin::common_name).
+    pub(crate) fn common_name(&self, contract: &Contract) -> String {
+        let origin = self.runner.caller.origin(contract.root(), None);
+        origin.common_name(contract.name(), contract.root()).into()
     }
 
     pub(crate) fn days(&self, filter: &TickFilter) -> Result<BTreeMap<Timestamp, Counts>> {

@@ -15,6 +15,8 @@ use crate::{ContractPath, Verdict};
 #[must_use]
 pub struct TickFilter {
     pub(crate) contract: Option<String>,
+    /// The contract's name in all clones, which is what counts are kept by.
+    pub(crate) common_name: Option<String>,
     pub(crate) path: Option<ContractPath>,
     pub(crate) signer: Option<String>,
     pub(crate) repository: Option<String>,

@@ -1,5 +1,7 @@
 //! Where a record was made, and for whom.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 /// Where a tick or an event took place. A part is `None` if it does not apply,
@@ -19,8 +21,26 @@ pub struct Origin {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "cli", schema(nullable = false))]
     pub repository: Option<String>,
+    /// The contract's folder in that repository. At its top, it is empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "cli", schema(nullable = false))]
+    pub folder: Option<String>,
     /// The branch that was checked out.
     pub branch: Option<String>,
     /// The commit that was checked out.
     pub commit: Option<String>,
+}
+
+impl Origin {
+    /// What to call a contract in all clones. By default it has its folder's name, and at the top
+    /// of a repository each clone and work tree has another. The repository's then stands for it.
+    pub(crate) fn common_name<'a>(&'a self, name: &'a str, folder: &Path) -> &'a str {
+        match (&self.repository, self.folder.as_deref()) {
+            (Some(repository), Some("")) if folder.ends_with(name) => {
+                let last = repository.rsplit('/').next().unwrap_or_default();
+                last.strip_suffix(".git").unwrap_or(last)
+            }
+            _ => name,
+        }
+    }
 }

@@ -173,6 +173,7 @@ pub(crate) fn provenance(tick: &Tick) -> String {
         repository,
         branch,
         commit,
+        folder: _,
     } = &record.origin;
     for (label, value) in [
         ("host", host),

@@ -84,6 +84,11 @@ impl WorkTree {
         self.repository == other.repository && self.top != other.top
     }
 
+    /// A path of this work tree, from its top.
+    pub fn inside(&self, path: &Path) -> Option<String> {
+        Some(path.strip_prefix(&self.top).ok()?.to_str()?.into())
+    }
+
     /// Where a path of this work tree is in another.
     pub fn counterpart(&self, path: &Path, other: &Self) -> Option<PathBuf> {
         let inside = path.strip_prefix(&self.top).ok()?;

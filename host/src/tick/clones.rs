@@ -83,7 +83,7 @@ pub(crate) fn settle(runner: &Runner, folder: &Path) -> Result<Option<Place>> {
 fn place(folder: &Path) -> Option<Place> {
     let tree = WorkTree::find(folder)?;
     Some(Place {
-        folder: folder.strip_prefix(&tree.top).ok()?.to_str()?.into(),
+        folder: tree.inside(folder)?,
         repository: tree.repository_name(),
     })
 }

@@ -87,11 +87,13 @@ impl Caller {
     pub fn origin(&self, folder: &Path, head: Option<Revision>) -> Origin {
         let word = |text: &String| text::one_line(&text::clean(text, 200));
         let (commit, branch) = head.map(|head| (head.commit, head.current_branch)).unzip();
+        let tree = WorkTree::find(folder);
         Origin {
             harness: self.harness.as_ref().map(word),
             conversation: self.conversation.as_ref().map(word),
             host: Some(host_name()),
-            repository: WorkTree::find(folder).map(|tree| tree.repository_name()),
+            repository: tree.as_ref().map(WorkTree::repository_name),
+            folder: tree.and_then(|tree| tree.inside(folder)),
             branch: branch.flatten(),
             commit,
         }

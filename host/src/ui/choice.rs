@@ -129,7 +129,7 @@ impl Choice {
             repository: self.repository.clone(),
             host: self.host.clone(),
             harness: self.harness.clone(),
-            contract: self.contract.clone(),
+            common_name: self.contract.clone(),
             unmet: self.unmet.clone(),
             conversation: self.id.clone(),
             beyond: self.after,

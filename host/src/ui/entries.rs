@@ -95,14 +95,17 @@ pub(super) fn kind(entry: &Logged) -> Markup {
 /// The contract's name, which leads to the tick, or to the conversation of an event.
 pub(super) fn title(site: &Site, entry: &Logged) -> Markup {
     let heading = entry.heading();
+    let name = heading
+        .origin
+        .common_name(heading.contract, heading.path.folder());
     let link = match entry.verdict_and_checks() {
         Some((record, _)) => Some(format!("{}/ticks/{}", site.base, record.tick)),
         None => conversation_link(site, heading.origin),
     };
     html! {
         @match link {
-            Some(link) => a.title href=(link) { (Text(heading.contract)) },
-            None => span.title { (Text(heading.contract)) },
+            Some(link) => a.title href=(link) { (Text(name)) },
+            None => span.title { (Text(name)) },
         }
     }
 }

@@ -36,6 +36,7 @@ pub(in crate::ledger) struct Source {
     pub repository: String,
     pub host: String,
     pub harness: String,
+    /// Its [common name](Origin::common_name).
     pub contract: String,
 }
 
@@ -45,6 +46,8 @@ pub(in crate::ledger) struct Facts {
     /// `None` for an approval, which is not listed or counted.
     pub kind: Option<EntryKind>,
     pub source: Source,
+    /// The contract's own.
+    pub name: String,
     pub path: String,
     pub branch: String,
     pub conversation: String,
@@ -191,8 +194,9 @@ impl Facts {
                 repository: name(origin.repository.as_deref().unwrap_or(&folder)),
                 host: word(&origin.host),
                 harness: word(&origin.harness),
-                contract: name(contract),
+                contract: name(origin.common_name(contract, path.folder())),
             },
+            name: name(contract),
             path: id(&path),
             branch: word(&origin.branch),
             conversation: word(&origin.conversation),

@@ -158,6 +158,7 @@ fn select(filter: &TickFilter, keys: Option<Vec<String>>) -> Query {
     query = from_source(query, filter)
         .and_if("key IN ?", keys)
         .and_if("kind = ?", filter.kind.map(|kind| kind.to_string()))
+        .and_if("name = ?", filter.contract.as_deref().map(name))
         .and_if("path = ?", filter.path.as_ref().map(id))
         .and_if("conversation = ?", filter.conversation.as_deref().map(name))
         .and_if(&format!("{first}.rank >= ?"), since)
@@ -195,5 +196,5 @@ pub(super) fn from_source(query: Query, filter: &TickFilter) -> Query {
         .and_if("repository = ?", wanted(&filter.repository))
         .and_if("host = ?", wanted(&filter.host))
         .and_if("harness = ?", wanted(&filter.harness))
-        .and_if("contract = ?", wanted(&filter.contract))
+        .and_if("contract = ?", wanted(&filter.common_name))
 }

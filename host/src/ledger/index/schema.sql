@@ -17,6 +17,8 @@ CREATE TABLE facts (
     sequence BIGINT NOT NULL,
     time BIGINT NOT NULL,
     kind TEXT NOT NULL,
+    -- The contract's own. `contract` is what it is called in all clones.
+    name TEXT NOT NULL,
     path TEXT NOT NULL,
     conversation TEXT NOT NULL,
     -- What it adds to the tallies, as JSON.
@@ -31,6 +33,7 @@ CREATE TABLE facts (
 );
 CREATE INDEX facts_by_time ON facts (time);
 CREATE INDEX facts_by_kind ON facts (kind, rank, chain);
+CREATE INDEX facts_by_name ON facts (name, rank, chain);
 CREATE INDEX facts_by_path ON facts (path, rank, chain);
 CREATE INDEX facts_by_conversation ON facts (conversation, rank, chain);
 CREATE INDEX facts_by_signer ON facts (signer, rank, chain);

@@ -184,7 +184,16 @@ impl<'a> Batch<'a> {
             .extend(terms.map(|term| vec![term.into(), at.rank.into(), at.chain.into()]));
         let mut row = Vec::from([at.rank, at.chain, sequence, time].map(Value::Int));
         let (kind, counts) = (kind.to_string(), text::json(&counts));
-        row.extend([&kind, &facts.path, &facts.conversation, &counts].map(Value::from));
+        row.extend(
+            [
+                &kind,
+                &facts.name,
+                &facts.path,
+                &facts.conversation,
+                &counts,
+            ]
+            .map(Value::from),
+        );
         row.extend(facts.source.values());
         self.facts.push(row);
     }
