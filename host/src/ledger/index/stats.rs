@@ -1,7 +1,7 @@
 //! Adding up the tallies. Its time grows with the hours, hosts and criteria that it covers, and
 //! not with the ticks.
 
-use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range, time::Duration};
 
 use jiff::Timestamp;
 
@@ -208,11 +208,19 @@ fn tallies(
     start: Option<Timestamp>,
 ) -> Result<Vec<(Source, Tally)>> {
     let Some(start) = start.map(|start| start.as_microsecond()) else {
-        return spans(tables, filter, ALL_TIME, 0..1);
+        return Ok(all_time(tables, filter)?.into_values().collect());
     };
     let (hour, day) = (floor(start + HOUR - 1, HOUR), floor(start + DAY - 1, DAY));
-    let mut tallies = spans(tables, filter, DAY, day..i64::MAX)?;
-    tallies.extend(spans(tables, filter, HOUR, hour..day)?);
+    let mut sums = BTreeMap::new();
+    add_sums(tables, filter, DAY, day..i64::MAX, &mut sums)?;
+    add_sums(tables, filter, HOUR, hour..day, &mut sums)?;
+    // With no statistics yet, PostgreSQL would make this join pair by pair.
+    let joined = all_time(tables, filter)?.into_iter();
+    let joined = joined.filter_map(|(id, (source, tally))| {
+        let sum = sums.remove(&id)?;
+        Some((source, Tally { sum, ..tally }))
+    });
+    let mut tallies = Vec::from_iter(joined);
 
     let columns = format!("{SOURCE}, counts");
     let entries = Query::new(format!(
@@ -237,30 +245,32 @@ fn tallies(
     Ok(tallies)
 }
 
-fn spans(
+/// By id. Every tally of an hour or a day has one of these.
+fn all_time(tables: &Tables<'_>, filter: &TickFilter) -> Result<BTreeMap<String, (Source, Tally)>> {
+    let select = format!("SELECT id, {SOURCE}, measure, subject, count, seconds FROM tallies");
+    let query = Query::new(select).then("WHERE span = ?").bind(ALL_TIME);
+    let rows = tables.query(&from_source(query, filter))?.into_iter();
+    Ok(rows
+        .map(|mut row| (row.text(), (read_source(&mut row), Tally::read(&mut row))))
+        .collect())
+}
+
+fn add_sums(
     tables: &Tables<'_>,
     filter: &TickFilter,
     span: i64,
-    starts: std::ops::Range<i64>,
-) -> Result<Vec<(Source, Tally)>> {
-    // Only the numbers are sorted. An id's other columns are in its tally for all time.
-    let sums = Query::new("SELECT id, sum(count) AS count, sum(seconds) AS seconds FROM tallies")
-        .then("WHERE span = ?")
+    starts: Range<i64>,
+    sums: &mut BTreeMap<String, Sum>,
+) -> Result<()> {
+    let query = Query::new(format!("SELECT id, {SUMS} FROM tallies WHERE span = ?"))
         .bind(span)
         .and("start >= ?", starts.start)
         .and("start < ?", starts.end);
-    let query = Query::new(format!("SELECT {SOURCE}, measure, subject,"))
-        .then("CAST(sums.count AS BIGINT), CAST(sums.seconds AS BIGINT) FROM (")
-        .join(&from_source(sums, filter))
-        .then("GROUP BY id) AS sums CROSS JOIN tallies")
-        .then(&format!(
-            "WHERE span = {ALL_TIME} AND start = 0 AND tallies.id = sums.id"
-        ));
-    let rows = tables.query(&query)?;
-    let rows = rows.into_iter();
-    Ok(rows
-        .map(|mut row| (read_source(&mut row), Tally::read(&mut row)))
-        .collect())
+    for mut row in tables.query(&from_source(query, filter).then("GROUP BY id"))? {
+        let (id, count, seconds) = (row.text(), row.int(), row.int());
+        sums.entry(id).or_default().add(Sum { count, seconds });
+    }
+    Ok(())
 }
 
 fn read_source(row: &mut Fields) -> Source {
