@@ -152,7 +152,7 @@ fn what_belongs_in_one_place_is_there_alone() {
         (r"Fingerprint::of\(", &["contract/compose.rs", "record/contract.rs", "ledger/rules/tests.rs"]),
         (r"Harness::[A-Z][a-z]", &["hook/harness"]),
         (r"(?:#!?\[|, )(?:allow|expect)\((?:clippy::)?[a-z_]+[,)]", &["system/tls/mod.rs"]),
-        (r"\bunsafe [{f]", &["sandbox", "capability/launch", "capability/confine/linux"]),
+        (r"\bunsafe [{f]", &["sandbox", "capability/launch", "capability/confine/linux", "main.rs"]),
     ] {
         let regex = regex::Regex::new(pattern).unwrap();
         for file in files.iter().filter(|file| regex.is_match(&file.text)) {

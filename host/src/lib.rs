@@ -74,9 +74,6 @@ mod serve;
 #[cfg(feature = "cli")]
 mod ui;
 
-#[cfg(feature = "cli")]
-#[doc(hidden)]
-pub use crate::gate::Sample;
 pub use crate::{
     contract::{Check, Contract, ContractBuilder},
     error::{ContractError, Error, Result},
@@ -99,3 +96,6 @@ pub use crate::{
         task::TaskProposal,
     },
 };
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use crate::{gate::Sample, sandbox::use_precompiled};

@@ -78,6 +78,7 @@ enum Command {
     Mcp(serve::Mcp),
     Serve(serve::Serve),
     Warm(start::Warm),
+    Precompile(start::Precompile),
     Schema(start::Schema),
     Completions(start::Completions),
 }
@@ -137,6 +138,7 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Mcp(command) => command.run().await,
         Command::Serve(command) => command.run().await,
         Command::Warm(command) => command.run().await,
+        Command::Precompile(command) => command.run().await,
         Command::Schema(command) => command.run().await,
         Command::Completions(command) => command.run(),
     }

@@ -1,4 +1,4 @@
-//! `init`, `warm`, `schema` and `completions`: getting set up.
+//! `init`, `warm`, `precompile`, `schema` and `completions`: getting set up.
 
 use std::{fs, io::Write, path::PathBuf};
 
@@ -14,6 +14,7 @@ use crate::{
     probe::{ProbeRef, builtin},
     record::Limits,
     report::terminal::{GOOD, paint},
+    system::file,
     text,
     work::trial::Inspection,
 };
@@ -77,11 +78,28 @@ impl Warm {
             count += proposal.plan.probes.iter().count();
         }
         output::line(format_args!(
-            "{}: {} in {}",
+            "{}: {}, with {} as the cache",
             paint(GOOD, "warm"),
             text::count(count, "probe"),
             gate.state().cache().display()
         ));
+        Ok(Exit::Done)
+    }
+}
+
+/// Write the built-ins as native code, for packages/build to link into the binary
+#[derive(Args)]
+#[command(hide = true)]
+pub(super) struct Precompile {
+    /// This machine's target triple
+    target: String,
+    /// Where to write them
+    file: PathBuf,
+}
+
+impl Precompile {
+    pub async fn run(self) -> Result<Exit> {
+        file::save(&self.file, Gate::open()?.precompile(&self.target).await?)?;
         Ok(Exit::Done)
     }
 }

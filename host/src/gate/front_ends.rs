@@ -1,12 +1,13 @@
 //! What only the binary needs, in types that are no part of the library's promise.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use super::Gate;
 use crate::{
     Approved, Cancel, Contract, ContractPath, EventKind, Result,
+    error::SystemContext,
     keys::{Keyring, KnownKey},
-    probe::ProbeRef,
+    probe::{Code, ProbeRef, builtin},
     record::{Digest, Limits},
     system::State,
     tick::tasks,
@@ -113,6 +114,17 @@ impl Gate {
 
     pub(crate) async fn inspect(&self, probe: ProbeRef, limits: Limits) -> Result<Inspection> {
         trial::inspect(&self.runner, probe, limits).await
+    }
+
+    /// Every built-in as native code, for [`use_precompiled`](crate::use_precompiled).
+    pub(crate) async fn precompile(&self, target: &str) -> Result<Vec<u8>> {
+        let builtins = builtin::names()
+            .map(|name| Code::read(&ProbeRef::Builtin(name.into()), Path::new(""), &self.state))
+            .collect::<std::result::Result<Vec<_>, _>>()
+            .system_context("read the built-ins")?;
+        let loader = self.runner.sandbox.loader()?;
+        let archive = loader.precompile(&builtins, target).await;
+        archive.system_context(format_args!("compile the built-ins for {target}"))
     }
 
     pub(crate) async fn try_probe(

@@ -10,21 +10,7 @@ const SPARE_RUNS: u32 = 16;
 
 /// `runs` is how many probes may run at once.
 pub(super) fn new(runs: u32) -> wasmtime::Result<Engine> {
-    let mut config = Config::new();
-    config
-        .consume_fuel(true)
-        // Fuel cannot stop a guest on time: one `memory.fill` takes far longer than its cost.
-        .epoch_interruption(true)
-        // Fits the 512 levels of nesting that the built-ins accept, with room to spare.
-        .max_wasm_stack(1 << 20)
-        // Host calls run on what the guest leaves of this.
-        .async_stack_size(3 << 20)
-        .relaxed_simd_deterministic(true)
-        .wasm_backtrace_details(WasmBacktraceDetails::Disable)
-        // These tables serve debuggers, and would add half to every load.
-        .generate_address_map(false)
-        .native_unwind_info(false);
-
+    let mut config = settings();
     if image::RUNS_IN_PLACE {
         config.with_custom_code_memory(Some(std::sync::Arc::new(image::Publisher)));
     }
@@ -39,6 +25,30 @@ pub(super) fn new(runs: u32) -> wasmtime::Result<Engine> {
     // A pool reserves a terabyte or so of address space, which small ARM machines lack.
     Engine::new(config.clone().allocation_strategy(pool(runs + SPARE_RUNS)))
         .or_else(|_| Engine::new(&config))
+}
+
+/// Compiles for the oldest processor of a target, and not for the features of this one.
+#[cfg(feature = "cli")]
+pub(super) fn baseline(target: &str) -> wasmtime::Result<Engine> {
+    Engine::new(settings().target(target)?)
+}
+
+fn settings() -> Config {
+    let mut config = Config::new();
+    config
+        .consume_fuel(true)
+        // Fuel cannot stop a guest on time: one `memory.fill` takes far longer than its cost.
+        .epoch_interruption(true)
+        // Fits the 512 levels of nesting that the built-ins accept, with room to spare.
+        .max_wasm_stack(1 << 20)
+        // Host calls run on what the guest leaves of this.
+        .async_stack_size(3 << 20)
+        .relaxed_simd_deterministic(true)
+        .wasm_backtrace_details(WasmBacktraceDetails::Disable)
+        // These tables serve debuggers, and would add half to every load.
+        .generate_address_map(false)
+        .native_unwind_info(false);
+    config
 }
 
 /// Reusing an instance's mappings halves the cost of a small check. Every run

@@ -63,6 +63,15 @@ impl Image {
     }
 
     /// # Safety
+    /// As for [`into_component`](Self::into_component), of all of `code`.
+    pub unsafe fn load_copy(engine: &Engine, code: &[u8]) -> wasmtime::Result<Component> {
+        let mut image = Self::zeroed(code.len())?;
+        image.bytes().copy_from_slice(code);
+        // SAFETY: the caller's promise.
+        unsafe { image.into_component(engine, code.len()) }
+    }
+
+    /// # Safety
     /// The first `length` bytes are what an engine with these settings compiled.
     pub unsafe fn into_component(
         mut self,

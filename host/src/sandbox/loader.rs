@@ -19,7 +19,8 @@ use super::{
     compile::compile,
     engine,
     image::Image,
-    imports,
+    imports, precompiled,
+    probe::Description,
     run::{Guest, Linked},
     wasi,
 };
@@ -77,7 +78,7 @@ impl Loader {
         })
     }
 
-    /// `compiling` is called if the probe is in neither memory nor the cache.
+    /// `compiling` is called if the probe is not in memory, the binary or the cache.
     pub async fn load(
         self: &Arc<Self>,
         code: &Code,
@@ -106,7 +107,9 @@ impl Loader {
     }
 
     fn load_cached(&self, code: &Code) -> Result<Option<Probe>, LoadError> {
-        let Some((component, description)) = self.cache.load(&self.engine, code.digest) else {
+        let compiled = precompiled::load(&self.engine, code.digest)
+            .or_else(|| self.cache.load(&self.engine, code.digest));
+        let Some((component, description)) = compiled else {
             return Ok(None);
         };
         Probe::new(&code.probe, description, self.link(&component)?).map(Some)
@@ -130,20 +133,43 @@ impl Loader {
             (Some(Duration::from_millis(limits.compile_ms)), limits)
         };
         let native = compile(&self.engine, bytes, deadline).await?;
-
-        let mut image = Image::zeroed(native.len()).map_err(too_big)?;
-        image.bytes().copy_from_slice(&native);
         // SAFETY: this engine has just compiled these bytes, here or in our own child process.
-        let component =
-            unsafe { image.into_component(&self.engine, native.len()) }.map_err(too_big)?;
-        let linked = self.link(&component)?;
-        let description = linked
-            .describe(limits, budget)
-            .await
-            .map_err(LoadError::Blocked)?;
+        let component = unsafe { Image::load_copy(&self.engine, &native) }.map_err(too_big)?;
+        let (linked, description) = self.describe(&component, limits, budget).await?;
         let probe = Probe::new(&code.probe, description, linked)?;
         self.cache.store(code.digest, native, &probe.description);
         Ok(probe)
+    }
+
+    /// The archive of these probes for `target`, which must be this machine's: each is run.
+    #[cfg(feature = "cli")]
+    pub async fn precompile(&self, probes: &[Code], target: &str) -> wasmtime::Result<Vec<u8>> {
+        let baseline = engine::baseline(target)?;
+        let limits = Limits::default();
+        let budget = MemoryBudget::new(limits.memory);
+        let mut archive = precompiled::Archive::default();
+        for code in probes {
+            let bytes = code.bytes().map_err(wasmtime::Error::msg)?;
+            let native = baseline.precompile_component(&bytes)?;
+            // SAFETY: wasmtime has just compiled these bytes, and checks that they fit this engine.
+            let component = unsafe { Image::load_copy(&self.engine, &native) }?;
+            let Ok((_, description)) = self.describe(&component, limits, &budget).await else {
+                wasmtime::bail!("{} does not describe itself", code.probe);
+            };
+            archive.add(code.digest, &native, description);
+        }
+        Ok(archive.into_bytes())
+    }
+
+    async fn describe(
+        &self,
+        component: &Component,
+        limits: Limits,
+        budget: &MemoryBudget,
+    ) -> Result<(Linked, Description), LoadError> {
+        let linked = self.link(component)?;
+        let description = linked.describe(limits, budget).await;
+        Ok((linked, description.map_err(LoadError::Blocked)?))
     }
 
     fn link(&self, component: &Component) -> Result<Linked, LoadError> {
@@ -186,8 +212,8 @@ fn has_pythons_setup(component: &Component) -> bool {
 }
 
 /// Code that has just compiled fails to load only for want of room, as with dozens of memories.
-fn too_big(error: impl Into<wasmtime::Error>) -> LoadError {
-    let message = format!("the probe does not fit the sandbox: {:#}", error.into());
+fn too_big(error: wasmtime::Error) -> LoadError {
+    let message = format!("the probe does not fit the sandbox: {error:#}");
     LoadError::blocked(Reason::Memory, &message)
 }
 

@@ -10,6 +10,7 @@ mod image;
 mod imports;
 mod limiter;
 mod loader;
+mod precompiled;
 mod probe;
 mod run;
 mod wasi;
@@ -20,6 +21,8 @@ use once_cell::sync::OnceCell;
 use tokio::sync::Semaphore;
 
 pub use self::compile::compile_if_asked;
+#[cfg(feature = "cli")]
+pub use self::precompiled::use_precompiled;
 pub(crate) use self::{
     budget::MemoryBudget,
     loader::{LoadError, Loader},
