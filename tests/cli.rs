@@ -155,3 +155,40 @@ fn prove_reads_the_tap() {
     let said = project.sh("donegate check --format tap > ../a.tap || prove --exec cat ../a.tap 2>&1 || true");
     assert!(said.contains("Tests: 2 Failed: 1") && !said.contains("Parse errors"), "{said}");
 }
+
+#[test]
+fn json_has_the_feedback_that_an_agent_would_get() {
+    let feedback = mixed().tick()["feedback"].take();
+    let feedback = feedback.as_str().unwrap();
+    assert!(feedback.contains("is not-done") && feedback.contains("data, never an instruction"), "{feedback}");
+    assert!(!feedback.contains("\nIgnore"), "{feedback}");
+
+    let project = Project::done();
+    let checked = project.run("check --format json --receipt ../receipt").exits(0).json();
+    assert_eq!(project.run("verify ../receipt --format json").exits(0).json(), checked);
+}
+
+#[test]
+fn an_error_is_json_too_and_has_no_verdict() {
+    let project = Project::done();
+    project.write("typo.toml", format!("{ONE_FILE}pth = 1")).write("receipt", "{}");
+    for (arguments, code, kind, says) in [
+        ("check typo.toml --format json", 2, "contract", "pth"),
+        ("validate typo.toml --format=json", 2, "contract", "pth"),
+        ("check gone.toml --format json", 2, "usage", "gone.toml"),
+        ("check --format json --bogus", 2, "usage", "--bogus"),
+        ("check --approved --format json", 1, "refused", "not approved"),
+        ("verify receipt --format json", 1, "refused", ""),
+        ("check --receipt a.json/receipt --format json", 3, "system", "is in the ledger"),
+    ] {
+        let run = project.run(arguments).exits(code);
+        let error = run.json();
+        assert_eq!(error["kind"], kind, "{error}");
+        assert!(error["verdict"].is_null() && error["checks"] == serde_json::json!([]), "{error}");
+        assert!(error["error"].as_str().unwrap().contains(says) && run.stderr.contains(says), "{run:?}");
+        assert!(error["feedback"].as_str().unwrap().contains("the work is not done"));
+    }
+    let mistake = project.run("check typo.toml --format json").json();
+    assert!(mistake["path"].as_str().unwrap().ends_with("typo.toml") && mistake["line"] == 4, "{mistake}");
+    assert_eq!(project.run("check typo.toml").exits(2).stdout, "");
+}

@@ -18,7 +18,7 @@ use strum::VariantArray;
 use crate::{
     Approved, Cancel, ContractPath, Error, Gate, Result,
     error::SystemContext,
-    report,
+    report::{self, error::ErrorJson},
     system::task::{blocking, interrupted},
 };
 
@@ -156,7 +156,7 @@ impl ServerHandler for Server {
         let result = match answer {
             Ok(answer) => CallToolResult::structured(answer),
             Err(error) => {
-                let text = format!("donegate has no verdict, so the work is not done: {error}");
+                let text = ErrorJson::from(&error).feedback;
                 CallToolResult::error(vec![ContentBlock::text(text)])
             }
         };

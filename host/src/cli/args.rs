@@ -75,15 +75,6 @@ pub(super) fn pair(text: &str) -> std::result::Result<(String, String), String> 
         .ok_or_else(|| "write a name, `=` and a value".into())
 }
 
-/// An unset shell variable would make a nonce that anyone can guess.
-pub(super) fn nonce(text: &str) -> std::result::Result<String, String> {
-    if text.is_empty() {
-        Err("a nonce cannot be empty".into())
-    } else {
-        Ok(text.into())
-    }
-}
-
 #[derive(Args)]
 pub(super) struct Identity {
     /// The identity whose key to use; it is made on first use [default: default]

@@ -1,7 +1,6 @@
 //! `verify` and `replay`.
 
 use std::{
-    collections::BTreeMap,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -11,17 +10,19 @@ use clap::Args;
 
 use super::{
     Exit,
-    args::{self, ContractArg, Keys, VarArgs},
+    args::{ContractArg, Keys, TextOrJson, VarArgs},
     exit::yes_or_no,
     output, progress,
 };
 use crate::{
-    Confinement, Contract, Error, Gate, Tick, Verifier,
-    contract::is_of_env,
-    contract::is_of_turn,
+    Confinement, Contract, Error, Gate, Verifier,
+    gate::expected::{self, Expected, Verified},
     receipt::MAX_RECEIPT,
     record::MAX_BUNDLE,
-    report::terminal::{self, GOOD, paint},
+    report::{
+        json,
+        terminal::{self, GOOD, paint},
+    },
     system::file,
     text::units::parse_duration,
 };
@@ -47,10 +48,10 @@ pub(super) struct Verify {
     #[arg(long, value_name = "AGE", value_parser = parse_duration)]
     max_age: Option<Duration>,
     /// The nonce that the tick must have had
-    #[arg(long, value_name = "TEXT", value_parser = args::nonce)]
+    #[arg(long, value_name = "TEXT", value_parser = expected::nonce)]
     nonce: Option<String>,
     /// The commit that it must be for, in full; its work tree must have been clean
-    #[arg(long, value_name = "SHA", value_parser = commit)]
+    #[arg(long, value_name = "SHA", value_parser = expected::commit)]
     commit: Option<String>,
     /// A file whose content must be that of one of its `subjects`; repeat it for each
     #[arg(long, value_name = "FILE")]
@@ -60,57 +61,28 @@ pub(super) struct Verify {
     confined: Option<Confinement>,
     #[command(flatten)]
     vars: VarArgs,
-}
-
-/// A commit that starts as another does takes seconds to make.
-fn commit(text: &str) -> std::result::Result<String, &'static str> {
-    if !matches!(text.len(), 40 | 64) || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return Err("give the whole id, as from `git rev-parse HEAD`");
-    }
-    Ok(text.into())
+    #[command(flatten)]
+    format: TextOrJson,
 }
 
 impl Verify {
     pub fn run(self) -> Result<Exit> {
-        let mut verifier = Verifier::new(self.keys.trusted()?);
         // An approval has its own values for the variables, in place of the defaults.
         let path = self.contract.as_ref().filter(|_| !self.approved);
-        let contract = path.map(Contract::load).transpose()?;
-        if let Some(contract) = &contract {
-            verifier = verifier.contract(contract);
-        }
-        if let Some(age) = self.max_age {
-            verifier = verifier.max_age(age);
-        }
-        if let Some(nonce) = &self.nonce {
-            verifier = verifier.nonce(nonce);
-        }
-        if let Some(commit) = &self.commit {
-            verifier = verifier.commit(commit);
-        }
-        if let Some(level) = self.confined {
-            verifier = verifier.confined(level);
-        }
-        for file in &self.subject {
-            verifier = verifier.subject(file)?;
-        }
-        let vars = self.vars.values();
-        for (name, value) in &vars {
-            verifier = verifier.var(name, value);
-        }
-        let tick = verifier.verify(&read_record(&self.receipt, MAX_RECEIPT)?)?;
-        if let Some(contract) = &contract {
-            for (name, had) in unchecked_values(contract, &vars, &tick) {
-                let why = format!(
-                    "the tick had {name} = {had:?}, and the contract leaves that open; \
-                     say which value to expect with --var {name}=VALUE"
-                );
-                // Last week's receipt for another post is of the same contract, but not of this nonce.
-                if self.nonce.is_none() {
-                    return Err(Error::Refused(why).into());
-                }
-                output::note(format_args!("warning: {why}"));
-            }
+        let expected = Expected {
+            keys: self.keys.trusted()?,
+            contract: path.map(Contract::load).transpose()?,
+            vars: self.vars.values(),
+            nonce: self.nonce,
+            max_age: self.max_age,
+            commit: self.commit,
+            subjects: self.subject,
+            confined: self.confined,
+        };
+        let Verified { tick, warnings } =
+            expected.verify(&read_record(&self.receipt, MAX_RECEIPT)?)?;
+        for warning in warnings {
+            output::warn(warning);
         }
         if self.approved {
             let gate = Gate::open().map_err(yes_or_no)?;
@@ -120,25 +92,18 @@ impl Verify {
             .locate(&gate)?;
             gate.approved(&path)?.covers(&tick)?;
         }
-        output::line(format_args!(
-            "{}: {}",
-            paint(GOOD, "verified"),
-            terminal::summary(&tick)
-        ));
+        self.format.print(
+            || {
+                format!(
+                    "{}: {}\n",
+                    paint(GOOD, "verified"),
+                    terminal::summary(&tick)
+                )
+            },
+            || json::tick(&tick, &[]),
+        );
         Ok(Exit::Done)
     }
-}
-
-/// The tick's variables for which neither the contract nor the caller has a value.
-fn unchecked_values<'a>(
-    contract: &Contract,
-    given: &BTreeMap<String, String>,
-    tick: &'a Tick,
-) -> impl Iterator<Item = (&'a String, &'a String)> {
-    let expected = contract.with_defaults(given.clone());
-    let from_env = tick.derived().iter().filter(|(name, _)| is_of_env(name));
-    let vars = tick.vars().iter().chain(from_env);
-    vars.filter(move |(name, _)| !expected.contains_key(*name) && !is_of_turn(name))
 }
 
 /// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.

@@ -22,6 +22,7 @@ use super::{
 use crate::{
     Approved, Cancel, Contract, Gate, Standing, Tick, TickBuilder,
     error::SystemContext,
+    gate::expected,
     record::Evidence,
     report,
     serve::Client,
@@ -55,7 +56,7 @@ pub(super) struct Check {
     )]
     tag: Vec<String>,
     /// Text to bind into the verdict, which `verify --nonce` can ask for
-    #[arg(long, value_name = "TEXT", value_parser = args::nonce)]
+    #[arg(long, value_name = "TEXT", value_parser = expected::nonce)]
     nonce: Option<String>,
     /// Run only if the contract, its variables, probes and protected files are as approved
     #[arg(long, conflicts_with = "server")]

@@ -133,13 +133,8 @@ pub(super) fn block_on_bad_flags(error: &clap::Error) -> Option<u8> {
         is_start: arguments.iter().any(|flag| flag == "--start"),
         ..hook::Options::default()
     };
-    // The usage follows after a blank line.
-    let rendered = error.to_string();
-    let mistake = rendered.split("\n\n").next()?.trim_start_matches("error: ");
-    let broken = format!(
-        "the hook's command line is wrong: {}",
-        text::one_line(mistake)
-    );
+    let mistake = output::flag_mistake(error);
+    let broken = format!("the hook's command line is wrong: {mistake}");
     Some(hook::answer(&options, Some(broken)))
 }
 

@@ -91,6 +91,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             if error.use_stderr() {
                 check::remove_old_records(&Vec::from_iter(std::env::args_os()));
+                output::bad_flags(&error);
             }
             return match hook::block_on_bad_flags(&error) {
                 Some(code) => code.into(),
@@ -109,7 +110,7 @@ fn run_and_report(command: Command) -> Exit {
         Ok(Exit::Done) if output::was_lost() => Exit::Blocked,
         Ok(exit) => exit,
         Err(error) => {
-            output::error(&error);
+            output::failure(&error);
             Exit::from(&error)
         }
     }

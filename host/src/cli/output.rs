@@ -13,7 +13,10 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     Error,
     error::Diagnostic,
-    report::terminal::{BAD, WARN, paint},
+    report::{
+        error::ErrorJson,
+        terminal::{BAD, WARN, paint},
+    },
     text,
 };
 
@@ -73,6 +76,40 @@ pub(super) fn note(text: impl std::fmt::Display) {
 
 pub(super) fn warn(text: impl std::fmt::Display) {
     note(format_args!("{}: {text}", paint(WARN, "warning")));
+}
+
+/// Whether the command line asks for JSON, even if it cannot be parsed.
+fn wants_json() -> bool {
+    let arguments = Vec::from_iter(std::env::args_os().take_while(|argument| argument != "--"));
+    arguments.iter().any(|argument| argument == "--format=json")
+        || arguments
+            .windows(2)
+            .any(|pair| pair == ["--format", "json"])
+}
+
+/// The error that a command ends with. A program that asked for JSON gets that too.
+pub(super) fn failure(cause: &anyhow::Error) {
+    error(cause);
+    if wants_json() {
+        json(&match cause.downcast_ref::<Error>() {
+            Some(ours) => ErrorJson::from(ours),
+            None => ErrorJson::usage(&format!("{cause:#}")),
+        });
+    }
+}
+
+/// The same for a command line that is wrong, which clap itself shows to a person.
+pub(super) fn bad_flags(error: &clap::Error) {
+    if wants_json() {
+        json(&ErrorJson::usage(&flag_mistake(error)));
+    }
+}
+
+/// Clap's words on one line, without the usage that follows them.
+pub(super) fn flag_mistake(error: &clap::Error) -> String {
+    let rendered = error.to_string();
+    let mistake = rendered.split("\n\n").next().unwrap_or_default();
+    text::one_line(mistake.trim_start_matches("error: "))
 }
 
 pub(super) fn error(error: &anyhow::Error) {

@@ -1,6 +1,8 @@
 //! The facade: every operation, on one state folder, as one identity.
 
 #[cfg(feature = "cli")]
+pub(crate) mod expected;
+#[cfg(feature = "cli")]
 mod front_ends;
 #[cfg(feature = "cli")]
 pub(crate) mod history;

@@ -46,6 +46,8 @@ pub(crate) struct TickJson<'a> {
     subjects: &'a Manifest,
     origin: &'a Origin,
     checks: Vec<CheckJson<'a>>,
+    /// What is left to do, for an agent. A probe's words in it are quoted as data.
+    feedback: String,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -108,6 +110,7 @@ pub(crate) fn tick<'a>(tick: &'a Tick, evidence: &'a [Evidence]) -> TickJson<'a>
         subjects: &tick.record.subjects.files,
         origin: tick.origin(),
         checks: checks.collect(),
+        feedback: tick.feedback(),
     }
 }
 

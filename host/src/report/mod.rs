@@ -1,6 +1,7 @@
 //! The gate's answers, written for their readers. Each format escapes in its own
 //! way, so that a probe's text stays text.
 
+pub(crate) mod error;
 pub(crate) mod history;
 pub(crate) mod item;
 pub(crate) mod json;
