@@ -131,3 +131,35 @@ fn a_hook_of_the_first_release_is_still_known_and_is_replaced() {
     project.run("hook install claude").exits(0);
     assert_eq!(project.read(".claude/settings.json").matches(" hook --timeout").count(), 1);
 }
+
+#[test]
+fn the_hook_starts_a_copy_of_a_binary_that_came_in_a_package() {
+    for folder in [".venv/bin", "node_modules/@donegate/linux-x64/bin"] {
+        let project = approved();
+        project.write(".venv/pyvenv.cfg", "");
+        project.sh(&format!("mkdir -p {folder}; cp \"$(command -v donegate)\" {folder}"));
+        assert!(project.sh(&format!("{folder}/donegate hook install claude")).contains("starts a copy"));
+        project.sh(&format!("{folder}/donegate hook install codex --user"));
+        assert!(!project.read(".claude/settings.json").contains(project.outside.to_str().unwrap()));
+
+        // An agent has put its own in that place, and the package's folder is first on PATH.
+        project.write(&format!("{folder}/donegate"), "#!/bin/sh\n");
+        let path = format!("{}:{}", project.path(folder).display(), std::env::var("PATH").unwrap());
+        let project = project.with_env("PATH", path);
+        let doctor = project.run("doctor").exits(0).stdout;
+        assert!(doctor.matches("blocks a false done").count() == 2 && !doctor.contains("another build"), "{doctor}");
+
+        project.sh("echo >> ../.local/share/donegate/bin/donegate");
+        project.run("doctor").exits(0).says("a copy of another build");
+    }
+}
+
+#[test]
+fn a_tools_own_venv_that_is_linked_from_a_usual_folder_needs_no_copy() {
+    let project = approved();
+    project.write("../tool/pyvenv.cfg", "");
+    project.sh(r#"mkdir -p ../tool/bin ../.local/bin; cp "$(command -v donegate)" ../tool/bin
+        ln -s ../../tool/bin/donegate ../.local/bin; ../.local/bin/donegate hook install claude"#);
+    assert!(!project.path("../.local/share").exists());
+    project.run("doctor").exits(0);
+}

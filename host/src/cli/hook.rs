@@ -18,7 +18,7 @@ use crate::{
     Contract, Gate,
     contract::FILE_NAME,
     hook::{
-        self, Harness, SettingsFile,
+        self, Harness, Program, SettingsFile,
         doctor::{self, Note},
     },
     report::terminal::{BAD, GOOD, WARN, paint},
@@ -208,7 +208,14 @@ fn install(
         error.exit();
     }
     let settings = target.settings()?;
-    let words = if settings.install(timeout, subagents, flags)? {
+    let program = Program::settle()?;
+    if program.is_copy {
+        output::line(format_args!(
+            "The hook starts a copy of donegate, {}. Install again after an upgrade.",
+            program.path.display()
+        ));
+    }
+    let words = if settings.install(&program, timeout, subagents, flags)? {
         "installed"
     } else {
         "already installed"

@@ -14,7 +14,11 @@ mod turn;
 
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
-pub(crate) use self::{harness::Harness, install::SettingsFile, stop::answer};
+pub(crate) use self::{
+    harness::Harness,
+    install::{Program, SettingsFile},
+    stop::answer,
+};
 use crate::{Capability, serve::Client};
 
 pub(crate) const DEFAULT_BUDGET: u32 = 5;

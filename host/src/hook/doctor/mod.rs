@@ -7,7 +7,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
-use super::{Harness, SettingsFile, harness::SWITCHES, install::Installed};
+use super::{Harness, Program, SettingsFile, harness::SWITCHES, install::Installed};
 use crate::{
     Contract, ContractPath, Gate, Result,
     contract::{TURN_ANSWER, TURN_LOG},
@@ -35,6 +35,13 @@ pub(crate) async fn examine(
     if hooks.is_empty() {
         notes.push(Note::Bad(
             "no hook is installed here; run `donegate hook install HARNESS`".into(),
+        ));
+    }
+    if hooks.iter().any(|hook| Program::is_stale_in(&hook.command)) {
+        notes.push(Note::Beware(
+            "the hook starts a copy of another build than this one; \
+             `donegate hook install HARNESS` renews it"
+                .into(),
         ));
     }
     // A server has its own approvals.

@@ -3,69 +3,55 @@
 //! A project's settings are committed, so they name the program and not its place. A harness
 //! lets the agent stop when a hook is not found, so a line of shell blocks in its stead.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-};
+use std::{env, path::Path};
 
 use serde_json::Value;
 
-use crate::{Result, error::SystemContext, hook::harness::Reply, text::show_argv};
+use super::program::{NAME, Program};
+use crate::{hook::harness::Reply, text::show_argv};
 
-const NAME: &str = "donegate";
-/// A harness that a desktop starts may not have these on its PATH.
-const USUAL_FOLDERS: [&str; 2] = [".cargo/bin", ".local/bin"];
 pub(crate) const MISSING: &str = "donegate checks the work here, and is not on PATH. \
     Tell the user that the work is not verified, and that they should install donegate.";
 
 /// For a stop. `reply` is how to block if the program is missing.
-pub(super) fn stop(arguments: &[String], is_shared: bool, reply: Reply) -> Result<String> {
+pub(super) fn stop(
+    program: &Program,
+    arguments: &[String],
+    is_shared: bool,
+    reply: Reply,
+) -> String {
     // Once is enough, and some harnesses would loop for ever.
     let script = concat!(
         r#"command -v "$1" >/dev/null && exec "$@"; "#,
         r#"grep -Eq "stop_hook_active.: ?true" || echo "$0""#
     );
     line(
+        program,
         arguments,
         is_shared.then_some([script, &reply.block(MISSING).to_string()]),
     )
 }
 
 /// For the start of a turn, which nothing must hold up or add to.
-pub(super) fn start(arguments: &[String], is_shared: bool) -> Result<String> {
+pub(super) fn start(program: &Program, arguments: &[String], is_shared: bool) -> String {
     line(
+        program,
         arguments,
         is_shared.then_some([r#""$@" >/dev/null 2>&1; exit 0"#, "sh"]),
     )
 }
 
 /// `shell` is a script, and its `$0`.
-fn line(arguments: &[String], shell: Option<[&str; 2]>) -> Result<String> {
-    let program = env::current_exe().system_context("find this program")?;
+fn line(program: &Program, arguments: &[String], shell: Option<[&str; 2]>) -> String {
     let mut argv: Vec<String> = match shell {
-        Some([script, zero]) if program.ends_with(NAME) => {
-            let script = format!("PATH=\"$PATH:{}\"; {script}", more_folders(&program));
+        Some([script, zero]) if program.path.ends_with(NAME) => {
+            let script = format!("PATH=\"{}\"; {script}", program.search_path());
             ["sh", "-c", &script, zero, NAME].map(Into::into).into()
         }
-        _ => vec![program.to_string_lossy().into()],
+        _ => vec![program.path.to_string_lossy().into()],
     };
     argv.extend_from_slice(arguments);
-    Ok(show_argv(&argv))
-}
-
-/// Our own folder is named only if nothing else would find us.
-fn more_folders(program: &Path) -> String {
-    let home = env::home_dir().unwrap_or_default();
-    let path = env::var_os("PATH").unwrap_or_default();
-    let mut searched = env::split_paths(&path).chain(USUAL_FOLDERS.map(|folder| home.join(folder)));
-    let is_found = searched.any(|folder| folder.join(NAME).is_file());
-    let own = program.parent().filter(|_| !is_found).map(PathBuf::from);
-    let own = own.map(|folder| format!("\"{}\"", show_argv(&[folder.to_string_lossy().into()])));
-    let folders = USUAL_FOLDERS
-        .map(|folder| format!("$HOME/{folder}"))
-        .into_iter()
-        .chain(own);
-    folders.collect::<Vec<_>>().join(":")
+    show_argv(&argv)
 }
 
 /// A hook's whole command line.

@@ -3,6 +3,7 @@
 
 mod command;
 mod json;
+mod program;
 mod yaml;
 
 use std::{
@@ -14,6 +15,7 @@ use std::{
 use serde_json::{Value, json};
 
 pub(super) use self::command::MISSING;
+pub(crate) use self::program::Program;
 use super::{
     Harness, deadline_within,
     harness::{Profile, Syntax},
@@ -91,6 +93,7 @@ impl SettingsFile {
     /// Whether the file changed. `flags` go to `donegate hook`.
     pub fn install(
         &self,
+        program: &Program,
         timeout: Option<Duration>,
         subagents: bool,
         flags: &[String],
@@ -113,12 +116,13 @@ impl SettingsFile {
                 .chain(flags.iter().cloned())
                 .collect()
         };
-        let start = command::start(&arguments(&["hook", "--start"]), self.is_shared)?;
+        let start = command::start(program, &arguments(&["hook", "--start"]), self.is_shared);
         let stop = command::stop(
+            program,
             &arguments(&["hook", "--timeout", &deadline]),
             self.is_shared,
             profile.reply,
-        )?;
+        );
         let [start, stop] = [start, stop]
             .map(|command| (profile.entry)(&command, seconds * profile.timeout_units_per_second));
 
