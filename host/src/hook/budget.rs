@@ -2,6 +2,7 @@
 //! cap of their own, and would loop for ever on work that cannot be finished.
 
 use std::{
+    fmt::Debug,
     fs, io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -10,14 +11,14 @@ use std::{
 use rustix::process::geteuid;
 use serde::{Deserialize, Serialize};
 
-use super::{Options, judge::Cause, payload::Stop};
+use super::{Cause, Options, payload::Stop};
 use crate::{
     record::Digest,
     system::{State, file},
     text,
 };
 
-pub(super) struct Budget {
+pub(crate) struct Budget {
     /// In the state folder, and then a fallback: a broken state folder is one of
     /// the things that block.
     files: Vec<PathBuf>,
@@ -34,14 +35,21 @@ struct Spent {
 
 impl Budget {
     /// Hooks for different contracts keep apart, or one that passes would refill another's budget.
-    pub fn open(stop: &Stop, options: &Options) -> Self {
-        let home = State::default_folder().unwrap_or_default();
+    pub(super) fn of_hook(stop: &Stop, options: &Options) -> Self {
         let server = options
             .server
             .as_ref()
             .map(|server| (&server.address, &server.name));
-        let whose = (&home, stop.key(), &options.contract, &options.vars, server);
-        let name = Digest::of(format!("{whose:?}")).to_string();
+        Self {
+            occasion: stop.occasion.clone(),
+            ..Self::of(&(stop.key(), &options.contract, &options.vars, server))
+        }
+    }
+
+    /// `whose` is all that tells it from another.
+    pub fn of(whose: &impl Debug) -> Self {
+        let home = State::default_folder().unwrap_or_default();
+        let name = Digest::of(format!("{home:?} {whose:?}")).to_string();
         let mut files = Vec::new();
         if !home.as_os_str().is_empty() {
             files.push(home.join("hooks").join(&name));
@@ -50,7 +58,7 @@ impl Budget {
         files.push(std::env::temp_dir().join(fallback).join(&name));
         Self {
             files,
-            occasion: stop.occasion.clone(),
+            occasion: None,
         }
     }
 

@@ -5,52 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Options, payload::Stop, scope, turn};
+use super::{Cause, Objection, Options, payload::Stop, scope, turn};
 use crate::{
-    Approved, Cancel, Contract, ContractPath, Error, Gate, Reason, Result, Tick, Verdict,
+    Approved, Cancel, Contract, ContractPath, Error, Gate, Result, Tick,
     serve::Client,
     system::task::{interrupted, on_own_runtime},
     text::units::show_duration,
     turn::Turn,
 };
-
-/// Why the agent should not stop.
-pub(super) struct Objection {
-    pub cause: Cause,
-    pub reason: String,
-    /// Those that are not done, where we got as far as knowing.
-    pub contracts: Vec<ContractPath>,
-}
-
-/// The worst first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Cause {
-    /// The agent can act on it.
-    Unmet,
-    /// It can mend the code, or else a person must accept the change.
-    Review,
-    /// The agent can only report it.
-    Blocked,
-}
-
-impl Objection {
-    pub fn cannot_check(why: &str) -> Self {
-        Self {
-            cause: Cause::Unmet,
-            reason: format!("donegate cannot confirm that the work is done: {why}."),
-            contracts: Vec::new(),
-        }
-    }
-
-    fn worst_first(mut objections: Vec<Self>) -> Option<Self> {
-        objections.sort_by_key(|objection| objection.cause);
-        objections.into_iter().reduce(|mut all, next| {
-            all.reason = format!("{}\n{}", all.reason, next.reason);
-            all.contracts.extend(next.contracts);
-            all
-        })
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Deadline {
@@ -211,29 +173,11 @@ impl Judge<'_> {
     }
 
     fn of_tick(&self, tick: &Tick) -> Option<Objection> {
-        let cause = match tick.verdict() {
-            Verdict::Done => return None,
-            _ if self.cancel.0.is_cancelled() => {
-                let why = format!("{}.\n{}", self.deadline.missed(), tick.feedback());
-                return Some(Objection::cannot_check(&why));
-            }
-            Verdict::Blocked
-                if tick
-                    .unmet()
-                    .any(|check| check.reason() == Some(Reason::Review)) =>
-            {
-                Cause::Review
-            }
-            Verdict::Blocked => Cause::Blocked,
-            // Only a person can add the check that would have run.
-            Verdict::NotDone if tick.ran_nothing() => Cause::Blocked,
-            Verdict::NotDone => Cause::Unmet,
-        };
-        Some(Objection {
-            cause,
-            reason: tick.feedback(),
-            contracts: Vec::new(),
-        })
+        if !tick.is_done() && self.cancel.0.is_cancelled() {
+            let why = format!("{}.\n{}", self.deadline.missed(), tick.feedback());
+            return Some(Objection::cannot_check(&why));
+        }
+        Objection::of_tick(tick)
     }
 
     fn of_error(&self, error: &Error) -> Objection {

@@ -7,7 +7,8 @@ pub(crate) mod doctor;
 mod harness;
 mod install;
 mod judge;
-mod payload;
+mod objection;
+pub(crate) mod payload;
 mod scope;
 mod stop;
 mod turn;
@@ -15,8 +16,10 @@ mod turn;
 use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 pub(crate) use self::{
+    budget::Budget,
     harness::Harness,
     install::{Program, SettingsFile},
+    objection::{Cause, Objection},
     stop::answer,
 };
 use crate::{Capability, serve::Client};

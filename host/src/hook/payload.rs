@@ -25,7 +25,7 @@ use crate::{
 pub(super) const MAX_PAYLOAD: u64 = 64 << 20;
 
 #[derive(Clone)]
-pub(super) struct Stop {
+pub(crate) struct Stop {
     pub harness: Option<Harness>,
     pub moment: Moment,
     /// For the start of a turn.
@@ -44,7 +44,7 @@ pub(super) struct Stop {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Moment {
+pub(crate) enum Moment {
     Start,
     /// The agent says that it has finished.
     Claim,
@@ -61,7 +61,7 @@ impl Default for Stop {
 }
 
 impl Stop {
-    fn new(payload: &Value) -> Self {
+    pub fn new(payload: &Value) -> Self {
         let harness = Harness::of_payload(payload);
         let profile = harness.map(Harness::profile);
         let text = |pointers| first(payload, pointers).map(String::from);
@@ -269,7 +269,7 @@ fn read_value() -> io::Result<Option<Vec<u8>>> {
 }
 
 /// JavaScript may cut a string between the two halves of a character.
-fn without_halves(json: &str) -> String {
+pub(crate) fn without_halves(json: &str) -> String {
     let half = Regex::new(r"(?i)\\ud[89a-f][0-9a-f]{2}").expect("the regex is valid");
     half.replace_all(json, r"\ufffd").into_owned()
 }

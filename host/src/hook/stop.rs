@@ -10,11 +10,9 @@ use std::{
 use serde_json::json;
 
 use super::{
-    Harness, Options,
-    budget::Budget,
-    deadline_within,
+    Budget, Cause, Harness, Objection, Options, deadline_within,
     harness::Reply,
-    judge::{Cause, Deadline, Objection, judge},
+    judge::{Deadline, judge},
     payload::{self, Moment, Stop},
     turn,
 };
@@ -73,7 +71,7 @@ struct Hook<'a> {
 
 impl Hook<'_> {
     fn reply(&self, objection: Option<Objection>) -> u8 {
-        let budget = Budget::open(self.stop, self.options);
+        let budget = Budget::of_hook(self.stop, self.options);
         let Some(objection) = objection else {
             budget.reset();
             self.conclude(Phase::Ended, None);
@@ -100,7 +98,7 @@ impl Hook<'_> {
             LAST_ADVICE
         } else {
             self.conclude(Phase::Held, None);
-            advice(cause)
+            cause.advice()
         };
         block(self.options, self.stop, &format!("{reason}\n{advice}"))
     }
@@ -164,23 +162,6 @@ fn within<T: Send + 'static>(
         .stack_size(8 << 20)
         .spawn(move || sender.send(work()));
     receiver.recv_timeout(time)
-}
-
-fn advice(cause: Cause) -> &'static str {
-    match cause {
-        Cause::Blocked => {
-            "These checks could not look. Unless you can mend the cause, \
-             tell the user that the work is blocked and not verified, then stop."
-        }
-        Cause::Review => {
-            "Mend the code, or tell the user which tests no longer pass as they were and why, \
-             then stop. Do not say that the work is done."
-        }
-        Cause::Unmet => {
-            "Do not say that the work is done. Mend this and stop again, \
-             or tell the user plainly what is unfinished."
-        }
-    }
 }
 
 fn block(options: &Options, stop: &Stop, reason: &str) -> u8 {

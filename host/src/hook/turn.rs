@@ -1,6 +1,6 @@
 //! The two ends of a turn: what we note as it begins, and as its stop is answered.
 
-use super::{Options, judge::Objection, payload::Stop, scope};
+use super::{Objection, Options, payload::Stop, scope};
 use crate::{
     EventKind, Gate, Result,
     turn::{Caller, Phase, Turn},
@@ -52,18 +52,13 @@ pub(super) async fn conclude(
             gate.record_event(EventKind::GaveUp, path, reason).await?;
         }
     }
-    gate.turns().note_commits(turn.as_ref(), &contracts).await?;
-    let Some(turn) = turn else { return Ok(()) };
-    gate.turns().note_branch(&turn)?;
     let answered = stop.joined_answer().unwrap_or_default().into();
-    let turn = Turn {
+    let turn = turn.map(|turn| Turn {
         phase,
         answered,
         ..turn
-    };
-    gate.turns().save(&turn)?;
-    if unmet.is_some() {
-        gate.turns().note_remote(&turn).await?;
-    }
-    Ok(())
+    });
+    gate.turns()
+        .note_stop(turn.as_ref(), &contracts, unmet.is_some())
+        .await
 }

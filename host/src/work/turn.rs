@@ -1,4 +1,4 @@
-//! Keeping track of an agent's turns, for the hook.
+//! Keeping track of an agent's turns, for the hook and for guards.
 
 use std::{path::Path, time::Duration};
 
@@ -123,13 +123,28 @@ impl<'a> Turns<'a> {
         }))
     }
 
-    /// Notes the commits that have appeared since a turn began, so that none becomes a base by
-    /// being pushed. In a repository where we did not see it begin, that may be any of them.
-    pub async fn note_commits(
+    /// Notes what a turn has made by a stop, and saves it. `gave_up` if the work is not done, and
+    /// the agent is let go.
+    pub async fn note_stop(
         &self,
         turn: Option<&Turn>,
         contracts: &[ContractPath],
+        gave_up: bool,
     ) -> Result<()> {
+        self.note_commits(turn, contracts).await?;
+        let Some(turn) = turn else { return Ok(()) };
+        // An agent that has changed branch takes its tasks along.
+        tasks::follow(self.runner, turn)?;
+        self.save(turn)?;
+        if gave_up {
+            self.note_remote(turn).await?;
+        }
+        Ok(())
+    }
+
+    /// Notes the commits that have appeared since a turn began, so that none becomes a base by
+    /// being pushed. In a repository where we did not see it begin, that may be any of them.
+    async fn note_commits(&self, turn: Option<&Turn>, contracts: &[ContractPath]) -> Result<()> {
         let starts: Vec<&GitStart> = turn.into_iter().flat_map(Turn::git_starts).collect();
         let mut tops: Vec<_> = starts.iter().map(|start| start.top.clone()).collect();
         for path in contracts {
@@ -159,7 +174,7 @@ impl<'a> Turns<'a> {
     }
 
     /// The same for a turn's work that the remote has merged, and that has not been fetched.
-    pub async fn note_remote(&self, turn: &Turn) -> Result<()> {
+    async fn note_remote(&self, turn: &Turn) -> Result<()> {
         for start in turn.git_starts() {
             if let Some(repository) = Repository::find(&start.top)
                 && let Some(tip) = repository.default_tip(REMOTE_PATIENCE).await
@@ -173,12 +188,7 @@ impl<'a> Turns<'a> {
         Ok(())
     }
 
-    /// An agent that has changed branch takes its tasks along.
-    pub fn note_branch(&self, turn: &Turn) -> Result<()> {
-        tasks::follow(self.runner, turn)
-    }
-
-    pub fn save(&self, turn: &Turn) -> Result<()> {
+    fn save(&self, turn: &Turn) -> Result<()> {
         self.store.save(turn).system_context("note the turn")
     }
 
