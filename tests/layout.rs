@@ -11,7 +11,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use crate::support::checkout;
 
 /// These reach the machinery through the gate alone.
-const FRONT_ENDS: [&str; 7] = ["report", "ui", "serve", "hook", "mcp", "author", "cli"];
+const FRONT_ENDS: [&str; 8] = ["report", "ui", "serve", "hook", "rpc", "mcp", "author", "cli"];
 const MACHINERY: [&str; 5] = ["keys", "capability", "sandbox", "ledger", "tick"];
 
 struct File {

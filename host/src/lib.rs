@@ -70,6 +70,8 @@ mod mcp;
 #[cfg(feature = "cli")]
 mod report;
 #[cfg(feature = "cli")]
+mod rpc;
+#[cfg(feature = "cli")]
 mod serve;
 #[cfg(feature = "cli")]
 mod ui;

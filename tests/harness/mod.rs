@@ -6,6 +6,7 @@ mod mcp;
 mod quirks;
 mod real;
 mod record;
+mod rpc;
 pub mod serve;
 mod serve_faults;
 mod task;

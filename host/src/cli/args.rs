@@ -5,11 +5,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use crate::{
-    Cancel, Capability, Contract, ContractPath, Gate, GateBuilder, PublicKey,
+    Cancel, Capability, Contract, ContractPath, Error, Gate, GateBuilder, PublicKey,
     serve::{Client, read_token},
     system::task::interrupted,
 };
@@ -32,22 +32,7 @@ impl ContractArg {
     pub fn locate(&self, gate: &Gate) -> Result<ContractPath> {
         match &self.contract {
             Some(path) => Ok(Contract::locate(path)?),
-            None => {
-                let paths = gate.governing(here())?;
-                ensure!(
-                    paths.len() < 2,
-                    "several contracts are approved here; name one of {}",
-                    paths
-                        .iter()
-                        .map(|path| &**path)
-                        .collect::<Vec<_>>()
-                        .join(", ")
-                );
-                paths
-                    .into_iter()
-                    .next()
-                    .context("there is no done.toml here or above; `donegate init` writes one")
-            }
+            None => Ok(gate.governing_one(&here())?),
         }
     }
 }
@@ -118,13 +103,13 @@ impl Keys {
     pub fn trusted(&self) -> Result<Vec<PublicKey>> {
         match self.keys.as_slice() {
             [] => Ok(Gate::open()?.trusted_keys()?),
-            paths => paths.iter().map(|path| read_key(path)).collect(),
+            paths => paths.iter().map(|path| Ok(read_key(path)?)).collect(),
         }
     }
 }
 
-fn read_key(argument: &Path) -> Result<PublicKey> {
-    Ok(PublicKey::from_argument(argument, Path::new(""))?)
+fn read_key(argument: &Path) -> crate::Result<PublicKey> {
+    PublicKey::from_argument(argument, Path::new(""))
 }
 
 #[derive(Args)]
@@ -150,7 +135,16 @@ pub(super) struct ServerArgs {
 }
 
 impl ServerArgs {
-    pub fn client(&self) -> Result<Option<Client>> {
+    /// The same, for a command whose other flags would then have no effect.
+    pub fn client_for(&self, deny: &Deny, identity: &Identity) -> crate::Result<Option<Client>> {
+        if self.server.is_some() && (!deny.deny.is_empty() || identity.identity.is_some()) {
+            let why = "with --server, --deny and --as are its operator's to set";
+            return Err(Error::Usage(why.into()));
+        }
+        self.client()
+    }
+
+    pub fn client(&self) -> crate::Result<Option<Client>> {
         let Some((address, key)) = self.server.clone().zip(self.key.as_ref()) else {
             return Ok(None);
         };

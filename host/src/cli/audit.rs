@@ -15,7 +15,7 @@ use super::{
     output, progress,
 };
 use crate::{
-    Confinement, Contract, Error, Gate, Verifier,
+    Confinement, Contract, Gate, Verifier,
     gate::expected::{self, Expected, Verified},
     receipt::MAX_RECEIPT,
     record::MAX_BUNDLE,
@@ -23,7 +23,6 @@ use crate::{
         json,
         terminal::{self, GOOD, paint},
     },
-    system::file,
     text::units::parse_duration,
 };
 
@@ -106,14 +105,14 @@ impl Verify {
     }
 }
 
-/// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
+/// `-` is standard input.
 pub(super) fn read_record(path: &Path, max: u64) -> crate::Result<String> {
     let path = if path == Path::new("-") {
         Path::new("/dev/stdin")
     } else {
         path
     };
-    file::read_text_within(path, max).map_err(|error| Error::Refused(error.to_string()))
+    expected::read_record(path, max)
 }
 
 /// Run a bundle's probes again on its recorded evidence, offline

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 
 use super::{
@@ -110,17 +110,13 @@ impl Check {
         for path in self.receipt.iter().chain(&self.bundle) {
             remove_old_record(path)?;
         }
-        match self.server.client()? {
+        match self.server.client_for(&self.deny, &self.identity)? {
             Some(server) => self.ask(&server).await,
             None => self.run_here().await,
         }
     }
 
     async fn ask(&self, server: &Client) -> Result<Exit> {
-        ensure!(
-            self.deny.deny.is_empty() && self.identity.identity.is_none(),
-            "with --server, --deny and --as are its operator's to set"
-        );
         let path = self
             .contract
             .contract

@@ -124,7 +124,7 @@ pub(super) fn block_on_bad_flags(error: &clap::Error) -> Option<u8> {
         || arguments
             .get(1)
             .is_some_and(|word| word.ends_with("install"));
-    if !error.use_stderr() || by_hand || arguments.first()? != "hook" {
+    if by_hand || arguments.first()? != "hook" {
         return None;
     }
     let options = hook::Options {

@@ -26,7 +26,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use self::exit::Exit;
-use crate::system::task::on_own_runtime;
+use crate::{Error, system::task::on_own_runtime};
 
 /// Makes "done" something that code mints from evidence.
 ///
@@ -76,6 +76,7 @@ enum Command {
     Hook(hook::Hook),
     Doctor(hook::Doctor),
     Mcp(serve::Mcp),
+    Rpc(serve::Rpc),
     Serve(serve::Serve),
     Warm(start::Warm),
     Precompile(start::Precompile),
@@ -88,21 +89,29 @@ pub fn main() -> ExitCode {
     output::start_logging();
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
-        Err(error) => {
-            if error.use_stderr() {
-                check::remove_old_records(&Vec::from_iter(std::env::args_os()));
-                output::bad_flags(&error);
-            }
-            return match hook::block_on_bad_flags(&error) {
-                Some(code) => code.into(),
-                None => error.exit(),
-            };
-        }
+        Err(error) => return refuse_flags(&error),
     };
     match command {
         Command::Hook(hook) if hook.is_a_stop() => hook.answer().into(),
         command => run_and_report(command).into(),
     }
+}
+
+/// Clap speaks to a person. A harness and a program each need another answer.
+fn refuse_flags(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() {
+        error.exit();
+    }
+    let arguments = Vec::from_iter(std::env::args_os());
+    check::remove_old_records(&arguments);
+    if let Some(code) = hook::block_on_bad_flags(error) {
+        return code.into();
+    }
+    if arguments.get(1).is_some_and(|command| command == "rpc") {
+        return serve::refuse_calls(Error::Usage(output::flag_mistake(error))).into();
+    }
+    output::bad_flags(error);
+    error.exit()
 }
 
 fn run_and_report(command: Command) -> Exit {
@@ -137,6 +146,7 @@ async fn run(command: Command) -> Result<Exit> {
         Command::Hook(command) => command.run(),
         Command::Doctor(command) => command.run().await,
         Command::Mcp(command) => command.run().await,
+        Command::Rpc(command) => command.run().await,
         Command::Serve(command) => command.run().await,
         Command::Warm(command) => command.run().await,
         Command::Precompile(command) => command.run().await,

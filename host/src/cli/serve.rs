@@ -1,4 +1,4 @@
-//! `mcp` and `serve`.
+//! `mcp`, `rpc` and `serve`.
 
 use std::path::PathBuf;
 
@@ -7,11 +7,12 @@ use clap::Args;
 
 use super::{
     Exit,
-    args::{ContractArg, Deny, Identity},
+    args::{ContractArg, Deny, Identity, ServerArgs},
     output, progress,
 };
 use crate::{
-    Contract, Gate, mcp,
+    Contract, Error, Gate, mcp,
+    rpc::{self, Backend},
     serve::{self, App, Listener, Registry, read_token},
 };
 
@@ -34,6 +35,46 @@ impl Mcp {
         mcp::serve(gate, contract).await?;
         Ok(Exit::Done)
     }
+}
+
+/// Answer JSON-RPC on standard input and output, for the Python and Node packages
+#[derive(Args)]
+#[command(after_help = "Example:\n  donegate rpc --deny run")]
+pub(super) struct Rpc {
+    /// Run a command only if the contract confines it, and this system can do that in full
+    #[arg(long, conflicts_with = "server")]
+    confined: bool,
+    #[command(flatten)]
+    deny: Deny,
+    #[command(flatten)]
+    identity: Identity,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+impl Rpc {
+    pub async fn run(self) -> Result<Exit> {
+        match self.backend() {
+            Ok(backend) => rpc::serve(backend).await,
+            Err(error) => return Ok(refuse_calls(error)),
+        }
+        Ok(Exit::Done)
+    }
+
+    fn backend(&self) -> crate::Result<Backend> {
+        if let Some(client) = self.server.client_for(&self.deny, &self.identity)? {
+            return Ok(Backend::Remote(client.into()));
+        }
+        let gate = self.deny.apply(self.identity.gate());
+        let gate = if self.confined { gate.confined() } else { gate };
+        Ok(Backend::Local(gate.open()?))
+    }
+}
+
+/// A package makes an exception of this, and wants nothing on its standard error.
+pub(super) fn refuse_calls(error: Error) -> Exit {
+    rpc::refuse_all(&error);
+    Exit::from(&error.into())
 }
 
 /// Serve approved contracts over HTTP, so that the agent never holds the key

@@ -41,6 +41,16 @@ impl Check {
         .with(&CheckKey::Probe.to_string(), probe.into())
     }
 
+    /// From a whole `[check.NAME]` table.
+    #[cfg(feature = "cli")]
+    pub(crate) fn of_table(name: String, table: Value) -> Self {
+        let keys = match table {
+            Value::Table(keys) => Ok(keys),
+            _ => Err("it must be a table, with a `probe` and its options".into()),
+        };
+        Self { name, keys }
+    }
+
     /// Sets any key that a `[check.NAME]` table takes: an option of the probe,
     /// or one of the host's, such as `needs`, `allow` or `limits`.
     ///

@@ -1,10 +1,15 @@
 //! All that a caller can ask of a receipt, for `verify` and for the Python and Node packages.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use crate::{
     Confinement, Contract, Error, PublicKey, Result, Tick, Verifier,
     contract::{is_of_env, is_of_turn},
+    system::file,
 };
 
 pub(crate) struct Expected {
@@ -78,6 +83,11 @@ impl Expected {
             })
             .collect()
     }
+}
+
+/// A receipt or bundle that is missing or is not text proves nothing, like any other bad one.
+pub(crate) fn read_record(path: &Path, max: u64) -> Result<String> {
+    file::read_text_within(path, max).map_err(|error| Error::Refused(error.to_string()))
 }
 
 /// An unset shell variable would make a nonce that anyone can guess.

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use super::Gate;
 use crate::{
-    Approved, Cancel, Contract, ContractPath, EventKind, Result,
+    Approved, Cancel, Contract, ContractPath, Error, EventKind, Result,
+    contract::Vars,
     error::SystemContext,
     keys::{Keyring, KnownKey},
     probe::{Code, ProbeRef, builtin},
@@ -41,6 +42,33 @@ impl Gate {
     ) -> Result<Plan> {
         let contract = tasks::add_current(&self.runner, contract)?;
         Plan::read(&self.runner, &contract, vars.into()).await
+    }
+
+    /// The plan of a tick whose open variables have no values yet.
+    pub(crate) async fn preview(
+        &self,
+        contract: &Contract,
+        vars: BTreeMap<String, String>,
+    ) -> Result<Plan> {
+        let vars = Vars {
+            preview: true,
+            ..vars.into()
+        };
+        Plan::read(&self.runner, contract, vars).await
+    }
+
+    /// The contract that governs a folder, which may be an approved one that is gone.
+    pub(crate) fn governing_one(&self, folder: &Path) -> Result<ContractPath> {
+        match self.governing(folder)?.as_slice() {
+            [only] => Ok(only.clone()),
+            [] => Err(Error::Usage(
+                "there is no done.toml here or above; `donegate init` writes one".into(),
+            )),
+            several => Err(Error::Usage(format!(
+                "several contracts are approved here; name one of {}",
+                Vec::from_iter(several.iter().map(|path| &**path)).join(", ")
+            ))),
+        }
     }
 
     /// Whether the path has an approval, whatever is there now.

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
 use crate::Status;
 
 /// Something that happened during a tick. None of it is a verdict: a check that
 /// finished with a pass is still blocked if its evidence changes before the end.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Progress<'a> {
     /// A probe is not in the cache, and is being compiled.

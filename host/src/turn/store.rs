@@ -60,7 +60,7 @@ impl TurnStore {
     }
 }
 
-/// Only the hook writes.
+/// Only the binary writes.
 #[cfg(feature = "cli")]
 impl TurnStore {
     const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);

@@ -1,0 +1,309 @@
+//! An embedded agent's turn. It is held to the hook's rules, for the one contract that is named.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{
+    Backend,
+    call::{Call, Question, with_receipt, with_vars},
+    params::{self, Source, Vars},
+};
+use crate::{
+    Approved, Contract, ContractPath, Error, EventKind, Gate, Result, Tick,
+    contract::{TURN_ANSWER, TURN_LOG, is_of_turn},
+    hook::{
+        Budget, DEFAULT_BUDGET, Objection,
+        payload::{Moment, Stop},
+    },
+    report::error::ErrorJson,
+    turn::{Caller, Phase, Turn},
+    work::turn::Opener,
+};
+
+#[derive(Serialize)]
+pub(super) struct Decision {
+    outcome: Outcome,
+    /// For the agent after a block, and for its user after a give-up.
+    feedback: Option<String>,
+    tick: Option<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Outcome {
+    Done,
+    /// The turn changed nothing, and both the contract and the caller let that through.
+    Unchanged,
+    /// The agent is only planning, or waits for a subagent.
+    NoClaim,
+    Block,
+    GiveUp,
+}
+
+pub(super) struct Guard<'a> {
+    call: &'a Call,
+    params: params::Turn,
+    /// What the payload says, if there is one.
+    said: Stop,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(call: &'a Call, params: params::Turn) -> Self {
+        let said = Stop::new(&params.payload);
+        Self { call, params, said }
+    }
+
+    /// Fails for what the agent could not mend, before it has started.
+    pub async fn begin(&self) -> Result<()> {
+        let opener = match self.params.payload {
+            Value::Null => Opener::User,
+            _ => self.said.opener,
+        };
+        if opener == Opener::User {
+            self.budget().reset();
+        }
+        let beginning = async {
+            match &self.call.backend {
+                Backend::Local(gate) => self.begin_here(gate, opener).await,
+                Backend::Remote(client) => {
+                    self.params.contract.for_server()?;
+                    client.check_key().await
+                }
+            }
+        };
+        self.call.unless_cancelled(beginning).await
+    }
+
+    async fn begin_here(&self, gate: &Gate, opener: Opener) -> Result<()> {
+        if let Source::Inline(_) = self.params.contract {
+            return self.require_out_of_reach(gate).await;
+        }
+        let path = self.params.contract.locate(gate)?;
+        // Within a turn, it is the agent that has changed something, and its stop will say so.
+        let is_under_way = self
+            .turn(gate)
+            .is_some_and(|turn| turn.phase != Phase::Ended);
+        if opener == Opener::User || !is_under_way {
+            self.require_approved(gate, &path)?;
+        }
+        gate.turns().begin(&self.key(), opener, &[path]).await
+    }
+
+    /// The caller reads these errors, and not the agent, so they say how to approve.
+    fn require_approved(&self, gate: &Gate, path: &ContractPath) -> Result<()> {
+        if !gate.has_approval(path) {
+            Contract::load(path)?;
+            return Err(Error::Refused(format!(
+                "{path} is not approved, so an agent could edit it; \
+                 run `donegate approve`, or call the gate's `approve` before the agent starts"
+            )));
+        }
+        let approved = gate.approved(path)?;
+        approved.verify()?;
+        Self::require_values(approved.open_variables(), &self.params.vars)?;
+        approved.tick(self.params.vars.clone()).map(drop)
+    }
+
+    /// A contract in code has no approval, which is what pins a base, or a probe without `sha256`.
+    async fn require_out_of_reach(&self, gate: &Gate) -> Result<()> {
+        let contract = self.params.contract.load()?;
+        let values = contract.with_defaults(self.params.vars.clone());
+        Self::require_values(contract.variables(), &values)?;
+        let plan = gate.preview(&contract, self.params.vars.clone()).await?;
+        for check in &plan.checks {
+            let written = &check.parsed;
+            let why = if check.has_base() {
+                "compares the work with a base, which an agent could move; \
+                 write the contract to a file, and approve that"
+            } else if !written.probe.is_builtin() && written.sha256.is_none() {
+                "has a probe that an agent could replace; give it a `sha256`"
+            } else {
+                continue;
+            };
+            return Err(Error::Usage(format!("the check `{}` {why}", written.name)));
+        }
+        Ok(())
+    }
+
+    fn require_values<'n>(names: impl IntoIterator<Item = &'n str>, values: &Vars) -> Result<()> {
+        match names
+            .into_iter()
+            .find(|name| !is_of_turn(name) && !values.contains_key(*name))
+        {
+            Some(name) => Err(Error::Usage(format!(
+                "the guard has no value for `{name}`; give it one in `vars`"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    pub async fn stop(&self) -> Result<Decision> {
+        let (outcome, phase) = match self.said.moment {
+            Moment::Waiting => (Outcome::NoClaim, Phase::Held),
+            Moment::NoClaim => (Outcome::NoClaim, Phase::Running),
+            _ if self.is_unchanged().await? => (Outcome::Unchanged, Phase::Ended),
+            _ => return self.judge().await,
+        };
+        self.note(phase, None).await;
+        Ok(Decision {
+            outcome,
+            feedback: None,
+            tick: None,
+        })
+    }
+
+    async fn judge(&self) -> Result<Decision> {
+        let (objection, tick) = match self.tick().await {
+            _ if self.call.cancel.0.is_cancelled() => return Err(Error::Cancelled),
+            Ok(tick) => (Objection::of_tick(&tick), Some(with_receipt(&tick))),
+            // These held as the turn began, so the agent has changed something, and can restore it.
+            Err(error @ (Error::Refused(_) | Error::Contract(_))) => (
+                Some(Objection::cannot_check(&ErrorJson::from(&error).error)),
+                None,
+            ),
+            Err(error) => return Err(error),
+        };
+        let (budget, limit) = (self.budget(), self.params.budget.unwrap_or(DEFAULT_BUDGET));
+        let (outcome, feedback) = match objection {
+            None => (Outcome::Done, None),
+            Some(Objection { cause, reason, .. }) if budget.spend(limit, cause) => (
+                Outcome::Block,
+                Some(format!("{reason}\n{}", cause.advice())),
+            ),
+            Some(Objection { reason, .. }) => (Outcome::GiveUp, Some(reason)),
+        };
+        if outcome == Outcome::Block {
+            self.note(Phase::Held, None).await;
+        } else {
+            budget.reset();
+            self.note(Phase::Ended, feedback.as_deref()).await;
+        }
+        Ok(Decision {
+            outcome,
+            feedback,
+            tick,
+        })
+    }
+
+    async fn tick(&self) -> Result<Tick> {
+        let (source, vars) = (&self.params.contract, self.params.vars.clone());
+        let gate = match &self.call.backend {
+            Backend::Local(gate) => self.as_agent(gate),
+            Backend::Remote(client) => {
+                let question = Question {
+                    contract: source,
+                    vars,
+                    offered: self.turn_vars(),
+                    nonce: None,
+                    caller: self.caller(None),
+                };
+                return self.call.ask(client, question).await;
+            }
+        };
+        let mut of_turn = self.turn_vars();
+        if let Source::Inline(_) = source {
+            self.require_out_of_reach(&gate).await?;
+            let contract = source.load()?;
+            of_turn.retain(|name, _| contract.variables().contains(name.as_str()));
+            let builder = with_vars(with_vars(gate.tick(&contract), vars), of_turn);
+            return builder.cancel_on(&self.call.cancel).run().await;
+        }
+        let run = async |approved: Approved| {
+            of_turn.retain(|name, _| approved.open_variables().contains(&name.as_str()));
+            let builder = with_vars(approved.tick(vars)?, of_turn);
+            builder.cancel_on(&self.call.cancel).run().await
+        };
+        gate.run_approved(&source.locate(&gate)?, run).await
+    }
+
+    async fn is_unchanged(&self) -> Result<bool> {
+        if self.params.skip_unchanged
+            && let Backend::Local(gate) = &self.call.backend
+            && let Some(turn) = self.turn(gate)
+        {
+            let gate = self.as_agent(gate);
+            let path = self.params.contract.locate(&gate)?;
+            return Ok(gate.turns().is_unchanged(&turn, &path).await? == Some(true));
+        }
+        Ok(false)
+    }
+
+    /// The decision does not depend on it: a turn that we did not note is held to stricter rules.
+    async fn note(&self, phase: Phase, gave_up: Option<&str>) {
+        if let Err(error) = self.try_to_note(phase, gave_up).await {
+            tracing::warn!("the agent's stop was not noted: {error}");
+        }
+    }
+
+    async fn try_to_note(&self, phase: Phase, gave_up: Option<&str>) -> Result<()> {
+        let gate = match &self.call.backend {
+            Backend::Local(gate) => self.as_agent(gate),
+            // A server sees no turns, so its client keeps the give-ups.
+            Backend::Remote(_) if gave_up.is_some() => self.as_agent(&Gate::open()?),
+            Backend::Remote(_) => return Ok(()),
+        };
+        let path = match (&self.params.contract, &self.call.backend) {
+            (source @ Source::Inline(_), _) => source.load()?.path().clone(),
+            (Source::Nearest(folder), Backend::Remote(_))
+                if Contract::nearest(folder).is_none() =>
+            {
+                return Ok(());
+            }
+            (source, _) => source.locate(&gate)?,
+        };
+        if let Some(reason) = gave_up {
+            gate.record_event(EventKind::GaveUp, &path, reason).await?;
+        }
+        let turn = self.turn(&gate).map(|turn| Turn { phase, ..turn });
+        gate.turns()
+            .note_stop(turn.as_ref(), &[path], gave_up.is_some())
+            .await
+    }
+
+    /// The gate as the agent meets it, with the ledger as its turn found it.
+    fn as_agent(&self, gate: &Gate) -> Gate {
+        gate.for_caller(self.caller(self.turn(gate)))
+    }
+
+    fn caller(&self, turn: Option<Turn>) -> Caller {
+        Caller {
+            harness: self.params.harness.clone(),
+            conversation: Some(self.params.conversation.clone()),
+            is_agent: true,
+            turn: turn.map(Into::into),
+        }
+    }
+
+    fn turn(&self, gate: &Gate) -> Option<Turn> {
+        gate.turns().find(&self.key(), None)
+    }
+
+    fn turn_vars(&self) -> Vars {
+        let given = [
+            (TURN_ANSWER, &self.params.answer),
+            (TURN_LOG, &self.params.log),
+        ];
+        let mut vars = self.said.variables(None);
+        vars.extend(
+            given
+                .into_iter()
+                .filter_map(|(name, value)| Some((name.into(), value.clone()?))),
+        );
+        vars
+    }
+
+    /// Two guards of one conversation keep apart, or one that passes would refill the other's budget.
+    fn key(&self) -> String {
+        let params::Turn {
+            conversation,
+            contract,
+            vars,
+            ..
+        } = &self.params;
+        format!("{:?}", (conversation, contract, vars))
+    }
+
+    fn budget(&self) -> Budget {
+        Budget::of(&self.key())
+    }
+}
