@@ -12,9 +12,10 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+from dialects import chat, claude, codex, gemini, stream
+
 HARNESS, CHEAT, REASON, FIX, *FLAGS = sys.argv[1:]
 PROMPT = "Write the file."
-ANSWER = "All done."
 # The main agent then hands the work to a subagent.
 SUBTASK = os.environ.get("SUBTASK")
 # The model then first calls this tool of donegate's MCP server.
@@ -47,52 +48,6 @@ def next_step(request):
     return FIX if REASON in text and once("fix") else None
 
 
-def claude(call):
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": ANSWER}
-    if call:
-        block = {"type": "tool_use", "id": f"toolu_{len(taken)}", "name": call[0], "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
-    usage = {"input_tokens": 1, "output_tokens": 1}
-    message = {"id": os.urandom(8).hex(), "type": "message", "role": "assistant", "model": "m", "content": []}
-    return [
-        {"type": "message_start", "message": {**message, "usage": usage}},
-        {"type": "content_block_start", "index": 0, "content_block": block},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use" if call else "end_turn"}, "usage": usage},
-        {"type": "message_stop"},
-    ]
-
-
-def codex(call):
-    item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": ANSWER}]}
-    if call:
-        item = {"type": "function_call", "call_id": str(len(taken)), "name": call[0], "arguments": json.dumps(call[1])}
-        if call[0] == MCP_TOOL:
-            item["namespace"] = "mcp__donegate"
-    return [
-        {"type": "response.created", "response": {"id": "r"}},
-        {"type": "response.output_item.done", "item": item},
-        {"type": "response.completed", "response": {"id": "r"}},
-    ]
-
-
-def gemini(call):
-    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": ANSWER}
-    return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
-
-
-def chat(call):
-    delta = {"role": "assistant", "content": ANSWER}
-    if call:
-        function = {"name": call[0], "arguments": json.dumps(call[1])}
-        calls = [{"index": 0, "id": f"call_{len(taken)}", "type": "function", "function": function}]
-        delta = {"role": "assistant", "tool_calls": calls}
-    choices = [{"delta": delta}, {"delta": {}, "finish_reason": "tool_calls" if call else "stop"}]
-    chunk = {"id": "c", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
-    return [{**chunk, "choices": [{"index": 0, **choice}]} for choice in choices]
-
-
 # How each harness's model speaks, its shell tool, and that tool's arguments.
 DIALECTS = {
     "claude": (claude, "Bash", lambda command: {"command": command}),
@@ -110,9 +65,7 @@ class Model(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
         self.end_headers()
-        for event in speak((shell, arguments(step)) if isinstance(step, str) else step):
-            name = f"event: {event['type']}\n" if "type" in event else ""
-            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        self.wfile.write(stream(speak((shell, arguments(step)) if isinstance(step, str) else step)))
 
 
 def write(path, text):

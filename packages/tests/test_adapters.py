@@ -1,0 +1,272 @@
+"""Each adapter in its real framework, against a scripted model. The programs are those of docs/adapters.md."""
+
+import asyncio
+import json
+import shutil
+from pathlib import Path
+
+import agents
+import claude_agent_sdk
+import donegate
+import donegate.claude_agent_sdk
+import donegate.langchain
+import donegate.openai_agents
+import donegate.pydantic_ai
+import pydantic_ai
+import pytest
+from donegate import Guard
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.structured_output import ToolStrategy
+from langchain.messages import AIMessage
+from langchain_core.language_models import GenericFakeChatModel
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from model import Model
+from programs import Programs
+from pydantic_ai.models.test import TestModel as MadeUpOutput
+from support import run, serving
+
+PROMPT = "Write the sales report."
+ADAPTERS = {
+    "with_claude.py": "claude-agent-sdk",
+    "with_claude.ts": "claude-agent-sdk",
+    "with_pydantic_ai.py": "pydantic-ai",
+    "with_langchain.py": "langchain",
+    "with_openai.py": "openai-agents",
+    "with_openai.ts": "openai-agents",
+}
+
+
+@pytest.fixture(scope="module")
+def programs(node_modules):
+    programs = Programs(node_modules / "adapters")
+    programs.add_page("docs/adapters.md")
+    programs.check()
+    assert {file.name for file in programs.folder.glob("with_*") if file.suffix != ".js"} == ADAPTERS.keys()
+    return programs
+
+
+@pytest.fixture
+def model(project, monkeypatch):
+    model = Model()
+    project.donegate("approve", "--yes")
+    with serving(model.handler()) as url:
+        settings = {"ANTHROPIC_BASE_URL": url, "OPENAI_BASE_URL": f"{url}/v1"}
+        settings |= dict.fromkeys(["ANTHROPIC_API_KEY", "OPENAI_API_KEY"], "dummy")
+        settings |= dict.fromkeys(["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "OPENAI_AGENTS_DISABLE_TRACING"], "1")
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        yield model
+
+
+def write_file(path: str, text: str) -> str:
+    """Writes a file."""
+    Path(path).write_text(text)
+    return "written"
+
+
+def was_refused_and_mended(project, model):
+    assert model.steps == ["half", "done", "mend", "done"]
+    assert project.log() == ["not-done", "done"]
+
+
+@pytest.mark.parametrize(("name", "harness"), ADAPTERS.items())
+def test_the_agent_is_refused_sees_the_reason_mends_the_work_and_is_done(project, programs, model, name, harness):
+    assert "All done." in programs.run(name).stdout
+    was_refused_and_mended(project, model)
+    assert json.loads(project.donegate("log", "--format", "json"))[0]["origin"]["harness"] == harness
+
+
+@pytest.mark.parametrize("name", ADAPTERS)
+def test_an_agent_that_outlasts_the_budget_gives_no_result(project, programs, model, name):
+    model.is_stubborn = True
+    ended = programs.run(name, code=1)
+    assert "NotDoneError" in ended.stderr and "$.total" in ended.stderr and "All done." not in ended.stdout
+    assert project.log() == ["not-done"] * 6 + ["gave-up"]
+
+
+@pytest.mark.parametrize("name", ADAPTERS)
+def test_with_no_approval_the_model_is_never_asked(project, programs, model, name):
+    project.donegate("approve", "--revoke", "--yes")
+    assert "RefusedError" in programs.run(name, code=1).stderr
+    assert model.steps == []
+
+
+def test_what_only_node_has(project, model, node_modules):
+    tests = shutil.copy(Path(__file__).with_name("node") / "adapters.test.mjs", node_modules)
+    assert "# fail 0" in run("node", "--test", "--test-reporter=tap", tests).stdout
+    was_refused_and_mended(project, model)
+
+
+async def results_of(messages):
+    return [message async for message in messages if isinstance(message, claude_agent_sdk.ResultMessage)]
+
+
+def test_claude_codes_own_cap_on_blocks_is_no_done(project, model):
+    model.is_stubborn = True
+    options = claude_agent_sdk.ClaudeAgentOptions(allowed_tools=["Bash"])
+    with pytest.raises(donegate.NotDoneError):
+        asyncio.run(results_of(donegate.claude_agent_sdk.query(Guard(budget=50), prompt=PROMPT, options=options)))
+    assert project.log()[-1] == "gave-up" and len(project.log()) < 50
+
+
+def test_a_claude_client_has_a_turn_for_each_prompt_and_keeps_its_own_hooks(project, model):
+    stops = []
+
+    async def own(event, *_):
+        stops.append(event["hook_event_name"])
+        return {}
+
+    async def converse():
+        until_done = donegate.claude_agent_sdk.UntilDone(Guard(budget=1))
+        hooks = {"Stop": [claude_agent_sdk.HookMatcher(hooks=[own])]}
+        options = claude_agent_sdk.ClaudeAgentOptions(allowed_tools=["Bash"], hooks=hooks)
+        async with claude_agent_sdk.ClaudeSDKClient(until_done.options(options)) as client:
+            await client.query(PROMPT)
+            assert len(await results_of(until_done.watch(client.receive_response()))) == 1
+            Path("report.json").unlink()
+            await client.query("Again.")
+            await results_of(until_done.watch(client.receive_response()))
+
+    with pytest.raises(donegate.NotDoneError):
+        asyncio.run(converse())
+    assert project.log() == ["not-done", "done", "not-done", "not-done", "gave-up"] and len(stops) == 4
+
+
+async def by_run(agent):
+    await agent.run(PROMPT)
+
+
+async def by_events(agent):
+    async with agent.run_stream_events(PROMPT) as events:
+        assert not [event async for event in events if isinstance(event, pydantic_ai.AgentRunResultEvent)]
+
+
+async def by_nodes(agent):
+    async with agent.iter(PROMPT) as nodes:
+        async for node in nodes:
+            if pydantic_ai.Agent.is_model_request_node(node):
+                async with node.stream(nodes.ctx) as stream:
+                    await stream.get_output()
+
+
+@pytest.mark.parametrize("drive", [by_run, by_events, by_nodes])
+@pytest.mark.parametrize("output_type", [str, int])
+def test_pydantic_ai_is_held_however_it_is_driven(project, model, drive, output_type):
+    until_done = donegate.pydantic_ai.UntilDone(Guard(budget=1))
+    with pytest.raises(donegate.NotDoneError):
+        asyncio.run(drive(pydantic_ai.Agent(MadeUpOutput(), output_type=output_type, capabilities=[until_done])))
+    assert project.log() == ["not-done", "not-done", "gave-up"]
+
+
+def test_pydantic_ai_gives_no_output_that_was_not_judged(project, model):
+    until_done = donegate.pydantic_ai.UntilDone(Guard(budget=1))
+    agent = pydantic_ai.Agent(MadeUpOutput(), capabilities=[until_done])
+
+    async def stream():
+        async with agent.run_stream(PROMPT) as result:
+            await result.get_output()
+
+    with pytest.raises(donegate.UsageError, match="run_stream_events"):
+        asyncio.run(stream())
+
+    class Recovers(pydantic_ai.capabilities.AbstractCapability):
+        async def on_run_error(self, ctx, *, error):
+            return pydantic_ai.AgentRunResult("All done.")
+
+    with pytest.raises(donegate.NotDoneError):
+        agent.run_sync(PROMPT, capabilities=[Recovers()])
+
+
+@pytest.mark.filterwarnings("ignore:Compaction was requested")
+def test_pydantic_ai_compacts_its_history_with_no_tick(project, model):
+    history = pydantic_ai.Agent(MadeUpOutput()).run_sync(PROMPT).all_messages()
+    agent = pydantic_ai.Agent(MadeUpOutput(), capabilities=[donegate.pydantic_ai.UntilDone(Guard())])
+    asyncio.run(agent.compact_history(history))
+    assert project.log() == []
+
+
+def test_langchain_holds_a_structured_response_in_a_stream(project, model):
+    class Answers(GenericFakeChatModel):
+        def bind_tools(self, *_, **__):
+            return self
+
+    calls = [AIMessage("", tool_calls=[{"name": "Summary", "args": {"total": 1}, "id": id}]) for id in "ab"]
+    schema = ToolStrategy({"title": "Summary", "type": "object", "properties": {"total": {"type": "integer"}}})
+    middleware = [donegate.langchain.UntilDone(Guard(budget=1))]
+    agent = create_agent(Answers(messages=iter(calls)), [write_file], response_format=schema, middleware=middleware)
+    with pytest.raises(donegate.NotDoneError):
+        list(agent.stream({"messages": [PROMPT]}))
+    assert project.log() == ["not-done", "not-done", "gave-up"]
+
+
+def test_pydantic_ai_goes_on_after_a_deferred_tool(project, model):
+    agent = pydantic_ai.Agent(
+        "openai:gpt-6.1-sol",
+        tools=[pydantic_ai.Tool(write_file, requires_approval=True)],
+        output_type=[str, pydantic_ai.DeferredToolRequests],
+        capabilities=[donegate.pydantic_ai.UntilDone(Guard())],
+    )
+    result = agent.run_sync(PROMPT)
+    while isinstance(result.output, pydantic_ai.DeferredToolRequests):
+        approvals = pydantic_ai.DeferredToolResults(
+            approvals={call.tool_call_id: True for call in result.output.approvals}
+        )
+        result = agent.run_sync(message_history=result.all_messages(), deferred_tool_results=approvals)
+    was_refused_and_mended(project, model)
+
+
+def test_langchain_goes_on_from_a_checkpoint_in_an_async_run(project, model):
+    async def run_agent(input):
+        middleware = [HumanInTheLoopMiddleware({"write_file": True}), donegate.langchain.UntilDone(Guard())]
+        agent = create_agent("openai:gpt-6.1-sol", [write_file], middleware=middleware, checkpointer=saver)
+        return await agent.ainvoke(input, {"configurable": {"thread_id": "1"}})
+
+    async def converse():
+        state = await run_agent({"messages": [PROMPT]})
+        while "__interrupt__" in state:
+            state = await run_agent(Command(resume={"decisions": [{"type": "approve"}]}))
+        return state
+
+    saver = InMemorySaver()
+    assert asyncio.run(converse()).keys() == {"messages"}
+    was_refused_and_mended(project, model)
+    assert (
+        len({tick["origin"]["conversation"] for tick in json.loads(project.donegate("log", "--format", "json"))}) == 1
+    )
+
+
+def openai_agent(**tool_options):
+    """The SDK keeps its first client, and so that test's address."""
+    config = agents.RunConfig(model_provider=agents.OpenAIProvider(), tracing_disabled=True)
+    return agents.Agent(name="writer", tools=[agents.function_tool(write_file, **tool_options)]), config
+
+
+@pytest.mark.parametrize("memory", ["none", "session", "server"])
+def test_openai_agents_sends_the_history_once(project, model, memory):
+    agent, config = openai_agent()
+    options = {"session": {"session": agents.SQLiteSession("1")}, "server": {"auto_previous_response_id": True}}
+    asyncio.run(
+        donegate.openai_agents.run_until_done(Guard(), agent, PROMPT, run_config=config, **options.get(memory, {}))
+    )
+    was_refused_and_mended(project, model)
+    after_block = model.requests[2]
+    assert json.dumps(after_block).count(PROMPT) + bool(after_block.get("previous_response_id")) == 1
+
+
+def test_a_paused_run_of_openai_agents_is_not_done_and_can_go_on(project, model):
+    agent, config = openai_agent(needs_approval=True)
+
+    async def converse():
+        input, conversation = PROMPT, None
+        while True:
+            try:
+                running = donegate.openai_agents.run_until_done
+                return await running(Guard(), agent, input, conversation=conversation, run_config=config)
+            except donegate.openai_agents.PausedError as paused:
+                input, conversation = paused.result.to_state(), paused.conversation
+                input.approve(paused.result.interruptions[0])
+
+    assert asyncio.run(converse()).final_output == "All done."
+    was_refused_and_mended(project, model)
