@@ -10,7 +10,7 @@ use crate::support::{
 };
 
 fn pages() -> Vec<PathBuf> {
-    let files = ["", "docs", "docs/probes", "examples"]
+    let files = ["", "docs", "docs/guides", "docs/probes", "examples"]
         .into_iter()
         .flat_map(|folder| checkout().join(folder).read_dir().unwrap());
     files
@@ -93,7 +93,7 @@ fn the_readmes_first_steps_stop_a_weakened_test() {
     let project = Project::new();
     project.write("shop.py", "def total(prices): return sum(prices)\n");
     project.write("test_shop.py", "import shop\ndef test_total(): assert shop.total([1, 2, 3]) == 6\n").published();
-    project.sh(&blocks("README.md", "sh")[0].replace("donegate approve", "donegate approve --yes"));
+    project.sh(&blocks("README.md", "sh")[1].replace("donegate approve", "donegate approve --yes"));
     project.write("doc.toml", &blocks("docs/probes/tests.md", "toml")[0]).run("check doc.toml").exits(0);
 
     project.sh("sed -i 's/sum(prices)/sum(prices[1:])/; s/== 6/== 5/' shop.py test_shop.py; python3 -m pytest");
