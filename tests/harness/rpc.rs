@@ -7,7 +7,12 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{approved, turn::shop, verdicts};
+use super::{
+    approved,
+    hook::blocked,
+    turn::{Agent, shop},
+    verdicts,
+};
 use crate::support::{
     HAZARDS, ONE_FILE, Project, Run, eventually,
     shop::{BUG, COMMIT, REFACTOR, WEAKEN},
@@ -255,4 +260,21 @@ fn a_guard_takes_a_contract_in_code_only_if_an_agent_can_move_none_of_it() {
     client.send(cut_short.to_string().replace("HALF", r"\ud83d"));
     assert_eq!(client.answer()["result"]["outcome"], "block");
     client.stops(&with(&turn, json!({ "answer": "42" })), "done", "");
+}
+
+#[test]
+fn a_link_in_place_of_the_contracts_folder_does_not_lead_to_an_easier_one() {
+    let project = Project::new();
+    project.write("hard/done.toml", ONE_FILE).write("easy/done.toml", ONE_FILE).write("easy/a.json", "{}");
+    project.sh("donegate approve --yes hard; donegate approve --yes easy");
+    let hard = project.path("hard");
+    let (mut client, turn) = (Client::of(&project), with(&turn(&project), json!({ "contract": { "path": hard } })));
+    let mut agent = Agent::new(&project, "a");
+    agent.payload["cwd"] = json!(hard);
+
+    client.begin(&turn);
+    agent.prompt();
+    project.sh("rm -r hard; ln -s easy hard");
+    client.stops(&turn, "block", "restore it");
+    blocked(agent.stop(), "restore it");
 }

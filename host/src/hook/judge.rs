@@ -117,6 +117,7 @@ impl Judge<'_> {
                 // Within a turn, only damage to the ledger takes an approval away.
                 None if !here.contains(path)
                     && !has_made_its_way_out
+                    && !has_become_a_link(path)
                     && gate.has_approval(path) => {}
                 _ => claimed.push(path.clone()),
             }
@@ -186,4 +187,9 @@ impl Judge<'_> {
             other => Objection::cannot_check(&other.to_string()),
         }
     }
+}
+
+/// Whether a folder on its way now leads elsewhere, so that the agent has not left it at all.
+fn has_become_a_link(path: &ContractPath) -> bool {
+    Contract::locate(path).is_ok_and(|now| now != *path)
 }

@@ -213,7 +213,7 @@ impl<'a> Guard<'a> {
             let builder = with_vars(approved.tick(vars)?, of_turn);
             builder.cancel_on(&self.call.cancel).run().await
         };
-        gate.run_approved(&source.locate(&gate)?, run).await
+        gate.run_approved(&self.path(&gate)?, run).await
     }
 
     async fn is_unchanged(&self) -> Result<bool> {
@@ -222,7 +222,7 @@ impl<'a> Guard<'a> {
             && let Some(turn) = self.turn(gate)
         {
             let gate = self.as_agent(gate);
-            let path = self.params.contract.locate(&gate)?;
+            let path = self.path(&gate)?;
             return Ok(gate.turns().is_unchanged(&turn, &path).await? == Some(true));
         }
         Ok(false)
@@ -249,7 +249,7 @@ impl<'a> Guard<'a> {
             {
                 return Ok(());
             }
-            (source, _) => source.locate(&gate)?,
+            _ => self.path(&gate)?,
         };
         if let Some(reason) = gave_up {
             gate.record_event(EventKind::GaveUp, &path, reason).await?;
@@ -258,6 +258,14 @@ impl<'a> Guard<'a> {
         gate.turns()
             .note_stop(turn.as_ref(), &[path], gave_up.is_some())
             .await
+    }
+
+    /// Where the contract was as the turn began. A link may lead its name elsewhere by now.
+    fn path(&self, gate: &Gate) -> Result<ContractPath> {
+        match self.turn(gate).and_then(|mut turn| turn.starts.pop()) {
+            Some(start) => Ok(start.contract),
+            None => self.params.contract.locate(gate),
+        }
     }
 
     /// The gate as the agent meets it, with the ledger as its turn found it.
