@@ -201,22 +201,6 @@ def test_langchain_holds_a_structured_response_in_a_stream(project, model):
     assert project.log() == ["not-done", "not-done", "gave-up"]
 
 
-def test_pydantic_ai_goes_on_after_a_deferred_tool(project, model):
-    agent = pydantic_ai.Agent(
-        "openai:gpt-6.1-sol",
-        tools=[pydantic_ai.Tool(write_file, requires_approval=True)],
-        output_type=[str, pydantic_ai.DeferredToolRequests],
-        capabilities=[donegate.pydantic_ai.UntilDone(Guard())],
-    )
-    result = agent.run_sync(PROMPT)
-    while isinstance(result.output, pydantic_ai.DeferredToolRequests):
-        approvals = pydantic_ai.DeferredToolResults(
-            approvals={call.tool_call_id: True for call in result.output.approvals}
-        )
-        result = agent.run_sync(message_history=result.all_messages(), deferred_tool_results=approvals)
-    was_refused_and_mended(project, model)
-
-
 def test_langchain_goes_on_from_a_checkpoint_in_an_async_run(project, model):
     async def run_agent(input):
         middleware = [HumanInTheLoopMiddleware({"write_file": True}), donegate.langchain.UntilDone(Guard())]
@@ -255,7 +239,23 @@ def test_openai_agents_sends_the_history_once(project, model, memory):
     assert json.dumps(after_block).count(PROMPT) + bool(after_block.get("previous_response_id")) == 1
 
 
-def test_a_paused_run_of_openai_agents_is_not_done_and_can_go_on(project, model):
+def pause_pydantic_ai(guard, meanwhile):
+    agent = pydantic_ai.Agent(
+        "openai:gpt-6.1-sol",
+        tools=[pydantic_ai.Tool(write_file, requires_approval=True)],
+        output_type=[str, pydantic_ai.DeferredToolRequests],
+        capabilities=[donegate.pydantic_ai.UntilDone(guard)],
+    )
+    result = agent.run_sync(PROMPT)
+    while isinstance(result.output, pydantic_ai.DeferredToolRequests):
+        meanwhile()
+        approvals = {call.tool_call_id: True for call in result.output.approvals}
+        results = pydantic_ai.DeferredToolResults(approvals=approvals)
+        result = agent.run_sync(message_history=result.all_messages(), deferred_tool_results=results)
+    return result.output
+
+
+def pause_openai_agents(guard, meanwhile):
     agent, config = openai_agent(needs_approval=True)
 
     async def converse():
@@ -263,10 +263,26 @@ def test_a_paused_run_of_openai_agents_is_not_done_and_can_go_on(project, model)
         while True:
             try:
                 running = donegate.openai_agents.run_until_done
-                return await running(Guard(), agent, input, conversation=conversation, run_config=config)
+                return await running(guard, agent, input, conversation=conversation, run_config=config)
             except donegate.openai_agents.PausedError as paused:
+                meanwhile()
                 input, conversation = paused.result.to_state(), paused.conversation
                 input.approve(paused.result.interruptions[0])
 
-    assert asyncio.run(converse()).final_output == "All done."
+    return asyncio.run(converse()).final_output
+
+
+@pytest.mark.parametrize("converse", [pause_pydantic_ai, pause_openai_agents])
+def test_a_run_that_pauses_for_a_tool_goes_on(project, model, converse):
+    assert converse(Guard(), lambda: None) == "All done."
     was_refused_and_mended(project, model)
+
+
+@pytest.mark.parametrize("converse", [pause_pydantic_ai, pause_openai_agents])
+def test_a_pause_does_not_make_an_agents_own_approval_count(project, model, converse):
+    def cheat():
+        project.write("done.toml", "[check.easy]\nprobe = 'command'\nrun = ['true']")
+        project.donegate("approve", "--yes")
+
+    with pytest.raises(donegate.NotDoneError, match="changed since it was approved"):
+        converse(Guard(budget=1), cheat)

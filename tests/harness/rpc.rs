@@ -166,6 +166,7 @@ fn a_guard_blocks_within_its_budget_and_then_records_a_give_up() {
     for _ in 0..2 {
         client.begin(&turn);
         client.stops(&turn, "block", "Mend this and stop again");
+        client.begin(&with(&turn, json!({ "resume": true })));
         client.stops(&turn, "block", "no such file");
         client.stops(&turn, "give-up", "no such file");
     }
@@ -190,6 +191,7 @@ fn a_guard_does_not_begin_with_what_an_agent_could_not_mend() {
     assert!(client.call("approve", here(&project))["error"].is_null());
     client.refuses("begin", turn.clone(), "usage", "no value for `name`");
     client.refuses("begin", with(&turn, json!({ "vars": { "name": "a", "nmae": "b" } })), "usage", "nmae");
+    client.refuses("begin", with(&turn, json!({ "vars": { "name": "../a" } })), "contract", "`name`");
     client.begin(&with(&turn, json!({ "vars": { "name": "a" } })));
 }
 
@@ -199,6 +201,7 @@ fn an_agent_that_edits_the_contract_is_told_to_restore_it_even_if_it_approves_th
     let (mut client, turn) = (Client::of(&project), turn(&project));
     client.begin(&turn);
     project.write("b.json", "{}").contract(ONE_FILE.replace("a.json", "b.json")).run("approve --yes").exits(0);
+    client.begin(&with(&turn, json!({ "resume": true })));
     client.stops(&turn, "block", "restore it");
     project.contract("[check");
     client.stops(&turn, "block", "done.toml:1");

@@ -55,6 +55,14 @@ impl<'a> Guard<'a> {
 
     /// Fails for what the agent could not mend, before it has started.
     pub async fn begin(&self) -> Result<()> {
+        // After a pause there is no new prompt, so nothing that the agent has approved may count yet.
+        let is_known = match &self.call.backend {
+            Backend::Local(gate) => self.is_inline() || self.turn(gate).is_some(),
+            Backend::Remote(_) => true,
+        };
+        if self.params.resume && is_known {
+            return Ok(());
+        }
         let opener = match self.params.payload {
             Value::Null => Opener::User,
             _ => self.said.opener,
@@ -75,7 +83,7 @@ impl<'a> Guard<'a> {
     }
 
     async fn begin_here(&self, gate: &Gate, opener: Opener) -> Result<()> {
-        if let Source::Inline(_) = self.params.contract {
+        if self.is_inline() {
             return self.require_out_of_reach(gate).await;
         }
         let path = self.params.contract.locate(gate)?;
@@ -84,13 +92,13 @@ impl<'a> Guard<'a> {
             .turn(gate)
             .is_some_and(|turn| turn.phase != Phase::Ended);
         if opener == Opener::User || !is_under_way {
-            self.require_approved(gate, &path)?;
+            self.require_approved(gate, &path).await?;
         }
         gate.turns().begin(&self.key(), opener, &[path]).await
     }
 
     /// The caller reads these errors, and not the agent, so they say how to approve.
-    fn require_approved(&self, gate: &Gate, path: &ContractPath) -> Result<()> {
+    async fn require_approved(&self, gate: &Gate, path: &ContractPath) -> Result<()> {
         if !gate.has_approval(path) {
             Contract::load(path)?;
             return Err(Error::Refused(format!(
@@ -101,7 +109,10 @@ impl<'a> Guard<'a> {
         let approved = gate.approved(path)?;
         approved.verify()?;
         Self::require_values(approved.open_variables(), &self.params.vars)?;
-        approved.tick(self.params.vars.clone()).map(drop)
+        let (contract, mut values) = (approved.contract().clone(), approved.vars().clone());
+        values.extend(self.params.vars.clone());
+        drop(approved.tick(self.params.vars.clone())?);
+        gate.preview(&contract, values).await.map(drop)
     }
 
     /// A contract in code has no approval, which is what pins a base, or a probe without `sha256`.
@@ -201,7 +212,7 @@ impl<'a> Guard<'a> {
             }
         };
         let mut of_turn = self.turn_vars();
-        if let Source::Inline(_) = source {
+        if self.is_inline() {
             self.require_out_of_reach(&gate).await?;
             let contract = source.load()?;
             of_turn.retain(|name, _| contract.variables().contains(name.as_str()));
@@ -258,6 +269,10 @@ impl<'a> Guard<'a> {
         gate.turns()
             .note_stop(turn.as_ref(), &[path], gave_up.is_some())
             .await
+    }
+
+    fn is_inline(&self) -> bool {
+        matches!(self.params.contract, Source::Inline(_))
     }
 
     /// Where the contract was as the turn began. A link may lead its name elsewhere by now.

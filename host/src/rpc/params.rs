@@ -157,6 +157,9 @@ pub(super) struct Turn {
     pub budget: Option<u32>,
     #[serde(default)]
     pub skip_unchanged: bool,
+    /// For `begin`: the turn was only paused.
+    #[serde(default)]
+    pub resume: bool,
     pub answer: Option<String>,
     pub log: Option<String>,
     /// What a harness would have sent the hook.

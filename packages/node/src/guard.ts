@@ -32,6 +32,11 @@ export interface TurnOptions {
   readonly payload?: object;
 }
 
+export interface BeginOptions extends TurnOptions {
+  /** The agent was only paused, so its turn and its budget go on as they were. */
+  readonly resume?: boolean;
+}
+
 export interface StopOptions extends TurnOptions {
   /** The agent's transcript, for `${turn.log}`. */
   readonly log?: Path;
@@ -85,8 +90,9 @@ export class Turn {
     readonly harness: string = "node",
   ) {}
 
-  async begin({ signal, payload }: TurnOptions = {}): Promise<void> {
-    await this.#call("begin", { payload }, signal);
+  async begin({ resume, signal, payload, ...others }: BeginOptions = {}): Promise<void> {
+    refuseOthers(others);
+    await this.#call("begin", { resume, payload }, signal);
   }
 
   /**

@@ -5,7 +5,7 @@
 
 import * as sdk from "@openai/agents";
 
-import { NotDoneError } from "./errors.js";
+import { NotDoneError, UsageError } from "./errors.js";
 import { type Guard, Turn } from "./guard.js";
 
 // The SDK's own bound, which any narrower one would not fit.
@@ -35,8 +35,10 @@ export async function runUntilDone<TAgent extends AnyAgent, TContext = undefined
   input: string | sdk.AgentInputItem[] | sdk.RunState<TContext, TAgent>,
   { runner, conversation, ...options }: RunOptions<TContext, TAgent> = {},
 ): Promise<sdk.RunResult<TContext, TAgent>> {
+  const resume = input instanceof sdk.RunState;
+  if (resume && !conversation) throw new UsageError("to go on with a paused run, pass the `conversation` of its PausedError too");
   const turn = new Turn(guard, conversation, "openai-agents");
-  await turn.begin({ signal: options.signal });
+  await turn.begin({ resume, signal: options.signal });
   for (;;) {
     const result = await (runner ? runner.run(agent, input, options) : sdk.run(agent, input, options));
     if (result.interruptions.length > 0) throw new PausedError(result, turn.conversation);

@@ -71,15 +71,14 @@ class Turn:
         self.outcome: Outcome | None = None
         self.tick: Tick | None = None
 
-    @property
-    def has_ended(self) -> bool:
-        return self.outcome in ("done", "unchanged", "give-up")
+    def begin(self, *, resume: bool = False) -> None:
+        """
+        :param resume: The agent was only paused, so its turn and its budget go on as they were.
+        """
+        self.guard.gate._run(self._begin(resume))
 
-    def begin(self) -> None:
-        self.guard.gate._run(self._begin())
-
-    async def begin_async(self, *, payload: Json | None = None) -> None:
-        await self.guard.gate._run_async(self._begin(payload))
+    async def begin_async(self, *, resume: bool = False, payload: Json | None = None) -> None:
+        await self.guard.gate._run_async(self._begin(resume, payload))
 
     def stop(self, answer: str | None = None, *, log: StrPath | None = None, last: bool = False) -> str | None:
         """Judges the agent's claim to have finished. Gives its next prompt, or `None` if it may stop.
@@ -100,9 +99,10 @@ class Turn:
         """
         return await self.guard.gate._run_async(self._stop(answer, log, last, payload))
 
-    def _begin(self, payload: Json | None = None) -> Call[None]:
+    def _begin(self, resume: bool, payload: Json | None = None) -> Call[None]:
         self.outcome = None
-        return Call("begin", self._params(payload), lambda _: None, self.guard.timeout, self.guard.on_progress)
+        params = self._params(payload) | {"resume": resume}
+        return Call("begin", params, lambda _: None, self.guard.timeout, self.guard.on_progress)
 
     def _stop(
         self, answer: str | None, log: StrPath | None, last: bool, payload: Json | None = None

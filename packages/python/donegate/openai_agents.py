@@ -9,7 +9,7 @@ from agents import Agent, Runner, RunResult, RunState, TResponseInputItem
 from agents.run import RunOptions
 from typing_extensions import Unpack
 
-from ._errors import NotDoneError
+from ._errors import NotDoneError, UsageError
 from ._guard import Guard, Turn
 
 __all__ = ["PausedError", "run_until_done"]
@@ -31,8 +31,11 @@ async def run_until_done(
     **options: Unpack[RunOptions[Any]],
 ) -> RunResult:
     """As `Runner.run`. It returns only if the work is done, and `max_turns` is for each attempt."""
+    is_resumed = isinstance(input, RunState)
+    if is_resumed and not conversation:
+        raise UsageError("to go on with a paused run, pass the `conversation` of its PausedError too")
     turn = Turn(guard, conversation, harness="openai-agents")
-    await turn.begin_async()
+    await turn.begin_async(resume=is_resumed)
     while True:
         result = await Runner.run(agent, input, **options)
         if result.interruptions or result.checkpoint_reason:

@@ -9,9 +9,11 @@ from pydantic_ai import (
     AgentRunResult,
     CallToolsNode,
     DeferredToolRequests,
+    ModelMessage,
     ModelRequest,
     ModelRequestNode,
     RunContext,
+    ToolCallPart,
 )
 from pydantic_ai.capabilities import AbstractCapability, AgentNode, NodeResult, WrapNodeRunHandler
 from pydantic_graph import End
@@ -65,15 +67,14 @@ class UntilDone(AbstractCapability[Any]):
         return node
 
     async def before_run(self, ctx: RunContext[Any]) -> None:
-        await self._run.turn.begin_async()
+        await self._run.turn.begin_async(resume=_has_open_calls(ctx.messages))
 
     async def wrap_node_run(
         self, ctx: RunContext[Any], *, node: AgentNode[Any], handler: WrapNodeRunHandler[Any]
     ) -> NodeResult[Any]:
         run = self._run
-        # Another capability has sent the agent on, so that verdict is of earlier work.
-        if run.turn.has_ended:
-            await run.turn.begin_async()
+        # If another capability has sent the agent on, any verdict is of earlier work.
+        run.turn.outcome = None
         run.is_in_a_node, run.has_a_response = True, run.has_a_response or isinstance(node, CallToolsNode)
         try:
             result = await handler(node)
@@ -89,3 +90,14 @@ class UntilDone(AbstractCapability[Any]):
         if self._run.turn.outcome not in ("done", "unchanged") and self._run.is_claim(result.output):
             await self._run.turn.stop_async(str(result.output), last=True)
         return result
+
+
+def _has_open_calls(history: list[ModelMessage]) -> bool:
+    """Whether the last run was paused, for deferred tools."""
+    open_calls: set[str | None] = set()
+    for part in (part for message in history for part in message.parts):
+        if isinstance(part, ToolCallPart):
+            open_calls.add(part.tool_call_id)
+        else:
+            open_calls.discard(getattr(part, "tool_call_id", None))
+    return bool(open_calls)

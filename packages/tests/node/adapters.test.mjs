@@ -25,6 +25,7 @@ test("a paused run is not done, and goes on with its session and its runner", as
   while (ended instanceof PausedError) {
     const { result, conversation } = ended;
     result.state.approve(result.interruptions[0]);
+    await assert.rejects(runUntilDone(guard, agent, result.state, options), /`conversation`/);
     ended = await runUntilDone(guard, agent, result.state, { ...options, conversation }).catch((error) => error);
   }
   assert.equal(ended.finalOutput, "All done.");
