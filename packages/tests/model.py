@@ -7,6 +7,8 @@ from http.server import BaseHTTPRequestHandler
 import dialects
 
 REASON = "$.total"
+#: Told this, it spoils the report.
+UNDO = "Tidy up."
 
 
 class Model:
@@ -20,6 +22,8 @@ class Model:
         self.requests.append(request)
         if not self.steps:
             step, report = "half", {"title": "Sales"}
+        elif UNDO in json.dumps(request) and "undo" not in self.steps:
+            step, report = "undo", {"title": "Undone"}
         elif REASON in json.dumps(request) and "mend" not in self.steps and not self.is_stubborn:
             step, report = "mend", {"title": "Sales", "total": 42}
         else:

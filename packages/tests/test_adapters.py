@@ -22,7 +22,7 @@ from langchain.messages import AIMessage
 from langchain_core.language_models import GenericFakeChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
-from model import Model
+from model import UNDO, Model
 from programs import Programs
 from pydantic_ai.models.test import TestModel as MadeUpOutput
 from support import run, serving
@@ -96,7 +96,7 @@ def test_with_no_approval_the_model_is_never_asked(project, programs, model, nam
 def test_what_only_node_has(project, model, node_modules):
     tests = shutil.copy(Path(__file__).with_name("node") / "adapters.test.mjs", node_modules)
     assert "# fail 0" in run("node", "--test", "--test-reporter=tap", tests).stdout
-    was_refused_and_mended(project, model)
+    assert project.log() == ["not-done", "gave-up", "not-done", "done"]
 
 
 async def results_of(messages):
@@ -132,6 +132,49 @@ def test_a_claude_client_has_a_turn_for_each_prompt_and_keeps_its_own_hooks(proj
     with pytest.raises(donegate.NotDoneError):
         asyncio.run(converse())
     assert project.log() == ["not-done", "done", "not-done", "not-done", "gave-up"] and len(stops) == 4
+
+
+def test_work_that_another_hook_asks_for_after_a_done_is_judged_too(project, model):
+    async def ask_for_more(*_):
+        return {"decision": "block", "reason": UNDO} if "mend" in model.steps else {}
+
+    async def end_the_run(*_):
+        return {"continue_": False} if "undo" in model.steps else {}
+
+    hooks = {"Stop": ask_for_more, "PostToolUse": end_the_run}
+    matchers = {event: [claude_agent_sdk.HookMatcher(hooks=[hook])] for event, hook in hooks.items()}
+    options = claude_agent_sdk.ClaudeAgentOptions(allowed_tools=["Bash"], hooks=matchers)
+    with pytest.raises(donegate.NotDoneError):
+        asyncio.run(results_of(donegate.claude_agent_sdk.query(Guard(), prompt=PROMPT, options=options)))
+    assert project.log() == ["not-done", "done", "not-done", "gave-up"]
+
+
+def test_a_result_that_is_read_late_has_its_own_prompts_verdict(project, model):
+    async def converse():
+        is_done, has_begun_again, may_go_on = asyncio.Event(), asyncio.Event(), asyncio.Event()
+
+        async def hold_the_second(*_):
+            if is_done.is_set():
+                Path("report.json").rename("aside")
+                has_begun_again.set()
+                await may_go_on.wait()
+                Path("aside").rename("report.json")
+            return {}
+
+        hooks = {"UserPromptSubmit": [claude_agent_sdk.HookMatcher(hooks=[hold_the_second])]}
+        until_done = donegate.claude_agent_sdk.UntilDone(Guard(on_tick=lambda tick: tick.done and is_done.set()))
+        options = until_done.options(claude_agent_sdk.ClaudeAgentOptions(allowed_tools=["Bash"], hooks=hooks))
+        async with claude_agent_sdk.ClaudeSDKClient(options) as client:
+            await client.query(PROMPT)
+            await is_done.wait()
+            await client.query("Again.")
+            await has_begun_again.wait()
+            await results_of(until_done.watch(client.receive_response()))
+            may_go_on.set()
+            await results_of(until_done.watch(client.receive_response()))
+
+    asyncio.run(converse())
+    assert project.log() == ["not-done", "done", "done"]
 
 
 async def by_run(agent):

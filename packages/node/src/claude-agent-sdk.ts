@@ -2,11 +2,14 @@
 
 import * as sdk from "@anthropic-ai/claude-agent-sdk";
 
-import { UsageError } from "./errors.js";
-import { type Guard, Turn } from "./guard.js";
+import { type Guard, type Outcome, Turn } from "./guard.js";
 
 /** The SDK lets the agent stop when a hook is late, so the guard's own timeout must come first. */
 const HOOK_TIMEOUT_SECONDS = 7 * 24 * 3600;
+
+interface Prompt {
+  outcome?: Outcome | undefined;
+}
 
 /** As the SDK's `query`. Where the work is not done, it throws in place of a successful result. */
 export function query(guard: Guard, params: Parameters<typeof sdk.query>[0]): AsyncGenerator<sdk.SDKMessage, void> {
@@ -17,8 +20,10 @@ export function query(guard: Guard, params: Parameters<typeof sdk.query>[0]): As
 /** The two halves of `query`, for one `Query` that you keep. A hook cannot throw to you, so both are needed. */
 export class UntilDone {
   readonly #guard: Guard;
-  #turn: Turn | undefined;
-  #errors: unknown[] = [];
+  #session: string | undefined;
+  /** For each prompt whose result has not been read. The hooks may be a prompt ahead of the reader. */
+  readonly #prompts: Prompt[] = [];
+  readonly #errors: unknown[] = [];
 
   constructor(guard: Guard) {
     this.#guard = guard;
@@ -36,42 +41,60 @@ export class UntilDone {
   /** Passes the messages on, and a successful result only once the work is done. */
   async *watch(messages: AsyncIterable<sdk.SDKMessage>): AsyncGenerator<sdk.SDKMessage, void> {
     let held: sdk.SDKResultSuccess | undefined;
+    let isSettled = false;
     for await (const message of messages) {
-      if (message.type !== "result" || message.subtype !== "success" || message.is_error) {
+      if (message.type !== "result") {
         yield message;
-      } else if (this.#turn?.outcome === "no-claim") {
+        continue;
+      }
+      const outcome = this.#prompts.shift()?.outcome;
+      [held, isSettled] = [undefined, false];
+      if (message.subtype !== "success" || message.is_error) {
+        yield message;
+      } else if (outcome === "no-claim") {
         held = message;
       } else {
-        held = undefined;
-        await this.#settle(message.result);
+        // A run that ends in another way may have gone on after its last stop.
+        const endedAtAStop = (message.terminal_reason ?? "completed") === "completed";
+        await this.#settle(message, (outcome === "done" || outcome === "unchanged") && endedAtAStop);
+        isSettled = true;
         yield message;
       }
     }
-    await this.#settle(held?.result);
+    if (!isSettled) await this.#settle(held, false);
     if (held) yield held;
   }
 
-  async #settle(answer: string | undefined): Promise<void> {
+  async #settle(result: sdk.SDKResultSuccess | undefined, isJudged: boolean): Promise<void> {
     const errors = this.#errors.splice(0);
     if (errors.length > 0) throw errors[0];
-    if (!this.#turn) throw new UsageError("donegate's hooks did not run; give `query` the `options` of this UntilDone");
-    // Claude Code overrules a hook that blocks too often, and calls none at `maxTurns`.
-    if (this.#turn.outcome !== "done" && this.#turn.outcome !== "unchanged") await this.#turn.stop(answer, { last: true });
+    if (!isJudged) await this.#turn().stop(result?.result, { last: true });
   }
 
   readonly #hook: sdk.HookCallback = async (payload, _toolUse, { signal }) => {
-    const turn = new Turn(this.#guard, payload.session_id, "claude-agent-sdk");
-    this.#turn = turn;
+    this.#session = payload.session_id;
+    // A prompt that comes in the middle of a run has no result of its own.
+    const isUnderWay = (this.#prompts.at(-1)?.outcome ?? "block") === "block";
+    if (payload.hook_event_name === "Stop" || isUnderWay) this.#prompts.pop();
+    const prompt: Prompt = {};
+    const turn = this.#turn();
+    this.#prompts.push(prompt);
     try {
       if (payload.hook_event_name !== "Stop") {
         await turn.begin({ payload, signal });
         return {};
       }
       const feedback = await turn.stop(payload.last_assistant_message, { payload, signal });
+      prompt.outcome = turn.outcome;
       return feedback ? { decision: "block", reason: feedback } : {};
     } catch (error) {
-      this.#errors.push(error);
+      // An interrupt aborts the hook, and is no fault of the next run's.
+      if (!signal.aborted) this.#errors.push(error);
       return { continue: false, stopReason: String(error) };
     }
   };
+
+  #turn(): Turn {
+    return new Turn(this.#guard, this.#session, "claude-agent-sdk");
+  }
 }

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import Any
 
@@ -16,13 +17,14 @@ from claude_agent_sdk import (
     ResultMessage,
 )
 
-from ._errors import Error, UsageError
-from ._guard import Guard, Turn
+from ._errors import Error
+from ._guard import Guard, Outcome, Turn
 
 __all__ = ["UntilDone", "query"]
 
 #: In seconds. The SDK lets the agent stop when a hook is late, so the guard's own timeout must come first.
 _HOOK_TIMEOUT = 7 * 24 * 3600
+_PASSED = ("done", "unchanged")
 
 
 async def query(
@@ -48,7 +50,9 @@ class UntilDone:
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
-        self._turn: Turn | None = None
+        self._session: str | None = None
+        #: For each prompt whose result has not been read. The hooks may be a prompt ahead of the reader.
+        self._outcomes: deque[Outcome | None] = deque()
         self._error: Exception | None = None
 
     def options(self, options: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
@@ -62,37 +66,53 @@ class UntilDone:
     async def watch(self, messages: AsyncIterable[Message]) -> AsyncIterator[Message]:
         """Passes the messages on, and a successful result only once the work is done."""
         held: ResultMessage | None = None
+        is_settled = False
         async for message in messages:
-            if not isinstance(message, ResultMessage) or message.is_error:
+            if not isinstance(message, ResultMessage):
                 yield message
-            elif self._turn and self._turn.outcome == "no-claim":
+                continue
+            outcome = self._outcomes.popleft() if self._outcomes else None
+            held, is_settled = None, False
+            if message.is_error:
+                yield message
+            elif outcome == "no-claim":
                 held = message
             else:
-                held = None
-                await self._settle(message.result)
+                # A run that ends in another way may have gone on after its last stop.
+                ended_at_a_stop = message.terminal_reason in (None, "completed")
+                await self._settle(message, is_judged=outcome in _PASSED and ended_at_a_stop)
+                is_settled = True
                 yield message
-        await self._settle(held.result if held else None)
+        if not is_settled:
+            await self._settle(held, is_judged=False)
         if held:
             yield held
 
-    async def _settle(self, answer: str | None) -> None:
+    async def _settle(self, result: ResultMessage | None, *, is_judged: bool) -> None:
         error, self._error = self._error, None
         if error:
             raise error
-        if not self._turn:
-            raise UsageError("donegate's hooks did not run; give the client the `options` of this UntilDone")
-        # Claude Code overrules a hook that blocks too often, and calls none at `max_turns`.
-        if self._turn.outcome not in ("done", "unchanged"):
-            await self._turn.stop_async(answer, last=True)
+        if not is_judged:
+            await self._turn().stop_async(result.result if result else None, last=True)
 
     async def _hook(self, event: HookInput, _tool_use: str | None, _context: HookContext) -> HookJSONOutput:
-        self._turn = turn = Turn(self._guard, event["session_id"], harness="claude-agent-sdk")
+        self._session, is_stop = event["session_id"], event["hook_event_name"] == "Stop"
+        # A prompt that comes in the middle of a run has no result of its own.
+        if self._outcomes and (is_stop or self._outcomes[-1] in (None, "block")):
+            self._outcomes.pop()
+        self._outcomes.append(None)
+        turn = self._turn()
         try:
             if event["hook_event_name"] != "Stop":
                 await turn.begin_async(payload=event)
-            elif feedback := await turn.stop_async(event.get("last_assistant_message"), payload=event):
-                return {"decision": "block", "reason": feedback}
+                return {}
+            feedback = await turn.stop_async(event.get("last_assistant_message"), payload=event)
         except Exception as error:
             self._error = error
             return {"continue_": False, "stopReason": str(error)}
-        return {}
+        if self._outcomes:
+            self._outcomes[-1] = turn.outcome
+        return {"decision": "block", "reason": feedback} if feedback else {}
+
+    def _turn(self) -> Turn:
+        return Turn(self._guard, self._session, harness="claude-agent-sdk")

@@ -5,11 +5,20 @@ import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Agent, MemorySession, Runner, tool } from "@openai/agents";
-import { Guard } from "donegate";
+import { Guard, NotDoneError } from "donegate";
+import { query } from "donegate/claude-agent-sdk";
 import { PausedError, runUntilDone } from "donegate/openai-agents";
 import { z } from "zod";
 
 const PROMPT = "Write the sales report.";
+
+test("a result of Claude's that no stop has led to gets a tick", async () => {
+  const results = [];
+  await assert.rejects(async () => {
+    for await (const message of query(new Guard(), { prompt: "/context" })) results.push(message.type);
+  }, NotDoneError);
+  assert.ok(!results.includes("result"));
+});
 
 test("a paused run is not done, and goes on with its session and its runner", async () => {
   const writeFile = tool({
