@@ -16,7 +16,7 @@ import pydantic_ai
 import pytest
 from donegate import Guard
 from langchain.agents import create_agent
-from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, before_agent
 from langchain.agents.structured_output import ToolStrategy
 from langchain.messages import AIMessage
 from langchain_core.language_models import GenericFakeChatModel
@@ -242,6 +242,25 @@ def test_langchain_holds_a_structured_response_in_a_stream(project, model):
     with pytest.raises(donegate.NotDoneError):
         list(agent.stream({"messages": [PROMPT]}))
     assert project.log() == ["not-done", "not-done", "gave-up"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_langchain_does_not_overrule_a_guardrail(project, model, order):
+    @before_agent(can_jump_to=["end"])
+    def guardrail(state, runtime):
+        return {"jump_to": "end"}
+
+    middleware = [donegate.langchain.UntilDone(Guard()), guardrail][::order]
+    with pytest.raises(donegate.NotDoneError):
+        create_agent("openai:gpt-6.1-sol", [write_file], middleware=middleware).invoke({"messages": [PROMPT]})
+    assert model.steps == []
+
+
+def test_langchain_takes_two_guards(project, model):
+    parses = donegate.Contract("parses", {"a": {"probe": "file-parse", "path": "report.json"}})
+    middleware = [donegate.langchain.UntilDone(Guard(contract)) for contract in ("done.toml", parses)]
+    create_agent("openai:gpt-6.1-sol", [write_file], middleware=middleware).invoke({"messages": [PROMPT]})
+    assert project.log() == ["done", "not-done", "done", "done"]
 
 
 def test_langchain_goes_on_from_a_checkpoint_in_an_async_run(project, model):
