@@ -105,6 +105,23 @@ def test_a_pull_request_is_held_to_its_bases_contract_and_cannot_get_at_the_key(
     assert "fetch-depth: 0" in action(trusted="0" * 40).summary
 
 
+def test_the_commit_that_is_judged_is_the_one_that_was_checked_out(project, action):
+    project.write("report.json", '{"total": 1}')
+    run("sh", "-ec", f"{PUBLISH}; git checkout -q --detach; git rm -q report.json; git commit -qm Bad")
+    assert action(trusted="HEAD").verdict == "not-done"
+    assert not Path("report.json").exists()
+
+
+def test_a_change_cannot_move_a_protected_submodule(project, action):
+    project.write("done.toml", "protect = ['ci/check.sh']\n[check.a]\nprobe = 'command'\nrun = ['sh', 'ci/check.sh']")
+    script = """git init -q ../ci; echo false > ../ci/check.sh; git -C ../ci add -A; git -C ../ci commit -qm Strict
+        git init -q; git -c protocol.file.allow=always submodule add -q ../ci ci; git add -A; git commit -qm Start
+        echo true > ci/check.sh; git -C ci commit -qam Lax; git commit -qam Bump"""
+    run("sh", "-ec", script)
+    job = action(trusted="HEAD~")
+    assert job.verdict == "none" and "ci/check.sh" in job.summary, job.log
+
+
 def test_the_binary_comes_from_the_actions_own_release_and_must_match_its_checksum(project, action, tmp_path):
     version = project.donegate("--version").split()[1]
     release = tmp_path / f"host/acme/donegate/releases/download/v{version}"
