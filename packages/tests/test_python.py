@@ -60,7 +60,11 @@ def test_anything_else_is_a_typed_error(project, gate, tmp_path):
         (lambda: gate.tick(Contract("c", {"a": {"probe": "file-parse", "path": None}})), "null"),
         (lambda: gate.tick(Contract("c", {"a": {"probe": "file-parse", "path": {1}}})), "no form in JSON"),
         (lambda: Gate(deny="ran").tick(), "'ran'"),
-        (lambda: Guard(budget=-1).begin(), "-1"),
+        (lambda: Guard(budget=-1).begin(), "budget: .*-1"),
+        (lambda: gate.tick(timeout="5s"), "number of seconds"),
+        (lambda: gate.verify("", max_age=float("inf")), "number of seconds"),
+        (lambda: gate.verify(gate.tick()), "tick.receipt"),
+        (lambda: gate.verify(str(project.folder / "typo.toml")), "as a Path"),
     ]:
         with pytest.raises(donegate.UsageError, match=says):
             call()

@@ -113,6 +113,9 @@ fn a_bad_request_gets_an_error_and_the_next_is_served() {
     client.refuses("tick", json!({}), "usage", "missing field `contract`");
     client.refuses("tick", with(&here(&project), json!({ "aproved": true })), "usage", "unknown field");
     client.refuses("tick", with(&here(&project), json!({ "nonce": "" })), "usage", "cannot be empty");
+    client.refuses("tick", with(&here(&project), json!({ "vars": { "a": 1 } })), "usage", "vars.a: invalid type");
+    client.send(json!({ "id": "\u{2028}", "method": "key" }));
+    assert!(client.lines.next().unwrap().unwrap().contains(r"\u2028"));
     client.refuses("tick", with(&here(&project), json!({ "approved": true })), "refused", "not approved");
     assert_eq!(client.call("tick", here(&project))["result"]["verdict"], "done");
 }

@@ -1,6 +1,9 @@
 //! What each method takes. A field that we do not know is an error, never a demand that is dropped.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -139,6 +142,9 @@ pub(super) enum Receipt {
 impl Receipt {
     pub fn read(self) -> Result<String> {
         match self {
+            Self::Text(text) if Path::new(&text).is_file() => Err(Error::Usage(format!(
+                "a string is a receipt's own text; pass {text} as a Path in Python, or as a URL in Node"
+            ))),
             Self::Text(text) => Ok(text),
             Self::Path(path) => read_record(&path, MAX_RECEIPT),
         }

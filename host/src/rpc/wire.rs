@@ -21,16 +21,23 @@ impl Request {
     pub fn params<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         let text = self.params.as_deref().map_or("{}", RawValue::get);
         // A model's answer may have been cut within a character.
-        let parsed =
-            serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_halves(text)));
+        let parsed = parse(text).or_else(|_| parse(&without_halves(text)));
         parsed.map_err(|error| {
             // The place is in a line that only a package has seen.
-            let place = format!(" at line {} column {}", error.line(), error.column());
+            let cause = error.inner();
+            let place = format!(" at line {} column {}", cause.line(), cause.column());
             let why = error.to_string().replace(&place, "");
             let message = format!("bad arguments for `{}`: {why}", self.method);
             Failure::new(Failure::BAD_PARAMS, ErrorJson::usage(&message))
         })
     }
+}
+
+/// Its error names the field.
+fn parse<T: DeserializeOwned>(
+    text: &str,
+) -> Result<T, serde_path_to_error::Error<serde_json::Error>> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text))
 }
 
 #[derive(Serialize)]
@@ -122,5 +129,10 @@ pub(super) fn response(id: &Value, answer: Result<Value, Failure>) -> String {
 
 fn line(mut message: Value) -> String {
     message["jsonrpc"] = "2.0".into();
-    format!("{message}\n")
+    let mut line = format!("{message}\n");
+    // JSON may have these bare in a string, and some readers end a line at them.
+    for separator in ['\u{85}', '\u{2028}', '\u{2029}'] {
+        line = line.replace(separator, &format!("\\u{:04x}", separator as u32));
+    }
+    line
 }

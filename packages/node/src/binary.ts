@@ -11,7 +11,7 @@ export function findBinary(): string {
   } catch (cause) {
     throw new UnavailableError(
       `the donegate binary is missing, as ${name} is not installed. There is one for Linux with glibc and for macOS, ` +
-        "on x64 and arm64. Install again with optional dependencies, or name a binary in DONEGATE_BINARY",
+        "on x64 and arm64. Install that too, as optional dependencies do, or name a binary in DONEGATE_BINARY",
       { cause },
     );
   }

@@ -41,6 +41,7 @@ export function absolute(path: Path): string {
 export function source(contract: ContractSource | undefined): object {
   if (contract === undefined) return { nearest: process.cwd() };
   if (contract === null || contract instanceof URL || typeof contract !== "object") return { path: absolute(contract) };
+  if (!contract.checks) throw new UsageError("the contract comes first, as a path or `{ name, checks }`, and then the options");
   requirePlain(contract.checks, "checks");
   return { inline: { ...contract, root: absolute(contract.root ?? "."), vars: values(contract.vars) } };
 }
@@ -70,5 +71,8 @@ function requirePlain(value: unknown, place: string): void {
  */
 export function refuseOthers(others: object): void {
   const [name] = Object.keys(others);
-  if (name !== undefined) throw new UsageError(`there is no option \`${name}\` here`);
+  if (name === undefined) return;
+  if (name === "0") throw new UsageError("options are an object, such as `{ vars }`, and a contract is given to `tick`");
+  const hint = name === "timeout" || name === "maxAge" ? `; a time is in milliseconds, as \`${name}Ms\`` : "";
+  throw new UsageError(`there is no option \`${name}\` here${hint}`);
 }

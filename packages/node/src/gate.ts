@@ -117,6 +117,7 @@ export class Gate {
   async verify(receipt: string | URL, options: VerifyOptions = {}): Promise<Tick> {
     const { keys, contract, vars, nonce, maxAgeMs, commit, subjects, confined, approved, ...others } = options;
     refuseOthers(others);
+    if (typeof receipt !== "string" && !(receipt instanceof URL)) throw new UsageError("`verify` takes a receipt, such as `tick.receipt`");
     for (const [name, value] of Object.entries(options)) {
       if (value === undefined || value === null || (typeof value === "number" && !Number.isFinite(value))) {
         throw new UsageError(`\`${name}\` is ${value}; give it a value, or leave it out`);

@@ -14,12 +14,17 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from . import _errors, _results
-from ._errors import CancelledError, TimedOutError
+from ._errors import CancelledError, TimedOutError, UsageError
 from ._process import WIND_DOWN, Process
 from ._results import Json, Progress
 
 T = TypeVar("T")
 OnProgress = Callable[[Progress], object]
+
+
+def require_seconds(name: str, value: float | None) -> None:
+    if value is not None and not (isinstance(value, int | float) and 0 <= value < threading.TIMEOUT_MAX):
+        raise UsageError(f"`{name}` is a number of seconds or None, not {value!r}")
 
 
 class Cancel:
@@ -57,6 +62,9 @@ class Call(Generic[T]):
     parse: Callable[[Any], T]
     timeout: float | None = None
     on_progress: OnProgress | None = None
+
+    def __post_init__(self) -> None:
+        require_seconds("timeout", self.timeout)
 
     def wait(self, process: Process, cancel: Cancel | None) -> T:
         inbox: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
@@ -96,7 +104,7 @@ class Call(Generic[T]):
     def _countdown(self) -> Callable[[], float | None]:
         if self.timeout is None:
             return lambda: None
-        deadline = time.monotonic() + min(self.timeout, threading.TIMEOUT_MAX)
+        deadline = time.monotonic() + self.timeout
         return lambda: max(0, deadline - time.monotonic())
 
     def _next(self, inbox: "queue.SimpleQueue[Json | None]", timeout: float | None) -> Json | None:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Literal, TypeVar
 
 from . import _results
-from ._call import Call, Cancel, OnProgress
+from ._call import Call, Cancel, OnProgress, require_seconds
 from ._contract import Contract, StrPath, Vars, absolute, source, values
+from ._errors import UsageError
 from ._process import Process, find_binary
 from ._results import Status, Tick
 
@@ -234,6 +235,9 @@ def _verify(
     confined: Confinement | None,
     approved: bool,
 ) -> Call[Tick]:
+    if isinstance(receipt, Tick):
+        raise UsageError("`verify` takes a receipt, so pass `tick.receipt`")
+    require_seconds("max_age", max_age)
     params = {
         "receipt": {"path": absolute(receipt)} if isinstance(receipt, os.PathLike) else {"text": receipt},
         "keys": None if keys is None else [_key(key) for key in _listed(keys)],

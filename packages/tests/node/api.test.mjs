@@ -56,6 +56,11 @@ test("anything else is a typed error", async () => {
   const expecting = (expect) => ({ name: "c", checks: { a: { probe: "file-parse", path: "a.json", expect } } });
   for (const [call, says] of [
     [() => gate.tick("gone.toml"), /gone.toml/],
+    [() => gate.tick({ vars: {} }), /comes first/],
+    [() => gate.tick("done.toml", { timeout: 1 }), /timeoutMs/],
+    [() => gate.tick("done.toml", { only: "a" }), /only: invalid type/],
+    [async () => new Gate("done.toml"), /given to `tick`/],
+    [async () => gate.verify(await gate.tick()), /tick.receipt/],
     [() => gate.tick(null), /a path is/],
     [() => gate.tick("done.toml", { vars: { slug: undefined } }), /vars.slug/],
     [() => gate.tick("done.toml", { aproved: true }), /no option `aproved`/],
