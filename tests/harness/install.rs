@@ -134,18 +134,25 @@ fn a_hook_of_the_first_release_is_still_known_and_is_replaced() {
 
 #[test]
 fn the_hook_starts_a_copy_of_a_binary_that_came_in_a_package() {
-    for folder in [".venv/bin", "node_modules/@donegate/linux-x64/bin"] {
+    let teammate = approved();
+    teammate.run("hook install claude").exits(0);
+    let shared = teammate.read(".claude/settings.json");
+    assert!(shared.contains(":$HOME/.local/share/donegate/bin"), "{shared}");
+
+    for folder in [".venv/bin", "node_modules/@donegate/linux-x64/bin", "pyenv/shims"] {
         let project = approved();
         project.write(".venv/pyvenv.cfg", "");
         project.sh(&format!("mkdir -p {folder}; cp \"$(command -v donegate)\" {folder}"));
-        assert!(project.sh(&format!("{folder}/donegate hook install claude")).contains("starts a copy"));
-        project.sh(&format!("{folder}/donegate hook install codex --user"));
+        let path = format!("{}:{}", project.path(folder).display(), std::env::var("PATH").unwrap());
+        let project = project.with_env("PATH", path);
+        project.write(".claude/settings.json", &shared);
+        Run::of(project.command("donegate").arg("doctor")).exits(1).says("came in a package");
+        assert!(project.sh("donegate hook install claude").contains("starts a copy"));
+        project.sh("donegate hook install codex --user");
         assert!(!project.read(".claude/settings.json").contains(project.outside.to_str().unwrap()));
 
         // An agent has put its own in that place, and the package's folder is first on PATH.
         project.write(&format!("{folder}/donegate"), "#!/bin/sh\n");
-        let path = format!("{}:{}", project.path(folder).display(), std::env::var("PATH").unwrap());
-        let project = project.with_env("PATH", path);
         let doctor = project.run("doctor").exits(0).stdout;
         assert!(doctor.matches("blocks a false done").count() == 2 && !doctor.contains("another build"), "{doctor}");
 

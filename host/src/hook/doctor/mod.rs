@@ -44,6 +44,13 @@ pub(crate) async fn examine(
                 .into(),
         ));
     }
+    if !hooks.is_empty() && Program::lacks_its_copy() {
+        notes.push(Note::Bad(
+            "this donegate came in a package, which a harness may not find and an agent can \
+             replace; run `donegate hook install HARNESS`, which makes a copy"
+                .into(),
+        ));
+    }
     // A server has its own approvals.
     let local: Vec<&Installed> = hooks
         .iter()

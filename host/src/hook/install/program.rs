@@ -40,26 +40,39 @@ impl Program {
         })
     }
 
-    /// Whether a hook's command line starts a copy that is not of this program.
+    /// Whether this program came in a package, and no copy has been made on this machine.
+    pub fn lacks_its_copy() -> bool {
+        env::current_exe().is_ok_and(|own| is_in_a_package(&own))
+            && place_of_copy().is_some_and(|copy| !copy.exists())
+    }
+
+    /// Whether a hook's command line prefers a copy that is not of this program.
     pub fn is_stale_in(command: &str) -> bool {
         let digest = |path: Option<PathBuf>| file::digest(&path?).ok();
-        command.contains(COPY_FOLDER)
+        [":$PATH", "/"]
+            .iter()
+            .any(|next| command.contains(&format!("{COPY_FOLDER}{next}")))
             && digest(place_of_copy())
                 .is_some_and(|copy| Some(copy) != digest(env::current_exe().ok()))
     }
 
-    /// The hook's PATH, for between double quotes.
+    /// The hook's PATH, for between double quotes. It finds a teammate's binary, however that came.
     pub(super) fn search_path(&self) -> String {
         let mut folders = vec!["$PATH".into()];
         folders.extend(USUAL_FOLDERS.map(|folder| format!("$HOME/{folder}")));
-        if self.is_copy {
-            folders.insert(0, format!("$HOME/{COPY_FOLDER}"));
-        } else if let Some(own) = self.path.parent().filter(|_| !is_on_path()) {
+        if let Some(own) = self
+            .path
+            .parent()
+            .filter(|_| !self.is_copy && folders_with_one().is_empty())
+        {
             folders.push(format!(
                 "\"{}\"",
                 show_argv(&[own.to_string_lossy().into()])
             ));
         }
+        // First only if it must be: an agent can write there, and may not where PATH leads.
+        let place = if self.is_copy { 0 } else { folders.len() };
+        folders.insert(place, format!("$HOME/{COPY_FOLDER}"));
         folders.join(":")
     }
 }
@@ -73,10 +86,13 @@ fn usual_folders() -> [PathBuf; 2] {
     USUAL_FOLDERS.map(|folder| home.join(folder))
 }
 
-fn is_on_path() -> bool {
+/// The folders in which the hook would find a `donegate`.
+fn folders_with_one() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let mut folders = env::split_paths(&path).chain(usual_folders());
-    folders.any(|folder| folder.join(NAME).is_file())
+    let folders = env::split_paths(&path).chain(usual_folders());
+    folders
+        .filter(|folder| folder.join(NAME).is_file())
+        .collect()
 }
 
 /// `uv tool` and pipx link to a venv of their own, which stays, and which they upgrade in place.
@@ -92,7 +108,11 @@ fn is_in_a_package(program: &Path) -> bool {
             .canonicalize()
             .is_ok_and(|linked| linked == program)
     });
-    is_in_node_modules || is_in_environment && !is_linked
+    // That of pyenv or asdf fails in a project with another Python, and a failed hook lets the agent go.
+    let has_a_shim = folders_with_one()
+        .iter()
+        .any(|folder| folder.ends_with("shims"));
+    is_in_node_modules || (is_in_environment || has_a_shim) && !is_linked
 }
 
 /// In one step, since a hook may be running the old one.
