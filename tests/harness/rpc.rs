@@ -180,6 +180,7 @@ fn a_guard_blocks_within_its_budget_and_then_records_a_give_up() {
     client.begin(&turn);
     project.write("a.json", "{}");
     client.stops(&turn, "done", "");
+    assert_eq!(project.home.join("turns/conversations").read_dir().unwrap().count(), 0, "each tick reads these");
 }
 
 #[test]

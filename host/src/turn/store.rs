@@ -64,14 +64,41 @@ impl TurnStore {
 #[cfg(feature = "cli")]
 impl TurnStore {
     const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
+    const TIDIED_EVERY: Duration = Duration::from_secs(3600);
 
     pub fn find(&self, key: &str) -> Option<Turn> {
-        read(&self.path(key))
+        read(&path_in(&self.turns, key)).or_else(|| read(&path_in(&self.ended(), key)))
     }
 
     pub fn save(&self, turn: &Turn) -> std::io::Result<()> {
+        self.tidy()?;
+        let (folder, other) = match turn.phase {
+            Phase::Ended => (self.ended(), self.turns.clone()),
+            Phase::Running | Phase::Held => (self.turns.clone(), self.ended()),
+        };
+        file::replace(
+            &path_in(&folder, &turn.key),
+            crate::text::json(turn).as_bytes(),
+        )?;
+        match fs::remove_file(path_in(&other, &turn.key)) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Each tick reads every open turn, and an embedder may end thousands in a day.
+    fn ended(&self) -> PathBuf {
+        self.turns.with_file_name("ended")
+    }
+
+    fn tidy(&self) -> std::io::Result<()> {
+        let stamp = self.turns.with_file_name("tidied");
+        if stamp.exists() && !file::is_older(&stamp, Self::TIDIED_EVERY) {
+            return Ok(());
+        }
         file::remove_older(&self.turns, Self::KEPT_FOR);
-        file::replace(&self.path(&turn.key), crate::text::json(turn).as_bytes())
+        file::remove_older(&self.ended(), Self::KEPT_FOR);
+        file::overwrite_private(&stamp, b"")
     }
 
     pub fn add_made(&self, repository: &Path, commits: &[String]) -> std::io::Result<()> {
@@ -88,10 +115,11 @@ impl TurnStore {
             .open(self.commits_of(repository))?;
         list.write_all(lines.as_bytes())
     }
+}
 
-    fn path(&self, key: &str) -> PathBuf {
-        self.turns.join(Digest::of(key).to_string())
-    }
+#[cfg(feature = "cli")]
+fn path_in(folder: &Path, key: &str) -> PathBuf {
+    folder.join(Digest::of(key).to_string())
 }
 
 fn read(path: &Path) -> Option<Turn> {
