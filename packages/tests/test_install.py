@@ -7,7 +7,7 @@ import sys
 import tarfile
 
 import pytest
-from support import DIST, packaged, serving_files
+from support import DIST, blocks, packaged, serving_files
 
 
 def is_done_with_no_compile(machine, tick):
@@ -41,9 +41,14 @@ def test_the_apis_need_no_framework(machine, blog):
     assert machine.run("node", "-e", script, cwd=machine.home / "app").stdout == "true\n"
 
 
-def test_uvx(machine, blog):
-    uvx = ["uvx", "--python", sys.executable, "--no-index", "--find-links", DIST]
-    is_done_with_no_compile(machine, machine.run(*uvx, "donegate", *blog[1]))
+@pytest.mark.parametrize("runner", ["uvx", "npx"])
+def test_it_runs_without_installing_as_the_docs_say(machine, blog, runner):
+    lines = [line for _, text in blocks("docs/install.md") for line in text.splitlines()]
+    command = next(line for line in lines if line.startswith(runner))
+    (machine.home / "target").mkdir()
+    (machine.home / "target/dist").symlink_to(DIST)
+    machine.env["UV_PYTHON"] = sys.executable
+    is_done_with_no_compile(machine, machine.run("sh", "-c", f'{command} "$@"', "sh", *blog[1]))
 
 
 def test_npx_takes_this_platforms_binary_from_a_registry(machine, blog):
