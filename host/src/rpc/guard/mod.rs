@@ -1,8 +1,11 @@
 //! An embedded agent's turn. It is held to the hook's rules, for the one contract that is named.
 
+mod contract;
+
 use serde::Serialize;
 use serde_json::Value;
 
+use self::contract::{require_approved, require_out_of_reach};
 use super::{
     Backend,
     call::{Call, Question, with_receipt, with_vars},
@@ -10,7 +13,7 @@ use super::{
 };
 use crate::{
     Approved, Contract, ContractPath, Error, EventKind, Gate, Result, Tick,
-    contract::{TURN_ANSWER, TURN_LOG, is_of_turn},
+    contract::{TURN_ANSWER, TURN_LOG},
     hook::{
         Budget, DEFAULT_BUDGET, Objection,
         payload::{Moment, Stop},
@@ -83,69 +86,19 @@ impl<'a> Guard<'a> {
     }
 
     async fn begin_here(&self, gate: &Gate, opener: Opener) -> Result<()> {
+        let (source, vars) = (&self.params.contract, &self.params.vars);
         if self.is_inline() {
-            return self.require_out_of_reach(gate).await;
+            return require_out_of_reach(gate, &source.load()?, vars).await;
         }
-        let path = self.params.contract.locate(gate)?;
+        let path = source.locate(gate)?;
         // Within a turn, it is the agent that has changed something, and its stop will say so.
         let is_under_way = self
             .turn(gate)
             .is_some_and(|turn| turn.phase != Phase::Ended);
         if opener == Opener::User || !is_under_way {
-            self.require_approved(gate, &path).await?;
+            require_approved(gate, &path, vars).await?;
         }
         gate.turns().begin(&self.key(), opener, &[path]).await
-    }
-
-    /// The caller reads these errors, and not the agent, so they say how to approve.
-    async fn require_approved(&self, gate: &Gate, path: &ContractPath) -> Result<()> {
-        if !gate.has_approval(path) {
-            Contract::load(path)?;
-            return Err(Error::Refused(format!(
-                "{path} is not approved, so an agent could edit it; \
-                 run `donegate approve`, or call the gate's `approve` before the agent starts"
-            )));
-        }
-        let approved = gate.approved(path)?;
-        approved.verify()?;
-        Self::require_values(approved.open_variables(), &self.params.vars)?;
-        let (contract, mut values) = (approved.contract().clone(), approved.vars().clone());
-        values.extend(self.params.vars.clone());
-        drop(approved.tick(self.params.vars.clone())?);
-        gate.preview(&contract, values).await.map(drop)
-    }
-
-    /// A contract in code has no approval, which is what pins a base, or a probe without `sha256`.
-    async fn require_out_of_reach(&self, gate: &Gate) -> Result<()> {
-        let contract = self.params.contract.load()?;
-        let values = contract.with_defaults(self.params.vars.clone());
-        Self::require_values(contract.variables(), &values)?;
-        let plan = gate.preview(&contract, self.params.vars.clone()).await?;
-        for check in &plan.checks {
-            let written = &check.parsed;
-            let why = if check.has_base() {
-                "compares the work with a base, which an agent could move; \
-                 write the contract to a file, and approve that"
-            } else if !written.probe.is_builtin() && written.sha256.is_none() {
-                "has a probe that an agent could replace; give it a `sha256`"
-            } else {
-                continue;
-            };
-            return Err(Error::Usage(format!("the check `{}` {why}", written.name)));
-        }
-        Ok(())
-    }
-
-    fn require_values<'n>(names: impl IntoIterator<Item = &'n str>, values: &Vars) -> Result<()> {
-        match names
-            .into_iter()
-            .find(|name| !is_of_turn(name) && !values.contains_key(*name))
-        {
-            Some(name) => Err(Error::Usage(format!(
-                "the guard has no value for `{name}`; give it one in `vars`"
-            ))),
-            None => Ok(()),
-        }
     }
 
     pub async fn stop(&self) -> Result<Decision> {
@@ -213,8 +166,8 @@ impl<'a> Guard<'a> {
         };
         let mut of_turn = self.turn_vars();
         if self.is_inline() {
-            self.require_out_of_reach(&gate).await?;
             let contract = source.load()?;
+            require_out_of_reach(&gate, &contract, &vars).await?;
             of_turn.retain(|name, _| contract.variables().contains(name.as_str()));
             let builder = with_vars(with_vars(gate.tick(&contract), vars), of_turn);
             return builder.cancel_on(&self.call.cancel).run().await;
