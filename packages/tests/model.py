@@ -32,7 +32,7 @@ class Model:
         return report and json.dumps(report)
 
     def answer(self, route, request):
-        report = self.step(request) if request.get("tools") else None
+        report = self.step(request) if request.get("tools") and "count_tokens" not in route else None
         if route.startswith("/v1/messages"):
             call = report and ("Bash", {"command": f"echo {shlex.quote(report)} > report.json"})
             return "text/event-stream", dialects.stream(dialects.claude(call))

@@ -37,6 +37,6 @@ test("a paused run is not done, and goes on with its session and its runner", as
     await assert.rejects(runUntilDone(guard, agent, result.state, options), /`conversation`/);
     ended = await runUntilDone(guard, agent, result.state, { ...options, conversation }).catch((error) => error);
   }
-  assert.equal(ended.finalOutput, "All done.");
+  assert.equal(ended.finalOutput, "All done.", ended.stack);
   assert.equal(JSON.stringify(await options.session.getItems()).split(PROMPT).length, 2);
 });
