@@ -123,7 +123,7 @@ test("status and verify", async () => {
 const untilItRuns = () => execFileSync("sh", ["-c", "until test -s pid; do sleep 0.02; done"]);
 for (const [how, kind, giveUp] of [
   ["a timeout", donegate.TimedOutError, () => gate.tick(SLEEPS, { timeoutMs: 2000, onProgress: untilItRuns })],
-  ["a callback", RangeError, () => gate.tick(SLEEPS, { onProgress: () => untilItRuns() && new Array(-1) })],
+  ["a callback", RangeError, () => gate.tick(SLEEPS, { onProgress: () => untilItRuns() && "".repeat(-1) })],
   ["close", donegate.CancelledError, () => Promise.all([gate.tick(SLEEPS), sleeper().then(() => gate.close())])],
   [
     "a signal",
