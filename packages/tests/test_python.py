@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import multiprocessing
 import os
 import signal
@@ -31,7 +30,10 @@ def sleeper():
 
 
 def children():
-    return run("pgrep", "-P", os.getpid(), "-x", "donegate", code=None).stdout.split()
+    """Those of this test alone: an earlier one's gate may not have been collected yet."""
+    own = f"DONEGATE_HOME={os.environ['DONEGATE_HOME']}"
+    listed = run("ps", "eww", "--no-headers", "--ppid", os.getpid(), "-o", "pid,args").stdout.splitlines()
+    return [line.split()[0] for line in listed if "donegate rpc " in line and own in line]
 
 
 def test_a_failing_check_is_a_result(project, gate):
@@ -84,7 +86,6 @@ def test_a_binary_that_is_not_ours_gives_no_verdict(project, binary, says):
 
 def test_one_process_serves_threads_and_tasks_and_ends_with_its_gate(project):
     project.write("report.json", '{"total": 1}')
-    gc.collect()
     gate = Gate()
     with ThreadPoolExecutor(8) as threads:
         ticks = list(threads.map(gate.tick, ["done.toml"] * 40))
@@ -183,6 +184,8 @@ def by_cancel(gate):
 
 
 def by_ctrl_c(gate):
+    # A shell has a job in the background ignore it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     once_it_runs(lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
     gate.tick(SLEEPS)
 
