@@ -37,7 +37,10 @@ pub(crate) async fn examine(
             "no hook is installed here; run `donegate hook install HARNESS`".into(),
         ));
     }
-    if hooks.iter().any(|hook| Program::is_stale_in(&hook.command)) {
+    let starts_the_copy = hooks
+        .iter()
+        .any(|hook| Program::copy_is_first_in(&hook.command));
+    if starts_the_copy && Program::copy_is_stale() {
         notes.push(Note::Beware(
             "the hook starts a copy of another build than this one; \
              `donegate hook install HARNESS` renews it"

@@ -46,14 +46,17 @@ impl Program {
             && place_of_copy().is_some_and(|copy| !copy.exists())
     }
 
-    /// Whether a hook's command line prefers a copy that is not of this program.
-    pub fn is_stale_in(command: &str) -> bool {
-        let digest = |path: Option<PathBuf>| file::digest(&path?).ok();
+    /// Whether a hook's command line prefers the copy to what PATH has.
+    pub fn copy_is_first_in(command: &str) -> bool {
         [":$PATH", "/"]
             .iter()
             .any(|next| command.contains(&format!("{COPY_FOLDER}{next}")))
-            && digest(place_of_copy())
-                .is_some_and(|copy| Some(copy) != digest(env::current_exe().ok()))
+    }
+
+    /// Whether there is a copy, and it is not of this program. It reads both.
+    pub fn copy_is_stale() -> bool {
+        let digest = |path: Option<PathBuf>| file::digest(&path?).ok();
+        digest(place_of_copy()).is_some_and(|copy| Some(copy) != digest(env::current_exe().ok()))
     }
 
     /// The hook's PATH, for between double quotes. It finds a teammate's binary, however that came.
