@@ -135,7 +135,7 @@ pub(super) struct ServerArgs {
 }
 
 impl ServerArgs {
-    /// The same, for a command whose other flags would then have no effect.
+    /// As [`client`](Self::client), and refuses the flags that a server would leave without effect.
     pub fn client_for(&self, deny: &Deny, identity: &Identity) -> crate::Result<Option<Client>> {
         if self.server.is_some() && (!deny.deny.is_empty() || identity.identity.is_some()) {
             let why = "with --server, --deny and --as are its operator's to set";

@@ -158,10 +158,7 @@ impl Check {
                 let path = task::blocking(move || contract.locate(&reader)).await?;
                 return Ok(gate.run_approved(&path, run).await?);
             };
-            let mut builder = gate.tick(contract);
-            for (name, value) in self.vars.values() {
-                builder = builder.var(name, value);
-            }
+            let builder = gate.tick(contract).vars(self.vars.values());
             Ok(self.tick(builder, &cancel).await?)
         })
         .await?;
@@ -180,13 +177,7 @@ impl Check {
         builder: TickBuilder,
         cancel: &Cancel,
     ) -> crate::Result<(Tick, Option<String>)> {
-        let mut builder = builder.cancel_on(cancel);
-        for check in &self.only {
-            builder = builder.only(check);
-        }
-        for tag in &self.tag {
-            builder = builder.tag(tag);
-        }
+        let mut builder = builder.subset(&self.only, &self.tag).cancel_on(cancel);
         if let Some(nonce) = &self.nonce {
             builder = builder.nonce(nonce);
         }

@@ -131,13 +131,8 @@ impl Judge<'_> {
         }
         let open = approved.open_variables();
         turn.retain(|name, _| open.contains(&name.as_str()));
-        let mut tick = approved
-            .tick(self.options.vars.clone())?
-            .cancel_on(&self.cancel);
-        for (name, value) in turn {
-            tick = tick.var(name, value);
-        }
-        tick.run().await
+        let tick = approved.tick(self.options.vars.clone())?.vars(turn);
+        tick.cancel_on(&self.cancel).run().await
     }
 
     fn is_approved_since(&self, then: &Gate, path: &ContractPath) -> bool {

@@ -67,15 +67,15 @@ impl Cause {
         match self {
             Self::Blocked => {
                 "These checks could not look. Unless you can mend the cause, \
-             tell the user that the work is blocked and not verified, then stop."
+                 tell the user that the work is blocked and not verified, then stop."
             }
             Self::Review => {
                 "Mend the code, or tell the user which tests no longer pass as they were and why, \
-             then stop. Do not say that the work is done."
+                 then stop. Do not say that the work is done."
             }
             Self::Unmet => {
                 "Do not say that the work is done. Mend this and stop again, \
-             or tell the user plainly what is unfinished."
+                 or tell the user plainly what is unfinished."
             }
         }
     }

@@ -64,8 +64,7 @@ impl Call {
             }
             Backend::Local(gate) => {
                 let builder = gate.tick(&params.contract.load()?);
-                self.run(with_vars(builder, params.vars.clone()), &params)
-                    .await
+                self.run(builder.vars(params.vars.clone()), &params).await
             }
             Backend::Remote(_) if !params.only.is_empty() || !params.tags.is_empty() => {
                 let why = "a server runs the whole contract; leave out `only` and `tags`";
@@ -84,13 +83,8 @@ impl Call {
         }
     }
 
-    async fn run(&self, mut builder: TickBuilder, params: &params::Tick) -> Result<Tick> {
-        for check in &params.only {
-            builder = builder.only(check);
-        }
-        for tag in &params.tags {
-            builder = builder.tag(tag);
-        }
+    async fn run(&self, builder: TickBuilder, params: &params::Tick) -> Result<Tick> {
+        let mut builder = builder.subset(&params.only, &params.tags);
         if let Some(nonce) = &params.nonce {
             builder = builder.nonce(nonce);
         }
@@ -193,13 +187,6 @@ pub(super) struct Question<'a> {
     pub offered: Vars,
     pub nonce: Option<String>,
     pub caller: Caller,
-}
-
-pub(super) fn with_vars(mut builder: TickBuilder, vars: Vars) -> TickBuilder {
-    for (name, value) in vars {
-        builder = builder.var(name, value);
-    }
-    builder
 }
 
 pub(super) fn with_receipt(tick: &Tick) -> Value {

@@ -88,6 +88,21 @@ impl TickBuilder {
         self
     }
 
+    /// As [`var`](Self::var), for each.
+    #[cfg(feature = "cli")]
+    pub(crate) fn vars(mut self, values: impl IntoIterator<Item = (String, String)>) -> Self {
+        self.vars.values.extend(values);
+        self
+    }
+
+    /// As [`only`](Self::only) and [`tag`](Self::tag), for each.
+    #[cfg(feature = "cli")]
+    pub(crate) fn subset(mut self, checks: &[String], tags: &[String]) -> Self {
+        self.subset.names.extend_from_slice(checks);
+        self.subset.tags.extend_from_slice(tags);
+        self
+    }
+
     /// Gives a variable a value.
     pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.vars.values.insert(name.into(), value.into());

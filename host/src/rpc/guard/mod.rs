@@ -8,7 +8,7 @@ use serde_json::Value;
 use self::contract::{require_approved, require_out_of_reach};
 use super::{
     Backend,
-    call::{Call, Question, with_receipt, with_vars},
+    call::{Call, Question, with_receipt},
     params::{self, Source, Vars},
 };
 use crate::{
@@ -169,12 +169,12 @@ impl<'a> Guard<'a> {
             let contract = source.load()?;
             require_out_of_reach(&gate, &contract, &vars).await?;
             of_turn.retain(|name, _| contract.variables().contains(name.as_str()));
-            let builder = with_vars(with_vars(gate.tick(&contract), vars), of_turn);
+            let builder = gate.tick(&contract).vars(vars).vars(of_turn);
             return builder.cancel_on(&self.call.cancel).run().await;
         }
         let run = async |approved: Approved| {
             of_turn.retain(|name, _| approved.open_variables().contains(&name.as_str()));
-            let builder = with_vars(approved.tick(vars)?, of_turn);
+            let builder = approved.tick(vars)?.vars(of_turn);
             builder.cancel_on(&self.call.cancel).run().await
         };
         gate.run_approved(&self.path(&gate)?, run).await
