@@ -14,23 +14,41 @@ use crate::{
 pub(crate) const ROWS_SHOWN: usize = 10;
 pub(crate) const COLUMNS: [&str; 6] = ["ticks", "done", "gave up", "refused", "cheats", "to done"];
 
-/// One way to divide the counts.
+/// What the counts can be divided by.
+#[derive(Clone, Copy)]
+pub(crate) enum GroupBy {
+    Repository,
+    Host,
+    Harness,
+}
+
+impl GroupBy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Repository => "repository",
+            Self::Host => "host",
+            Self::Harness => "harness",
+        }
+    }
+}
+
+/// The counts, divided in one way.
 pub(crate) struct Grouping<'a> {
-    pub name: &'static str,
+    pub by: GroupBy,
     /// The one with the most ticks first.
     pub groups: Vec<(&'a str, &'a Counts)>,
 }
 
 pub(crate) fn groupings(stats: &Stats) -> [Grouping<'_>; 3] {
     let all = [
-        ("repository", &stats.repositories),
-        ("host", &stats.hosts),
-        ("harness", &stats.harnesses),
+        (GroupBy::Repository, &stats.repositories),
+        (GroupBy::Host, &stats.hosts),
+        (GroupBy::Harness, &stats.harnesses),
     ];
-    all.map(|(name, groups)| {
+    all.map(|(by, groups)| {
         let mut groups = Vec::from_iter(groups.iter().map(|(name, counts)| (&**name, counts)));
         groups.sort_by_key(|(_, counts)| Reverse(counts.ticks()));
-        Grouping { name, groups }
+        Grouping { by, groups }
     })
 }
 
@@ -86,12 +104,12 @@ pub(crate) fn text(stats: &Stats) -> String {
             stats.criteria.iter().map(criterion_row).collect(),
         );
     }
-    for Grouping { name, groups } in groupings(stats) {
+    for Grouping { by, groups } in groupings(stats) {
         let rows = groups.iter().map(|(name, counts)| {
             let name = if name.is_empty() { "(none)" } else { name };
             [&[one_line(name)][..], &cells(counts)].concat()
         });
-        page += &table(&[&[name][..], &COLUMNS].concat(), 1, rows.collect());
+        page += &table(&[&[by.name()][..], &COLUMNS].concat(), 1, rows.collect());
     }
     page
 }

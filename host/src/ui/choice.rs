@@ -12,7 +12,7 @@ use super::{Site, layout::Text};
 use crate::{
     TickFilter,
     gate::history::{Cursor, EntryKind, Need, Stats},
-    report::stats::groupings,
+    report::stats::{GroupBy, groupings},
 };
 
 pub(super) const DAY: SignedDuration = SignedDuration::from_hours(24);
@@ -163,15 +163,23 @@ impl Choice {
         }
     }
 
-    /// `field` is the name of one of [`groupings`].
-    pub fn narrowed(&self, field: &str, value: &str) -> Self {
+    pub fn narrowed(&self, by: GroupBy, value: &str) -> Self {
         let mut narrowed = self.source();
-        *match field {
-            "repository" => &mut narrowed.repository,
-            "host" => &mut narrowed.host,
-            _ => &mut narrowed.harness,
-        } = Some(value.into());
+        let value = Some(value.to_owned());
+        match by {
+            GroupBy::Repository => narrowed.repository = value,
+            GroupBy::Host => narrowed.host = value,
+            GroupBy::Harness => narrowed.harness = value,
+        }
         narrowed
+    }
+
+    fn chosen(&self, by: GroupBy) -> &Option<String> {
+        match by {
+            GroupBy::Repository => &self.repository,
+            GroupBy::Host => &self.host,
+            GroupBy::Harness => &self.harness,
+        }
     }
 
     pub fn link(&self, site: &Site, page: &str) -> String {
@@ -201,7 +209,6 @@ impl Choice {
     pub fn form(&self, site: &Site, page: &str, stats: &Stats, is_list: bool) -> Markup {
         let days = self.days.unwrap_or(ALL_TIME);
         let other_period = Some(days).filter(|days| !PERIODS.contains(days));
-        let chosen = [&self.repository, &self.host, &self.harness];
         let action = Self::default().link(site, page);
         html! {
             form.filters method="get" action=(action) aria-label="Filters" {
@@ -212,9 +219,9 @@ impl Choice {
                         }
                     }
                 }
-                @for (grouping, chosen) in groupings(stats).iter().zip(chosen) {
-                    (field(grouping.name, chosen))
-                    datalist id=(grouping.name) {
+                @for grouping in groupings(stats) {
+                    (field(grouping.by.name(), self.chosen(grouping.by)))
+                    datalist id=(grouping.by.name()) {
                         @for (name, _) in grouping.groups.iter().take(SUGGESTED) {
                             @if !name.is_empty() { option value=(Text(name)) {} }
                         }

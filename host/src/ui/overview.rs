@@ -178,7 +178,8 @@ fn criteria(site: &Site, choice: &Choice, stats: &Stats) -> Markup {
     }
 }
 
-fn groups(site: &Site, choice: &Choice, Grouping { name, groups }: &Grouping<'_>) -> Markup {
+fn groups(site: &Site, choice: &Choice, Grouping { by, groups }: &Grouping<'_>) -> Markup {
+    let name = by.name();
     let rows = html! {
         @for (value, counts) in groups.iter().take(ROWS_SHOWN) {
             tr {
@@ -186,7 +187,7 @@ fn groups(site: &Site, choice: &Choice, Grouping { name, groups }: &Grouping<'_>
                     @if value.is_empty() {
                         "(none)"
                     } @else {
-                        a href=(choice.narrowed(name, value).link(site, OVERVIEW)) { (Text(value)) }
+                        a href=(choice.narrowed(*by, value).link(site, OVERVIEW)) { (Text(value)) }
                     }
                 }
                 @for cell in cells(counts) { td { (cell) } }
@@ -196,7 +197,7 @@ fn groups(site: &Site, choice: &Choice, Grouping { name, groups }: &Grouping<'_>
     html! {
         @if !groups.is_empty() {
             h2 { "By " (name) }
-            (table(&format!("By {name}"), &[&[*name][..], &COLUMNS].concat(), rows))
+            (table(&format!("By {name}"), &[&[name][..], &COLUMNS].concat(), rows))
             (rest(groups.len()))
         }
     }
