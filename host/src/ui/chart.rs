@@ -65,10 +65,14 @@ impl Chart<'_> {
 
     fn bar(&self, day: usize, most: i64) -> Markup {
         let mut top = BASELINE;
+        let mut segments = Vec::new();
+        for series in self.series.iter().filter(|series| series.values[day] > 0) {
+            let height = (BASELINE - TOP) * series.values[day] as f64 / most as f64;
+            top -= height;
+            segments.push((series, top, height));
+        }
         html! {
-            @for series in self.series.iter().filter(|series| series.values[day] > 0) {
-                @let height = (BASELINE - TOP) * series.values[day] as f64 / most as f64;
-                @let () = top -= height;
+            @for (series, top, height) in segments {
                 rect class=(series.class) x=(self.across(day as f64 + 0.15))
                     width=(self.across(0.7)) y=(format!("{top:.1}"))
                     height=(format!("{height:.1}")) {

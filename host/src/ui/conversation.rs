@@ -56,10 +56,18 @@ struct Clock {
 
 impl Clock {
     fn note(&mut self, entry: &Logged) -> Option<String> {
-        let heading = Some(entry.heading()).filter(|_| entry.is_verified())?;
-        let (now, is_done) = (heading.link.time, heading.kind == EntryKind::Done);
+        if !entry.is_verified() {
+            return None;
+        }
+        let heading = entry.heading();
+        let now = heading.link.time;
+        let is_done = heading.kind == EntryKind::Done;
         let began = self.first_block;
-        self.first_block = began.or(Some(now)).filter(|_| !is_done);
+        if is_done {
+            self.first_block = None;
+        } else if began.is_none() {
+            self.first_block = Some(now);
+        }
         match began {
             Some(began) => {
                 let since = show_time(now.duration_since(began).unsigned_abs());

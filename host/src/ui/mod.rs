@@ -24,7 +24,10 @@ use axum::{
 use maud::Markup;
 use tokio::sync::Semaphore;
 
-use self::choice::Choice;
+use self::{
+    choice::Choice,
+    layout::{CONVERSATION, HISTORY},
+};
 use crate::{Error, Gate, Result, system::task::blocking};
 
 /// Escaping keeps a probe's text from being markup. Were that ever to fail, it could do nothing.
@@ -64,8 +67,8 @@ pub(crate) fn router(gate: Gate, base: &str) -> Router {
     Router::new()
         .route(base, plain(overview::page))
         .route(&at("/"), plain(overview::page))
-        .route(&at("/history"), plain(history::page))
-        .route(&at("/conversation"), plain(conversation::page))
+        .route(&at(HISTORY), plain(history::page))
+        .route(&at(CONVERSATION), plain(conversation::page))
         .route(&at("/ticks/{id}"), get(tick_page))
         .route(&at("/ticks/{id}/receipt"), get(receipt))
         .route(
@@ -86,23 +89,15 @@ async fn page(
     asked: Asked,
     render: impl FnOnce(&Site, &Choice) -> Result<Markup> + Send + 'static,
 ) -> Response {
-    let Query(choice) = match asked {
+    let Query(mut choice) = match asked {
         Ok(choice) => choice,
         Err(error) => return site.problem(StatusCode::BAD_REQUEST, &error.body_text()),
     };
     let rendering = site.read(move |site| {
-        let repository = choice
-            .repository
-            .as_deref()
-            .map(|end| site.gate.find_repository(end));
-        let repository = repository.transpose()?;
-        render(
-            site,
-            &Choice {
-                repository,
-                ..choice
-            },
-        )
+        if let Some(end) = &choice.repository {
+            choice.repository = Some(site.gate.find_repository(end)?);
+        }
+        render(site, &choice)
     });
     match rendering.await {
         Ok(page) => Html(page.into_string()).into_response(),

@@ -87,7 +87,8 @@ fn waiting(site: &Site, choice: &Choice) -> Result<Markup> {
     ];
     let mut sections = Vec::new();
     for (need, advice) in needs {
-        let (show, choice) = (Show::Waiting(need), choice.showing(Show::Waiting(need)));
+        let show = Show::Waiting(need);
+        let choice = choice.showing(show);
         let page = Page::read(site, choice.filter(), WAITING_SHOWN)?;
         if page.entries.is_empty() {
             continue;

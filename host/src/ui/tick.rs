@@ -76,23 +76,32 @@ fn signature(site: &Site, entry: &Logged, record: &VerdictRecord) -> Markup {
     }
 }
 
-fn result(site: &Site, record: &VerdictRecord, check: &CheckResult, is_verified: bool) -> Markup {
+/// What follows a check's name, such as `command, 2s, optional`.
+fn notes(check: &CheckResult) -> String {
     let mut notes = vec![check.probe().to_owned()];
-    notes.extend(check.reason().map(|reason| reason.to_string()));
-    notes.extend(
-        check
-            .confinement
-            .map(|level| format!("confinement {level}")),
-    );
-    notes.extend((check.runs > 0).then(|| show_duration(check.duration())));
-    notes.extend((!check.is_required()).then(|| "optional".into()));
+    if let Some(reason) = check.reason() {
+        notes.push(reason.to_string());
+    }
+    if let Some(level) = check.confinement {
+        notes.push(format!("confinement {level}"));
+    }
+    if check.runs > 0 {
+        notes.push(show_duration(check.duration()));
+    }
+    if !check.is_required() {
+        notes.push("optional".into());
+    }
+    notes.join(", ")
+}
+
+fn result(site: &Site, record: &VerdictRecord, check: &CheckResult, is_verified: bool) -> Markup {
     html! {
         details.card open[!check.status().is_met()] {
             summary {
                 @if is_verified { (badge(check.status())) } @else {
                     span.badge { "claims " (check.status()) }
                 }
-                " " strong { (Text(check.name())) } " " span.place { (Text(&notes.join(", "))) }
+                " " strong { (Text(check.name())) } " " span.place { (Text(&notes(check))) }
             }
             @if let Some(description) = check.description() { p { (Text(description)) } }
             @if let Some(message) = check.message() { p.message { (Text(message)) } }
