@@ -4,14 +4,22 @@
 use super::explanation;
 use crate::{CheckResult, Status, Tick};
 
+/// What a test case holds, unless it has passed.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+enum Element {
+    Failure,
+    Error,
+    Skipped,
+}
+
 pub(crate) fn tick(tick: &Tick) -> String {
-    let (id, verdict, mut tests) = (tick.id(), tick.verdict(), tick.checks.len());
-    let [mut failures, errors, skipped] = ["failure", "error", "skipped"].map(|tag| {
-        tick.checks
-            .iter()
-            .filter(|check| element(check) == Some(tag))
-            .count()
-    });
+    let id = tick.id();
+    let verdict = tick.verdict();
+    let mut tests = tick.checks.len();
+    let mut failures = count(&tick.checks, Element::Failure);
+    let errors = count(&tick.checks, Element::Error);
+    let skipped = count(&tick.checks, Element::Skipped);
     let contract = escape(tick.contract());
     let mut cases: String = tick
         .checks
@@ -43,6 +51,13 @@ pub(crate) fn tick(tick: &Tick) -> String {
     )
 }
 
+fn count(checks: &[CheckResult], wanted: Element) -> usize {
+    checks
+        .iter()
+        .filter(|check| element(check) == Some(wanted))
+        .count()
+}
+
 /// `contract` is already escaped.
 fn case(check: &CheckResult, contract: &str) -> String {
     let (name, time) = (escape(check.name()), check.duration().as_secs_f64());
@@ -59,13 +74,13 @@ fn case(check: &CheckResult, contract: &str) -> String {
     format!("{start}>\n      <{tag} message=\"{message}\">{details}</{tag}>\n    </testcase>\n")
 }
 
-fn element(check: &CheckResult) -> Option<&'static str> {
+fn element(check: &CheckResult) -> Option<Element> {
     match check.status() {
         Status::Pass => None,
-        Status::Skipped => Some("skipped"),
-        _ if !check.required => Some("skipped"),
-        Status::Blocked => Some("error"),
-        Status::Fail | Status::NotRun => Some("failure"),
+        Status::Skipped => Some(Element::Skipped),
+        _ if !check.required => Some(Element::Skipped),
+        Status::Blocked => Some(Element::Error),
+        Status::Fail | Status::NotRun => Some(Element::Failure),
     }
 }
 
