@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use crate::{
-    Approved, CheckResult, Confinement, Event, Finding, Origin, Reason, Status, StatusReport, Task,
-    Tick, Verdict,
+    Approved, CheckResult, Confinement, Contract, Event, Finding, Origin, Reason, Status,
+    StatusReport, Task, Tick, Verdict,
+    contract::ParsedCheck,
     gate::history::Logged,
     record::{Base, Evidence, Exchange, Fingerprint, request::Manifest},
     system::host_name,
@@ -241,7 +242,25 @@ struct ParsedCheckJson<'a> {
 
 pub(crate) fn criteria(approved: &Approved) -> ContractJson<'_> {
     let contract = approved.contract();
-    let checks = contract.checks().iter().map(|check| ParsedCheckJson {
+    let checks = contract
+        .checks()
+        .iter()
+        .map(|check| parsed_check(contract, check));
+    ContractJson {
+        name: contract.name(),
+        sha256: contract.fingerprint(),
+        root: contract.root().to_string_lossy().into(),
+        host: host_name(),
+        vars: approved.vars(),
+        open_vars: approved.open_variables(),
+        checks: checks.collect(),
+    }
+}
+
+fn parsed_check<'a>(contract: &'a Contract, check: &'a ParsedCheck) -> ParsedCheckJson<'a> {
+    let part = contract.part_of(check);
+    let task = part.task.as_ref();
+    ParsedCheckJson {
         name: &check.name,
         probe: check.probe.name(),
         description: check.description.as_deref(),
@@ -251,28 +270,11 @@ pub(crate) fn criteria(approved: &Approved) -> ContractJson<'_> {
             .iter()
             .map(|&need| &*contract.checks()[need].name)
             .collect(),
-        task: contract
-            .part_of(check)
-            .task
-            .as_ref()
-            .map(|task| &*task.criteria.name),
-        task_vars: contract
-            .part_of(check)
-            .task
-            .as_ref()
-            .map(|task| &task.criteria.vars),
-        folder: contract.part_of(check).folder.as_deref(),
+        task: task.map(|task| &*task.criteria.name),
+        task_vars: task.map(|task| &task.criteria.vars),
+        folder: part.folder.as_deref(),
         each: check.each.as_ref().map(|each| each.items.to_string()),
         when_changed: check.when.as_ref().map(|when| &when.changed[..]),
         options: &check.options,
-    });
-    ContractJson {
-        name: contract.name(),
-        sha256: contract.fingerprint(),
-        root: contract.root().to_string_lossy().into(),
-        host: host_name(),
-        vars: approved.vars(),
-        open_vars: approved.open_variables(),
-        checks: checks.collect(),
     }
 }

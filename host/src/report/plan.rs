@@ -174,6 +174,8 @@ pub(crate) fn task(proposal: &TaskProposal) -> String {
         let files = Vec::from_iter(criteria.protected.keys().cloned());
         lines.push(format!("protect  {}", text::summarise(&files)));
     }
-    lines.extend(proposal.branch().map(|branch| format!("branch   {branch}")));
+    if let Some(branch) = proposal.branch() {
+        lines.push(format!("branch   {branch}"));
+    }
     format!("{}\n{}", grants(proposal.checks()), line_each(&lines))
 }

@@ -58,10 +58,9 @@ pub(crate) fn update(update: &Update) -> String {
     let Update {
         reference,
         locked,
-        probe,
         change,
         published,
-        mismatches,
+        ..
     } = update;
     let (state, from) = match change {
         Change::New => (paint(GOOD, "new      "), String::new()),
@@ -74,40 +73,46 @@ pub(crate) fn update(update: &Update) -> String {
         (None, Some(_)) => "no `publisher` checks its signature",
         (None, None) => "unsigned",
     };
-    let mut lines = match change {
-        Change::None => Vec::new(),
-        Change::Repushed => vec!["the same component, under another manifest or signature".into()],
-        Change::From(_, Some(before)) => differences(&facts(before), &facts(probe)),
-        Change::New | Change::From(_, None) => differences(&[], &facts(probe)),
-    };
-    if let Change::From(_, None) = change {
-        lines.insert(
-            0,
-            "the earlier one cannot be had, so this is all of the new one".into(),
-        );
-    }
-    if let Some(Published { tag, .. }) = published
-        && *tag != reference.tag
-        && reference.digest.is_none()
-    {
-        let (warning, tag) = (paint(WARN, "warning"), one_line(tag));
-        lines.insert(
-            0,
-            format!(
-                "{warning}: its publisher pushed it as :{tag}; see that it is no older release"
-            ),
-        );
-    }
-    lines.extend(
-        mismatches
-            .iter()
-            .map(|how| format!("{}: {}", paint(WARN, "warning"), one_line(how))),
-    );
-    let heading = format!(
+    let mut page = format!(
         "{state} {reference}  {from}{}, {signature}\n",
         locked.sha256.short()
     );
-    heading + &String::from_iter(lines.iter().map(|line| format!("  {line}\n")))
+    for line in update_details(update) {
+        page += &format!("  {line}\n");
+    }
+    page
+}
+
+fn update_details(update: &Update) -> Vec<String> {
+    let warning = paint(WARN, "warning");
+    let mut lines = Vec::new();
+    if let Some(Published { tag, .. }) = &update.published
+        && *tag != update.reference.tag
+        && update.reference.digest.is_none()
+    {
+        let tag = one_line(tag);
+        lines.push(format!(
+            "{warning}: its publisher pushed it as :{tag}; see that it is no older release"
+        ));
+    }
+    match &update.change {
+        Change::None => {}
+        Change::Repushed => {
+            lines.push("the same component, under another manifest or signature".into());
+        }
+        Change::New => lines.extend(differences(&[], &facts(&update.probe))),
+        Change::From(_, Some(before)) => {
+            lines.extend(differences(&facts(before), &facts(&update.probe)));
+        }
+        Change::From(_, None) => {
+            lines.push("the earlier one cannot be had, so this is all of the new one".into());
+            lines.extend(differences(&[], &facts(&update.probe)));
+        }
+    }
+    for how in &update.mismatches {
+        lines.push(format!("{warning}: {}", one_line(how)));
+    }
+    lines
 }
 
 /// All that a contract's author relies on, a line for each.
@@ -121,13 +126,12 @@ fn facts(probe: &Inspection) -> Vec<String> {
     facts.extend(needs(probe));
     let schema = &probe.options;
     for (name, option) in schema["properties"].as_object().into_iter().flatten() {
-        let is_required = schema["required"]
-            .as_array()
-            .is_some_and(|all| all.iter().any(|key| key == name));
-        facts.push(format!(
-            "option   {name}{} {option}",
-            if is_required { " (required)" } else { "" }
-        ));
+        let note = if is_required(schema, name) {
+            " (required)"
+        } else {
+            ""
+        };
+        facts.push(format!("option   {name}{note} {option}"));
     }
     for (name, definition) in schema["$defs"].as_object().into_iter().flatten() {
         facts.push(format!("type     {name} {definition}"));
@@ -171,6 +175,11 @@ fn capabilities(probe: &Inspection) -> Vec<String> {
         .collect()
 }
 
+fn is_required(schema: &Value, option: &str) -> bool {
+    let required = schema["required"].as_array();
+    required.is_some_and(|keys| keys.iter().any(|key| key.as_str() == Some(option)))
+}
+
 fn options(schema: &Value) -> String {
     let options = schema["properties"].as_object().into_iter().flatten();
     let width = options
@@ -178,11 +187,10 @@ fn options(schema: &Value) -> String {
         .map(|(name, _)| name.len().min(30))
         .max()
         .unwrap_or_default();
-    let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
     let mut page = String::new();
     for (name, option) in options {
         let note = match option.get("default") {
-            _ if required.iter().any(|key| key == name) => " Required.".into(),
+            _ if is_required(schema, name) => " Required.".into(),
             Some(default) => format!(" Default: {default}."),
             None => String::new(),
         };

@@ -183,21 +183,19 @@ pub(crate) fn provenance(tick: &Tick) -> String {
         ("harness", harness),
         ("session", conversation),
     ] {
-        lines.extend(value.as_ref().map(|value| format!("{label:10}{value}")));
+        if let Some(value) = value {
+            lines.push(format!("{label:10}{value}"));
+        }
     }
-    lines.extend(
-        tick.commit()
-            .map(|commit| format!("subject   commit {commit}, with nothing changed")),
-    );
+    if let Some(commit) = tick.commit() {
+        lines.push(format!("subject   commit {commit}, with nothing changed"));
+    }
     for (path, digest) in &record.subjects.files {
         lines.push(format!("subject   {path}, sha256 {digest}"));
     }
-    lines.extend(
-        record
-            .tasks
-            .iter()
-            .map(|task| format!("task      {}", task.name)),
-    );
+    for task in &record.tasks {
+        lines.push(format!("task      {}", task.name));
+    }
     if let Some(nonce) = &record.nonce {
         lines.push(format!("nonce     {nonce}"));
     }
@@ -214,11 +212,13 @@ pub(super) fn origin(origin: &Origin) -> String {
         let branch = origin.branch.as_deref().unwrap_or_default();
         parts.push(format!("{branch}@{commit:.8}"));
     }
-    parts.extend(origin.host.as_ref().map(|host| format!("on {host}")));
+    if let Some(host) = &origin.host {
+        parts.push(format!("on {host}"));
+    }
     let mut line = parts.join(" ");
     if origin.harness.is_some() || origin.conversation.is_some() {
-        let [harness, conversation] =
-            [&origin.harness, &origin.conversation].map(|part| part.as_deref().unwrap_or_default());
+        let harness = origin.harness.as_deref().unwrap_or_default();
+        let conversation = origin.conversation.as_deref().unwrap_or_default();
         line += &format!(", {}", format!("{harness} {conversation}").trim());
     }
     text::one_line(&line)
@@ -307,7 +307,12 @@ pub(crate) fn status(report: &StatusReport) -> String {
         .map(|(name, value)| format!("{name}={}", text::clean(value, 60)))
         .collect();
     let unmet: Vec<String> = tick.unmet().map(|check| check.name().into()).collect();
-    let place = Vec::from_iter(Some(origin(tick.origin())).filter(|place| !place.is_empty()));
+    let place = origin(tick.origin());
+    let place = if place.is_empty() {
+        Vec::new()
+    } else {
+        vec![place]
+    };
     for (label, list) in [
         ("at", &*place),
         ("with", &*vars),
