@@ -108,7 +108,7 @@ impl Keys {
     }
 }
 
-fn read_key(argument: &Path) -> crate::Result<PublicKey> {
+pub(super) fn read_key(argument: &Path) -> crate::Result<PublicKey> {
     PublicKey::from_argument(argument, Path::new(""))
 }
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Exit,
-    args::{Identity, TextOrJson},
+    args::{Identity, TextOrJson, read_key},
     output,
 };
 use crate::{
@@ -66,7 +66,7 @@ impl Key {
                 } else {
                     Role::Trusted
                 };
-                let public = PublicKey::from_argument(&key, Path::new(""))?;
+                let public = read_key(&key)?;
                 let name = name.unwrap_or_else(|| default_name(&key, &public));
                 output::print(line(&Gate::open()?.keyring().add(&public, &name, role)?));
             }
@@ -77,8 +77,7 @@ impl Key {
             Self::Revoke { mut key } => {
                 let keyring = Gate::open()?.keyring();
                 if Path::new(&key).is_file() {
-                    let public = PublicKey::from_argument(key.as_ref(), Path::new(""))?;
-                    key = public.id().to_string();
+                    key = read_key(Path::new(&key))?.id().to_string();
                 }
                 output::print(line(&keyring.revoke(&keyring.find(&key)?)?));
             }

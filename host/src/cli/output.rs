@@ -14,7 +14,7 @@ use crate::{
     Error,
     error::Diagnostic,
     report::{
-        error::ErrorJson,
+        error::{ErrorJson, MAX_MESSAGE},
         terminal::{BAD, WARN, paint},
     },
     text,
@@ -116,7 +116,7 @@ pub(super) fn error(error: &anyhow::Error) {
     note(format_args!(
         "{}: {}",
         paint(BAD, "error"),
-        text::clean(&format!("{error:#}"), 8000)
+        text::clean(&format!("{error:#}"), MAX_MESSAGE)
     ));
     if let Some(Error::Contract(error)) = error.downcast_ref()
         && let Some(snippet) = snippet(&error.0)

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{Error, text};
 
-const MAX_MESSAGE: usize = 8000;
+pub(crate) const MAX_MESSAGE: usize = 8000;
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "kebab-case")]
