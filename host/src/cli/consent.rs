@@ -16,6 +16,7 @@ pub(super) struct Consent {
 }
 
 impl Consent {
+    /// Asks `question`. On a yes it does `act`, and then prints `done`.
     pub fn confirm(
         &self,
         question: &str,

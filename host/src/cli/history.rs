@@ -121,7 +121,8 @@ impl Log {
             ..self.source.filter(&gate)?.limit(self.limit)
         };
         // An entry that does not hold up must not hide the rest.
-        let (mut entries, mut damage) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut damage = Vec::new();
         for listed in gate.list(&filter)? {
             match listed.entry {
                 Ok(entry) => entries.push(entry),
@@ -156,7 +157,8 @@ impl Log {
 }
 
 fn print_strips(gate: &Gate, entries: Vec<Logged>) {
-    let (listed, mut ticks) = (entries.len(), Vec::new());
+    let listed = entries.len();
+    let mut ticks = Vec::new();
     for entry in entries {
         if let Logged::Tick(tick) = entry {
             ticks.push(tick);

@@ -39,13 +39,10 @@ impl Show {
             Some(file) if is_file_name(file) => self.read(&gate, Path::new(file))?,
             Some(start) => (gate.find_logged(start)?.into_tick()?, None),
             None => {
-                let last = gate.last_tick_here()?;
-                (
-                    last.context(
-                        "there is no tick yet on this machine; `donegate check` runs one",
-                    )?,
-                    None,
-                )
+                let last = gate
+                    .last_tick_here()?
+                    .context("there is no tick yet on this machine; `donegate check` runs one")?;
+                (last, None)
             }
         };
         if self.receipt {
@@ -53,7 +50,10 @@ impl Show {
         } else if self.sigstore {
             output::line(tick.sigstore_bundle()?);
         } else {
-            let evidence = evidence.map_or_else(|| gate.evidence(&tick), Ok)?;
+            let evidence = match evidence {
+                Some(evidence) => evidence,
+                None => gate.evidence(&tick)?,
+            };
             if let Format::Text = self.format {
                 output::line(report::terminal::provenance(&tick));
             }
@@ -64,13 +64,12 @@ impl Show {
 
     /// A file is verified first. Its evidence is `None` if our ledger has that.
     fn read(&self, gate: &Gate, file: &Path) -> Result<(Tick, Option<Vec<Evidence>>)> {
-        let (text, verifier) = (
-            read_record(file, MAX_BUNDLE)?,
-            Verifier::new(self.keys.trusted()?),
-        );
+        let text = read_record(file, MAX_BUNDLE)?;
+        let verifier = Verifier::new(self.keys.trusted()?);
         if Bundle::is_one(&text) {
             let mut bundle = Bundle::parse(&text)?;
-            let (tick, contents) = (verifier.open(&bundle.receipt())?, bundle.take_contents()?);
+            let tick = verifier.open(&bundle.receipt())?;
+            let contents = bundle.take_contents()?;
             let evidence = tick.evidence_by_check(|digest| match contents.get(&digest) {
                 Some(json) => Evidence::parse(json),
                 None => Err(Error::Refused(

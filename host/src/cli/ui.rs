@@ -30,7 +30,7 @@ impl Ui {
         // Any user, any command under check and any web page can reach loopback.
         let base = format!("/{}/ui", hex::encode(random::<16>()?));
         let pages = ui::router(gate.clone(), &base);
-        let rest = middleware::map_response(move |response: Response| {
+        let close_ledger = middleware::map_response(move |response: Response| {
             let gate = gate.clone();
             async move {
                 blocking(move || gate.close_ledger()).await;
@@ -40,7 +40,7 @@ impl Ui {
         let listener = Listener::tcp(&self.listen).await?;
         let address = listener.address()?;
         let ready = || output::line(format_args!("listening on {address}{base}"));
-        listener.serve_pages(pages.layer(rest), ready).await;
+        listener.serve_pages(pages.layer(close_ledger), ready).await;
         Ok(Exit::Done)
     }
 }
