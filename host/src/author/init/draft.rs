@@ -2,6 +2,9 @@
 
 use toml::Value;
 
+/// The owner of the check that builds a static site.
+pub(super) const SITE: &str = "site";
+
 const EDITABLE: &str = "# An agent can pass this by editing the tests.\n\
                         # `probe = \"tests\"` stops that,";
 
@@ -12,7 +15,7 @@ pub(super) struct Draft {
     /// An argv list, or a shell string.
     pub run: Value,
     /// For tests, if the `tests` probe knows it.
-    pub runner: Option<&'static str>,
+    pub runner: Option<Runner>,
     pub dir: Option<String>,
 }
 
@@ -23,6 +26,35 @@ pub(super) enum Step {
     Lint,
     Types,
     Tests,
+}
+
+/// The values of the `tests` probe's `runner` that `init` can find.
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub(super) enum Runner {
+    Cargo,
+    Nextest,
+    Pytest,
+    Unittest,
+    Node,
+    Jest,
+    Vitest,
+    Mocha,
+    Go,
+}
+
+impl Runner {
+    /// Finds in its output how many tests ran.
+    fn count_pattern(self) -> &'static str {
+        match self {
+            Self::Cargo | Self::Nextest | Self::Pytest => r"(\d+) passed",
+            Self::Unittest => r"Ran (\d+) test",
+            Self::Node => r"pass (\d+)",
+            Self::Jest | Self::Vitest => r"Tests:? .*?(\d+) passed",
+            Self::Mocha => r"(\d+) passing",
+            Self::Go => r"^ok\s",
+        }
+    }
 }
 
 impl Draft {
@@ -36,15 +68,16 @@ impl Draft {
         }
     }
 
-    pub fn tests<'a>(
-        owner: &str,
-        runner: &'static str,
-        argv: impl IntoIterator<Item = &'a str>,
-    ) -> Self {
+    pub fn tests<'a>(owner: &str, runner: Runner, argv: impl IntoIterator<Item = &'a str>) -> Self {
         Self {
             runner: Some(runner),
             ..Self::new(owner, Step::Tests, argv)
         }
+    }
+
+    /// Whether a change to the docs alone may skip it. A site is built from its docs.
+    pub fn is_skippable(&self) -> bool {
+        self.owner != SITE
     }
 
     fn name(&self, all: &[Self]) -> String {
@@ -81,13 +114,12 @@ impl Draft {
         // The others may read what a build writes.
         let builds = all
             .iter()
-            .filter(|other| other.step == Step::Build && other.owner != "site");
+            .filter(|other| other.step == Step::Build && other.owner != SITE);
         let builds: Vec<String> = builds.map(|build| build.name(all)).collect();
         if self.step != Step::Build && !builds.is_empty() {
             table += &format!("needs = {}\n", Value::from(builds));
         }
-        // A site is built from its docs.
-        if self.owner != "site" {
+        if self.is_skippable() {
             table += when.unwrap_or_default();
         }
         if self.step == Step::Tests && !(is_in_git && self.runner.is_some()) {
@@ -98,17 +130,10 @@ impl Draft {
 
     /// For tests that only a `command` can run.
     fn weaker_guard(&self) -> String {
-        let pattern = match self.runner {
-            Some("cargo" | "nextest" | "pytest") => r"(\d+) passed",
-            Some("unittest") => r"Ran (\d+) test",
-            Some("node") => r"pass (\d+)",
-            Some("jest" | "vitest") => r"Tests:? .*?(\d+) passed",
-            Some("mocha") => r"(\d+) passing",
-            Some(_) => r"^ok\s",
-            None => {
-                return format!("{EDITABLE} if the runner writes JUnit XML.\n");
-            }
+        let Some(runner) = self.runner else {
+            return format!("{EDITABLE} if the runner writes JUnit XML.\n");
         };
+        let pattern = runner.count_pattern();
         format!("count = {{ pattern = '{pattern}', min = 1 }}\n{EDITABLE} in a git repository.\n")
     }
 }

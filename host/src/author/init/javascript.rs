@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    draft::{Draft, Step},
+    draft::{Draft, Runner, Step},
     project::Project,
 };
 use crate::{Error, Result, text::pattern::Pattern};
@@ -47,30 +47,37 @@ pub(super) fn drafts(project: &Project<'_>) -> Result<Vec<Draft>> {
         let json = parse(project, &format!("{folder}/package.json"))?;
         packages.push((folder, Package { json, manager }));
     }
-    let in_members = |find: &dyn Fn(&Package) -> Option<Draft>| -> Vec<Draft> {
-        let found = packages.iter().filter_map(|(folder, package)| {
-            let mut draft = find(package)?;
-            draft.owner.clone_from(folder);
-            draft.dir = Some(folder.clone());
-            Some(draft)
-        });
-        found.collect()
-    };
 
     let mut drafts = Vec::new();
     for (step, names) in STEPS {
         match root.step(step, names) {
             Some(draft) => drafts.push(draft),
-            None => drafts.extend(in_members(&|package| package.step(step, names))),
+            None => drafts.extend(in_members(&packages, |package| package.step(step, names))),
         }
     }
     // A script that fans out to the packages would write one report over another.
-    let of_members = in_members(&Package::tests);
+    let of_members = in_members(&packages, Package::tests);
     match root.tests() {
         Some(tests) if tests.runner.is_some() || of_members.is_empty() => drafts.push(tests),
         _ => drafts.extend(of_members),
     }
     Ok(drafts)
+}
+
+/// What `find` gives for each package, to be run in that package's folder.
+fn in_members(
+    packages: &[(String, Package)],
+    find: impl Fn(&Package) -> Option<Draft>,
+) -> Vec<Draft> {
+    let mut drafts = Vec::new();
+    for (folder, package) in packages {
+        if let Some(mut draft) = find(package) {
+            draft.owner.clone_from(folder);
+            draft.dir = Some(folder.clone());
+            drafts.push(draft);
+        }
+    }
+    drafts
 }
 
 /// To pass over it would leave its tests out of the contract.
@@ -171,7 +178,7 @@ impl Package {
     }
 
     /// The runner that a command starts, through any scripts, and the command that names it.
-    fn runner_in<'a>(&'a self, command: &'a str, depth: u8) -> Option<(&'static str, &'a str)> {
+    fn runner_in<'a>(&'a self, command: &'a str, depth: u8) -> Option<(Runner, &'a str)> {
         let words: Vec<&str> = command.split_whitespace().collect();
         if let ["npm" | "pnpm" | "yarn", "run", name, ..] | ["pnpm" | "yarn", name, ..] = words[..]
             && let Some(script) = self.script(name).filter(|_| depth < 4)
@@ -183,10 +190,10 @@ impl Package {
         let runner = words
             .iter()
             .find_map(|word| match word.rsplit('/').next()? {
-                "jest" | "jest.js" => Some("jest"),
-                "vitest" => Some("vitest"),
-                "mocha" | "_mocha" => Some("mocha"),
-                "--test" => Some("node"),
+                "jest" | "jest.js" => Some(Runner::Jest),
+                "vitest" => Some(Runner::Vitest),
+                "mocha" | "_mocha" => Some(Runner::Mocha),
+                "--test" => Some(Runner::Node),
                 _ => None,
             })?;
         Some((runner, command))

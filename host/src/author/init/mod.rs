@@ -8,7 +8,7 @@ mod python;
 use std::path::Path;
 
 use self::{
-    draft::{Draft, Step},
+    draft::{Draft, Runner, SITE, Step},
     project::Project,
 };
 use crate::{Result, text};
@@ -67,7 +67,7 @@ pub(crate) fn contract(folder: &Path) -> Result<String> {
     // A tick in which every check is skipped is never done.
     match pushed(&project) {
         Some(pushed) => checks += &pushed,
-        None if checks.contains("\nwhen = ") => checks += MERGED,
+        None if when.is_some() && drafts.iter().any(Draft::is_skippable) => checks += MERGED,
         None => {}
     }
     Ok(format!(
@@ -148,11 +148,11 @@ fn rust(project: &Project<'_>) -> Vec<Draft> {
     drafts.push(if project.has(".config/nextest.toml") {
         Draft::tests(
             "rust",
-            "nextest",
+            Runner::Nextest,
             ["cargo", "nextest", "run", "--workspace"],
         )
     } else {
-        Draft::tests("rust", "cargo", ["cargo", "test", "--workspace"])
+        Draft::tests("rust", Runner::Cargo, ["cargo", "test", "--workspace"])
     });
     drafts
 }
@@ -163,7 +163,7 @@ fn go(project: &Project<'_>) -> Vec<Draft> {
     }
     vec![
         Draft::new("go", Step::Lint, ["go", "vet", "./..."]),
-        Draft::tests("go", "go", ["go", "test", "./..."]),
+        Draft::tests("go", Runner::Go, ["go", "test", "./..."]),
     ]
 }
 
@@ -175,5 +175,5 @@ fn site(project: &Project<'_>) -> Vec<Draft> {
     let found = SITES
         .iter()
         .find(|(settings, argv)| project.has(settings) && can_build(argv));
-    Vec::from_iter(found.map(|(_, argv)| Draft::new("site", Step::Build, argv.iter().copied())))
+    Vec::from_iter(found.map(|(_, argv)| Draft::new(SITE, Step::Build, argv.iter().copied())))
 }

@@ -1,7 +1,7 @@
 //! A Python project's environment, tests and checkers.
 
 use super::{
-    draft::{Draft, Step},
+    draft::{Draft, Runner, Step},
     project::{Project, is_on_path},
 };
 
@@ -102,12 +102,13 @@ pub(super) fn drafts(project: &Project<'_>) -> Vec<Draft> {
     drafts
 }
 
+/// The test runner, and the arguments of `python -m` that start it.
 fn runner(
     project: &Project<'_>,
     environment: &Environment,
     settings: &str,
-) -> Option<(&'static str, &'static str)> {
-    const PYTEST: (&str, &str) = ("pytest", "pytest");
+) -> Option<(Runner, &'static str)> {
+    const PYTEST: (Runner, &str) = (Runner::Pytest, "pytest");
     if settings.contains("pytest") || PYTEST_FILES.iter().any(|file| project.has(file)) {
         return Some(PYTEST);
     }
@@ -125,8 +126,8 @@ fn runner(
         return Some(PYTEST);
     }
     Some(match test.split('/').next() {
-        Some("tests") => ("unittest", "unittest discover -s tests"),
-        Some("test") => ("unittest", "unittest discover -s test"),
-        _ => ("unittest", "unittest"),
+        Some("tests") => (Runner::Unittest, "unittest discover -s tests"),
+        Some("test") => (Runner::Unittest, "unittest discover -s test"),
+        _ => (Runner::Unittest, "unittest"),
     })
 }
