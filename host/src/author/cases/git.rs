@@ -53,13 +53,15 @@ struct Resolved {
 
 impl Git {
     pub fn stub(&self) -> Result<Stub, String> {
-        let (own, folder) = (self.clone(), normalise(self.repo.as_deref().unwrap_or(".")));
+        let own = self.clone();
+        let folder = normalise(self.repo.as_deref().unwrap_or("."));
         Ok(Stub {
             kind: Capability::Git,
             grant: folder.clone().into(),
-            matches: Box::new(
-                move |request| matches!(request, Request::Git { repo, query } if normalise(repo) == folder && own.matches(query)),
-            ),
+            matches: Box::new(move |request| match request {
+                Request::Git { repo, query } => normalise(repo) == folder && own.matches(query),
+                _ => false,
+            }),
             answer: always(match &self.error {
                 Some(fault) => Err(fault.clone()),
                 None => Ok(self.payload()?),

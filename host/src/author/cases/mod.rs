@@ -122,11 +122,8 @@ impl Case {
     }
 
     fn mismatch(&self, outcome: &Outcome) -> Option<String> {
-        if outcome.status != self.status
-            || self
-                .reason
-                .is_some_and(|reason| outcome.reason != Some(reason))
-        {
+        let has_reason = self.reason.is_none() || self.reason == outcome.reason;
+        if outcome.status != self.status || !has_reason {
             let reason = self
                 .reason
                 .map(|reason| format!(" ({reason})"))
@@ -136,18 +133,22 @@ impl Case {
                 self.status, outcome.status
             ));
         }
-        let findings = outcome
-            .findings
-            .iter()
-            .filter(|finding| finding.passed == (self.status == Status::Pass));
-        let mut said = findings
-            .flat_map(|finding| [&finding.name, &finding.expected, &finding.observed])
-            .chain(&outcome.message);
-        self.says
-            .as_ref()
-            .filter(|wanted| !said.any(|text| text.contains(*wanted)))
-            .map(|wanted| format!("nothing says {wanted:?}"))
+        match &self.says {
+            Some(wanted) if !says(outcome, wanted) => Some(format!("nothing says {wanted:?}")),
+            _ => None,
+        }
     }
+}
+
+fn says(outcome: &Outcome, wanted: &str) -> bool {
+    let passed = outcome.status == Status::Pass;
+    outcome
+        .findings
+        .iter()
+        .filter(|finding| finding.passed == passed)
+        .flat_map(|finding| [&finding.name, &finding.expected, &finding.observed])
+        .chain(&outcome.message)
+        .any(|text| text.contains(wanted))
 }
 
 fn read_tape(path: &Path) -> Result<SavedTape> {

@@ -44,20 +44,23 @@ impl Draft {
             table.set_implicit(true);
             table.into()
         });
-        let why = match all.as_table_like().map(|all| all.get(name)) {
-            None => "has a `case` that is no table; write each as [case.NAME]",
-            Some(Some(case)) if case.get("tape").is_none() => {
-                "has a case of that name that was not recorded; pick another name"
-            }
-            Some(_) => {
-                return Ok(Self {
-                    name: name.into(),
-                    folder,
-                    cases,
-                });
-            }
+        let Some(all) = all.as_table_like() else {
+            return Err(Error::Usage(format!(
+                "{} has a `case` that is no table; write each as [case.NAME]",
+                path.display()
+            )));
         };
-        Err(Error::Usage(format!("{} {why}", path.display())))
+        if all.get(name).is_some_and(|case| case.get("tape").is_none()) {
+            return Err(Error::Usage(format!(
+                "{} has a case of that name that was not recorded; pick another name",
+                path.display()
+            )));
+        }
+        Ok(Self {
+            name: name.into(),
+            folder,
+            cases,
+        })
     }
 
     /// `keys` are those of the check that ran. A case that is recorded again keeps its `says`.

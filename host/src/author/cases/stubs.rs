@@ -25,7 +25,6 @@ use crate::{
 
 const MAX_BODY: u64 = 128 << 20;
 
-type Made<T> = Result<T, String>;
 type Answer = Box<dyn Fn(&Request) -> Result<Payload, Fault> + Send + Sync>;
 
 /// One kind of request, and its answer.
@@ -49,14 +48,14 @@ struct Shared {
 }
 
 impl Stubs {
-    pub fn of(case: &Case, folder: &Path) -> Made<Self> {
+    pub fn of(case: &Case, folder: &Path) -> Result<Self, String> {
         let http = case.http.iter().map(|http| http.stub(folder));
         let stubs = http
             .chain(case.git.iter().map(super::git::Git::stub))
             .chain(case.sql.iter().map(Sql::stub))
             .chain(case.run.iter().map(Run::stub));
         Ok(Self(Arc::new(Shared {
-            stubs: stubs.collect::<Made<_>>()?,
+            stubs: stubs.collect::<Result<_, String>>()?,
             used: Mutex::default(),
             unanswered: OnceLock::new(),
         })))
@@ -134,30 +133,26 @@ pub(super) struct Http {
 }
 
 impl Http {
-    fn stub(&self, folder: &Path) -> Made<Stub> {
-        let (url, method) = (parse_url(&self.url)?, self.method.clone());
+    fn stub(&self, folder: &Path) -> Result<Stub, String> {
+        let url = parse_url(&self.url)?;
+        let method = self.method.clone();
         let status = self.status.unwrap_or(200);
         if !(100..1000).contains(&status) {
             return Err(format!("{status} is no HTTP status"));
         }
-        let headers = self.headers.iter();
-        let headers =
-            Vec::from_iter(headers.map(|(name, value)| (name.to_ascii_lowercase(), value.clone())));
-        let [whole, bare] = [self.body(folder)?, Vec::new()].map(|body| {
-            let response = HttpResponse {
-                status,
-                headers: headers.clone(),
-                body,
-            };
-            unless_error(&self.error, Payload::json(&response, status.to_string()))
-        });
+        let whole = self.answer(status, self.body(folder)?);
+        let bare = self.answer(status, Vec::new());
         Ok(Stub {
             kind: Capability::Http,
             grant: origin(&url).into(),
             matches: Box::new(move |request| {
-                matches!(request, Request::Http(asked)
-                    if parse_url(&asked.url).is_ok_and(|asked| is_same_page(&asked, &url))
-                        && method.as_ref().is_none_or(|method| method.eq_ignore_ascii_case(&asked.method)))
+                let Request::Http(asked) = request else {
+                    return false;
+                };
+                parse_url(&asked.url).is_ok_and(|asked| is_same_page(&asked, &url))
+                    && method
+                        .as_ref()
+                        .is_none_or(|method| method.eq_ignore_ascii_case(&asked.method))
             }),
             answer: Box::new(move |request| match request {
                 Request::Http(asked) if asked.keep_body && asked.method != "HEAD" => whole(request),
@@ -166,7 +161,21 @@ impl Http {
         })
     }
 
-    fn body(&self, folder: &Path) -> Made<Vec<u8>> {
+    fn answer(&self, status: u16, body: Vec<u8>) -> Answer {
+        let headers = self
+            .headers
+            .iter()
+            .map(|(name, value)| (name.to_ascii_lowercase(), value.clone()))
+            .collect();
+        let response = HttpResponse {
+            status,
+            headers,
+            body,
+        };
+        unless_error(&self.error, Payload::json(&response, status.to_string()))
+    }
+
+    fn body(&self, folder: &Path) -> Result<Vec<u8>, String> {
         match (&self.body, &self.body_file) {
             (Some(_), Some(_)) => Err(format!(
                 "the stub for {} has `body` and `body_file`; keep one",
@@ -198,22 +207,34 @@ pub(super) struct Sql {
 }
 
 impl Sql {
-    fn stub(&self) -> Made<Stub> {
+    fn stub(&self) -> Result<Stub, String> {
         let rows = self.rows.iter().map(|row| sql_values(row));
         let table = request::Table {
             columns: self.columns.clone(),
-            rows: rows.collect::<Made<_>>()?,
+            rows: rows.collect::<Result<_, String>>()?,
         };
-        let (name, text) = (database::normalise(&self.database), self.statement.clone());
+        let name = database::normalise(&self.database);
+        let text = self.statement.clone();
         let values = self.parameters.as_deref().map(sql_values).transpose()?;
         Ok(Stub {
             kind: Capability::Sql,
             grant: self.database.clone().into(),
             matches: Box::new(move |request| {
-                matches!(request, Request::Sql { database, statement, parameters }
-                    if database::normalise(database) == name
-                        && text.as_ref().is_none_or(|text| text.split_whitespace().eq(statement.split_whitespace()))
-                        && values.as_ref().is_none_or(|values| parameters.iter().map(|(_, value)| value).eq(values)))
+                let Request::Sql {
+                    database,
+                    statement,
+                    parameters,
+                } = request
+                else {
+                    return false;
+                };
+                let words = statement.split_whitespace();
+                let bound = parameters.iter().map(|(_, value)| value);
+                database::normalise(database) == name
+                    && text
+                        .as_ref()
+                        .is_none_or(|text| words.eq(text.split_whitespace()))
+                    && values.as_ref().is_none_or(|values| bound.eq(values))
             }),
             answer: unless_error(
                 &self.error,
@@ -223,7 +244,7 @@ impl Sql {
     }
 }
 
-fn sql_values(values: &[Value]) -> Made<Vec<SqlValue>> {
+fn sql_values(values: &[Value]) -> Result<Vec<SqlValue>, String> {
     let convert = |value: &Value| match value {
         Value::String(text) => Ok(SqlValue::Text(text.clone())),
         Value::Integer(number) => Ok(SqlValue::Integer(*number)),
@@ -254,7 +275,7 @@ pub(super) struct Run {
 }
 
 impl Run {
-    fn stub(&self) -> Made<Stub> {
+    fn stub(&self) -> Result<Stub, String> {
         let output = Output {
             exit: self.signal.map_or(Exit::Code(self.exit), Exit::Signal),
             stdout: self.stdout.clone().into(),
@@ -267,9 +288,10 @@ impl Run {
         Ok(Stub {
             kind: Capability::Run,
             grant: argv.clone().into(),
-            matches: Box::new(
-                move |request| matches!(request, Request::Run { command, .. } if command.argv == argv),
-            ),
+            matches: Box::new(move |request| match request {
+                Request::Run { command, .. } => command.argv == argv,
+                _ => false,
+            }),
             answer: unless_error(&self.error, Payload::json(&output, output.exit.to_string())),
         })
     }
