@@ -69,14 +69,18 @@ pub(super) fn add(project: &Path, language: Language) -> Result<()> {
     let is_new = files
         .first()
         .is_some_and(|(name, _)| !project.join(name).exists());
-    if !is_new && files.first().is_some_and(|main| !is_current(project, main)) {
+    let is_outdated = !is_new && files.first().is_some_and(|main| !is_current(project, main));
+    if is_outdated {
         files.clear();
     }
     files.push(WIT);
-    files.retain(|(name, _)| is_new || !project.join(name).exists());
-    files
-        .iter()
-        .try_for_each(|(name, text)| file::save(&project.join(name), text))
+    for (name, text) in files {
+        let path = project.join(name);
+        if is_new || !path.exists() {
+            file::save(&path, text)?;
+        }
+    }
+    Ok(())
 }
 
 /// Advice, if the project's helper is not this release's.

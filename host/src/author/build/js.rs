@@ -35,26 +35,28 @@ pub(super) fn build(project: &Project, source: &str) -> Result<Built> {
         &tool,
         &["guest-types", "wit", "--quiet", "--out-dir", "build/types"],
     )?;
-    project
-        .run(
-            &tool,
-            &[
-                "componentize",
-                entry,
-                "--bundle",
-                "--bundle-config",
-                BUNDLER_CONFIG,
-                "--wit",
-                "wit",
-                "--world-name",
-                "probe",
-                "--disable",
-                "fetch-event",
-                "--out",
-                OUTPUT,
-            ],
-        )
-        .or_else(|error| require_dependencies(project).and(Err(error)))?;
+    let componentized = project.run(
+        &tool,
+        &[
+            "componentize",
+            entry,
+            "--bundle",
+            "--bundle-config",
+            BUNDLER_CONFIG,
+            "--wit",
+            "wit",
+            "--world-name",
+            "probe",
+            "--disable",
+            "fetch-event",
+            "--out",
+            OUTPUT,
+        ],
+    );
+    if let Err(error) = componentized {
+        require_dependencies(project)?;
+        return Err(error);
+    }
     let inputs = fs::read(project.path("build/inputs.json")).unwrap_or_default();
     Ok(Built {
         inputs: serde_json::from_slice(&inputs).unwrap_or_default(),
