@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Digest, Fingerprint, Sources, gzip};
+use super::{Contents, Digest, Fingerprint, Sources, gzip, workspace::Bytes};
 use crate::{
     Error, Result,
     error::require,
@@ -35,9 +35,6 @@ pub(crate) struct Bundle {
 struct Header {
     donegate_bundle: u64,
 }
-
-#[derive(Serialize, Deserialize)]
-struct Bytes(#[serde(with = "text::base64")] Vec<u8>);
 
 impl Bundle {
     pub fn new(receipt: &str, contract: Sources, contents: Contents) -> Self {
