@@ -59,11 +59,12 @@ pub(crate) struct Confine {
 
 impl Confine {
     pub fn describe(&self) -> String {
-        let mut parts = vec![String::from(if self.if_available {
+        let level = if self.if_available {
             "confined where the system can"
         } else {
             "confined"
-        })];
+        };
+        let mut parts = vec![level.to_owned()];
         for (verb, names) in [
             ("also writes", &self.write),
             ("also reads", &self.read),
@@ -73,9 +74,15 @@ impl Confine {
                 parts.push(format!("{verb} {}", names.join(", ")));
             }
         }
-        parts.extend((!self.network).then(|| "no network".into()));
-        parts.extend(self.processes.map(|most| format!("up to {most} processes")));
-        parts.extend(self.memory.map(|most| format!("up to {}", show_size(most))));
+        if !self.network {
+            parts.push("no network".into());
+        }
+        if let Some(most) = self.processes {
+            parts.push(format!("up to {most} processes"));
+        }
+        if let Some(most) = self.memory {
+            parts.push(format!("up to {}", show_size(most)));
+        }
         parts.join("; ")
     }
 }

@@ -63,7 +63,9 @@ impl Envelope {
             key: None,
             signature: Vec::new(),
         };
-        for Signature { keyid, sig } in self.signatures[1..].iter().chain(&self.signatures[..1]) {
+        // The first is tried last, so that it is the one left if none is wanted.
+        let (first, others) = self.signatures.split_at(1);
+        for Signature { keyid, sig } in others.iter().chain(first) {
             signed.key = keyid.as_ref().and_then(|id| id.parse().ok());
             signed.signature = base64::decode_any(sig).unwrap_or_default();
             if count > 1 && wanted(&signed) {

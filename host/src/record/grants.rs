@@ -125,11 +125,9 @@ impl Grants {
             let grant = "commands of the probe's making, in a copy of the work tree";
             described.push((Capability::Run, grant.into()));
         }
-        described.extend(
-            self.confine
-                .as_ref()
-                .map(|confine| (Capability::Run, confine.describe())),
-        );
+        if let Some(confine) = &self.confine {
+            described.push((Capability::Run, confine.describe()));
+        }
         described
     }
 

@@ -72,10 +72,8 @@ impl CheckName {
     pub fn with_item(&self, item: &str) -> Self {
         let whole = format!("{self}[{item}]");
         Self::parse(&whole).unwrap_or_else(|_| {
-            let (shown, end) = (
-                one_line(&whole),
-                format!("…{}]", Digest::of(&whole).short()),
-            );
+            let shown = one_line(&whole);
+            let end = format!("…{}]", Digest::of(&whole).short());
             let start = &shown[..shown.floor_char_boundary(Self::MAX - end.len())];
             Self(format!("{}{end}", start.trim_end_matches(']')))
         })

@@ -212,26 +212,18 @@ impl Outcome {
 
     /// The first thing that is wrong, on one line.
     pub fn headline(&self) -> String {
-        let message = self
-            .message
-            .as_ref()
-            .filter(|_| self.status != Status::Fail);
-        let headline = match (message, self.failures().next()) {
-            (Some(message), _) => message.clone(),
-            (
-                None,
-                Some(Finding {
-                    name,
-                    expected,
-                    observed,
-                    ..
-                }),
-            ) => {
-                format!("{name}: expected {expected}, observed {observed}")
-            }
-            (None, None) => self.status.to_string(),
-        };
-        text::one_line(&headline)
+        if let Some(message) = &self.message
+            && self.status != Status::Fail
+        {
+            return text::one_line(message);
+        }
+        match self.failures().next() {
+            Some(first) => text::one_line(&format!(
+                "{}: expected {}, observed {}",
+                first.name, first.expected, first.observed
+            )),
+            None => self.status.to_string(),
+        }
     }
 
     /// Such as `fail`, or `blocked (time)`.

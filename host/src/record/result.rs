@@ -135,10 +135,10 @@ impl CheckResult {
     /// How far its commands were confined. `None` for a check that cannot have started any.
     pub fn confinement(&self) -> Option<Confinement> {
         let grants = &self.resolved.grants;
-        let is_unconfined = grants.runs_commands() && grants.confine.is_none() && self.runs > 0;
-        is_unconfined
-            .then_some(Confinement::None)
-            .or(self.confinement)
+        if grants.runs_commands() && grants.confine.is_none() && self.runs > 0 {
+            return Some(Confinement::None);
+        }
+        self.confinement
     }
 
     /// The fuel that the last run used.
