@@ -11,7 +11,8 @@ pub(crate) fn expand(glob: &str) -> Vec<String> {
         match first_group(&next) {
             None => done.push(next),
             Some(marks) => {
-                let (before, after) = (&next[..marks[0]], &next[marks[marks.len() - 1] + 1..]);
+                let before = &next[..marks[0]];
+                let after = &next[marks[marks.len() - 1] + 1..];
                 let choices = marks
                     .windows(2)
                     .rev()
@@ -29,19 +30,29 @@ pub(crate) fn expand(glob: &str) -> Vec<String> {
 
 /// The offsets of the first group's braces and of its own commas.
 fn first_group(glob: &str) -> Option<Vec<usize>> {
-    let (mut marks, mut depth, mut in_class) = (Vec::new(), 0, false);
+    let mut marks = Vec::new();
+    let mut depth = 0;
+    let mut in_class = false;
     let mut bytes = glob.bytes().enumerate();
     while let Some((at, byte)) = bytes.next() {
         match byte {
-            b'\\' => drop(bytes.next()),
-            b'[' | b']' => in_class = byte == b'[',
+            b'\\' => {
+                bytes.next();
+            }
+            b'[' => in_class = true,
+            b']' => in_class = false,
             _ if in_class => {}
             b'{' => {
                 depth += 1;
-                marks.extend((depth == 1).then_some(at));
+                if depth == 1 {
+                    marks.push(at);
+                }
             }
             b',' if depth == 1 => marks.push(at),
-            b'}' if depth == 1 => return Some([marks, vec![at]].concat()),
+            b'}' if depth == 1 => {
+                marks.push(at);
+                return Some(marks);
+            }
             b'}' if depth > 1 => depth -= 1,
             _ => {}
         }
