@@ -112,24 +112,26 @@ impl Tick {
         self.time().elapsed().unwrap_or_default()
     }
 
+    fn required(&self) -> impl Iterator<Item = &CheckResult> {
+        self.checks.iter().filter(|check| check.required)
+    }
+
+    fn count_required(&self, status: Status) -> usize {
+        self.required()
+            .filter(|check| check.status() == status)
+            .count()
+    }
+
     /// The required checks that neither passed nor were skipped.
     pub(crate) fn unmet(&self) -> impl Iterator<Item = &CheckResult> {
-        self.checks
-            .iter()
-            .filter(|check| check.required && !check.status().is_met())
+        self.required().filter(|check| !check.status().is_met())
     }
 
     /// Such as `3 of 5 required checks passed`, or `… passed, 2 skipped`.
     pub(crate) fn tally(&self) -> String {
-        let required = self.checks.iter().filter(|check| check.required);
-        let count = |status| {
-            required
-                .clone()
-                .filter(|check| check.status() == status)
-                .count()
-        };
-        let (passed, skipped) = (count(Status::Pass), count(Status::Skipped));
-        let due = text::count(required.clone().count() - skipped, "required check");
+        let passed = self.count_required(Status::Pass);
+        let skipped = self.count_required(Status::Skipped);
+        let due = text::count(self.required().count() - skipped, "required check");
         match skipped {
             0 => format!("{passed} of {due} passed"),
             _ => format!("{passed} of {due} passed, {skipped} skipped"),
@@ -148,8 +150,8 @@ impl Tick {
     }
 
     pub(crate) fn ran_nothing(&self) -> bool {
-        let mut required = self.checks.iter().filter(|check| check.required);
-        required.all(|check| check.status() == Status::Skipped)
+        self.required()
+            .all(|check| check.status() == Status::Skipped)
     }
 
     /// The task that one of its results is for.
