@@ -4,6 +4,7 @@ use std::env;
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use http::{HeaderMap, Method, header};
+use http_auth::ChallengeRef;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use url::{Url, form_urlencoded};
@@ -27,7 +28,7 @@ pub(super) enum Challenge {
 pub(super) struct Login(Result<DockerCredential, CredentialRetrievalError>);
 
 #[derive(Deserialize)]
-struct Grant {
+struct TokenAnswer {
     token: Option<String>,
     access_token: Option<String>,
 }
@@ -37,22 +38,29 @@ impl Challenge {
         let values = headers.get_all(header::WWW_AUTHENTICATE).iter();
         let challenges =
             values.filter_map(|value| http_auth::parse_challenges(value.to_str().ok()?).ok());
-        challenges.flatten().find_map(|challenge| {
-            let parameter = |name: &str| {
-                let mut all = challenge.params.iter();
-                let (_, value) = all.find(|(key, _)| key.eq_ignore_ascii_case(name))?;
-                Some(value.to_unescaped())
-            };
-            match &*challenge.scheme.to_ascii_lowercase() {
-                "basic" => Some(Self::Basic),
-                "bearer" => Some(Self::Bearer {
-                    realm: parameter("realm")?,
-                    service: parameter("service"),
-                }),
-                _ => None,
-            }
-        })
+        challenges
+            .flatten()
+            .find_map(|challenge| Self::read(&challenge))
     }
+
+    fn read(challenge: &ChallengeRef<'_>) -> Option<Self> {
+        match &*challenge.scheme.to_ascii_lowercase() {
+            "basic" => Some(Self::Basic),
+            "bearer" => Some(Self::Bearer {
+                realm: parameter(challenge, "realm")?,
+                service: parameter(challenge, "service"),
+            }),
+            _ => None,
+        }
+    }
+}
+
+fn parameter(challenge: &ChallengeRef<'_>, name: &str) -> Option<String> {
+    let (_, value) = challenge
+        .params
+        .iter()
+        .find(|(key, _)| key.eq_ignore_ascii_case(name))?;
+    Some(value.to_unescaped())
 }
 
 impl Login {
@@ -77,7 +85,9 @@ impl Login {
     /// Without credentials, it asks for what anyone may have.
     pub fn token_request(&self, mut realm: Url, service: Option<&str>, scope: &str) -> Call {
         let mut fields = vec![("scope", scope)];
-        fields.extend(service.map(|service| ("service", service)));
+        if let Some(service) = service {
+            fields.push(("service", service));
+        }
         if let Ok(DockerCredential::IdentityToken(token)) = &self.0 {
             fields.extend([
                 ("grant_type", "refresh_token"),
@@ -128,20 +138,17 @@ fn docker_config() -> Option<String> {
     if config.contains_key("credsStore") {
         config.remove("auths");
     }
-    let logins = config
-        .get_mut("auths")
-        .and_then(Value::as_object_mut)
-        .into_iter()
-        .flat_map(Map::values_mut);
-    for login in logins.filter_map(Value::as_object_mut) {
-        login.retain(|_, value| value != "");
+    if let Some(Value::Object(logins)) = config.get_mut("auths") {
+        for login in logins.values_mut().filter_map(Value::as_object_mut) {
+            login.retain(|_, value| value != "");
+        }
     }
     Some(text::json(&config))
 }
 
 /// The `Authorization` for what a realm has answered.
 pub(super) fn bearer(answer: &[u8]) -> Option<String> {
-    let Grant {
+    let TokenAnswer {
         token,
         access_token,
     } = serde_json::from_slice(answer).ok()?;

@@ -118,20 +118,23 @@ impl Session {
         self.resolve(response.url(), location)
     }
 
-    /// Only a registry on loopback may send us there, or anywhere without TLS.
     fn resolve(&self, from: &Url, to: &str) -> Result<Url> {
-        let is_safe = |url: &Url| match url.scheme() {
-            _ if is_loopback(url) && !is_loopback(&self.base) => false,
-            "https" => true,
-            scheme => scheme == "http" && is_loopback(url),
-        };
         match from.join(to) {
-            Ok(url) if is_safe(&url) => Ok(url),
+            Ok(url) if self.may_go_to(&url) => Ok(url),
             other => Err(Error::Refused(format!(
                 "{} points to {}, and donegate follows it only to HTTPS, or within loopback",
                 self.registry,
                 other.as_ref().map_or("no URL".into(), origin)
             ))),
+        }
+    }
+
+    /// Only a registry on loopback may send us there, and only there do we go without TLS.
+    fn may_go_to(&self, url: &Url) -> bool {
+        if is_loopback(url) {
+            is_loopback(&self.base) && matches!(url.scheme(), "http" | "https")
+        } else {
+            url.scheme() == "https"
         }
     }
 
@@ -233,10 +236,8 @@ impl Session {
         for (name, value) in &call.headers {
             request = request.header(name, value);
         }
-        if let Some(authorization) = self
-            .authorization
-            .as_ref()
-            .filter(|_| self.is_own(&call.url))
+        if let Some(authorization) = &self.authorization
+            && self.is_own(&call.url)
         {
             request = request.header(header::AUTHORIZATION, authorization);
         }
