@@ -8,7 +8,7 @@ mod path;
 mod tests;
 mod url;
 
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 use super::{
     format::{ENV_NAME_REFUSAL, Format, METHOD_REFUSAL, SHELL_REFUSAL, SQL_REFUSAL},
@@ -39,23 +39,29 @@ struct Slot<'a> {
     is_whole: bool,
 }
 
+/// Where a variable's value stands in the filled string.
+struct Span<'a> {
+    variable: &'a str,
+    range: Range<usize>,
+}
+
 /// A variable that is pending is left as it is written.
 pub(super) fn fill(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<String, String> {
     let mut text = String::new();
     let mut pending = Vec::new();
-    let mut spans = Vec::new();
+    // The values that must stay in their folder.
+    let mut bounded = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
         match piece {
-            // `${site}/blog` has one slash, whether or not the site ends in one.
-            Piece::Text(literal)
-                if place.format.is_url()
-                    && index == 1
-                    && !spans.is_empty()
-                    && text.ends_with('/') =>
-            {
-                text += literal.strip_prefix('/').unwrap_or(literal);
+            Piece::Text(literal) => {
+                let follows_opening_value = index == 1 && !bounded.is_empty();
+                // `${site}/blog` has one slash, whether or not the site ends in one.
+                if place.format.is_url() && follows_opening_value && text.ends_with('/') {
+                    text += literal.strip_prefix('/').unwrap_or(literal);
+                } else {
+                    text += literal;
+                }
             }
-            Piece::Text(literal) => text += literal,
             Piece::Var(var) => {
                 let slot = Slot {
                     before: &text,
@@ -67,44 +73,56 @@ pub(super) fn fill(pieces: &[Piece<'_>], place: &Place<'_>) -> Result<String, St
                     None => stand_in(var, &slot, place),
                 };
                 let quoted = quoted.map_err(|why| refuse(var.name, why))?;
-                let span = text.len()..text.len() + quoted.len();
+                let mut span = Span {
+                    variable: var.name,
+                    range: text.len()..text.len() + quoted.len(),
+                };
                 if var.value.is_none() {
-                    pending.push((
-                        var.name,
-                        span.start + usize::from(quoted.starts_with('/'))..span.end,
-                    ));
+                    // A stand-in's slash stays, since it may be what ends a URL's origin.
+                    if quoted.starts_with('/') {
+                        span.range.start += 1;
+                    }
+                    pending.push(span);
                 } else if !may_lie_anywhere(var, &slot, place) {
-                    spans.push((var.name, span));
+                    bounded.push(span);
                 }
                 text += &quoted;
             }
         }
     }
-    if let Some(Piece::Var(Var { name, .. })) =
-        pieces.iter().find(|piece| matches!(piece, Piece::Var(_)))
-        && place.format == Format::Database
-        && database::adds_up_to_server(&text, pieces)
-    {
-        return Err(refuse(name, database::CHOOSES_SERVER));
-    }
-    // A `..` can be put together from several pieces, so this looks at the whole.
-    if let Some((name, _)) = spans
-        .iter()
-        .find(|(_, span)| path::steps_out(&text, span, place.format))
-    {
-        let why =
-            "would step out of the folder; write that part of the path in the contract itself";
-        return Err(refuse(name, why));
-    }
-    for (name, span) in pending.into_iter().rev() {
-        text.replace_range(span, &format!("${{{name}}}"));
+    check_whole(&text, pieces, &bounded, place.format)?;
+    for Span { variable, range } in pending.into_iter().rev() {
+        text.replace_range(range, &format!("${{{variable}}}"));
     }
     Ok(text)
 }
 
+/// A server's name or a `..` can be put together from pieces that are each harmless.
+fn check_whole(
+    text: &str,
+    pieces: &[Piece<'_>],
+    bounded: &[Span<'_>],
+    format: Format,
+) -> Result<(), String> {
+    if format == Format::Database
+        && database::adds_up_to_server(text, pieces)
+        && let Some(Piece::Var(first)) = pieces.iter().find(|piece| matches!(piece, Piece::Var(_)))
+    {
+        return Err(refuse(first.name, database::CHOOSES_SERVER));
+    }
+    for span in bounded {
+        if path::steps_out(text, &span.range, format) {
+            let why =
+                "would step out of the folder; write that part of the path in the contract itself";
+            return Err(refuse(span.variable, why));
+        }
+    }
+    Ok(())
+}
+
 fn stand_in(var: &Var<'_>, slot: &Slot<'_>, place: &Place<'_>) -> Quoted {
-    let [first, others @ ..] = STAND_INS.map(|value| quote(value, var, slot, place));
-    others.into_iter().fold(first, Result::or)
+    let [word, path, url] = STAND_INS.map(|value| quote(value, var, slot, place));
+    word.or(path).or(url)
 }
 
 pub(super) fn refuse(variable: &str, why: &str) -> String {
