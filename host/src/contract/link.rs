@@ -9,26 +9,7 @@ use super::{ParsedCheck, Part, check::Taken, keys::CheckKey};
 use crate::{ContractError, text::suggest};
 
 pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<(), ContractError> {
-    let mut indices = HashMap::new();
-    for (index, check) in checks.iter().enumerate() {
-        if let Some(first) = indices.insert(check.name.to_string(), index) {
-            let message = format!(
-                "{} has a check `{}` too; rename one",
-                checks[first].file.path, check.name
-            );
-            return Err(check.error(message.into()));
-        }
-    }
-    for check in checks.iter() {
-        if let Some((other, _)) = check.name.split_once('[')
-            && indices
-                .get(other)
-                .is_some_and(|&other| checks[other].each.is_some())
-        {
-            let message = format!("an item of `{other}` could have this name; rename the check");
-            return Err(check.error(message.into()));
-        }
-    }
+    let indices = index_by_name(checks)?;
     for check in checks.iter_mut() {
         let part = &parts[check.part];
         let needs = check.needed.iter().map(|need| find(&indices, part, need));
@@ -42,6 +23,35 @@ pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<()
             index_of(&indices, part, name)
         })?;
     }
+    refuse_cycle(checks)
+}
+
+/// Refuses a name that two results could share.
+fn index_by_name(checks: &[ParsedCheck]) -> Result<HashMap<String, usize>, ContractError> {
+    let mut indices = HashMap::new();
+    for (index, check) in checks.iter().enumerate() {
+        if let Some(first) = indices.insert(check.name.to_string(), index) {
+            let message = format!(
+                "{} has a check `{}` too; rename one",
+                checks[first].file.path, check.name
+            );
+            return Err(check.error(message.into()));
+        }
+    }
+    for check in checks {
+        if let Some((other, _)) = check.name.split_once('[')
+            && indices
+                .get(other)
+                .is_some_and(|&other| checks[other].each.is_some())
+        {
+            let message = format!("an item of `{other}` could have this name; rename the check");
+            return Err(check.error(message.into()));
+        }
+    }
+    Ok(indices)
+}
+
+fn refuse_cycle(checks: &[ParsedCheck]) -> Result<(), ContractError> {
     let Some(cycle) = find_cycle(checks) else {
         return Ok(());
     };
@@ -57,8 +67,10 @@ pub(super) fn link(checks: &mut [ParsedCheck], parts: &[Arc<Part>]) -> Result<()
 /// A member sees only its own checks and its members', so that it also runs by itself.
 /// A task sees the contract's too.
 fn index_of(indices: &HashMap<String, usize>, part: &Part, name: &str) -> Option<usize> {
-    let own = indices.get(&format!("{}{name}", part.prefix));
-    own.or(part.task.as_ref().and(indices.get(name))).copied()
+    match indices.get(&format!("{}{name}", part.prefix)) {
+        None if part.task.is_some() => indices.get(name).copied(),
+        own => own.copied(),
+    }
 }
 
 fn find(indices: &HashMap<String, usize>, part: &Part, name: &str) -> Result<usize, String> {
@@ -81,9 +93,10 @@ fn takes(
         let Some((other, name)) = variable.rsplit_once('.') else {
             continue;
         };
-        let Some((from, captures)) =
-            index_of(other).and_then(|from| Some((from, checks[from].captures()?)))
-        else {
+        let Some(from) = index_of(other) else {
+            continue;
+        };
+        let Some(captures) = checks[from].captures() else {
             continue;
         };
         if !captures.contains_key(name) {
@@ -112,13 +125,17 @@ fn takes(
 
 /// Whether a check needs another, by itself or through others.
 fn leads_to(checks: &[ParsedCheck], check: &ParsedCheck, other: usize) -> bool {
-    let (mut pending, mut seen) = (vec![check], BTreeSet::new());
+    let mut pending = vec![check];
+    let mut seen = BTreeSet::new();
     while let Some(check) = pending.pop() {
         if check.needs.contains(&other) {
             return true;
         }
-        let unseen = check.needs.iter().filter(|&&need| seen.insert(need));
-        pending.extend(unseen.map(|&need| &checks[need]));
+        for &need in &check.needs {
+            if seen.insert(need) {
+                pending.push(&checks[need]);
+            }
+        }
     }
     false
 }
