@@ -50,19 +50,17 @@ pub(super) fn allow(filler: &mut Filler<'_>, check: &ParsedCheck) -> Result<()> 
     if check.allow.is_null() {
         return Ok(());
     }
-    let granted = match variables_in(&check.allow)
-        .find(|name| check.has_item_in(name) || check.is_taken(name))
-    {
-        Some(name) => Err(format!(
-            "`${{{name}}}` cannot widen a grant; write here all that it may stand for"
-        )
-        .into()),
-        None => grant(filler, &check.allow),
-    };
-    granted.map_err(|error| error.under(CheckKey::Allow))
+    grant(filler, check).map_err(|error| error.under(CheckKey::Allow))
 }
 
-fn grant(filler: &mut Filler<'_>, allow: &Value) -> Result<()> {
-    let filled = filler.checked(OptionSchema::of_allow(), allow, &[])?;
+fn grant(filler: &mut Filler<'_>, check: &ParsedCheck) -> Result<()> {
+    for name in variables_in(&check.allow) {
+        if check.has_item_in(name) || check.is_taken(name) {
+            let why =
+                format!("`${{{name}}}` cannot widen a grant; write here all that it may stand for");
+            return Err(why.into());
+        }
+    }
+    let filled = filler.checked(OptionSchema::of_allow(), &check.allow, &[])?;
     origins::grant(&mut filler.grants, &filled["http"]).map_err(|error| error.under("http"))
 }

@@ -120,6 +120,7 @@ impl OptionSchema {
     }
 }
 
+/// Whether the error is about a value that still has a variable in it.
 fn may_be_of_a_gap(error: &ValidationError<'_>) -> bool {
     let is_of_keys = matches!(
         error.kind(),

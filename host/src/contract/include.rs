@@ -58,7 +58,8 @@ impl<'a> Includer<'a> {
                 included = next.after(included);
             }
         }
-        self.finished.extend(self.open.pop());
+        self.open.pop();
+        self.finished.insert(name.into());
         Ok(own.after(included))
     }
 
@@ -96,18 +97,14 @@ impl<'a> Includer<'a> {
 
 /// Otherwise the order of two includes would decide what is checked.
 fn agree(one: &Document, other: &Document) -> Result<(), String> {
-    let mut defaults = one.defaults.iter();
-    match defaults.find(|(name, value)| {
-        other
-            .defaults
-            .get(*name)
-            .is_some_and(|other| other != *value)
-    }) {
-        Some((name, _)) => Err(format!(
-            "two included files have different defaults for `{name}`; give it one here, under [vars]"
-        )),
-        None => Ok(()),
+    for (name, value) in &one.defaults {
+        if other.defaults.get(name).is_some_and(|other| other != value) {
+            return Err(format!(
+                "two included files have different defaults for `{name}`; give it one here, under [vars]"
+            ));
+        }
     }
+    Ok(())
 }
 
 impl Document {

@@ -1,7 +1,7 @@
 //! Walking options beside their schema: each string gets its variables in the
 //! way that its `format` calls for, and each `x-grant` is collected.
 
-use std::{cell::Cell, path::Path};
+use std::cell::Cell;
 
 use serde_json::{Map, Number, Value};
 
@@ -19,7 +19,6 @@ use crate::{record::Grants, text::clean};
 
 pub(super) struct Filler<'a> {
     scope: Scope<'a>,
-    root: &'a Path,
     /// What the options so far have granted.
     pub grants: Grants,
     /// What they would have granted, had they not started with an item or a captured value.
@@ -32,7 +31,6 @@ impl<'a> Filler<'a> {
     pub fn new(scope: Scope<'a>) -> Self {
         Self {
             scope,
-            root: &scope.part.root,
             grants: Grants::default(),
             withheld: Vec::new(),
             has_gaps: Cell::new(false),
@@ -125,11 +123,10 @@ impl<'a> Filler<'a> {
                 .map_err(|error| error.under(key))?;
         }
         // An option that is left out still grants what its default names.
-        for (name, property) in shape
-            .properties()
-            .filter(|(name, _)| !table.contains_key(*name))
-        {
-            if let Some(default) = property.get("default") {
+        for (name, property) in shape.properties() {
+            if !table.contains_key(name)
+                && let Some(default) = property.get("default")
+            {
                 let shape = shape.property(name, default);
                 if let Some(kind) = shape.grant() {
                     self.grant(kind, shape.format(), None, default);
@@ -151,10 +148,8 @@ impl<'a> Filler<'a> {
             return Err("a variable cannot stand in this key; use it in the value".into());
         }
         let name = self.string(key, format)?;
-        if filled
-            .insert(name, self.value(&table.property(key, value), value)?)
-            .is_some()
-        {
+        let value = self.value(&table.property(key, value), value)?;
+        if filled.insert(name, value).is_some() {
             return Err("with its variables filled in, this key repeats another".into());
         }
         Ok(())
@@ -168,7 +163,7 @@ impl<'a> Filler<'a> {
         }
         let place = Place {
             format,
-            root: self.root,
+            root: &self.scope.part.root,
             argv,
             has_secrets: self
                 .scope

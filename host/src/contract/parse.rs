@@ -95,13 +95,13 @@ fn protect(value: Value) -> Result<Protect> {
     };
     let mut protect = Protect::default();
     for item in items {
-        match item
-            .as_table()
-            .filter(|table| table.len() == 1)
-            .and_then(|table| table.get("absent"))
+        if let Value::Table(table) = &item
+            && table.len() == 1
+            && let Some(absent) = table.get("absent")
         {
-            Some(absent) => protect.absent.extend(strings(absent.clone())?),
-            None => protect.patterns.push(string(item)?),
+            protect.absent.extend(strings(absent.clone())?);
+        } else {
+            protect.patterns.push(string(item)?);
         }
     }
     protect.patterns.extend_from_slice(&protect.absent);

@@ -105,13 +105,7 @@ pub(super) fn when(value: Value) -> Result<When> {
     };
     let mut fields = Fields(table);
     fields.only::<WhenKey>()?;
-    let changed = fields.take(WhenKey::Changed, |value| {
-        let globs = globs(value)?.into_iter().map(|glob| {
-            Format::Glob.check_syntax(&glob)?;
-            literal(&glob, SWITCHES_OFF)
-        });
-        globs.collect()
-    })?;
+    let changed = fields.take(WhenKey::Changed, literal_globs)?;
     Ok(When {
         changed: changed.ok_or_else(|| format!("`when` is {EXAMPLE}"))?,
         or_unchanged: fields
@@ -138,6 +132,15 @@ fn globs(value: Value) -> Result<Vec<String>> {
         return Err(r#"this could match nothing; add what to match, such as "**""#.into());
     }
     Ok(globs)
+}
+
+fn literal_globs(value: Value) -> Result<Vec<String>> {
+    let mut literals = Vec::new();
+    for glob in globs(value)? {
+        Format::Glob.check_syntax(&glob)?;
+        literals.push(literal(&glob, SWITCHES_OFF)?);
+    }
+    Ok(literals)
 }
 
 /// The text of a template that may have no variable.

@@ -25,26 +25,20 @@ impl<'a> Shape<'a> {
         let mut schemas: Vec<&Value> = Vec::new();
         while let Some(schema) = pending.pop() {
             if admits(schema, value) && !schemas.iter().any(|&seen| std::ptr::eq(seen, schema)) {
-                pending.extend(root.and_then(|root| target(root, schema)));
-                pending.extend(
-                    COMBINING
-                        .iter()
-                        .filter_map(|keyword| schema[keyword].as_array())
-                        .flatten(),
-                );
+                if let Some(referred) = root.and_then(|root| target(root, schema)) {
+                    pending.push(referred);
+                }
+                for keyword in COMBINING {
+                    if let Some(branches) = schema[keyword].as_array() {
+                        pending.extend(branches);
+                    }
+                }
                 schemas.push(schema);
             }
         }
-        let only_leads_on = |schema: &&Value| {
-            schema.get("type").is_none()
-                && COMBINING
-                    .iter()
-                    .chain(&["$ref"])
-                    .any(|keyword| schema.get(keyword).is_some())
-        };
         Self {
             root,
-            is_mistyped: has_schema && schemas.iter().all(only_leads_on),
+            is_mistyped: has_schema && schemas.iter().all(|schema| only_refers(schema)),
             schemas,
         }
     }
@@ -101,6 +95,12 @@ impl<'a> Shape<'a> {
             .filter_map(|schema| schema["properties"].as_object())
             .flatten()
     }
+}
+
+/// Whether a schema has no type of its own, and leaves that to the schemas that it leads to.
+fn only_refers(schema: &Value) -> bool {
+    let has = |keyword: &str| schema.get(keyword).is_some();
+    !has("type") && (has("$ref") || COMBINING.into_iter().any(has))
 }
 
 /// Only containers and strings are told apart: nothing else holds a variable.

@@ -97,16 +97,17 @@ impl Shelf {
             members.extend(names.iter().map(|name| join(name, "..")));
         }
         members.remove(folder);
-        let is_linked = |member: &&String| {
-            let path = self.root.join(member);
-            self.kept.is_none() && path.canonicalize().ok() != Some(path)
-        };
-        match members.iter().find(is_linked) {
+        match members.iter().find(|member| self.is_behind_link(member)) {
             Some(member) => Err(format!(
                 "{member} lies behind a link; name the folder that it leads to"
             )),
             None => Ok(members),
         }
+    }
+
+    fn is_behind_link(&self, folder: &str) -> bool {
+        let path = self.root.join(folder);
+        self.kept.is_none() && path.canonicalize().ok() != Some(path)
     }
 
     fn list(&self, pattern: &Pattern) -> Result<Vec<String>, String> {

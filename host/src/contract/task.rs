@@ -32,10 +32,7 @@ impl AddedTask {
         }
     }
 
-    pub(super) fn document(
-        &self,
-        root: &Path,
-    ) -> std::result::Result<(Arc<ContractFile>, Document), Error> {
+    pub(super) fn document(&self, root: &Path) -> Result<(Arc<ContractFile>, Document)> {
         let sources = self
             .criteria
             .sources
@@ -128,15 +125,16 @@ fn check(file: &ContractFile, task: &Document) -> std::result::Result<(), Contra
             "a task cannot have `members`; give its checks a `dir`".into(),
         ));
     }
-    let always_runs = |check: &ParsedCheck| {
-        check.required
-            && check.when.is_none()
-            && check.each.as_ref().is_none_or(|each| !each.allow_empty)
-    };
     if !task.checks.iter().any(always_runs) {
         let why = "doing nothing would finish this task; \
                    add a check that is not optional, and has no `when` or `allow_empty`";
         return Err(file.error_at(TopKey::Check, why.into()));
     }
     Ok(())
+}
+
+fn always_runs(check: &ParsedCheck) -> bool {
+    check.required
+        && check.when.is_none()
+        && check.each.as_ref().is_none_or(|each| !each.allow_empty)
 }

@@ -31,7 +31,9 @@ impl ContractFile {
         let mut lines = Vec::new();
         flatten("", table, &mut lines);
         if self.path.ends_with(".lock") {
-            lines.iter_mut().for_each(shorten_signature);
+            for line in &mut lines {
+                shorten_signature(line);
+            }
         }
         lines
     }
