@@ -10,14 +10,31 @@ const INTERPRETERS: [&str; 20] = [
 ];
 /// Programs in which any argument may be read as code.
 const EVALUATORS: [&str; 5] = ["ssh", "su", "eval", "watch", "sqlite"];
-/// Programs that run the program after them.
-const WRAPPERS: [&str; 8] = [
-    "env", "exec", "nice", "nohup", "sudo", "time", "timeout", "xargs",
+/// Programs that run the program after them, each with its flags that take a value.
+const WRAPPERS: [(&str, &str); 8] = [
+    ("env", "-a -C -P -u --argv0 --chdir --unset"),
+    ("exec", "-a"),
+    ("nice", "-n --adjustment"),
+    ("nohup", ""),
+    (
+        "sudo",
+        "-C -D -g -h -p -R -r -T -t -U -u --chdir --chroot --close-from --command-timeout \
+         --group --host --other-user --prompt --role --type --user",
+    ),
+    ("time", "-f -o --format --output"),
+    ("timeout", "-k -s --kill-after --signal"),
+    (
+        "xargs",
+        "-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-chars --max-procs",
+    ),
 ];
 
 /// `earlier` are the arguments before this one.
 pub(super) fn quote(value: &str, slot: &Slot<'_>, earlier: &[String]) -> Quoted {
-    if earlier.iter().all(|word| precedes_program(word)) {
+    // What the argument is depends on the text before the value, and never on the value.
+    let words = [earlier, &[format!("{}value", slot.before)]].concat();
+    let program_at = program_index(&words);
+    if program_at == Some(earlier.len()) || earlier.iter().all(|word| precedes_program(word)) {
         return Err("would choose the program; write the program in the contract itself");
     }
     let is_evaluated = earlier
@@ -36,9 +53,52 @@ pub(super) fn quote(value: &str, slot: &Slot<'_>, earlier: &[String]) -> Quoted 
 
 /// A wrapper, or one of its settings.
 fn precedes_program(word: &str) -> bool {
-    WRAPPERS.contains(&word)
+    WRAPPERS.iter().any(|(name, _)| *name == word)
         || word.contains('=')
         || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+}
+
+/// Where the program stands, after any wrappers and their settings.
+fn program_index(words: &[String]) -> Option<usize> {
+    let (mut wrapper, mut value_flags) = ("", "");
+    let mut awaits_duration = false;
+    let mut words = words.iter().enumerate();
+    while let Some((index, word)) = words.next() {
+        if wrapper == "env" && holds_command_line(word) {
+            return Some(index);
+        }
+        if !wrapper.is_empty() && (word.starts_with('-') || word.contains('=')) {
+            if ends_in_flag(word, value_flags) {
+                words.next();
+            }
+        } else if awaits_duration {
+            awaits_duration = false;
+        } else if let Some(found) = WRAPPERS.iter().find(|(name, _)| *name == program(word)) {
+            (wrapper, value_flags) = *found;
+            awaits_duration = wrapper == "timeout";
+        } else {
+            return Some(index);
+        }
+    }
+    None
+}
+
+/// As in `env -Smake`.
+fn holds_command_line(word: &str) -> bool {
+    (word.starts_with("-S") && word != "-S") || word.starts_with("--split-string=")
+}
+
+fn is_listed(word: &str, list: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == word)
+}
+
+/// Whether one of `flags` is left to take the next word: so in `-u` and `-Eu`, but not in `-ubob`.
+fn ends_in_flag(word: &str, flags: &str) -> bool {
+    if word.starts_with("--") || !word.starts_with('-') {
+        return is_listed(word, flags);
+    }
+    let first = word.find(|letter: char| is_listed(&format!("-{letter}"), flags));
+    first == Some(word.len() - 1)
 }
 
 /// A program's name, without its folder and its version.

@@ -165,6 +165,18 @@ fn an_argument_is_never_a_program_a_script_or_an_option() {
         ("bash -eo pipefail -c", "a", Err("become code")),
         ("ssh host echo", "a", Err("become code")),
         ("python3 -W error check.py", "a; b", Ok("a; b")),
+        ("/usr/bin/env", "a", Err("choose the program")),
+        ("/usr/bin/env -S", "a", Err("choose the program")),
+        ("sudo -u bob", "a", Err("choose the program")),
+        (
+            "sudo -Eu bob timeout -s KILL 5",
+            "a",
+            Err("choose the program"),
+        ),
+        ("sudo -uroot ls", "a", Ok("a")),
+        ("sudo -u bob ls", "a", Ok("a")),
+        ("timeout -s KILL", "5", Ok("5")),
+        ("/usr/bin/time -o", "a", Ok("a")),
         ("grep x", "-r", Err("become an option")),
         ("grep x --", "-r", Ok("-r")),
     ];
