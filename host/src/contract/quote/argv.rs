@@ -37,9 +37,7 @@ pub(super) fn quote(value: &str, slot: &Slot<'_>, earlier: &[String]) -> Quoted 
     if program_at == Some(earlier.len()) || earlier.iter().all(|word| precedes_program(word)) {
         return Err("would choose the program; write the program in the contract itself");
     }
-    let is_evaluated = earlier
-        .first()
-        .is_some_and(|first| EVALUATORS.contains(&program(first)));
+    let is_evaluated = program_at.is_some_and(|index| EVALUATORS.contains(&program(&words[index])));
     if is_evaluated || awaits_script(earlier) {
         return Err("would become code here; pass it in `env`, or as an argument after the script");
     }

@@ -177,6 +177,9 @@ fn an_argument_is_never_a_program_a_script_or_an_option() {
         ("sudo -u bob ls", "a", Ok("a")),
         ("timeout -s KILL", "5", Ok("5")),
         ("/usr/bin/time -o", "a", Ok("a")),
+        ("timeout 5 ssh host echo", "a", Err("become code")),
+        ("sudo -u bob /usr/bin/ssh host", "a", Err("become code")),
+        ("timeout 5 grep ssh", "a", Ok("a")),
         ("grep x", "-r", Err("become an option")),
         ("grep x --", "-r", Ok("-r")),
     ];
