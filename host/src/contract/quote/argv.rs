@@ -29,6 +29,91 @@ const WRAPPERS: [(&str, &str); 8] = [
     ),
 ];
 
+/// An interpreter's flags that take a value, by what the value is.
+#[derive(Default)]
+struct Flags {
+    /// Plain data.
+    data: &'static str,
+    /// A name, and then its data.
+    named_data: &'static str,
+    /// The script, or a part of it.
+    script: &'static str,
+    /// Code to load, or a setting that may lead to some.
+    setup: &'static str,
+}
+
+impl Flags {
+    fn of(interpreter: &str) -> Self {
+        let none = Self::default();
+        match interpreter {
+            "awk" | "gawk" => Self {
+                data: "-F -v --assign --field-separator",
+                script: "-e -f --file --source",
+                setup: "-i -l -W --include --load",
+                ..none
+            },
+            "sed" => Self {
+                data: "--line-length",
+                script: "-e -f --expression --file",
+                ..none
+            },
+            "jq" => Self {
+                data: "--indent",
+                named_data: "--arg --argjson --rawfile --slurpfile",
+                setup: "-L --library-path",
+                ..none
+            },
+            "node" | "bun" => Self {
+                data: "--test-concurrency --test-name-pattern --test-skip-pattern --test-timeout --title",
+                script: "-e -p --eval --print",
+                setup: "-C -r --conditions --cwd --disable-warning --env-file --experimental-loader \
+                        --import --input-type --loader --preload --require --test-reporter \
+                        --test-reporter-destination",
+                ..none
+            },
+            "perl" => Self {
+                script: "-e -E",
+                ..none
+            },
+            "ruby" => Self {
+                script: "-e",
+                setup: "-C -E --disable --enable --encoding",
+                ..none
+            },
+            "php" => Self {
+                setup: "-c -d -z --define --php-ini",
+                ..none
+            },
+            "python" | "pypy" => Self {
+                setup: "--check-hash-based-pycs",
+                ..none
+            },
+            "bash" => Self {
+                setup: "--init-file --rcfile",
+                ..none
+            },
+            "fish" => Self {
+                setup: "-C --init-command",
+                ..none
+            },
+            "pwsh" => Self {
+                setup: "-ExecutionPolicy -InputFormat -OutputFormat -WorkingDirectory",
+                ..none
+            },
+            _ => none,
+        }
+    }
+
+    /// How many words after a flag are data.
+    fn data_count(&self, flag: &str) -> usize {
+        if is_listed(flag, self.named_data) {
+            2
+        } else {
+            usize::from(is_listed(flag, self.data))
+        }
+    }
+}
+
 /// `earlier` are the arguments before this one.
 pub(super) fn quote(value: &str, slot: &Slot<'_>, earlier: &[String]) -> Quoted {
     // What the argument is depends on the text before the value, and never on the value.
@@ -113,14 +198,41 @@ fn awaits_script(earlier: &[String]) -> bool {
     else {
         return false;
     };
-    let mut is_flag_value = false;
-    for argument in &earlier[start + 1..] {
-        let is_flag = argument.starts_with(['-', '+']);
-        if !is_flag && !is_flag_value {
+    let interpreter = program(&earlier[start]);
+    let flags = Flags::of(interpreter);
+    let mut has_script = false;
+    let mut arguments = earlier[start + 1..].iter().peekable();
+    while let Some(argument) = arguments.next() {
+        if !is_flag(argument) || (has_script && argument == "--") {
             return false;
         }
-        // As in `bash -o pipefail` and `python -W error`.
-        is_flag_value = is_flag && argument.ends_with(['o', 'O', 'W', 'X', 'r', 'I']);
+        let data_count = flags.data_count(argument);
+        if data_count > 0 {
+            if arguments.nth(data_count - 1).is_none() {
+                return false;
+            }
+        } else if ends_in_flag(argument, flags.script) {
+            if arguments.peek().is_none() {
+                return true;
+            }
+            has_script |= arguments.next_if(|word| !is_flag(word)).is_some();
+        } else if is_listed(argument, flags.setup)
+            || (!has_script && may_take_value(interpreter, argument))
+        {
+            if arguments.peek().is_none() {
+                return true;
+            }
+            arguments.next_if(|word| !is_flag(word));
+        }
     }
-    true
+    !has_script
+}
+
+fn is_flag(word: &str) -> bool {
+    word.starts_with(['-', '+'])
+}
+
+/// As in `bash -o pipefail` and `python -W error`, but not `jq -r`.
+fn may_take_value(interpreter: &str, flag: &str) -> bool {
+    !matches!(interpreter, "jq" | "sed") && flag.ends_with(['o', 'O', 'W', 'X', 'r', 'I'])
 }
