@@ -135,6 +135,23 @@ fn a_file_that_comes_in_twice_counts_once_and_the_includer_has_the_last_word() {
 }
 
 #[test]
+fn the_order_of_includes_never_loosens_confinement() {
+    for (one, two, own, code) in [
+        ("true", "false", "", 2),
+        ("true", "'if-available'", "", 2),
+        ("{ network = false }", "{ network = true }", "", 2),
+        ("true", "false", "confine = true", 0),
+        ("true", "{ network = false }", "", 0),
+    ] {
+        let project = Project::done();
+        project.write("one.toml", format!("confine = {one}")).write("two.toml", format!("confine = {two}"));
+        project.contract(format!("include = ['one.toml', 'two.toml']\n{own}\n{ONE_FILE}"));
+        let run = project.run("validate").exits(code);
+        assert_eq!(run.stderr.contains("differ in `confine`"), code == 2, "{run:?}");
+    }
+}
+
+#[test]
 fn a_mistake_is_named_in_the_file_that_has_it() {
     for (top, other, says) in [
         ("include = 'gone.toml'", "", "done.toml:1: cannot read"),

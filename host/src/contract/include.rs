@@ -4,6 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     ContractFile,
+    confine::Setting,
     keys::TopKey,
     lock,
     parse::{self, Document},
@@ -54,7 +55,8 @@ impl<'a> Includer<'a> {
             if let Some(mut next) = self.follow(&join(&folder, &path), file)? {
                 next.defaults
                     .retain(|name, _| !own.defaults.contains_key(name));
-                agree(&included, &next).map_err(|why| file.error_at(TopKey::Include, why))?;
+                agree(&included, &next, &own.confine)
+                    .map_err(|why| file.error_at(TopKey::Include, why))?;
                 included = next.after(included);
             }
         }
@@ -95,8 +97,9 @@ impl<'a> Includer<'a> {
     }
 }
 
-/// Otherwise the order of two includes would decide what is checked.
-fn agree(one: &Document, other: &Document) -> Result<(), String> {
+/// Otherwise the order of two includes would decide what is checked, or what a command may do.
+/// `own` is the including file's `confine`, which has the last word.
+fn agree(one: &Document, other: &Document, own: &Setting) -> Result<(), String> {
     for (name, value) in &one.defaults {
         if other.defaults.get(name).is_some_and(|other| other != value) {
             return Err(format!(
@@ -104,7 +107,18 @@ fn agree(one: &Document, other: &Document) -> Result<(), String> {
             ));
         }
     }
+    if strictness(own, &one.confine, &other.confine)
+        != strictness(own, &other.confine, &one.confine)
+    {
+        return Err("two included files differ in `confine`; set here what they differ in".into());
+    }
     Ok(())
+}
+
+/// `if_available` and `network` when the files come in this order, or `None` if nothing is confined.
+fn strictness(own: &Setting, earlier: &Setting, later: &Setting) -> Option<(bool, bool)> {
+    let confine = own.clone().over(later).over(earlier).settle()?;
+    Some((confine.if_available, confine.network))
 }
 
 impl Document {
