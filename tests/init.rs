@@ -97,6 +97,12 @@ fn it_finds_a_packages_manager_scripts_and_runner() {
     ] {
         assert_eq!(checks(&[("package.json", &package(scripts))]), [wanted]);
     }
+    for scripts in [r#""test": "jest && mocha""#, r#""test": "npm run all", "all": "jest && mocha""#] {
+        assert_eq!(
+            checks(&[("package.json", &package(scripts))]),
+            ["npm-tests: jest | npx --no-install jest", "npm-tests-2: mocha | npx --no-install mocha"]
+        );
+    }
 }
 
 #[test]

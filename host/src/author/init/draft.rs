@@ -80,7 +80,17 @@ impl Draft {
         self.owner != SITE
     }
 
+    /// Of several with one label, each after the first gets a number.
     fn name(&self, all: &[Self]) -> String {
+        let label = self.label(all);
+        let earlier = all.iter().take_while(|other| !std::ptr::eq(*other, self));
+        match earlier.filter(|other| other.label(all) == label).count() {
+            0 => label,
+            taken => format!("{label}-{}", taken + 1),
+        }
+    }
+
+    fn label(&self, all: &[Self]) -> String {
         if all.iter().filter(|other| other.step == self.step).count() == 1 {
             return self.step.to_string();
         }

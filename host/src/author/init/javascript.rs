@@ -57,21 +57,23 @@ pub(super) fn drafts(project: &Project<'_>) -> Result<Vec<Draft>> {
     }
     // A script that fans out to the packages would write one report over another.
     let of_members = in_members(&packages, Package::tests);
-    match root.tests() {
-        Some(tests) if tests.runner.is_some() || of_members.is_empty() => drafts.push(tests),
-        _ => drafts.extend(of_members),
+    let of_root = root.tests();
+    if of_root.iter().any(|tests| tests.runner.is_some()) || of_members.is_empty() {
+        drafts.extend(of_root);
+    } else {
+        drafts.extend(of_members);
     }
     Ok(drafts)
 }
 
 /// What `find` gives for each package, to be run in that package's folder.
-fn in_members(
+fn in_members<Found: IntoIterator<Item = Draft>>(
     packages: &[(String, Package)],
-    find: impl Fn(&Package) -> Option<Draft>,
+    find: impl Fn(&Package) -> Found,
 ) -> Vec<Draft> {
     let mut drafts = Vec::new();
     for (folder, package) in packages {
-        if let Some(mut draft) = find(package) {
+        for mut draft in find(package) {
             draft.owner.clone_from(folder);
             draft.dir = Some(folder.clone());
             drafts.push(draft);
@@ -145,6 +147,16 @@ fn pnpm_packages(text: &str) -> Option<Vec<String>> {
     )
 }
 
+fn runner_named(word: &str) -> Option<Runner> {
+    match word.rsplit('/').next()? {
+        "jest" | "jest.js" => Some(Runner::Jest),
+        "vitest" => Some(Runner::Vitest),
+        "mocha" | "_mocha" => Some(Runner::Mocha),
+        "--test" => Some(Runner::Node),
+        _ => None,
+    }
+}
+
 impl Package {
     fn script(&self, name: &str) -> Option<&str> {
         self.json["scripts"][name]
@@ -160,43 +172,47 @@ impl Package {
         Some(Draft::new(OWNER, step, [self.manager, "run", name]))
     }
 
-    /// The probe adds flags to the command, and those reach only a script's last part.
-    fn tests(&self) -> Option<Draft> {
-        let mut draft = Draft::new(OWNER, Step::Tests, [self.manager, "test"]);
-        let parts: Vec<&str> = self.script("test")?.split("&&").map(str::trim).collect();
-        let Some((runner, part)) = parts.iter().find_map(|part| self.runner_in(part, 0)) else {
-            return Some(draft);
+    /// One for each runner in the `test` script, or else one for the whole script.
+    fn tests(&self) -> Vec<Draft> {
+        let Some(script) = self.script("test") else {
+            return Vec::new();
         };
-        draft.runner = Some(runner);
-        let has_linter = parts
-            .iter()
-            .any(|other| *other != part && LINTERS.iter().any(|word| other.contains(word)));
-        if parts.last() != Some(&part) || has_linter || part.contains("--test-reporter") {
-            draft.run = self.alone(part);
+        let runners = self.runners_in(script, 0);
+        if runners.is_empty() {
+            return vec![Draft::new(OWNER, Step::Tests, [self.manager, "test"])];
         }
-        Some(draft)
+        let parts: Vec<&str> = script.split("&&").map(str::trim).collect();
+        let mut drafts = Vec::new();
+        for &(runner, part) in &runners {
+            let mut draft = Draft::tests(OWNER, runner, [self.manager, "test"]);
+            let has_linter = parts
+                .iter()
+                .any(|other| *other != part && LINTERS.iter().any(|word| other.contains(word)));
+            // The probe adds flags to the command, and those reach only a script's last part.
+            let is_only_and_last = runners.len() == 1 && parts.last() == Some(&part);
+            if !is_only_and_last || has_linter || part.contains("--test-reporter") {
+                draft.run = self.alone(part);
+            }
+            drafts.push(draft);
+        }
+        drafts
     }
 
-    /// The runner that a command starts, through any scripts, and the command that names it.
-    fn runner_in<'a>(&'a self, command: &'a str, depth: u8) -> Option<(Runner, &'a str)> {
-        let words: Vec<&str> = command.split_whitespace().collect();
-        if let ["npm" | "pnpm" | "yarn", "run", name, ..] | ["pnpm" | "yarn", name, ..] = words[..]
-            && let Some(script) = self.script(name).filter(|_| depth < 4)
-        {
-            return script
-                .split("&&")
-                .find_map(|part| self.runner_in(part.trim(), depth + 1));
+    /// The runners that a script starts, through any others, each with the command that names it.
+    fn runners_in<'a>(&'a self, script: &'a str, depth: u8) -> Vec<(Runner, &'a str)> {
+        let mut runners = Vec::new();
+        for command in script.split("&&").map(str::trim) {
+            let words: Vec<&str> = command.split_whitespace().collect();
+            if let ["npm" | "pnpm" | "yarn", "run", name, ..] | ["pnpm" | "yarn", name, ..] =
+                words[..]
+                && let Some(inner) = self.script(name).filter(|_| depth < 4)
+            {
+                runners.extend(self.runners_in(inner, depth + 1));
+            } else if let Some(runner) = words.into_iter().find_map(runner_named) {
+                runners.push((runner, command));
+            }
         }
-        let runner = words
-            .iter()
-            .find_map(|word| match word.rsplit('/').next()? {
-                "jest" | "jest.js" => Some(Runner::Jest),
-                "vitest" => Some(Runner::Vitest),
-                "mocha" | "_mocha" => Some(Runner::Mocha),
-                "--test" => Some(Runner::Node),
-                _ => None,
-            })?;
-        Some((runner, command))
+        runners
     }
 
     /// One command of a script, with the package's programs at hand as they are there.
