@@ -77,6 +77,13 @@ fn rust() {
     tooled(&project, "donegate probe test '1st probe'").exits(0).says("Cargo.toml has changed");
     project.write("mark/src/lib.rs", "pub const MARK: &str = \"## \";");
     tooled(&project, "donegate probe test '1st probe'").exits(1).says("mark/src/lib.rs has changed");
+
+    // So is one in a folder that otherwise holds none.
+    project.sh("mv mark '1st probe/tests/mark'");
+    project.write("1st probe/Cargo.toml", project.read("1st probe/Cargo.toml").replace("../mark", "tests/mark"));
+    build(&project, "'1st probe'");
+    project.write("1st probe/tests/mark/src/lib.rs", "pub const MARK: &str = \"# \";");
+    tooled(&project, "donegate probe test '1st probe'").exits(0).says("tests/mark/src/lib.rs has changed");
 }
 
 #[test]

@@ -65,7 +65,8 @@ impl Sources {
             .iter()
             .chain(&["build"])
             .any(|top| name.starts_with(top));
-        input.is_dir() || is_apart || self.0.contains_key(&name_in(folder, input))
+        // A package under `tests` or in a hidden folder has no file among these.
+        is_apart || self.0.keys().any(|file| Path::new(file).starts_with(name))
     }
 
     fn first_change(&self, folder: &Path) -> Option<String> {
