@@ -58,3 +58,11 @@ fn markdown_fits_a_comment_however_many_fail() {
     project.contract("[check.c]\nprobe = 'file-parse'\neach.lines = 'items'\npath = 'data/${item}.json'");
     assert!(project.run("check --format markdown").exits(1).says(" more checks |").stdout.len() < 65_536);
 }
+
+#[test]
+fn markdown_fits_a_comment_however_long_a_row_is() {
+    let project = Project::new();
+    let description = "long ".repeat(14_000);
+    project.contract(format!("[check.c]\nprobe = 'file-parse'\npath = 'a.json'\ndescription = '{description}'"));
+    assert!(project.run("check --format markdown").exits(1).says("| c |").stdout.len() < 65_536);
+}

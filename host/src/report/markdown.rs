@@ -59,7 +59,7 @@ fn rows(checks: &[CheckResult]) -> String {
     }
     let (mut table, mut left_out) = (String::new(), 0);
     for (run, row) in rows {
-        if table.len() < ROOM {
+        if left_out == 0 && table.len() + row.len() <= ROOM {
             table += &row;
         } else {
             left_out += run.len();
@@ -79,15 +79,34 @@ fn row(checks: &[CheckResult]) -> String {
             checks[0].status()
         );
     };
-    let details: Vec<String> = explanation(check).iter().map(|line| escape(line)).collect();
     let optional = if check.required { "" } else { " (optional)" };
     format!(
         "| {}{optional} | {} | {} | {} |\n",
         escape(check.name()),
         escape(check.probe()),
         check.outcome.label(),
-        details.join("<br>")
+        details(check)
     )
+}
+
+/// They may take half of the page, so that the first row always fits.
+fn details(check: &CheckResult) -> String {
+    const BREAK: &str = "<br>";
+    let mut lines = Vec::new();
+    let (mut length, mut left_out) = (0, 0);
+    for line in explanation(check) {
+        let line = escape(&line);
+        if length + line.len() <= MAX_LENGTH / 2 {
+            length += line.len() + BREAK.len();
+            lines.push(line);
+        } else {
+            left_out += 1;
+        }
+    }
+    if left_out > 0 {
+        lines.push(text::count(left_out, "more line"));
+    }
+    lines.join(BREAK)
 }
 
 /// What held, and what was asked. All of it stands in `<pre>` or `<code>`, where nothing is a link
