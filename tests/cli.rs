@@ -1,6 +1,9 @@
 //! Reports, help and getting started.
 
-use crate::support::{HAZARDS, ONE_FILE, Project, Run};
+use crate::{
+    harness::hook::blocked,
+    support::{HAZARDS, ONE_FILE, Project, Run},
+};
 
 /// A pass, a failure whose text is hostile, a blocked check, one that is not run, and an advisory one.
 fn mixed() -> Project {
@@ -191,4 +194,13 @@ fn an_error_is_json_too_and_has_no_verdict() {
     let mistake = project.run("check typo.toml --format json").json();
     assert!(mistake["path"].as_str().unwrap().ends_with("typo.toml") && mistake["line"] == 4, "{mistake}");
     assert_eq!(project.run("check typo.toml").exits(2).stdout, "");
+}
+
+#[test]
+fn a_slip_in_the_hooks_flags_blocks_unless_it_is_being_installed() {
+    let project = Project::done();
+    blocked(project.run("hook --contract=/x/install --typo"), "command line is wrong");
+    for command in ["install", "uninstall"] {
+        project.run(&format!("hook {command} --typo")).exits(2).says("--typo");
+    }
 }

@@ -123,7 +123,7 @@ pub(super) fn block_on_bad_flags(error: &clap::Error) -> Option<u8> {
     let by_hand = io::stdin().is_terminal()
         || arguments
             .get(1)
-            .is_some_and(|word| word.ends_with("install"));
+            .is_some_and(|word| word == "install" || word == "uninstall");
     if by_hand || arguments.first()? != "hook" {
         return None;
     }
