@@ -179,8 +179,10 @@ fn a_recorded_run_is_a_case_that_needs_nothing_of_its_world() {
 #[test]
 fn a_run_that_its_tape_would_not_repeat_is_not_saved() {
     let (project, silent) = (project_of("http-head"), Site::silent());
-    let run = project.run(&format!("probe run . -o url={0} --allow http={0} --time 300ms --record hang", silent.url));
-    run.exits(2).says("not saved");
+    let record = format!("probe run . -o url={0} --allow http={0} --time 300ms --record hang", silent.url);
+    project.run(&record).exits(2).says("not saved");
+    let error = project.run(&format!("{record} --format json")).exits(2).json();
+    assert!(error["error"].as_str().unwrap().contains("not saved"), "{error}");
     assert!(!project.path("tests").exists());
 }
 

@@ -72,32 +72,51 @@ impl Run {
         };
         let mut run = self.once(&gate, &probe, answers, &cancel).await?;
         run.outcome.message = run.outcome.message.map(with_flags);
-        self.format.print(
-            || report::probe::run(&run),
-            || report::probe::run_json(&run),
-        );
-        if let Some(draft) = draft {
-            let tape = SavedTape::new(
-                seed,
-                run.recording.evidence.clone(),
-                &run.recording.contents,
+        let saved = match draft {
+            Some(draft) => Some(self.save(draft, &gate, &probe, seed, &run, &cancel).await),
+            None => None,
+        };
+        // In JSON an error is a document too, and there may be only one.
+        if !(self.format.is_json() && matches!(saved, Some(Err(_)))) {
+            self.format.print(
+                || report::probe::run(&run),
+                || report::probe::run_json(&run),
             );
-            let again = self
-                .once(&gate, &probe, Answers::Taped(tape.clone()), &cancel)
-                .await?;
-            ensure!(
-                again.recording.strayed.is_none()
-                    && (again.outcome.status, again.outcome.reason)
-                        == (run.outcome.status, run.outcome.reason),
-                "this run comes out otherwise from its tape, so it is not saved; record one that ends within its limits"
-            );
-            let path = draft.save(self.keys()?, &run.outcome, &tape)?;
+        }
+        if let Some(path) = saved.transpose()? {
             output::note(format_args!(
                 "saved as a case in {}; its tape has each request and answer whole, so mind any secret before you commit it",
                 path.display()
             ));
         }
         Ok(Verdict::fold([run.outcome.status]).into())
+    }
+
+    /// Saves a run as a case, if its tape repeats it.
+    async fn save(
+        &self,
+        draft: Draft,
+        gate: &Gate,
+        probe: &ProbeRef,
+        seed: Digest,
+        run: &work::Run,
+        cancel: &Cancel,
+    ) -> Result<PathBuf> {
+        let tape = SavedTape::new(
+            seed,
+            run.recording.evidence.clone(),
+            &run.recording.contents,
+        );
+        let again = self
+            .once(gate, probe, Answers::Taped(tape.clone()), cancel)
+            .await?;
+        ensure!(
+            again.recording.strayed.is_none()
+                && (again.outcome.status, again.outcome.reason)
+                    == (run.outcome.status, run.outcome.reason),
+            "this run comes out otherwise from its tape, so it is not saved; record one that ends within its limits"
+        );
+        Ok(draft.save(self.keys()?, &run.outcome, &tape)?)
     }
 
     async fn once(
