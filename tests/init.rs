@@ -125,6 +125,18 @@ fn it_finds_the_packages_of_a_workspace() {
 }
 
 #[test]
+fn a_package_named_site_is_like_any_other() {
+    let project = Project::new();
+    project.write("package.json", r#"{"workspaces": ["site"]}"#);
+    project.write("site/package.json", r#"{"scripts": {"build": "tsc", "test": "jest"}}"#);
+    project.committed().run("init").exits(0);
+    let contract: toml::Table = project.read("done.toml").parse().unwrap();
+    let tests = &contract["check"]["tests"];
+    assert_eq!(tests["needs"][0].as_str(), Some("build"));
+    assert!(tests.get("when").is_some());
+}
+
+#[test]
 fn a_package_that_cannot_be_read_is_named_and_no_contract_is_written() {
     let project = Project::cold();
     project.write("package.json", "{\"scripts\": {},}").run("init").exits(2).says("package.json is not JSON");

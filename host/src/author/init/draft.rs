@@ -77,7 +77,12 @@ impl Draft {
 
     /// Whether a change to the docs alone may skip it. A site is built from its docs.
     pub fn is_skippable(&self) -> bool {
-        self.owner != SITE
+        !self.is_site()
+    }
+
+    /// A package in a folder named `site` has the same owner.
+    fn is_site(&self) -> bool {
+        self.owner == SITE && self.dir.is_none()
     }
 
     /// Of several with one label, each after the first gets a number.
@@ -124,7 +129,7 @@ impl Draft {
         // The others may read what a build writes.
         let builds = all
             .iter()
-            .filter(|other| other.step == Step::Build && other.owner != SITE);
+            .filter(|other| other.step == Step::Build && !other.is_site());
         let builds: Vec<String> = builds.map(|build| build.name(all)).collect();
         if self.step != Step::Build && !builds.is_empty() {
             table += &format!("needs = {}\n", Value::from(builds));
