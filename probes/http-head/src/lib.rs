@@ -61,7 +61,7 @@ struct Options {
     /// A matcher for each JSONPath in the body, which is JSON or XML.
     #[serde(default)]
     expect: Expect,
-    /// The same, for an answer that is a failure for good. If all of these match, `retry` ends at once.
+    /// A matcher for each JSONPath in a body that reports a failure for good. If all of these match, `retry` ends at once.
     #[serde(default)]
     give_up: Expect,
     /// Values for later checks: a JSONPath for each name.

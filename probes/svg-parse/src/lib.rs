@@ -29,7 +29,7 @@ struct Options {
     min_files: usize,
     /// A matcher on the width in CSS pixels, from `width` or else the `viewBox`.
     width: Option<Matcher>,
-    /// A matcher on the height, likewise.
+    /// A matcher on the height in CSS pixels, from `height` or else the `viewBox`.
     height: Option<Matcher>,
     /// A matcher on width over height, to four decimal places.
     aspect_ratio: Option<Matcher>,
