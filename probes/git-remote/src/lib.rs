@@ -106,9 +106,30 @@ fn check(options: Options) -> Result<Vec<Finding>> {
 /// A branch or a tag on a remote.
 struct Place<'a> {
     remote: &'a str,
-    kind: &'a str,
-    folder: &'a str,
+    kind: RefKind,
     name: &'a str,
+}
+
+#[derive(Clone, Copy)]
+enum RefKind {
+    Branch,
+    Tag,
+}
+
+impl RefKind {
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Branch => "branch",
+            Self::Tag => "tag",
+        }
+    }
+
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Branch => "refs/heads/",
+            Self::Tag => "refs/tags/",
+        }
+    }
 }
 
 /// The first place that has the commit decides. If none has, the first that answered does.
@@ -117,7 +138,10 @@ fn pushed_anywhere(options: &Options, revision: &Revision, destinations: &[Desti
     for place in places(options, revision, destinations) {
         match pushed(options, &revision.commit, &place) {
             Ok(found) if found.passed => {
-                return Ok([found].into_iter().chain(whole(options, place.remote, &revision.commit)?).collect());
+                return Ok([found]
+                    .into_iter()
+                    .chain(missing_parts(options, place.remote, &revision.commit)?)
+                    .collect());
             }
             miss => misses.push(miss),
         }
@@ -129,26 +153,25 @@ fn pushed_anywhere(options: &Options, revision: &Revision, destinations: &[Desti
 fn places<'a>(options: &'a Options, revision: &'a Revision, destinations: &'a [Destination]) -> Vec<Place<'a>> {
     let mut places = Vec::new();
     for Destination { remote, upstream, .. } in destinations {
-        let (kind, folder, mut names) = match (&options.tag, &options.branch) {
-            (Some(tag), _) => ("tag", "refs/tags/", vec![&**tag]),
-            (None, Some(branch)) => ("branch", "refs/heads/", vec![&**branch]),
+        let (kind, mut names) = match (&options.tag, &options.branch) {
+            (Some(tag), _) => (RefKind::Tag, vec![&**tag]),
+            (None, Some(branch)) => (RefKind::Branch, vec![&**branch]),
             (None, None) => {
-                ("branch", "refs/heads/", revision.current_branch.iter().chain(upstream).map(String::as_str).collect())
+                (RefKind::Branch, revision.current_branch.iter().chain(upstream).map(String::as_str).collect())
             }
         };
         names.dedup();
         places.extend(names.into_iter().map(|name| Place {
             remote,
             kind,
-            folder,
-            name: name.strip_prefix(folder).unwrap_or(name),
+            name: name.strip_prefix(kind.prefix()).unwrap_or(name),
         }));
     }
     places
 }
 
-/// Whether a clone would get the commit's submodules and LFS objects too.
-fn whole(options: &Options, remote: &str, commit: &str) -> Result<Option<Finding>> {
+/// A failure if a clone would not get the commit's submodules and LFS objects too.
+fn missing_parts(options: &Options, remote: &str, commit: &str) -> Result<Option<Finding>> {
     let Options { submodules, lfs, .. } = *options;
     if !submodules && !lfs {
         return Ok(None);
@@ -157,9 +180,10 @@ fn whole(options: &Options, remote: &str, commit: &str) -> Result<Option<Finding
     Ok((!missing.is_empty()).then(|| Finding::fail("pushed", "all that a clone needs", first_few(missing))))
 }
 
-fn pushed(options: &Options, commit: &str, &Place { remote, kind, folder, name }: &Place<'_>) -> Result<Finding> {
+fn pushed(options: &Options, commit: &str, &Place { remote, kind, name }: &Place<'_>) -> Result<Finding> {
     let Options { repo, relation, .. } = options;
-    let full_name = format!("{folder}{name}");
+    let full_name = format!("{}{name}", kind.prefix());
+    let kind = kind.noun();
     let verb = if *relation == Relation::Equals { "is at" } else { "contains" };
     let expected = format!("{kind} {name} on {remote} {verb} {}", short(commit));
     let push = format!("push it with `git push {} {name}`", remote.split(' ').next().unwrap_or(remote));

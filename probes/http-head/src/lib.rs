@@ -148,16 +148,24 @@ fn check(options: Options) -> Result<Vec<Finding>> {
         Method::Post => judge(&options, ask(&options, "POST")?),
         Method::Auto if sends_body => judge(&options, ask(&options, "POST")?),
         Method::Head => judge(&options, ask(&options, "HEAD")?),
-        // Servers answer HEAD with all kinds of errors, so only its success counts.
-        Method::Auto if !options.reads_body() && options.status.only_success() => match ask(&options, "HEAD") {
-            Ok(journey) if journey.is_told_to_wait() => judge(&options, journey),
-            head => match head.and_then(|journey| judge(&options, journey)) {
-                Ok(findings) if findings.iter().all(|finding| finding.passed) => Ok(findings),
-                _ => judge(&options, ask(&options, "GET")?),
-            },
-        },
+        Method::Auto if !options.reads_body() && options.status.only_success() => head_then_get(&options),
         Method::Auto | Method::Get => judge(&options, ask(&options, "GET")?),
     }
+}
+
+/// Servers answer HEAD with all kinds of errors, so only its success counts.
+fn head_then_get(options: &Options) -> Result<Vec<Finding>> {
+    if let Ok(journey) = ask(options, "HEAD") {
+        if journey.is_told_to_wait() {
+            return judge(options, journey);
+        }
+        if let Ok(findings) = judge(options, journey)
+            && findings.iter().all(|finding| finding.passed)
+        {
+            return Ok(findings);
+        }
+    }
+    judge(options, ask(options, "GET")?)
 }
 
 fn ask(options: &Options, method: &str) -> Result<Journey> {

@@ -45,7 +45,9 @@ impl Journey {
             let Some(next) = next else {
                 return Ok(Self { start, end, response, outcome: Outcome::Arrived, lost_post });
             };
-            if next.host() != end.host() || next.port() != end.port() || next.scheme() < end.scheme() {
+            // "http" sorts before "https".
+            let is_downgrade = next.scheme() < end.scheme();
+            if next.host() != end.host() || next.port() != end.port() || is_downgrade {
                 let private = ["authorization", "cookie", "proxy-authorization", "host"];
                 request.headers.retain(|header| !private.contains(&header.name.to_ascii_lowercase().as_str()));
             }

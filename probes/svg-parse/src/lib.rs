@@ -82,8 +82,11 @@ fn inflate(bytes: Vec<u8>) -> Result<Vec<u8>> {
         return Ok(bytes);
     }
     let mut inflated = Vec::new();
-    let read = flate2::read::GzDecoder::new(bytes.as_slice()).take(MAX_INFLATED + 1).read_to_end(&mut inflated);
-    if read.map_err(|error| Error::Invalid(format!("damaged gzip data: {error}")))? as u64 > MAX_INFLATED {
+    flate2::read::GzDecoder::new(bytes.as_slice())
+        .take(MAX_INFLATED + 1)
+        .read_to_end(&mut inflated)
+        .map_err(|error| Error::Invalid(format!("damaged gzip data: {error}")))?;
+    if inflated.len() as u64 > MAX_INFLATED {
         Err(Error::TooLarge(format!("it inflates to over {} MiB", MAX_INFLATED >> 20)))
     } else {
         Ok(inflated)
