@@ -23,25 +23,27 @@ pub fn quotes(path: &str, text: &str, claims: Option<&JsonPath>) -> Result<Vec<Q
     let selected = claims.unwrap_or(&"$.claims[*]".into()).select(&document)?;
     let claims =
         selected.into_iter().flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice));
-    let quote = |(index, claim): (usize, &Value)| Quote {
-        name: format!("claim {}", index + 1),
+    Ok(claims.enumerate().map(|(index, claim)| claim_quote(index + 1, claim)).collect())
+}
+
+fn claim_quote(number: usize, claim: &Value) -> Quote {
+    let source = claim.get("source").filter(|source| !source.is_null());
+    Quote {
+        name: format!("claim {number}"),
         readings: Vec::from_iter(claim["quote"].as_str().map(Into::into)),
-        source: claim
-            .get("source")
-            .filter(|source| !source.is_null())
-            .map(|source| source.as_str().unwrap_or_default().into()),
+        source: source.map(|source| source.as_str().unwrap_or_default().into()),
         line: 0,
-    };
-    Ok(claims.enumerate().map(quote).collect())
+    }
 }
 
 fn block_quotes(text: &str) -> Vec<Quote> {
     let mut quotes = Vec::new();
-    let (mut end, mut line, mut counted) = (0, 1, 0);
+    let mut previous = 0..0;
+    let mut line = 1;
     for (event, range) in Parser::new(text).into_offset_iter() {
-        if matches!(event, Event::Start(Tag::BlockQuote(_))) && range.start >= end {
-            line += text::position(&text[counted..], range.start - counted).0 - 1;
-            (counted, end) = (range.start, range.end);
+        if matches!(event, Event::Start(Tag::BlockQuote(_))) && range.start >= previous.end {
+            line += text::position(&text[previous.start..], range.start - previous.start).0 - 1;
+            previous = range.clone();
             quotes.extend(block_quote(&text[range], line));
         }
     }
@@ -54,7 +56,9 @@ fn block_quote(markdown: &str, line: usize) -> Option<Quote> {
     let mut lines: Vec<&str> = lines.filter(|line| !line.trim().is_empty()).collect();
     if let Some((kind, _)) = lines.first().and_then(|first| first.strip_prefix("[!")?.split_once(']')) {
         match &*kind.to_ascii_lowercase() {
-            "quote" | "cite" => drop(lines.remove(0)),
+            "quote" | "cite" => {
+                lines.remove(0);
+            }
             kind if kind.chars().all(char::is_alphabetic) => return None,
             _ => {}
         }

@@ -32,7 +32,8 @@ impl Fold {
                 'ﬁ' => plain.push_str("fi"),
                 'ﬂ' => plain.push_str("fl"),
                 '\u{AD}' | '\u{200B}' | '\u{2060}' | '\u{FEFF}' => {}
-                c if c.is_whitespace() => plain.extend((!plain.ends_with(' ')).then_some(' ')),
+                c if c.is_whitespace() && plain.ends_with(' ') => {}
+                c if c.is_whitespace() => plain.push(' '),
                 c => plain.push(c),
             }
         }

@@ -56,6 +56,18 @@ fn mentions(text: &str, name: &str) -> bool {
 /// `documents` has the text of each document under check, by its path.
 pub fn gather(options: &Options, documents: &BTreeMap<String, String>) -> Result<Vec<Source>> {
     let originals = Originals::new(documents)?;
+    let mut sources = from_files(options, documents, &originals)?;
+    if let Some(path) = &options.log {
+        sources.extend(from_log(options, path, documents, &originals)?);
+    }
+    Ok(sources)
+}
+
+fn from_files(
+    options: &Options,
+    documents: &BTreeMap<String, String>,
+    originals: &Originals<'_>,
+) -> Result<Vec<Source>> {
     let mut sources = Vec::new();
     for pattern in options.sources.iter() {
         let paths = files::glob(pattern)?;
@@ -73,28 +85,35 @@ pub fn gather(options: &Options, documents: &BTreeMap<String, String>) -> Result
             }
         }
     }
-    if let Some(path) = &options.log {
-        let log = Log::read(path)?;
-        let mut own_files: BTreeSet<&str> = documents.keys().map(|path| file_name(path)).collect();
-        for (index, call) in log.calls.iter().enumerate() {
-            let places = call.argument_strings();
-            if ECHOING_TOOLS.contains(&call.tool.to_ascii_lowercase().as_str()) {
-                own_files.extend(written_file(call));
-                continue;
-            }
-            let is_local = |place: &&&str| !place.starts_with("http://") && !place.starts_with("https://");
-            let reads_back =
-                places.iter().filter(is_local).any(|place| own_files.iter().any(|name| mentions(place, name)));
-            let Some(result) = call.result.as_ref().filter(|_| call.succeeded() && !reads_back) else { continue };
-            let whole = agent_log::side_file(path, result)?;
-            let result = whole.as_ref().unwrap_or(result);
-            if !originals.has_copy_in(result) {
-                sources.push(Source {
-                    name: format!("the result of call {} ({})", index + 1, call.tool),
-                    places: places.into_iter().map(Into::into).collect(),
-                    text: options.fold.apply(&brought_in(call, result, &own_files)),
-                });
-            }
+    Ok(sources)
+}
+
+fn from_log(
+    options: &Options,
+    path: &str,
+    documents: &BTreeMap<String, String>,
+    originals: &Originals<'_>,
+) -> Result<Vec<Source>> {
+    let log = Log::read(path)?;
+    let mut sources = Vec::new();
+    let mut own_files: BTreeSet<&str> = documents.keys().map(|path| file_name(path)).collect();
+    for (index, call) in log.calls.iter().enumerate() {
+        let places = call.argument_strings();
+        if ECHOING_TOOLS.contains(&call.tool.to_ascii_lowercase().as_str()) {
+            own_files.extend(written_file(call));
+            continue;
+        }
+        let is_local = |place: &&&str| !place.starts_with("http://") && !place.starts_with("https://");
+        let reads_back = places.iter().filter(is_local).any(|place| own_files.iter().any(|name| mentions(place, name)));
+        let Some(result) = call.result.as_ref().filter(|_| call.succeeded() && !reads_back) else { continue };
+        let whole = agent_log::side_file(path, result)?;
+        let result = whole.as_ref().unwrap_or(result);
+        if !originals.has_copy_in(result) {
+            sources.push(Source {
+                name: format!("the result of call {} ({})", index + 1, call.tool),
+                places: places.into_iter().map(Into::into).collect(),
+                text: options.fold.apply(&brought_in(call, result, &own_files)),
+            });
         }
     }
     Ok(sources)

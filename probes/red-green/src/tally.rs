@@ -5,23 +5,31 @@ use regex::Regex;
 
 use crate::go;
 
-/// For each runner: what adds to the number of tests that ran to an outcome, and what takes from it.
-const RUNNERS: [(&str, &str); 5] = [
+/// The patterns of one way to print a tally.
+struct Runner {
+    /// What adds to the number of tests that ran to an outcome.
+    ran: &'static str,
+    /// What takes from it.
+    unrun: Option<&'static str>,
+}
+
+const RUNNERS: [Runner; 5] = [
     // unittest
-    (r"^Ran (\d+) tests? in ", r"(?:skipped|expected failures)=(\d+)"),
+    Runner { ran: r"^Ran (\d+) tests? in ", unrun: Some(r"(?:skipped|expected failures)=(\d+)") },
     // node, and others that write TAP
-    (r"^[#ℹ] (?:pass|fail) +(\d+)$", NEVER),
+    Runner { ran: r"^[#ℹ] (?:pass|fail) +(\d+)$", unrun: None },
     // go test -v
-    (r"^\s*--- (?:PASS|FAIL): ", NEVER),
+    Runner { ran: r"^\s*--- (?:PASS|FAIL): ", unrun: None },
     // RSpec, ExUnit and Maven
-    (
-        r"^(\d+) (?:examples?|tests?), \d+ failures?|Tests run: (\d+)",
-        r"(\d+) (?:pending|skipped|excluded)|Skipped: (\d+)",
-    ),
+    Runner {
+        ran: r"^(\d+) (?:examples?|tests?), \d+ failures?|Tests run: (\d+)",
+        unrun: Some(r"(\d+) (?:pending|skipped|excluded)|Skipped: (\d+)"),
+    },
     // pytest, jest, vitest, mocha, cargo and nextest
-    (r"\b(\d+) (?:passed|failed|passing|failing)\b", NEVER),
+    Runner { ran: r"\b(\d+) (?:passed|failed|passing|failing)\b", unrun: None },
 ];
-const NEVER: &str = r"\b\B";
+/// What is left of a tally when no test ran.
+const EMPTY_TALLY: &str = r"(\d+) (?:skipped|pending|ignored|xfailed|deselected|todo)|Ran 0|^[#ℹ] pass";
 /// The last resort, for a script of the project's own.
 const SKIP: &str = r"\bSKIP(?:PED)?\b|^\s*[Ss]kip(?:ped|ping)?\b|no tests (?:to run|ran)";
 
@@ -31,16 +39,21 @@ pub fn shortfall(red: &str, green: &str) -> Option<String> {
     if let Some(test) = go::unproven(red, green) {
         return Some(format!("exit 0, but {test} did not run to its end; {advice}"));
     }
-    let Some((ran, unrun)) = RUNNERS.iter().find(|(ran, _)| sum(ran, red) > 0) else {
+    let Some(runner) = RUNNERS.iter().find(|runner| sum(runner.ran, red) > 0) else {
         return (sum(SKIP, green) > sum(SKIP, red))
             .then(|| format!("exit 0, but it skips more than without the fix; {advice}"));
     };
-    let [before, after] = [red, green].map(|output| sum(ran, output).saturating_sub(sum(unrun, output)));
-    let says = sum(ran, green) > 0
-        || sum(SKIP, green) + sum(r"(\d+) (?:skipped|pending|ignored|xfailed|deselected|todo)|Ran 0|^[#ℹ] pass", green)
-            > 0;
-    (says && after < before)
+    let before = runner.tests_in(red);
+    let after = runner.tests_in(green);
+    let has_tally = [runner.ran, SKIP, EMPTY_TALLY].into_iter().any(|pattern| sum(pattern, green) > 0);
+    (has_tally && after < before)
         .then(|| format!("exit 0, but {} ran, and {before} without the fix; {advice}", count(after, "test")))
+}
+
+impl Runner {
+    fn tests_in(&self, output: &str) -> usize {
+        sum(self.ran, output).saturating_sub(self.unrun.map_or(0, |unrun| sum(unrun, output)))
+    }
 }
 
 /// The numbers that a pattern captures, or 1 for a match with none.
