@@ -73,8 +73,12 @@ impl Requirement {
         let min = self.min_calls.unwrap_or(usize::from(self.max_calls != Some(0)));
 
         let mut expected = format!("at least {}{}", text::count(min, "successful call"), describe(&self.arguments));
-        expected.extend(self.max_calls.map(|max| format!(", and at most {max} tried")));
-        expected.extend(self.description.as_ref().map(|why| format!(" ({why})")));
+        if let Some(max) = self.max_calls {
+            expected += &format!(", and at most {max} tried");
+        }
+        if let Some(why) = &self.description {
+            expected += &format!(" ({why})");
+        }
         let mut observed = format!("{good} of {} succeeded", text::count(calls.len(), "call"));
         if calls.is_empty() {
             let tools: BTreeSet<&str> = log.calls.iter().map(|call| call.tool.as_str()).collect();

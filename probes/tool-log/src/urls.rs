@@ -18,7 +18,7 @@ pub fn check(log: &Log) -> Vec<Finding> {
     };
     let calls = log.calls.iter().filter(|call| call.succeeded());
     let fetched: BTreeSet<String> = calls.flat_map(fetching_arguments).flat_map(urls).collect();
-    let cited: BTreeSet<String> = urls(&answer.text).collect();
+    let cited: BTreeSet<String> = urls(&answer.text).into_iter().collect();
     let misses: Vec<Finding> = cited
         .difference(&fetched)
         .map(|url| Finding::fail(NAME, format!("a fetch of {url}"), "never fetched"))
@@ -62,25 +62,30 @@ fn program(command: &str) -> Option<&str> {
 }
 
 /// Each URL in prose, without its fragment, trailing slash or the punctuation around it.
-fn urls(text: &str) -> impl Iterator<Item = String> {
+fn urls(text: &str) -> Vec<String> {
     let lower = text.to_ascii_lowercase();
-    let starts: Vec<usize> = lower
-        .match_indices("http")
-        .map(|(start, _)| start)
-        .filter(|&start| lower[start..].starts_with("http://") || lower[start..].starts_with("https://"))
-        .collect();
+    let mut found = Vec::new();
     let mut end = 0;
-    starts.into_iter().filter_map(move |start| {
-        if start < end {
-            return None;
+    for (start, _) in lower.match_indices("http") {
+        let has_scheme = lower[start..].starts_with("http://") || lower[start..].starts_with("https://");
+        if start < end || !has_scheme {
+            continue;
         }
-        let mut depth = 0;
-        let url = text[start..].split(|c: char| {
-            depth += i32::from(c == '(') - i32::from(c == ')');
-            depth < 0 || c.is_whitespace() || "<>\"'`]|\\“”，。".contains(c)
-        });
-        let url = { url }.next()?;
-        end = start + url.len();
-        Some(url.split('#').next()?.trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '_', '/']).to_owned())
-    })
+        end = start + url_length(&text[start..]);
+        let url = text[start..end].split('#').next().unwrap_or_default();
+        found.push(url.trim_end_matches(['.', ',', ';', ':', '!', '?', '*', '_', '/']).to_owned());
+    }
+    found
+}
+
+/// Of the URL that a text starts with. A parenthesis ends it only if the URL did not open it.
+fn url_length(text: &str) -> usize {
+    let mut depth = 0;
+    for (offset, c) in text.char_indices() {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        if depth < 0 || c.is_whitespace() || "<>\"'`]|\\“”，。".contains(c) {
+            return offset;
+        }
+    }
+    text.len()
 }

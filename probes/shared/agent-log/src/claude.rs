@@ -7,9 +7,10 @@ use crate::{Log, content_text, items};
 pub fn read(log: &mut Log, record: &Value) -> bool {
     let from_assistant = record["type"] == "assistant";
     let content = &record["message"]["content"];
-    let queued = [&record["content"], &record["attachment"]["prompt"], content];
-    for notice in queued.into_iter().filter(|_| !from_assistant && record["role"].is_null()) {
-        read_notice(log, &content_text(notice));
+    if !from_assistant && record["role"].is_null() {
+        for notice in [&record["content"], &record["attachment"]["prompt"], content] {
+            read_notice(log, &content_text(notice));
+        }
     }
     if content.is_null() || !from_assistant && record["type"] != "user" {
         return false;
@@ -25,13 +26,12 @@ pub fn read(log: &mut Log, record: &Value) -> bool {
         send_to_background(log, task, &content[0]["tool_use_id"]);
     }
     // The agent has asked for a task's output, and gets no notice then.
-    if let Some(task) = outcome["task"]["task_id"].as_str().filter(|_| outcome["task"]["status"] != "running") {
-        end_task(
-            log,
-            task,
-            outcome["task"]["status"] == "completed" && outcome["task"]["exitCode"].as_i64().unwrap_or(0) == 0,
-            "",
-        );
+    let task = &outcome["task"];
+    if let Some(id) = task["task_id"].as_str()
+        && task["status"] != "running"
+    {
+        let succeeded = task["status"] == "completed" && task["exitCode"].as_i64().unwrap_or(0) == 0;
+        end_task(log, id, succeeded, "");
     }
     true
 }

@@ -59,6 +59,7 @@ impl Call {
             || !self.namespace.is_empty()
                 && text::wildcard(pattern, &format!("{}__{}", self.namespace.trim_end_matches('_'), self.tool))
     }
+
     pub fn succeeded(&self) -> bool {
         self.result.is_some() && !self.failed
     }
@@ -77,16 +78,13 @@ impl Log {
             let why = "no message in it is from Claude Code, Codex, Gemini CLI, Copilot, Hermes or OpenAI chat";
             return Err(Error::Invalid(format!("{path}: {why}")));
         }
-        let folder = path.rsplit_once('/').map_or(".", |(folder, _)| folder);
-        let own = match &log.session {
-            Some(session) => format!("{folder}/{session}"),
+        let subagents = match &log.session {
+            Some(session) => format!("{}/{session}", folder_of(path)),
             None => format!("{}/subagents", path.strip_suffix(".jsonl").unwrap_or(path)),
         };
         let mut theirs = Vec::new();
         if log.session.is_some() || path.ends_with(".jsonl") {
-            let escaped: String =
-                own.chars().flat_map(|c| "*?[]{},\\".contains(c).then_some('\\').into_iter().chain([c])).collect();
-            for path in files::glob(&format!("{escaped}/**/*.jsonl"))? {
+            for path in files::glob(&format!("{}/**/*.jsonl", escape_glob(&subagents)))? {
                 theirs.extend(Self::read_one(&path)?.calls);
             }
         }
@@ -99,12 +97,14 @@ impl Log {
         theirs.sort_by(|a, b| a.time.cmp(&b.time));
         let mut theirs = theirs.into_iter().peekable();
         let before_answer = self.answer.as_ref().map_or(0, |answer| answer.after_calls);
-        let (own, mut answered) = (std::mem::take(&mut self.calls), None);
-        for (index, call) in own.into_iter().enumerate() {
-            self.calls.extend(std::iter::from_fn(|| {
-                theirs.next_if(|other| !other.time.is_empty() && other.time < call.time)
-            }));
-            answered = answered.or((index == before_answer).then_some(self.calls.len()));
+        let mut answered = None;
+        for (index, call) in std::mem::take(&mut self.calls).into_iter().enumerate() {
+            while let Some(earlier) = theirs.next_if(|other| !other.time.is_empty() && other.time < call.time) {
+                self.calls.push(earlier);
+            }
+            if index == before_answer {
+                answered = Some(self.calls.len());
+            }
             self.calls.push(call);
         }
         self.calls.extend(theirs);
@@ -153,7 +153,11 @@ impl Log {
         }
         let list = [record, &record["messages"], &record["$set"]["messages"]].into_iter().find_map(Value::as_array);
         match list {
-            Some(records) => records.iter().for_each(|record| self.add(record)),
+            Some(records) => {
+                for record in records {
+                    self.add(record);
+                }
+            }
             None => {
                 let readers = [claude::read, codex::read, gemini::read, copilot::read, chat::read];
                 self.recognised |= readers.iter().any(|read| read(self, record));
@@ -172,7 +176,9 @@ impl Log {
             self.calls.push(Call { tool: tool.into(), arguments, time: self.time.clone(), ..Call::default() });
             self.calls.len() - 1
         });
-        self.ids.extend(id.as_str().map(|id| (id.into(), index)));
+        if let Some(id) = id.as_str() {
+            self.ids.insert(id.into(), index);
+        }
         &mut self.calls[index]
     }
 
@@ -186,6 +192,21 @@ impl Log {
             self.answer = Some(Answer { text, after_calls: self.calls.len() });
         }
     }
+}
+
+fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or(".", |(folder, _)| folder)
+}
+
+fn escape_glob(path: &str) -> String {
+    let mut escaped = String::new();
+    for c in path.chars() {
+        if "*?[]{},\\".contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
 }
 
 fn parse_line(line: &str) -> Option<Value> {
@@ -226,7 +247,7 @@ pub fn side_file(log_path: &str, result: &str) -> Result<Option<String>> {
     else {
         return Ok(None);
     };
-    let folder = log_path.rsplit_once('/').map_or(".", |(folder, _)| folder);
+    let folder = folder_of(log_path);
     let parts: Vec<&str> = rest.trim().split('/').filter(|part| !part.is_empty()).collect();
     if parts.contains(&"..") {
         return Ok(None);

@@ -33,7 +33,9 @@ impl Names {
                 let spaces = names.entry(local).or_default();
                 if !spaces.prefixes.contains_key(space) {
                     let prefix = element.lookup_prefix(space).filter(|_| !is_default);
-                    spaces.plain = spaces.plain.take().or(prefix.is_none().then(|| space.into()));
+                    if spaces.plain.is_none() && prefix.is_none() {
+                        spaces.plain = Some(space.into());
+                    }
                     spaces.prefixes.insert(space.into(), prefix.map(Into::into));
                 }
             }
@@ -92,7 +94,9 @@ impl Names {
             match table.get_mut(&key) {
                 Some(Value::Array(siblings)) => siblings.push(value),
                 Some(first) => *first = Value::Array(vec![first.take(), value]),
-                None => drop(table.insert(key, value)),
+                None => {
+                    table.insert(key, value);
+                }
             }
         }
         let text: String = element.children().filter(Node::is_text).filter_map(|child| child.text()).collect();

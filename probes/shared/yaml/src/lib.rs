@@ -103,11 +103,13 @@ impl<'a> Reader<'a> {
     }
 
     fn within<T>(&mut self, style: StructureStyle, read: impl FnOnce(&mut Self) -> T) -> T {
-        let around = (self.in_block, self.in_flow);
+        let was_in_block = self.in_block;
+        let was_in_flow = self.in_flow;
         self.in_block |= style == StructureStyle::Block;
         self.in_flow |= style == StructureStyle::Flow;
         let value = read(self);
-        (self.in_block, self.in_flow) = around;
+        self.in_block = was_in_block;
+        self.in_flow = was_in_flow;
         value
     }
 
@@ -169,7 +171,9 @@ impl<'a> Reader<'a> {
                 _ if !self.allow_duplicates && !seen.insert(key.to_string()) => {
                     return Err(syntax(format!("duplicate key {key}"), span.start));
                 }
-                value => drop(table.insert(key.as_str().map_or_else(|| key.to_string(), Into::into), value)),
+                value => {
+                    table.insert(key.as_str().map_or_else(|| key.to_string(), Into::into), value);
+                }
             }
         }
         // Merge keys left the standard with 1.1, but the tools that people use kept them.
