@@ -44,17 +44,21 @@ impl Output {
             return format!("{}, with no output", self.ending());
         }
         let (earlier, last) = lines.split_at(lines.len().saturating_sub(10));
-        let names_failure = |line: &&str| {
-            let line = line.trim_start().to_ascii_lowercase();
-            ["not ok", "error", "fail", "--- fail", "assert"].iter().any(|word| line.starts_with(word))
-                || line.ends_with("failed")
-                || line.contains("panicked at")
-        };
-        let cut = (!earlier.is_empty()).then(|| format!("[of {} lines, the last {} follow]", lines.len(), last.len()));
-        let shown =
-            earlier.iter().copied().filter(names_failure).take(5).chain(cut.as_deref()).chain(last.iter().copied());
-        shown.fold(self.ending(), |summary, line| format!("{summary}\n{}", text::excerpt(line, 120)))
+        let mut shown = vec![self.ending()];
+        shown.extend(earlier.iter().filter(|line| names_failure(line)).take(5).map(|line| text::excerpt(line, 120)));
+        if !earlier.is_empty() {
+            shown.push(format!("[of {} lines, the last {} follow]", lines.len(), last.len()));
+        }
+        shown.extend(last.iter().map(|line| text::excerpt(line, 120)));
+        shown.join("\n")
     }
+}
+
+fn names_failure(line: &str) -> bool {
+    let line = line.trim_start().to_ascii_lowercase();
+    ["not ok", "error", "fail", "--- fail", "assert"].iter().any(|word| line.starts_with(word))
+        || line.ends_with("failed")
+        || line.contains("panicked at")
 }
 
 /// A stream as it would read on a terminal: without colour codes or CRLF.

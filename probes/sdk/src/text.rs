@@ -18,8 +18,8 @@ use regex::{Captures, Regex};
 /// Says where the bytes stop being text, and how to mend that.
 pub fn decode(mut bytes: Vec<u8>) -> Result<String, String> {
     match bytes.as_slice() {
-        [0xFF, 0xFE, 0, 0, rest @ ..] => return wide(rest, "UTF-32", |unit| u32::from_le_bytes(*unit)),
-        [0, 0, 0xFE, 0xFF, rest @ ..] => return wide(rest, "UTF-32", |unit| u32::from_be_bytes(*unit)),
+        [0xFF, 0xFE, 0, 0, rest @ ..] => return utf32(rest, u32::from_le_bytes),
+        [0, 0, 0xFE, 0xFF, rest @ ..] => return utf32(rest, u32::from_be_bytes),
         [0xFF, 0xFE, rest @ ..] => return utf16(rest, u16::from_le_bytes),
         [0xFE, 0xFF, rest @ ..] => return utf16(rest, u16::from_be_bytes),
         // Without a mark, two leading ASCII characters give UTF-16 away.
@@ -59,10 +59,10 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
     text.filter(|_| rest.is_empty()).ok_or_else(|| damaged("UTF-16"))
 }
 
-fn wide(bytes: &[u8], name: &str, unit: fn(&[u8; 4]) -> u32) -> Result<String, String> {
+fn utf32(bytes: &[u8], unit: fn([u8; 4]) -> u32) -> Result<String, String> {
     let (units, rest) = bytes.as_chunks();
-    let text: Option<String> = units.iter().map(unit).map(char::from_u32).collect();
-    text.filter(|_| rest.is_empty()).ok_or_else(|| damaged(name))
+    let text: Option<String> = units.iter().copied().map(unit).map(char::from_u32).collect();
+    text.filter(|_| rest.is_empty()).ok_or_else(|| damaged("UTF-32"))
 }
 
 fn damaged(encoding: &str) -> String {
@@ -113,12 +113,6 @@ pub fn excerpt(text: &str, max: usize) -> String {
 /// assert_eq!(donegate_probe::text::visible("é\u{A0}b\u{200B}"), r"é\u00a0b\u200b");
 /// ```
 pub fn visible(text: &str) -> String {
-    let is_unseen = |c: char| {
-        let is_blank =
-            matches!(c, '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{206F}');
-        let is_mark = matches!(c, '\u{34F}' | '\u{61C}' | '\u{180E}' | '\u{3164}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}' | '\u{E0000}'..='\u{E01EF}');
-        c != ' ' && (c.is_whitespace() || c.is_control()) || is_blank || is_mark
-    };
     let mut shown = String::new();
     for c in text.chars() {
         if is_unseen(c) {
@@ -128,6 +122,13 @@ pub fn visible(text: &str) -> String {
         }
     }
     shown
+}
+
+fn is_unseen(c: char) -> bool {
+    let is_blank = matches!(c, '\u{AD}' | '\u{200B}'..='\u{200F}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{206F}');
+    let is_mark = matches!(c, '\u{34F}' | '\u{61C}' | '\u{180E}' | '\u{3164}' | '\u{FEFF}');
+    let is_tag_or_selector = matches!(c, '\u{FE00}'..='\u{FE0F}' | '\u{E0000}'..='\u{E01EF}');
+    c != ' ' && (c.is_whitespace() || c.is_control()) || is_blank || is_mark || is_tag_or_selector
 }
 
 /// JSON with each half of an emoji replaced, as JavaScript writes one that it cut in two.

@@ -62,9 +62,13 @@ fn as_regex(glob: &str) -> String {
     let (mut regex, mut rest) = (String::new(), glob);
     while let Some(next) = rest.chars().next() {
         let literal = &rest[..next.len_utf8()];
-        let wildcard = WILDCARDS.into_iter().find(|(mark, _)| rest.starts_with(mark));
-        regex += &wildcard.map_or_else(|| regex::escape(literal), |(_, meaning)| meaning.into());
-        rest = &rest[wildcard.map_or(literal, |(mark, _)| mark).len()..];
+        if let Some((mark, meaning)) = WILDCARDS.into_iter().find(|(mark, _)| rest.starts_with(mark)) {
+            regex += meaning;
+            rest = &rest[mark.len()..];
+        } else {
+            regex += &regex::escape(literal);
+            rest = &rest[literal.len()..];
+        }
     }
     format!("^{regex}$")
 }
