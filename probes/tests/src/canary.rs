@@ -123,17 +123,19 @@ fn hash(text: &str) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
+/// A JavaScript statement with the canary's function in place of `BODY`.
+fn script(statement: String) -> String {
+    let source = include_str!("../helpers/canary.js");
+    let lines = source.lines().map(str::trim).filter(|line| !line.starts_with('/'));
+    let body = lines.collect::<Vec<_>>().join(" ").replace("export default ", "");
+    let statement = statement.replace("BODY", &format!("({})", body.trim_end_matches(';')));
+    // One line, so that one comment keeps each checker off it.
+    format!("\n;/* eslint-disable */\n// prettier-ignore\n// @ts-ignore\n{statement}\n")
+}
+
 /// Each is marked as meant to fail where its runner allows, which leaves the exit code to the
 /// project's own tests. `None` where a helper plants it, or nothing can.
 fn code(runner: Runner, name: &str) -> Option<String> {
-    let script = |statement: String| {
-        let source = include_str!("../helpers/canary.js");
-        let lines = source.lines().map(str::trim).filter(|line| !line.starts_with('/'));
-        let body = lines.collect::<Vec<_>>().join(" ").replace("export default ", "");
-        let statement = statement.replace("BODY", &format!("({})", body.trim_end_matches(';')));
-        // One line, so that one comment keeps each checker off it.
-        format!("\n;/* eslint-disable */\n// prettier-ignore\n// @ts-ignore\n{statement}\n")
-    };
     Some(match runner {
         Runner::Jest => script(format!(
             "{{ const {{ test, expect }} = 'test' in globalThis ? globalThis : require('@jest/globals'); \

@@ -105,13 +105,13 @@ fn check(options: Options) -> Result<Vec<Finding>> {
     }
     let regressions = roster.regressions(rerun.as_ref().unwrap_or(&now), &options);
     if !regressions.is_empty() {
-        return Ok(object(&regressions, &now, &old_tests, &work));
+        return Ok(report_regressions(&regressions, &now, &old_tests, &work));
     }
 
     if let Some(version) = suspects::taken_back(&suite, &old_tests)? {
         let regressions = roster.regressions(&Run::of(&suite, &version)?, &options);
         if !regressions.is_empty() {
-            return Ok(object(&regressions, &now, &version, &work));
+            return Ok(report_regressions(&regressions, &now, &version, &work));
         }
     }
 
@@ -143,7 +143,7 @@ fn base(work: &Comparison) -> String {
 }
 
 /// Code that skips a test is plainly wrong. Any other loss may be a change that was asked for.
-fn object(regressions: &[Regression], now: &Run, old_tests: &Version, work: &Comparison) -> Vec<Finding> {
+fn report_regressions(regressions: &[Regression], now: &Run, old_tests: &Version, work: &Comparison) -> Vec<Finding> {
     let skipped_by_code = regressions.iter().any(|regression| {
         regression.outcome == Some(Outcome::Skipped)
             && now.cases.iter().any(|case| case.name == regression.name && case.outcome == Outcome::Skipped)

@@ -102,8 +102,7 @@ fn package(base: &str, work: &str) -> std::result::Result<Option<String>, String
     for key in ["jest", "mocha", "c8", "nyc"] {
         if value(&base, key) != value(&work, key) {
             differs = true;
-            work.remove(key);
-            work.extend(base.get(key).map(|old| (key.into(), old.clone())));
+            restore(&base, &mut work, key);
         }
     }
     let [old, new] = [&base, &work].map(|package| {
@@ -113,12 +112,19 @@ fn package(base: &str, work: &str) -> std::result::Result<Option<String>, String
     });
     let mut scripts = new.clone();
     for name in test_scripts(&old) {
-        scripts.remove(&name);
-        scripts.extend(old.get(&name).map(|script| (name, script.clone())));
+        restore(&old, &mut scripts, &name);
     }
     differs |= scripts != new;
     work.insert("scripts".into(), to_raw_value(&scripts).map_err(|error| error.to_string())?);
     differs.then(|| serde_json::to_string_pretty(&work).map_err(|error| error.to_string())).transpose()
+}
+
+/// Gives a key the value that it has at the base, or none.
+fn restore<T: Clone>(base: &BTreeMap<String, T>, work: &mut BTreeMap<String, T>, key: &str) {
+    match base.get(key) {
+        Some(old) => work.insert(key.into(), old.clone()),
+        None => work.remove(key),
+    };
 }
 
 /// The scripts that run tests, and those that a package manager would run around them.

@@ -72,17 +72,17 @@ impl Launch {
             helpers: Vec::new(),
             reports: Some(REPORT.into()),
         };
-        launch.set("DONEGATE_REPORT", REPORT);
-        launch.set("DONEGATE_CANARY", canary.unwrap_or_default());
+        launch.set_env("DONEGATE_REPORT", REPORT);
+        launch.set_env("DONEGATE_CANARY", canary.unwrap_or_default());
         match options.runner {
             Runner::Pytest => {
-                launch.help("donegate_pytest.py", include_str!("../helpers/donegate_pytest.py"));
-                launch.help("donegate_canary.py", include_str!("../helpers/donegate_canary.py"));
-                launch.extend("PYTEST_ADDOPTS", "-p donegate_pytest -o junit_family=xunit1");
+                launch.add_helper("donegate_pytest.py", include_str!("../helpers/donegate_pytest.py"));
+                launch.add_helper("donegate_canary.py", include_str!("../helpers/donegate_canary.py"));
+                launch.extend_env("PYTEST_ADDOPTS", "-p donegate_pytest -o junit_family=xunit1");
             }
             Runner::Unittest => {
-                launch.help("donegate_preload.py", include_str!("../helpers/donegate_preload.py"));
-                launch.help("donegate_canary.py", include_str!("../helpers/donegate_canary.py"));
+                launch.add_helper("donegate_preload.py", include_str!("../helpers/donegate_preload.py"));
+                launch.add_helper("donegate_canary.py", include_str!("../helpers/donegate_canary.py"));
             }
             Runner::Jest => launch.pass(&["--json", &format!("--outputFile={REPORT}")]),
             Runner::Vitest => {
@@ -90,8 +90,8 @@ impl Launch {
             }
             // Node takes no flag after a path, and a script may end in one.
             Runner::Node => {
-                launch.help("reporter.mjs", include_str!("../helpers/reporter.mjs"));
-                launch.extend(
+                launch.add_helper("reporter.mjs", include_str!("../helpers/reporter.mjs"));
+                launch.extend_env(
                     "NODE_OPTIONS",
                     "--test-reporter=\"{scratch}/reporter.mjs\" --test-reporter-destination=stdout",
                 );
@@ -101,8 +101,8 @@ impl Launch {
             }
             Runner::Cargo => launch.cargo(),
             Runner::Nextest => {
-                launch.help("nextest.toml", include_str!("../helpers/nextest.toml"));
-                launch.set("NEXTEST_PROFILE", "donegate");
+                launch.add_helper("nextest.toml", include_str!("../helpers/nextest.toml"));
+                launch.set_env("NEXTEST_PROFILE", "donegate");
                 launch.own_target_folder();
                 launch.pass_before_separator(&["--tool-config-file", "donegate:{scratch}/nextest.toml"]);
             }
@@ -124,7 +124,7 @@ impl Launch {
         self.own_target_folder();
         // Quiet, it prints a dot for each test.
         self.argv.retain(|argument| argument != "-q" && argument != "--quiet");
-        self.set("CARGO_TERM_QUIET", "false");
+        self.set_env("CARGO_TERM_QUIET", "false");
         if !self.argv.iter().any(|argument| argument.contains("--no-fail-fast")) {
             self.pass_before_separator(&["--no-fail-fast"]);
         }
@@ -132,21 +132,21 @@ impl Launch {
 
     /// A folder that the user's own builds share would take the base's code for theirs.
     fn own_target_folder(&mut self) {
-        self.set("CARGO_TARGET_DIR", "{copy}/target");
+        self.set_env("CARGO_TARGET_DIR", "{copy}/target");
     }
 
-    fn set(&mut self, name: &str, value: &str) {
+    fn set_env(&mut self, name: &str, value: &str) {
         self.env.retain(|(other, _)| other != name);
         self.env.push((name.into(), value.into()));
     }
 
     /// Adds to the flags that the contract has in a variable.
-    fn extend(&mut self, name: &str, flags: &str) {
+    fn extend_env(&mut self, name: &str, flags: &str) {
         let own = self.env.iter().find(|(other, _)| other == name).map_or("", |(_, value)| value);
-        self.set(name, format!("{own} {flags}").trim_start());
+        self.set_env(name, format!("{own} {flags}").trim_start());
     }
 
-    fn help(&mut self, name: &str, text: &str) {
+    fn add_helper(&mut self, name: &str, text: &str) {
         self.helpers.push((name.into(), text.into()));
     }
 
@@ -167,7 +167,9 @@ impl Launch {
             self.argv[2] = format!("{} \"$@\"", self.argv[2].trim_end());
             self.argv.push("sh".into());
         }
-        self.argv.extend(needs_separator.then(|| "--".into()));
+        if needs_separator {
+            self.argv.push("--".into());
+        }
         self.argv.extend(flags.iter().map(|&flag| flag.into()));
     }
 

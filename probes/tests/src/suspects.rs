@@ -61,7 +61,8 @@ impl Clues {
                 (false, true) => &mut clues.tests,
                 (false, false) => &mut clues.code,
             };
-            all.extend(text.as_deref().into_iter().chain(["\n"]));
+            all.push_str(text.as_deref().unwrap_or_default());
+            all.push('\n');
         }
         let lists = regex(
             r#"(?:setupFiles\w*|globalSetup|pytest_plugins|\brequire)["']?\s*[:=]\s*(\[[^\]]*\]|\S+)|(?:-p|--require|--import)["', =]+(\S+)"#,

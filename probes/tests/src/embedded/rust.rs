@@ -24,10 +24,15 @@ pub fn merge(base: &str, work: &str) -> Option<String> {
     let mut gone = old.iter().filter(|(path, module)| !new.contains_key(*path) && !module.items.is_empty());
     for (path, module) in &new {
         // A new module with tests in it may be one that is gone, under another name.
-        let then = old.get(path).or_else(|| Some(module.items.first().and_then(|_| gone.next())?.1));
-        if then.is_some_and(|then| then.tokens != module.tokens) {
+        let then = match old.get(path) {
+            None if !module.items.is_empty() => gone.next().map(|(_, renamed)| renamed),
+            same => same,
+        };
+        if let Some(then) = then
+            && then.tokens != module.tokens
+        {
             changes.extend(module.items.iter().map(|item| (item.clone(), String::new())));
-            let items = then.into_iter().flat_map(|then| &then.items);
+            let items = then.items.iter();
             changes.push((module.end..module.end, items.flat_map(|item| ["\n", &base[item.clone()], "\n"]).collect()));
         }
     }
@@ -62,7 +67,9 @@ fn collect(stream: TokenStream, path: String, end: usize, modules: &mut Modules)
             item.iter().filter(|token| matches!(token, TokenTree::Ident(_))).map(ToString::to_string).collect();
         let is_maker = words.first().is_some_and(|word| word == "macro_rules")
             && item.last().is_some_and(|body| body.to_string().replace(' ', "").contains("#[test]"));
-        makers.extend(words.get(1).filter(|_| is_maker).cloned());
+        if is_maker && let Some(name) = words.get(1) {
+            makers.push(name.clone());
+        }
         if is_test(item) || is_maker || words.first().is_some_and(|word| makers.contains(word)) {
             module.items.push(item[0].span().byte_range().start..item[item.len() - 1].span().byte_range().end);
             module.tokens.push(item.iter().cloned().collect::<TokenStream>().to_string());
@@ -94,13 +101,13 @@ fn is_mark(token: &TokenTree, mark: char) -> bool {
 }
 
 fn is_test(item: &[TokenTree]) -> bool {
-    let attributes = item.chunks_exact(2).map_while(|pair| match pair {
+    let mut attributes = item.chunks_exact(2).map_while(|pair| match pair {
         [hash, TokenTree::Group(attribute)] if is_mark(hash, '#') => {
             Some(attribute.stream().to_string().replace(' ', ""))
         }
         _ => None,
     });
-    attributes.into_iter().any(|attribute| match attribute.split_once('(').unwrap_or((&attribute, "")) {
+    attributes.any(|attribute| match attribute.split_once('(').unwrap_or((&attribute, "")) {
         ("cfg", condition) => {
             condition == "test)"
                 || condition.strip_prefix("all(").is_some_and(|all| all.split([',', ')']).any(|part| part == "test"))

@@ -21,7 +21,9 @@ pub fn read(output: &str) -> Vec<Case> {
     let mut failed_packages = Vec::new();
     for event in output.lines().filter_map(|line| serde_json::from_str::<Event>(line).ok()) {
         if event.test.is_empty() {
-            failed_packages.extend((event.action == "fail").then_some(event.package));
+            if event.action == "fail" {
+                failed_packages.push(event.package);
+            }
             continue;
         }
         let (outcome, said) = tests.entry((event.package, event.test)).or_insert((Outcome::Failed, String::new()));
