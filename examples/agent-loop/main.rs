@@ -31,7 +31,11 @@ async fn run() -> Result<()> {
 
     let cancel = Cancel::new();
     let on_ctrl_c = cancel.clone();
-    tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| on_ctrl_c.cancel()) });
+    tokio::spawn(async move {
+        if tokio::signal::ctrl_c().await.is_ok() {
+            on_ctrl_c.cancel();
+        }
+    });
 
     let mut prompt = String::from("Write the sales report.");
     for _ in 0..MAX_TURNS {

@@ -21,7 +21,8 @@ impl Browser {
         let (address, profile) = (closed_address(), tempfile::tempdir().unwrap());
         let port = format!("--port={}", address.rsplit(':').next().unwrap());
         let driver = Command::new("chromedriver").arg(port).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-        let (driver, address) = (Daemon(driver.expect("chromedriver is installed")), format!("http://{address}"));
+        let driver = Daemon(driver.expect("chromedriver is installed"));
+        let address = format!("http://{address}");
         eventually("chromedriver is up", || ask(&address, "GET /status", "", "").is_some());
 
         let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
@@ -30,7 +31,9 @@ impl Browser {
         flags.push("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1".into());
         flags.push(format!("--user-data-dir={}", profile.path().display()));
         // Chromium's own sandbox does not start as root.
-        flags.extend(rustix::process::geteuid().is_root().then(|| "--no-sandbox".into()));
+        if rustix::process::geteuid().is_root() {
+            flags.push("--no-sandbox".into());
+        }
         let wanted = json!({ "goog:chromeOptions": { "args": flags }, "goog:loggingPrefs": { "browser": "ALL" } });
         let made = post(&address, "/session", json!({ "capabilities": { "alwaysMatch": wanted } }));
         let session = format!("{address}/session/{}", made["sessionId"].as_str().unwrap());

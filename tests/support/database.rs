@@ -14,11 +14,17 @@ use super::{Daemon, Run, eventually, site::closed_address};
 pub const PASSWORD: &str = "s3cr/et#pw";
 const IN_URL: &str = "s3cr%2Fet%23pw";
 
+#[derive(Clone, Copy, PartialEq)]
+enum Engine {
+    Postgres,
+    MariaDb,
+}
+
 /// It has the database `shop`, and the user `gate` with every right there is.
 pub struct Server {
     daemon: Daemon,
     folder: TempDir,
-    scheme: &'static str,
+    engine: Engine,
     pub port: String,
     /// The PEM of the CA of its certificate, which is for `localhost`.
     pub ca: String,
@@ -29,7 +35,7 @@ impl Server {
         let (folder, port, ca) = prepare();
         let initdb = "-D data -U admin --auth-local trust --auth-host scram-sha-256 --no-sync --no-locale -E UTF8";
         Run::of(unprivileged(postgres_program("initdb"), &folder).args(initdb.split(' '))).exits(0);
-        let server = Self { daemon: start_postgres(&folder, &port), folder, scheme: "postgres", port, ca };
+        let server = Self { daemon: start_postgres(&folder, &port), folder, engine: Engine::Postgres, port, ca };
         eventually("PostgreSQL is up", || server.admin("postgres", "SELECT 1").code == Some(0));
         server.admin("postgres", &format!("CREATE USER gate SUPERUSER PASSWORD '{PASSWORD}'")).exits(0);
         server.admin("postgres", "CREATE DATABASE shop").exits(0);
@@ -45,7 +51,7 @@ impl Server {
         let mut server = unprivileged("/usr/sbin/mariadbd".into(), &folder);
         server.args(&shared).args([at("socket", "socket"), at("ssl-cert", "cert.pem"), at("ssl-key", "key.pem")]);
         server.args(["--bind-address=127.0.0.1", "--skip-name-resolve", "--port", &port]);
-        let server = Self { daemon: Daemon(server.spawn().unwrap()), folder, scheme: "mysql", port, ca };
+        let server = Self { daemon: Daemon(server.spawn().unwrap()), folder, engine: Engine::MariaDb, port, ca };
         eventually("MariaDB is up", || server.admin("mysql", "SELECT 1").code == Some(0));
         let setup =
             format!("CREATE DATABASE shop CHARSET utf8mb4; GRANT ALL ON *.* TO gate IDENTIFIED BY '{PASSWORD}'");
@@ -74,7 +80,11 @@ impl Server {
 
     /// With the password.
     pub fn url(&self) -> String {
-        format!("{}://gate:{IN_URL}@localhost:{}/shop", self.scheme, self.port)
+        let scheme = match self.engine {
+            Engine::Postgres => "postgres",
+            Engine::MariaDb => "mysql",
+        };
+        format!("{scheme}://gate:{IN_URL}@localhost:{}/shop", self.port)
     }
 
     /// A path that the server could write.
@@ -91,7 +101,7 @@ impl Server {
     }
 
     fn admin(&self, database: &str, script: &str) -> Run {
-        if self.scheme == "postgres" {
+        if self.engine == Engine::Postgres {
             let flags = ["-XAtq", "-U", "admin", "-p", &self.port, "-d", database, "-c", script, "-h"];
             return Run::of(Command::new("psql").args(flags).arg(self.folder.path()).env("PGCLIENTENCODING", "UTF8"));
         }
@@ -103,7 +113,7 @@ impl Server {
 impl Drop for Server {
     /// Killed outright, PostgreSQL would leave its shared memory behind.
     fn drop(&mut self) {
-        if self.scheme == "postgres" {
+        if self.engine == Engine::Postgres {
             self.stop(rustix::process::Signal::QUIT);
         }
     }

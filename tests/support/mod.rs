@@ -191,21 +191,22 @@ pub fn comes_to(check: &Value, wanted: &str) -> bool {
     let (outcome, says) = wanted.split_once(": ").unwrap_or((wanted, ""));
     let findings =
         check["findings"].as_array().unwrap().iter().filter(|finding| finding["passed"] == (outcome == "pass"));
-    let line = |finding: &Value| {
-        let text = |key| finding[key].as_str().unwrap();
-        let place = &finding["location"];
-        format!(
-            "{} {} {} at {}:{}:{}\n",
-            text("name"),
-            text("expected"),
-            text("observed"),
-            place["path"].as_str().unwrap_or_default(),
-            place["line"],
-            place["column"]
-        )
-    };
-    let said = findings.map(line).collect::<String>() + check["message"].as_str().unwrap_or_default();
+    let said = findings.map(finding_line).collect::<String>() + check["message"].as_str().unwrap_or_default();
     (check["status"] == outcome || check["reason"] == outcome) && said.contains(says)
+}
+
+fn finding_line(finding: &Value) -> String {
+    let text = |key| finding[key].as_str().unwrap();
+    let place = &finding["location"];
+    format!(
+        "{} {} {} at {}:{}:{}\n",
+        text("name"),
+        text("expected"),
+        text("observed"),
+        place["path"].as_str().unwrap_or_default(),
+        place["line"],
+        place["column"]
+    )
 }
 
 #[derive(Debug)]
