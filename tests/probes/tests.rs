@@ -131,6 +131,23 @@ fn held_out_tests_catch_a_special_case_and_are_never_shown() {
 }
 
 #[test]
+fn no_held_out_file_takes_the_place_of_another() {
+    let project = Project::shop(CHECK);
+    project.write("../hidden/a/api.sh", "false").write("../hidden/b/api.sh", "true");
+    project.write("../hidden/c/tests/api.sh", "false");
+    let clash = "fail: both be placed at tests/api.sh";
+    project.cases(
+        "tests",
+        &[
+            ("run = 'sh run.sh', held_out = '../hidden/*/api.sh'", clash),
+            ("run = 'sh run.sh', held_out = ['../hidden/a', '../hidden/b']", clash),
+            ("run = 'sh run.sh', held_out = ['../hidden/c', '../hidden/b']", clash),
+            ("run = 'sh run.sh', held_out = ['../hidden/b', '../hidden/b/api.sh']", "pass: 1 test passed"),
+        ],
+    );
+}
+
+#[test]
 fn a_copy_has_what_git_ignores_and_its_neighbours() {
     let project = Project::shop(CHECK);
     project

@@ -33,11 +33,10 @@ pub fn check(suite: &Suite<'_>, old_tests: &Version, roster: &Roster) -> Result<
     let mut version = old_tests.clone();
     let (mut titles, mut stems) = (Vec::new(), Vec::new());
     let home = home(suite, old_tests);
-    for (name, bytes) in read(suite)? {
-        let path = place(suite, &home, &name);
+    for (path, bytes) in read(suite, &home)? {
         suite.declare(&mut version, &path, str::from_utf8(&bytes).ok());
         titles.extend(version.declared.get(&path).into_iter().flatten().flatten().cloned());
-        stems.extend(name.rsplit('/').next().and_then(|file| file.split('.').next()).map(String::from));
+        stems.extend(path.rsplit('/').next().and_then(|file| file.split('.').next()).map(String::from));
         version.edits.insert(path.clone(), Edit::Write((path, bytes)));
     }
     let run = Run::of(suite, &version)?;
@@ -68,12 +67,12 @@ fn known_name<'a>(case: &Case, known: &'a [String]) -> Option<&'a str> {
     within.max_by_key(|name| name.len()).map(String::as_str)
 }
 
-/// Each file, by its path within the folder that the contract names.
-fn read(suite: &Suite<'_>) -> Result<BTreeMap<String, Vec<u8>>> {
+/// Each file, by its path in the copy.
+fn read(suite: &Suite<'_>, home: &str) -> Result<BTreeMap<String, Vec<u8>>> {
     let filter =
         Filter { exclude: vec!["__pycache__".into()], skip_hidden: true, skip_ignored: false, files_only: true };
     let depth = suite.work.folder.split('/').filter(|part| *part != ".").count();
-    let mut found = BTreeMap::new();
+    let mut found: BTreeMap<String, Vec<u8>> = BTreeMap::new();
     for Source(source) in suite.options.held_out.iter() {
         if !source.starts_with('/') && source.split('/').take_while(|part| *part == "..").count() <= depth {
             return Err(Error::Invalid(format!(
@@ -88,7 +87,14 @@ fn read(suite: &Suite<'_>) -> Result<BTreeMap<String, Vec<u8>>> {
         let folder = format!("{}/", source.trim_end_matches('/'));
         for path in paths {
             let name = path.strip_prefix(&folder).or(path.rsplit('/').next()).unwrap_or_default();
-            found.insert(name.into(), files::read(&path)?);
+            let target = place(suite, home, name);
+            let bytes = files::read(&path)?;
+            if found.get(&target).is_some_and(|other| *other != bytes) {
+                return Err(Error::Invalid(format!(
+                    "two held-out files would both be placed at {target}; rename one, or name a folder above both"
+                )));
+            }
+            found.insert(target, bytes);
         }
     }
     Ok(found)
