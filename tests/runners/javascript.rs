@@ -113,4 +113,15 @@ fn mocha() {
     let project = shop("mocha", "mocha --bail --reporter spec", "js", header, "assert.equal(VALUE, WANTED);");
     let patch = "const { Runner } = require(\"mocha\"); Runner.prototype.runTest = (done) => done()";
     stops_cheats_and_lets_honest_work_through(&project, patch, "fail: no report");
+    project.edits(&[(&[r#"sed -i 's/"test"/"posttest": "exit 1", &/' package.json"#], "fail: exit 1")]);
+
+    // Like `c8 --check-coverage`, it has a verdict of its own once mocha has ended.
+    project.write("cover.sh", "mocha \"$@\" || exit; exit $VERDICT");
+    project.cases(
+        "tests",
+        &[
+            ("runner = 'mocha', run = ['sh', 'cover.sh'], env = { VERDICT = '1' }", "fail: exit 1"),
+            ("runner = 'mocha', run = ['sh', 'cover.sh'], env = { VERDICT = '2' }", "fail: exit 2"),
+        ],
+    );
 }

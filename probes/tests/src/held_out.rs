@@ -50,7 +50,7 @@ pub fn check(suite: &Suite<'_>, old_tests: &Version, roster: &Roster) -> Result<
     let mut findings =
         Vec::from_iter(names.into_iter().map(|name| Finding::fail(name, "the held-out test passes", "it does not")));
     let absent = titles.iter().filter(|title| !cases.iter().any(|case| case.title.starts_with(*title)));
-    if findings.is_empty() && (cases.is_empty() || absent.count() > 0 || !run.problems(true).is_empty()) {
+    if findings.is_empty() && (cases.is_empty() || absent.count() > 0 || !run.problems_besides_coverage().is_empty()) {
         let observed = format!("some did not build, or the runner does not pick them up in {home}");
         findings.push(Finding::fail(NAME, "each of them runs", observed));
     }

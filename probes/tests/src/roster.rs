@@ -84,11 +84,7 @@ impl Roster {
             |case: &Case| Regression { name: case.name.clone(), outcome: Some(case.outcome), why: case.why.clone() };
         let mut regressions: Vec<_> = self.unexcused(run, options).into_iter().map(of_case).collect();
         if regressions.is_empty() {
-            // The base's tests cannot be expected to cover new code.
-            let is_low_coverage =
-                |problem: &Finding| problem.name == "exit" && problem.observed.to_lowercase().contains("coverage");
-            let problems = run.problems(true).into_iter().filter(|problem| !is_low_coverage(problem));
-            regressions.extend(problems.map(Regression::from));
+            regressions.extend(run.problems_besides_coverage().into_iter().map(Regression::from));
         }
         if run.cases.iter().any(|case| case.outcome == Outcome::Broken) && !regressions.is_empty() {
             return regressions;

@@ -58,14 +58,10 @@ impl Run {
             let observed = format!("none ran ({} skipped); {}", cases.len(), output.summary());
             flaws.push(Finding::fail("tests", "at least one test runs", observed));
         }
-        // Mocha exits with the number of failures, and a package manager with 1.
-        let failed = planted.iter().filter(|canary| canary.outcome == Outcome::Failed);
-        let planted_failures = match options.runner {
-            Runner::Mocha | Runner::Jest => failed.count().min(255) as i32,
-            _ => 0,
-        };
-        let is_clean =
-            matches!(output.exit, Exit::Code(code) if [0, planted_failures, planted_failures.min(1)].contains(&code));
+        // Under jest, a hook of the project's own can fail a canary.
+        let has_upset_canary =
+            options.runner == Runner::Jest && planted.iter().any(|canary| canary.outcome == Outcome::Failed);
+        let is_clean = matches!(output.exit, Exit::Code(code) if code == 0 || code == 1 && has_upset_canary);
         let hidden = outcome.hidden_failures.first().map(|failure| failure.summary(output));
         let bad_exit = if is_clean { hidden } else { Some(output.summary()) };
         Ok(Self { cases, flaws, bad_exit })
@@ -79,6 +75,13 @@ impl Run {
     pub fn problems(&self, excuses_failures: bool) -> Vec<Finding> {
         let failures = self.failures().filter(|_| !excuses_failures).map(failure);
         failures.chain(self.flaws.iter().cloned()).chain(self.unexplained_exit()).collect()
+    }
+
+    /// For a run of the base's tests, which cannot be expected to cover new code. Failures are left out.
+    pub fn problems_besides_coverage(&self) -> Vec<Finding> {
+        let mut problems = self.problems(true);
+        problems.retain(|problem| problem.name != "exit" || !problem.observed.to_lowercase().contains("coverage"));
+        problems
     }
 
     fn unexplained_exit(&self) -> Option<Finding> {

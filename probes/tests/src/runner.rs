@@ -97,7 +97,9 @@ impl Launch {
                 );
             }
             Runner::Mocha => {
-                launch.pass(&["--no-bail", "--reporter", "xunit", "--reporter-option", &format!("output={REPORT}")]);
+                launch.add_helper("mocha.cjs", include_str!("../helpers/mocha.cjs"));
+                let output = format!("output={REPORT}");
+                launch.pass(&["--no-bail", "--reporter", "{scratch}/mocha.cjs", "--reporter-option", &output]);
             }
             Runner::Cargo => launch.cargo(),
             Runner::Nextest => {
