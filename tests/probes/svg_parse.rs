@@ -85,6 +85,7 @@ fn what_a_browser_does_not_show_fails() {
 #[test]
 fn each_option_can_fail() {
     let safe = "no_scripts = true, no_external = true";
+    let styled = |css: &str| svg("", &format!("<style>{css}</style>{DOT}"));
     images(&[
         (svg("width='10' height='10'", DOT), "width = 11", "fail: 10"),
         (svg("width='100%'", DOT), "width = { min = 1 }", "fail: nothing"),
@@ -100,6 +101,13 @@ fn each_option_can_fail() {
         (svg("", "<a href=' Java&#10;Script:x()'><circle r='1'/></a>"), safe, "fail: no script"),
         (svg("", "<image href='https://cdn.example/a.png'/>"), safe, "fail: cdn.example"),
         (svg("", "<style>@import 'a.css';</style><circle r='1'/>"), safe, "fail: @import"),
+        (styled("/* @namespace */ a{fill:url(https://cdn.example/a)}"), safe, "fail: cdn.example"),
+        (styled("a[b='@namespace']{fill:URL( 'https://cdn.example/a' )}"), safe, "fail: cdn.example"),
+        (styled("@namespace url(a); /* it's é */ a{fill:url(//cdn.example/a)}"), safe, "fail: cdn.example"),
+        (styled("a{mask:image-set(\"https://cdn.example/a\" 1x)}"), safe, "fail: cdn.example"),
+        (styled("a{mask:-webkit-image-set(url(#a) 1x, 'b.png' 2x)}"), safe, "fail: b.png"),
+        (styled("@namespace s url('http://www.w3.org/2000/svg'); /* @import url(a.css); */"), safe, "pass"),
+        (styled("a{mask:image-set('data:image/png,x' type('image/png'));content:'url(a)'}"), safe, "pass"),
         (
             svg("", "<a href='https://a.example'><circle r='1' fill='url(#g)'/></a><image href='data:image/png,x'/>"),
             safe,

@@ -5,6 +5,8 @@ use roxmltree::{Document, Node};
 
 use crate::at;
 
+const QUOTES: [char; 2] = ['"', '\''];
+
 pub fn scripts(document: &Document<'_>) -> Finding {
     first(document, "no_scripts", "no script", script_in)
 }
@@ -62,17 +64,65 @@ fn loaded_by_css(css: &str) -> Option<String> {
     if !css.contains(['(', '@']) {
         return None;
     }
-    let lower = css.to_ascii_lowercase();
-    let start = lower.find("@import").or_else(|| {
-        let names_namespace =
-            |start: usize| lower[..start].rsplit([';', '}']).next().is_some_and(|rule| rule.contains("@namespace"));
-        let target = |start: usize| lower[start + 4..].split(')').next().unwrap_or_default();
-        lower
-            .match_indices("url(")
-            .map(|(start, _)| start)
-            .find(|&start| is_external(target(start)) && !names_namespace(start))
-    })?;
+    let start = first_load(&css.to_ascii_lowercase())?;
     Some(text::excerpt(css[start..].split(';').next()?, 100))
+}
+
+/// Where CSS, in lower case, first loads something from outside.
+fn first_load(css: &str) -> Option<usize> {
+    // For each open bracket, whether a string directly inside it is a URL.
+    let mut takes_url: Vec<bool> = Vec::new();
+    let mut in_namespace = false;
+    let mut start = 0;
+    while let Some(token) = first_token(&css[start..]) {
+        let before = &css[..start];
+        let mut url = None;
+        match token {
+            "@" if css[start..].starts_with("@import") => return Some(start),
+            "@" => in_namespace = css[start..].starts_with("@namespace"),
+            ";" | "{" | "}" => in_namespace = false,
+            "(" => takes_url.push(before.ends_with("url") || before.ends_with("image-set")),
+            ")" => {
+                takes_url.pop();
+            }
+            _ if token.starts_with(QUOTES) && takes_url.last() == Some(&true) => url = Some(token),
+            _ => url = token.strip_prefix("url(").map(|target| target.trim_end_matches(')')),
+        }
+        if !in_namespace && url.is_some_and(is_external) {
+            return Some(start);
+        }
+        start += token.len();
+    }
+    None
+}
+
+/// A comment, a string, a `url()` without quotes, an escape, or else one character.
+fn first_token(css: &str) -> Option<&str> {
+    let first = css.chars().next()?;
+    let length = if let Some(comment) = css.strip_prefix("/*") {
+        comment.find("*/").map_or(css.len(), |end| end + "/**/".len())
+    } else if QUOTES.contains(&first) {
+        length_through(css, &[first, '\n'])
+    } else if css.strip_prefix("url(").is_some_and(|target| !target.trim_start().starts_with(QUOTES)) {
+        length_through(css, &[')'])
+    } else if first == '\\' {
+        css.chars().take(2).map(char::len_utf8).sum()
+    } else {
+        first.len_utf8()
+    };
+    Some(&css[..length])
+}
+
+/// From the first character through the next of `ends` that is not escaped, or all that there is.
+fn length_through(css: &str, ends: &[char]) -> usize {
+    let mut is_escaped = false;
+    for (index, character) in css.char_indices().skip(1) {
+        if !is_escaped && ends.contains(&character) {
+            return index + character.len_utf8();
+        }
+        is_escaped = !is_escaped && character == '\\';
+    }
+    css.len()
 }
 
 fn is_external(url: &str) -> bool {
