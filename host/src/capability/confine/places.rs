@@ -271,11 +271,12 @@ impl Named<'_> {
 
     /// Like `canonicalize`, for a path whose end may be missing.
     fn follow(&self, path: &Path) -> io::Result<PathBuf> {
-        let (way, users) = (Way::to(path), [0, rustix::process::geteuid().as_raw()]);
+        let way = Way::to(path);
+        let root_and_us = [0, rustix::process::geteuid().as_raw()];
         let is_sound = |link: &Path| {
             let is_ours = link
                 .symlink_metadata()
-                .is_ok_and(|it| users.contains(&it.uid()));
+                .is_ok_and(|link| root_and_us.contains(&link.uid()));
             is_ours && !covers(&self.writable, link) && !way.is_endless()
         };
         match way.links.iter().find(|link| !is_sound(link)) {

@@ -17,6 +17,8 @@ const INTERVAL: Duration = Duration::from_millis(100);
 const PROCESSES: u64 = 4096;
 /// For whatever else the user starts in the meantime.
 const HEADROOM: u64 = 2048;
+/// These count a page again for each process that shares it.
+const RESIDENT: [&str; 2] = ["RssAnon", "RssShmem"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Bounds {
@@ -68,14 +70,10 @@ impl Bounds {
                 self.processes
             ));
         }
-        // The first counts a page again for each process that shares it. The second is slow.
+        // The exact count is slow, so it is made only once the rough one is over.
         let kibibytes = self.memory >> 10;
-        let is_over = sum(&statuses, &["RssAnon", "RssShmem"]) > kibibytes
-            && processes
-                .iter()
-                .map(|&process| share_of(process))
-                .sum::<u64>()
-                > kibibytes;
+        let shares = processes.iter().map(|&process| share_of(process));
+        let is_over = sum(&statuses, &RESIDENT) > kibibytes && shares.sum::<u64>() > kibibytes;
         is_over.then(|| {
             let limit = show_size(self.memory);
             format!("the command used over {limit} of memory; if it should, raise `confine.memory`")
@@ -92,11 +90,9 @@ fn read_all(processes: &[i32], file: &str) -> Vec<Facts> {
 
 /// In KiB. A process can hide its share, and then counts in full.
 fn share_of(process: i32) -> u64 {
-    match sum(
-        &read_all(&[process], "smaps_rollup"),
-        &["Pss_Anon", "Pss_Shmem"],
-    ) {
-        0 => sum(&read_all(&[process], "status"), &["RssAnon", "RssShmem"]),
+    let rollup = read_all(&[process], "smaps_rollup");
+    match sum(&rollup, &["Pss_Anon", "Pss_Shmem"]) {
+        0 => sum(&read_all(&[process], "status"), &RESIDENT),
         share => share,
     }
 }

@@ -5,7 +5,7 @@ use std::{
     ffi::OsString,
     fs,
     os::unix::{ffi::OsStringExt, fs::MetadataExt},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 struct Mount {
@@ -30,24 +30,28 @@ pub(in crate::capability::confine) fn aliases(paths: &[PathBuf]) -> Vec<PathBuf>
             .iter()
             .filter(|other| other.device == own.device && other.point != own.point)
         {
-            let pair = match (
+            let (alias, original) = match (
                 inner.strip_prefix(&other.root),
                 other.root.strip_prefix(&inner),
             ) {
-                (Ok(below), _) => [other.point.join(below), path.clone()],
-                (_, Ok(below)) => [other.point.clone(), path.join(below)],
+                (Ok(below), _) => (other.point.join(below), path.clone()),
+                (_, Ok(below)) => (other.point.clone(), path.join(below)),
                 _ => continue,
             };
             // Another mount may cover it.
-            let [alias, original] = pair
-                .each_ref()
-                .map(|path| path.metadata().map(|it| (it.dev(), it.ino())).ok());
-            if alias.is_some() && alias == original {
-                aliases.push(pair[0].components().collect());
+            if is_same_file(&alias, &original) {
+                aliases.push(alias.components().collect());
             }
         }
     }
     aliases
+}
+
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    match (one.metadata(), other.metadata()) {
+        (Ok(one), Ok(other)) => one.dev() == other.dev() && one.ino() == other.ino(),
+        _ => false,
+    }
 }
 
 impl Mount {

@@ -27,22 +27,22 @@ pub(super) fn judge(call: &Call, target: i32, keeper: Pid) -> io::Result<Answer>
         0 => true,
         -1 => false,
         1.. => descends_from(target, keeper).or(Err(Errno::SRCH))?,
-        group => {
-            let groups = descendants(keeper)
-                .into_iter()
-                .filter_map(|id| getpgid(Pid::from_raw(id)).ok());
-            groups
-                .map(|own| -own.as_raw_pid())
-                .find(|own| *own == group)
-                .ok_or(Errno::SRCH)?;
-            true
-        }
+        _ if has_group(keeper, target) => true,
+        _ => return Err(Errno::SRCH.into()),
     };
     if is_own {
         Ok(Answer::Proceed)
     } else {
         Err(Errno::PERM.into())
     }
+}
+
+/// Whether one of the command's processes is in the group that a negative `target` names.
+fn has_group(keeper: Pid, target: i32) -> bool {
+    descendants(keeper)
+        .into_iter()
+        .filter_map(|id| getpgid(Pid::from_raw(id)).ok())
+        .any(|group| -group.as_raw_pid() == target)
 }
 
 /// As in a browser's sandbox. Its ids then mean other processes, and all of those are its own.
