@@ -44,21 +44,27 @@ fn copy(built: &Root, folder: &Path, target: &Path, stop: &CancellationToken) ->
     for entry in fs::read_dir(built.path().join(folder))? {
         let entry = entry?;
         let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
-        // These are the project's own, and most of the bytes.
-        let is_own = ["debug/incremental", "debug/examples"]
-            .iter()
-            .any(|own| path.ends_with(own))
-            || folder.ends_with("debug") && kind.is_file()
-            || folder.ends_with("debug/deps") && path.extension().is_none();
         if stop.is_cancelled() {
             return Err(io::Error::other("stopped"));
-        } else if kind.is_dir() && !is_own {
+        }
+        if is_projects_own(folder, &path, kind) {
+            continue;
+        }
+        if kind.is_dir() {
             copy(built, &path, target, stop)?;
-        } else if kind.is_file() && !is_own {
+        } else if kind.is_file() {
             copy_file(built, &path, target)?;
         }
     }
     Ok(())
+}
+
+/// Of an entry of `folder`. These are most of the bytes, and cargo builds them anew.
+fn is_projects_own(folder: &Path, path: &Path, kind: fs::FileType) -> bool {
+    path.ends_with("debug/incremental")
+        || path.ends_with("debug/examples")
+        || folder.ends_with("debug") && kind.is_file()
+        || folder.ends_with("debug/deps") && path.extension().is_none()
 }
 
 /// The work can write the build folder, so a link in it may lead to what only we can read.

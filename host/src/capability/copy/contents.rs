@@ -56,7 +56,7 @@ impl Contents {
             },
         };
         for path in ignored {
-            contents.sort(top, path);
+            contents.take_ignored(top, path);
         }
         contents.borrow_from_main(top).await?;
         // The index still lists what has been removed.
@@ -89,7 +89,7 @@ impl Contents {
         self.without_ignored()
     }
 
-    fn sort(&mut self, top: &Path, path: String) {
+    fn take_ignored(&mut self, top: &Path, path: String) {
         if self.take_if_special(top, &path) {
             return;
         }
@@ -166,7 +166,10 @@ impl Special {
             Some(Self::NodeModules)
         } else if has("pyvenv.cfg") || has("conda-meta") {
             Some(Self::Environment)
-        } else if has("CACHEDIR.TAG") || CACHES[..2].iter().any(|name| folder.ends_with(name)) {
+        } else if has("CACHEDIR.TAG")
+            || folder.ends_with("__pycache__")
+            || folder.ends_with("target")
+        {
             Some(Self::Cache)
         } else {
             let is_linked = WorkTree::at(folder).is_some_and(|tree| !tree.lenders().is_empty());

@@ -141,28 +141,8 @@ impl<'a> Stage<'a> {
 
     /// An environment that was set up for the work tree must lead to the copy, and stay as it is.
     async fn point_at_copy(&self, command: &mut Command) {
-        let real = &self.repository.top;
-        let main = WorkTree::at(real).and_then(|tree| tree.main());
-        let originals: Vec<_> = [real]
-            .into_iter()
-            .chain(main.as_ref().map(|main| &main.top))
-            .collect();
-        let originals: Vec<_> = originals.iter().map(|top| top.to_string_lossy()).collect();
-        let moves = text::json(&(originals, self.top.to_string_lossy()));
-
-        let mut python_path = self.helpers().to_string_lossy().into_owned();
-        let inherited = env::var("PYTHONPATH")
-            .ok()
-            .filter(|_| self.world.access.run_as.is_none());
-        if let Some(own) = command
-            .env
-            .remove("PYTHONPATH")
-            .or(inherited)
-            .filter(|own| !own.is_empty())
-        {
-            python_path = format!("{python_path}:{own}");
-        }
-        let mut variables = vec![("PYTHONPATH", python_path), ("DONEGATE_COPY", moves)];
+        let python_path = self.python_path(command.env.remove("PYTHONPATH"));
+        let mut variables = vec![("PYTHONPATH", python_path), ("DONEGATE_COPY", self.moves())];
         // `uv run` would install the copy into the user's own environment.
         let mut folders = Path::new(&command.dir).ancestors();
         if folders.any(|folder| self.top.join(folder).join(".venv").is_symlink()) {
@@ -179,6 +159,29 @@ impl<'a> Stage<'a> {
         }
         for (name, value) in variables {
             command.env.entry(name.into()).or_insert(value);
+        }
+    }
+
+    /// For `sitecustomize.py`: the checkouts that the copy stands in for, and where it is.
+    fn moves(&self) -> String {
+        let real = &self.repository.top;
+        let main = WorkTree::at(real).and_then(|tree| tree.main());
+        let mut originals = vec![real.to_string_lossy()];
+        if let Some(main) = &main {
+            originals.push(main.top.to_string_lossy());
+        }
+        text::json(&(originals, self.top.to_string_lossy()))
+    }
+
+    /// Our helpers, and then the command's own path, or else the one that it would inherit.
+    fn python_path(&self, mut own: Option<String>) -> String {
+        if own.is_none() && self.world.access.run_as.is_none() {
+            own = env::var("PYTHONPATH").ok();
+        }
+        let helpers = self.helpers().to_string_lossy().into_owned();
+        match own {
+            Some(own) if !own.is_empty() => format!("{helpers}:{own}"),
+            _ => helpers,
         }
     }
 

@@ -82,7 +82,8 @@ async fn revert(
 
     let mut differs = false;
     for path in &touched {
-        let now = blueprint.from.read_unlinked(path, &mut { u64::MAX })?;
+        let mut allowance = u64::MAX;
+        let now = blueprint.from.read_unlinked(path, &mut allowance)?;
         blueprint.take_from(&spare, path)?;
         differs |= match blueprint.items.get(path) {
             Some(Item::File { bytes, .. }) => now.as_ref() != Some(bytes),
