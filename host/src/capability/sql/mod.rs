@@ -21,6 +21,8 @@ use crate::{
 
 /// Bounds one value, and one result as the host holds it.
 const MAX_RESULT: u64 = 256 << 20;
+/// What each value counts for, besides its bytes.
+const VALUE_OVERHEAD: u64 = 32;
 
 pub(super) struct Query<'a> {
     pub statement: &'a str,
@@ -67,12 +69,12 @@ impl Rows {
     }
 
     fn push(&mut self, value: SqlValue) -> Result<(), Fault> {
-        self.size += 32
-            + match &value {
-                SqlValue::Text(text) => text.len() as u64,
-                SqlValue::Blob(bytes) => bytes.len() as u64,
-                _ => 0,
-            };
+        let length = match &value {
+            SqlValue::Text(text) => text.len(),
+            SqlValue::Blob(bytes) => bytes.len(),
+            _ => 0,
+        };
+        self.size += VALUE_OVERHEAD + length as u64;
         if self.size > MAX_RESULT {
             let why = "the query gives over 256 MiB; select less, or count in SQL";
             return Err(Fault::TooLarge(why.into()));

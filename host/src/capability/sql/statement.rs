@@ -62,17 +62,7 @@ impl<'a> Statement<'a> {
             .captures_iter(text)
             .filter_map(|token| token.name("mark"));
         let mut marks: Vec<Range<usize>> = marks.map(|mark| mark.range()).collect();
-        // One style counts, since `?` and `:` are operators of PostgreSQL's too.
-        let style = if parameters.iter().any(|(name, _)| name.is_some()) {
-            ':'
-        } else if engine == Engine::MySql {
-            '?'
-        } else if parameters.is_empty() || marks.iter().any(|at| text[at.start..].starts_with('$'))
-        {
-            '$'
-        } else {
-            '?'
-        };
+        let style = style_of(engine, text, &marks, parameters);
         marks.retain(|at| text[at.start..].starts_with(style));
 
         let mut is_used = vec![false; parameters.len()];
@@ -86,14 +76,15 @@ impl<'a> Statement<'a> {
             is_used[index] = true;
             slots.push((at.clone(), index));
         }
-        match is_used.iter().filter(|used| **used).count() {
-            used if used < parameters.len() => Err(miscounted(parameters.len(), used)),
-            _ => Ok(Self {
-                text,
-                parameters,
-                slots,
-            }),
+        let used = is_used.iter().filter(|used| **used).count();
+        if used < parameters.len() {
+            return Err(miscounted(parameters.len(), used));
         }
+        Ok(Self {
+            text,
+            parameters,
+            slots,
+        })
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = &SqlValue> {
@@ -116,6 +107,24 @@ impl<'a> Statement<'a> {
             copied = at.end;
         }
         text + &self.text[copied..]
+    }
+}
+
+/// What the marks that count start with. Only one style does, since `?` and `:` are operators of
+/// PostgreSQL's too.
+fn style_of(
+    engine: Engine,
+    text: &str,
+    marks: &[Range<usize>],
+    parameters: &[(Option<String>, SqlValue)],
+) -> char {
+    let is_numbered = marks.iter().any(|at| text[at.start..].starts_with('$'));
+    if parameters.iter().any(|(name, _)| name.is_some()) {
+        ':'
+    } else if engine == Engine::Postgres && (is_numbered || parameters.is_empty()) {
+        '$'
+    } else {
+        '?'
     }
 }
 
