@@ -54,15 +54,14 @@ impl Repository {
     /// The tip of each branch, by its name here or on a remote. Ours come last.
     #[cfg(feature = "cli")]
     pub async fn branches(&self) -> Result<Vec<(String, String)>, Fault> {
-        let refs = [
+        let arguments = [
             "for-each-ref",
             "--sort=-refname",
             "--format=%(refname) %(objectname)",
+            "refs/heads",
+            "refs/remotes",
         ];
-        let listing = self
-            .git()
-            .output(&[&refs[..], &["refs/heads", "refs/remotes"]].concat())
-            .await?;
+        let listing = self.git().output(&arguments).await?;
         let branches = listing.lines().filter_map(|line| {
             let (name, tip) = line.split_once(' ')?;
             let on_remote = || Some(name.strip_prefix("refs/remotes/")?.split_once('/')?.1);

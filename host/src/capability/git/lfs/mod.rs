@@ -5,6 +5,7 @@ mod server;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
+    sync::LazyLock,
 };
 
 use regex::Regex;
@@ -20,6 +21,11 @@ use crate::record::request::Fault;
 
 /// From the shortest pointer to the longest that the specification allows.
 const POINTER_SIZES: std::ops::Range<u64> = 120..1024;
+/// As `cat-file --batch` prints one. It captures the blob's id, and the object's id and size.
+static POINTER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?m)^(\w+) blob \d+\nversion https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize (\d+)$";
+    Regex::new(pattern).expect("the regex is valid")
+});
 
 #[derive(Serialize)]
 struct Object {
@@ -107,14 +113,13 @@ impl Object {
 
 impl Repository {
     async fn pointers(&self, entries: &[TreeEntry<'_>]) -> Result<Vec<Object>, Fault> {
-        let attributes = entries
+        let attributes: Vec<_> = entries
             .iter()
-            .filter(|entry| entry.path.ends_with(".gitattributes"));
-        if !self
-            .cat("--batch", attributes.map(|entry| entry.id))
-            .await?
-            .contains("filter=lfs")
-        {
+            .filter(|entry| entry.path.ends_with(".gitattributes"))
+            .collect();
+        let ids: Vec<&str> = attributes.iter().map(|entry| entry.id).collect();
+        let rules = self.cat("--batch", ids.into_iter()).await?;
+        if !rules.contains("filter=lfs") {
             return Ok(Vec::new());
         }
         let files = entries.iter().filter(|entry| entry.mode.starts_with("100"));
@@ -128,34 +133,27 @@ impl Repository {
             let (id, size) = line.split_once(" blob ")?;
             POINTER_SIZES.contains(&size.parse().ok()?).then_some(id)
         });
-        let pointer = Regex::new(
-            r"(?m)^(\w+) blob \d+\nversion https://git-lfs\.github\.com/spec/v1\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\nsize (\d+)$",
-        );
         let blobs = self.cat("--batch", small).await?;
-        let pointer = pointer.expect("the regex is valid");
         let mut objects = Vec::new();
-        for (_, [id, oid, size]) in pointer.captures_iter(&blobs).map(|found| found.extract()) {
+        for (_, [id, oid, size]) in POINTER.captures_iter(&blobs).map(|found| found.extract()) {
             objects.extend(paths.get(id).into_iter().flatten().map(|&path| Object {
                 oid: oid.into(),
                 size: size.parse().unwrap_or(u64::MAX),
                 path: path.into(),
             }));
         }
-        let tracked = self.in_lfs(entries, &objects).await?;
+        let tracked = self.in_lfs(&attributes, &objects).await?;
         objects.retain(|object| tracked.contains(&object.path));
         Ok(objects)
     }
 
     /// Those that the commit's attributes give to LFS. A pointer elsewhere is only a text.
+    /// `attributes` are its `.gitattributes` files, of which there is at least one.
     async fn in_lfs(
         &self,
-        entries: &[TreeEntry<'_>],
+        attributes: &[&TreeEntry<'_>],
         objects: &[Object],
     ) -> Result<BTreeSet<String>, Fault> {
-        let attributes: Vec<_> = entries
-            .iter()
-            .filter(|entry| entry.path.ends_with(".gitattributes"))
-            .collect();
         let index: String = attributes
             .iter()
             .map(|entry| format!("100644 {}\t{}\0", entry.id, entry.path))

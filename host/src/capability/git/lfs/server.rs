@@ -48,26 +48,33 @@ pub(super) async fn present(
     objects: &[Object],
     is_endpoint: bool,
 ) -> Result<BTreeSet<String>, Fault> {
-    let asking = async {
-        let mut server = Server::new(remote, endpoint(remote, is_endpoint).await?).await?;
-        let mut present = BTreeSet::new();
-        for batch in objects.chunks(BATCH) {
-            let answer = server.ask(batch).await?;
-            let offered = answer["objects"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|object| is_offered(object));
-            present.extend(offered.filter_map(|object| Some(object["oid"].as_str()?.to_owned())));
-        }
-        Ok(present)
-    };
-    asking.await.map_err(|why: Fault| {
+    let answer = ask_all(remote, objects, is_endpoint).await;
+    answer.map_err(|why| {
         let name = &remote.address.name;
         Fault::Unavailable(format!(
             "cannot ask {name} for its LFS objects: {why}; `lfs = false` leaves them out"
         ))
     })
+}
+
+async fn ask_all(
+    remote: &Remote<'_>,
+    objects: &[Object],
+    is_endpoint: bool,
+) -> Result<BTreeSet<String>, Fault> {
+    let mut server = Server::new(remote, endpoint(remote, is_endpoint).await?).await?;
+    let mut present = BTreeSet::new();
+    for batch in objects.chunks(BATCH) {
+        let answer = server.ask(batch).await?;
+        for object in answer["objects"].as_array().into_iter().flatten() {
+            if is_offered(object)
+                && let Some(oid) = object["oid"].as_str()
+            {
+                present.insert(oid.to_owned());
+            }
+        }
+    }
+    Ok(present)
 }
 
 fn is_offered(object: &Value) -> bool {
@@ -94,7 +101,9 @@ async fn endpoint(remote: &Remote<'_>, is_endpoint: bool) -> Result<Endpoint, Fa
     {
         Some((authority, path)) => {
             let (host, port) = authority.rsplit_once(':').unwrap_or((authority, ""));
-            ssh.extend(["-p", port].into_iter().filter(|_| !port.is_empty()));
+            if !port.is_empty() {
+                ssh.extend(["-p", port]);
+            }
             (host, format!("/{path}"))
         }
         None => url
