@@ -41,11 +41,19 @@ impl Tape {
     }
 
     pub(super) fn play(&mut self, request: &Request) -> Result<Payload, Fault> {
-        let exchange = self
-            .exchanges
-            .get_mut(&text::json(request))
-            .and_then(VecDeque::pop_front);
-        let played = exchange.and_then(|exchange| match exchange.answer {
+        if let Some(answer) = self.next_answer(request) {
+            return answer;
+        }
+        let why = self.strayed.get_or_insert_with(|| {
+            format!("the probe asks to {request}, and the evidence has no answer to that")
+        });
+        Err(Fault::Unavailable(why.clone()))
+    }
+
+    /// `None` if none is left for this request, or its bytes were not kept.
+    fn next_answer(&mut self, request: &Request) -> Option<Result<Payload, Fault>> {
+        let exchange = self.exchanges.get_mut(&text::json(request))?.pop_front()?;
+        match exchange.answer {
             Answer::Answer {
                 sha256,
                 summary,
@@ -56,13 +64,7 @@ impl Tape {
                 ..Payload::new(self.contents.get(&sha256)?.clone(), summary)
             })),
             Answer::Fault(fault) => Some(Err(fault)),
-        });
-        played.unwrap_or_else(|| {
-            let why = self.strayed.get_or_insert_with(|| {
-                format!("the probe asks to {request}, and the evidence has no answer to that")
-            });
-            Err(Fault::Unavailable(why.clone()))
-        })
+        }
     }
 
     pub(super) fn clock(&mut self) -> Option<u64> {

@@ -72,8 +72,8 @@ impl Coding {
             Self::Deflate => Box::new(DeflateDecoder::new(packed)),
             Self::Brotli => Box::new(brotli_decompressor::Decompressor::new(packed, 1 << 16)),
             Self::Zstd => match skippable_frame(packed) {
-                Some(rest) => {
-                    *packed = &packed[rest.min(packed.len())..];
+                Some(length) => {
+                    *packed = &packed[length.min(packed.len())..];
                     Box::new(io::empty())
                 }
                 None => Box::new(StreamingDecoder::new(packed).map_err(io::Error::other)?),

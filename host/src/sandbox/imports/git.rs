@@ -21,17 +21,11 @@ impl Guest {
 
 impl git::Host for Guest {
     async fn resolve(&mut self, repo: String, revision: String) -> Answered<git::Revision> {
-        self.git(
-            repo,
-            GitQuery::Resolve { revision },
-            |data::Revision {
-                 commit,
-                 current_branch,
-             }| git::Revision {
-                commit,
-                current_branch,
-            },
-        )
+        let query = GitQuery::Resolve { revision };
+        self.git(repo, query, |found: data::Revision| git::Revision {
+            commit: found.commit,
+            current_branch: found.current_branch,
+        })
         .await
     }
 
@@ -58,17 +52,13 @@ impl git::Host for Guest {
         tip: String,
         commit: String,
     ) -> Answered<bool> {
-        self.git(
-            repo,
-            GitQuery::RemoteContains {
-                remote,
-                name,
-                tip,
-                commit,
-            },
-            |contains| contains,
-        )
-        .await
+        let query = GitQuery::RemoteContains {
+            remote,
+            name,
+            tip,
+            commit,
+        };
+        self.git(repo, query, |contains| contains).await
     }
 
     async fn destinations(

@@ -89,44 +89,28 @@ impl files::Host for Guest {
     }
 
     async fn stat(&mut self, path: String) -> Answered<files::Metadata> {
-        self.ask(Request::Stat { path }, |metadata| match metadata {
-            data::Metadata::File(size) => files::Metadata {
-                kind: files::Kind::File,
-                size,
-            },
-            data::Metadata::Folder => files::Metadata {
-                kind: files::Kind::Folder,
-                size: 0,
-            },
-            data::Metadata::Other => files::Metadata {
-                kind: files::Kind::Other,
-                size: 0,
-            },
-        })
-        .await
+        self.ask(Request::Stat { path }, metadata).await
     }
 
     async fn glob(&mut self, pattern: String, filter: files::Filter) -> Answered<Vec<String>> {
-        let files::Filter {
-            exclude,
-            skip_hidden,
-            skip_ignored,
-            files_only,
-        } = filter;
-        self.ask(
-            Request::Glob {
-                pattern,
-                filter: data::Filter {
-                    exclude,
-                    skip_hidden,
-                    skip_ignored,
-                    everything: !files_only,
-                },
-            },
-            |paths| paths,
-        )
-        .await
+        let filter = data::Filter {
+            exclude: filter.exclude,
+            skip_hidden: filter.skip_hidden,
+            skip_ignored: filter.skip_ignored,
+            everything: !filter.files_only,
+        };
+        self.ask(Request::Glob { pattern, filter }, |paths| paths)
+            .await
     }
+}
+
+fn metadata(found: data::Metadata) -> files::Metadata {
+    let (kind, size) = match found {
+        data::Metadata::File(size) => (files::Kind::File, size),
+        data::Metadata::Folder => (files::Kind::Folder, 0),
+        data::Metadata::Other => (files::Kind::Other, 0),
+    };
+    files::Metadata { kind, size }
 }
 
 impl From<sql::Value> for SqlValue {
@@ -166,20 +150,21 @@ impl sql::Host for Guest {
             .into_iter()
             .map(|parameter| (parameter.name, parameter.value.into()))
             .collect();
-        self.ask(
-            Request::Sql {
-                database,
-                statement,
-                parameters,
-            },
-            |data::Table { columns, rows }| sql::Table {
-                columns,
-                rows: rows
-                    .into_iter()
-                    .map(|row| row.into_iter().map(Into::into).collect())
-                    .collect(),
-            },
-        )
-        .await
+        let request = Request::Sql {
+            database,
+            statement,
+            parameters,
+        };
+        self.ask(request, table).await
+    }
+}
+
+fn table(data::Table { columns, rows }: data::Table) -> sql::Table {
+    let rows = rows
+        .into_iter()
+        .map(|row| row.into_iter().map(Into::into).collect());
+    sql::Table {
+        columns,
+        rows: rows.collect(),
     }
 }

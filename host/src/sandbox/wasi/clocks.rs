@@ -77,11 +77,9 @@ impl monotonic_clock::Host for Guest {
 
     fn subscribe_instant(&mut self, when: u64) -> wasmtime::Result<Resource<DynPollable>> {
         let wait = when.saturating_sub(self.now()?);
-        let Some(end) = Instant::now()
-            .checked_add(Duration::from_nanos(wait))
-            .filter(|_| wait > 0)
-        else {
-            return self.subscribe_duration(wait);
+        let end = match Instant::now().checked_add(Duration::from_nanos(wait)) {
+            Some(end) if wait > 0 => end,
+            _ => return self.subscribe_duration(wait),
         };
         let broker = self.broker.clone();
         let table = &mut self.wasi().table;
