@@ -19,14 +19,14 @@ pub(crate) async fn look(runner: &Runner, contract: &Contract) -> Derivation {
     let mut found = Derivation::new();
     for name in contract.derived_variables() {
         let value = match Derived::named(name) {
-            Some(Derived::Env(variable)) => env::var(variable)
-                .ok()
-                .filter(|value| !value.trim().is_empty())
-                .map(Ok),
-            Some(part) => Some(from_git(runner, contract, name, part).await),
-            None => None,
+            Some(Derived::Env(variable)) => match env::var(variable) {
+                Ok(value) if !value.trim().is_empty() => Ok(value),
+                _ => continue,
+            },
+            Some(part) => from_git(runner, contract, name, part).await,
+            None => continue,
         };
-        found.extend(value.map(|value| (name.into(), value)));
+        found.insert(name.into(), value);
     }
     found
 }
@@ -64,8 +64,12 @@ pub(super) async fn derive(
             }
             (Some(_), _) => {}
             (None, Ok(value)) if has_password(&value) => return Err(recorded_secret(&name)),
-            (None, Ok(value)) => drop(vars.derived.insert(name, value)),
-            (None, Err(outcome)) => drop(vars.lacking.insert(name, outcome)),
+            (None, Ok(value)) => {
+                vars.derived.insert(name, value);
+            }
+            (None, Err(outcome)) => {
+                vars.lacking.insert(name, outcome);
+            }
         }
     }
     Ok(())

@@ -44,22 +44,22 @@ impl Plan {
         item: Option<String>,
         captured: &Captured,
     ) -> ExpandedCheck {
-        let (parsed, Ok(probe), true) = (&check.parsed, &check.probe, check.parsed.is_late())
-        else {
-            return check.whole();
+        let parsed = &check.parsed;
+        let probe = match &check.probe {
+            Ok(probe) if parsed.is_late() => probe,
+            _ => return check.whole(),
         };
         let late = Late {
             item: item.as_deref(),
             captured,
         };
-        let (resolved, refusal) =
-            match self
-                .contract
-                .resolve(parsed, Some(&probe.schema), &self.vars, late)
-            {
-                Ok(resolved) => (resolved, None),
-                Err(why) => (check.resolved.clone(), Some(unusable(&why.message()))),
-            };
+        let resolving = self
+            .contract
+            .resolve(parsed, Some(&probe.schema), &self.vars, late);
+        let (resolved, refusal) = match resolving {
+            Ok(resolved) => (resolved, None),
+            Err(why) => (check.resolved.clone(), Some(unusable(&why.message()))),
+        };
         ExpandedCheck {
             name: item
                 .as_ref()

@@ -163,8 +163,7 @@ impl Running {
                 )
                 .await;
             if let (Err(outcome), Some(retry)) = (&items, check.parsed.retry)
-                && (outcome.status == Status::Fail
-                    || matches!(outcome.reason, Some(Reason::Unavailable | Reason::Time)))
+                && may_list_later(outcome)
                 && let Some(left) = retry.duration.checked_sub(started.elapsed())
             {
                 self.cancel
@@ -252,4 +251,10 @@ impl Running {
             _ => Err(cancelled()),
         }
     }
+}
+
+/// Whether a listing that came out like this is worth another try.
+fn may_list_later(outcome: &Outcome) -> bool {
+    outcome.status == Status::Fail
+        || matches!(outcome.reason, Some(Reason::Unavailable | Reason::Time))
 }

@@ -37,7 +37,9 @@ impl AllPending {
             tasks.insert(result.check(), tick.task_of(result).map(|task| task.id));
             if !result.status().is_met() {
                 unmet.insert(result.check());
-                unmet_items.extend(result.each.as_ref().map(|each| &each.check));
+                if let Some(each) = &result.each {
+                    unmet_items.insert(&each.check);
+                }
             }
         }
         for survey in &tick.record.surveys {

@@ -43,7 +43,8 @@ impl PlannedCheck {
                 terms.push(Term::new("needs unknown", Some(why)));
                 None
             }
-            needs => needs.and_then(Result::ok),
+            Some(Ok(needs)) => Some(needs),
+            None => None,
         };
         let granted = self.resolved.grants.describe();
         for (kind, need) in needs.iter().flatten() {
