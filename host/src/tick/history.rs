@@ -30,6 +30,17 @@ struct Trusted {
     anchor: Anchor,
 }
 
+impl Trusted {
+    /// `None` if it is on no branch of ours.
+    fn into_floor(self) -> Option<Floor> {
+        Some(Floor {
+            branch: self.branch?,
+            anchor: self.anchor,
+            used_at: self.used_at,
+        })
+    }
+}
+
 /// What earlier entries of the ledger mean for a tick.
 #[derive(Default)]
 pub(super) struct Past {
@@ -90,14 +101,26 @@ pub(super) fn gather(
         let anchors = later.cloned().chain([start]).collect();
         of_tasks.insert(id, arrange(Some(id), anchors, &ticks, &turns).into());
     }
-    // An agent takes a failure along to a new branch.
+    Ok(Past {
+        own: arrange(None, anchors, &ticks, &turns).into(),
+        of_tasks,
+        pending: left_pending(&tree, &ticks, &turns, contract, vars),
+    })
+}
+
+/// What the last ticks have left, on this branch and on the one where the turn began: an agent
+/// takes a failure along to a new branch.
+fn left_pending(
+    tree: &WorkTree,
+    ticks: &[Tick],
+    turns: &History,
+    contract: &Contract,
+    vars: &Vars,
+) -> AllPending {
     let mut branches = vec![tree.branch()];
-    branches.extend(
-        turns
-            .began
-            .iter()
-            .map(|start| start.head.current_branch.clone()),
-    );
+    if let Some(start) = &turns.began {
+        branches.push(start.head.current_branch.clone());
+    }
     branches.dedup();
     let mut pending = AllPending::default();
     for branch in branches {
@@ -105,11 +128,7 @@ pub(super) fn gather(
             pending.add(tick, is_alike(tick, contract, vars));
         }
     }
-    Ok(Past {
-        own: arrange(None, anchors, &ticks, &turns).into(),
-        of_tasks,
-        pending,
-    })
+    pending
 }
 
 fn recent<'a>(runner: &Runner, path: &'a ContractPath) -> Recent<'a> {
@@ -159,27 +178,13 @@ fn arrange(
     let approvals = anchors
         .iter()
         .filter(|trusted| trusted.anchor.source == BaseSource::Approved);
-    let floors = floors.into_iter().filter_map(
-        |Trusted {
-             branch,
-             anchor,
-             used_at,
-             ..
-         }| {
-            Some(Floor {
-                branch: branch?,
-                anchor,
-                used_at,
-            })
-        },
-    );
     History {
         task,
         approval: approvals
             .map(|trusted| trusted.sequence)
             .max()
             .unwrap_or_default(),
-        floors: floors.collect(),
+        floors: floors.into_iter().filter_map(Trusted::into_floor).collect(),
         anchors: anchors.into_iter().map(|trusted| trusted.anchor).collect(),
         ..turns.clone()
     }
