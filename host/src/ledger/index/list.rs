@@ -96,10 +96,12 @@ impl Ledger {
 fn list(
     reader: &Reader<'_>,
     filter: &TickFilter,
-    keys: Option<Vec<String>>,
+    mut keys: Option<Vec<String>>,
 ) -> Result<Vec<Listed>> {
     // Nobody waits on the word of an unknown key.
-    let keys = keys.or_else(|| filter.need.map(|_| reader.trust.ids()));
+    if keys.is_none() && filter.need.is_some() {
+        keys = Some(reader.trust.ids());
+    }
     let (mut places, mut cursors) = (Vec::new(), HashMap::new());
     for mut row in reader.tables.query(&select(filter, keys))? {
         let cursor = Cursor::read(&mut row);
@@ -120,14 +122,16 @@ fn list(
 }
 
 fn select(filter: &TickFilter, keys: Option<Vec<String>>) -> Query {
-    let mut terms = Vec::from_iter(
-        filter
-            .unmet
-            .as_deref()
-            .map(|check| unmet_term(&name(check))),
-    );
-    terms.extend(filter.only_cheats.then(|| CHEAT.into()));
-    terms.extend((filter.kinds == Kinds::Events).then(|| EVENT.into()));
+    let mut terms: Vec<String> = Vec::new();
+    if let Some(check) = &filter.unmet {
+        terms.push(unmet_term(&name(check)));
+    }
+    if filter.only_cheats {
+        terms.push(CHEAT.into());
+    }
+    if filter.kinds == Kinds::Events {
+        terms.push(EVENT.into());
+    }
 
     // The table that has the fewest rows to offer is read in order, until the page is full.
     let (first, mut query) = if let Some(need) = filter.need {

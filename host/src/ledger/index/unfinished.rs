@@ -62,7 +62,9 @@ impl Unfinished {
         let (mut ids, mut places) = (BTreeSet::new(), BTreeSet::new());
         for facts in facts {
             ids.insert(facts.work_id());
-            places.extend(facts.ends_waiting().then(|| facts.place_id()));
+            if facts.ends_waiting() {
+                places.insert(facts.place_id());
+            }
         }
         let query = Query::new("SELECT id, place, since, need, rank, chain FROM unfinished")
             .then("WHERE id IN ? OR place IN ?")
@@ -91,9 +93,13 @@ impl Unfinished {
         if facts.ends_waiting() {
             // The others' clocks run on, until their own stops are done.
             for work in self.works.values_mut().filter(|work| work.place == place) {
-                (work.place, work.need) = (String::new(), None);
+                work.place.clear();
+                work.need = None;
             }
-            facts.kind?;
+            // An approval finishes no work.
+            if facts.kind != Some(EntryKind::Done) {
+                return None;
+            }
             let own = self.works.remove(&id);
             self.works.remove(&place);
             return own.map(|own| own.since);

@@ -145,13 +145,12 @@ impl<'a> Batch<'a> {
 
         let mut terms = Vec::from_iter(facts.unmet.iter().map(|check| unmet_term(check)));
         let mut counts = vec![Count::of_entry(kind)];
-        counts.extend(
-            facts
-                .failed
-                .iter()
-                .map(|name| Count::new(Measure::Failed, name)),
-        );
-        counts.extend(began.map(|began| Count::of_time((time - began).max(0) / 1_000_000)));
+        for criterion in &facts.failed {
+            counts.push(Count::new(Measure::Failed, criterion));
+        }
+        if let Some(began) = began {
+            counts.push(Count::of_time((time - began).max(0) / 1_000_000));
+        }
         if matches!(kind, EntryKind::GaveUp | EntryKind::Refused) {
             terms.push(EVENT.into());
         }
@@ -170,18 +169,17 @@ impl<'a> Batch<'a> {
                 }
             }
         }
-        counts.extend(
-            flaky
-                .into_iter()
-                .map(|name| Count::new(Measure::Flaky, name)),
-        );
+        for criterion in flaky {
+            counts.push(Count::new(Measure::Flaky, criterion));
+        }
 
         for count in &counts {
             self.tallies.add(time, &facts.source, count);
         }
-        let terms = terms.into_iter();
-        self.terms
-            .extend(terms.map(|term| vec![term.into(), at.rank.into(), at.chain.into()]));
+        for term in terms {
+            self.terms
+                .push(vec![term.into(), at.rank.into(), at.chain.into()]);
+        }
         let mut row = Vec::from([at.rank, at.chain, sequence, time].map(Value::Int));
         let (kind, counts) = (kind.to_string(), text::json(&counts));
         row.extend(
