@@ -150,18 +150,14 @@ impl Walk {
         end: i64,
         trust: &Trust,
     ) -> Result<Vec<Walked>> {
-        let page = self.rows(tables, chain, end)?.into_iter();
-        page.map(|stored| {
-            let open = || {
-                stored
-                    .entry
-                    .is_tick_or_event()
-                    .then(|| stored.logged(trust))
-            };
-            let logged = self.step(&stored, trust, || open().transpose())?;
-            Ok(Walked { stored, logged })
-        })
-        .collect()
+        let mut page = Vec::new();
+        for stored in self.rows(tables, chain, end)? {
+            let is_logged = stored.entry.is_tick_or_event();
+            let open = || is_logged.then(|| stored.logged(trust)).transpose();
+            let logged = self.step(&stored, trust, open)?;
+            page.push(Walked { stored, logged });
+        }
+        Ok(page)
     }
 
     /// Like [`next_page`](Self::next_page), by digests alone. False once it has come to `end`.

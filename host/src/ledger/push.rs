@@ -38,9 +38,10 @@ impl Ledger {
             (None, 0)
         };
         let copy = team.with_tables(|tables| find_copy(tables, first.as_deref(), name))?;
-        let (name, there) = copy.map_or((name.into(), Head::default()), |copy| {
-            (copy.name, copy.head)
-        });
+        let (name, there) = match copy {
+            Some(copy) => (copy.name, copy.head),
+            None => (name.to_owned(), Head::default()),
+        };
         let mut push = Push {
             own: self,
             team,

@@ -97,9 +97,7 @@ impl Ledger {
                 .and_if("sequence + 0 <= ?", until)
                 .join(&reader.is_of_this_machine())
                 .then("GROUP BY path ORDER BY 1 DESC");
-            let places = tables.query(&last)?.into_iter();
-            let places = Vec::from_iter(places.map(|mut row| (HOME, row.int())));
-            reader.open_all(&tables.entries_at(&places)?)
+            reader.open_all(&reader.rows_found_by(&last)?)
         })
     }
 
@@ -237,9 +235,10 @@ impl Reader<'_> {
     }
 
     fn is_of_this_machine(&self) -> Query {
-        let ways = self.ways_to_be_ours();
-        let any = Query::new("AND (false");
-        let any = ways.iter().fold(any, |any, way| any.then("OR").join(way));
+        let mut any = Query::new("AND (false");
+        for way in self.ways_to_be_ours() {
+            any = any.then("OR").join(&way);
+        }
         any.then(")")
     }
 
@@ -263,7 +262,12 @@ impl Reader<'_> {
                 .bind(recent.limit);
         }
         let query = query.then("ORDER BY 1 DESC LIMIT ?").bind(recent.limit);
-        let places = self.tables.query(&query)?.into_iter();
+        self.rows_found_by(&query)
+    }
+
+    /// The entries of the home chain whose sequences a query gives.
+    fn rows_found_by(&self, query: &Query) -> Result<Vec<Row>> {
+        let places = self.tables.query(query)?.into_iter();
         let places = Vec::from_iter(places.map(|mut row| (HOME, row.int())));
         self.tables.entries_at(&places)
     }

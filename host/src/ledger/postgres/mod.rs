@@ -149,7 +149,9 @@ fn write_once<T>(
         Some((appended, _)) => transaction.has(appended)?,
         None => false,
     };
-    if let Some((_, value)) = in_doubt.take().filter(|_| has_landed) {
+    if let Some((_, value)) = in_doubt.take()
+        && has_landed
+    {
         return Ok(Ok(value));
     }
     let value = match work(&transaction) {
