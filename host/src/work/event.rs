@@ -2,8 +2,8 @@
 
 use super::approval;
 use crate::{
-    ContractPath, Error, Event, EventKind, Result, ledger::Recent, record::event::Named, text,
-    tick::Runner,
+    ContractPath, Error, Event, EventKind, Origin, Result, ledger::Recent, record::event::Named,
+    text, tick::Runner,
 };
 
 const MAX_REASON: usize = 2000;
@@ -30,40 +30,60 @@ pub(crate) async fn record(
     reason: &str,
 ) -> Result<()> {
     let origin = runner.origin(path.folder()).await;
-    let (path, reason) = (path.clone(), text::clean(reason, MAX_REASON));
-    let recording = runner.blocking(move |runner| {
-        let last = Recent::new(&path, 1);
-        let last_tick = runner.ledger.ticks(last, None)?.pop();
-        // A caller that is refused in a loop must not fill the ledger.
-        let is_repeat = runner.ledger.events(last)?.pop().is_some_and(|last| {
-            (last.kind, &last.reason, &last.origin) == (EventKind::Refused, &reason, &origin)
-                && last_tick
-                    .as_ref()
-                    .is_none_or(|tick| tick.record.link.sequence < last.link.sequence)
-        });
-        if is_repeat && kind == EventKind::Refused {
-            return Ok(());
-        }
-        let name = match approval::find(runner, &path)?.into_iter().next() {
-            Some(approval) => approval.contract.name,
-            None => text::one_line(
-                &path
-                    .folder()
-                    .file_name()
-                    .unwrap_or_default()
-                    .to_string_lossy(),
-            ),
-        };
-        runner.ledger.append_event(runner.key()?, |link| Event {
-            kind,
-            contract: Named {
-                name: name.clone(),
-                path: path.clone(),
-            },
-            reason: reason.clone(),
-            origin: origin.clone(),
-            link,
-        })
-    });
-    recording.await
+    let path = path.clone();
+    let reason = text::clean(reason, MAX_REASON);
+    runner
+        .blocking(move |runner| append(runner, kind, &path, &reason, &origin))
+        .await
+}
+
+fn append(
+    runner: &Runner,
+    kind: EventKind,
+    path: &ContractPath,
+    reason: &str,
+    origin: &Origin,
+) -> Result<()> {
+    // A caller that is refused in a loop must not fill the ledger.
+    if was_just_refused(runner, path, reason, origin)? && kind == EventKind::Refused {
+        return Ok(());
+    }
+    let name = contract_name(runner, path)?;
+    runner.ledger.append_event(runner.key()?, |link| Event {
+        kind,
+        contract: Named {
+            name: name.clone(),
+            path: path.clone(),
+        },
+        reason: reason.into(),
+        origin: origin.clone(),
+        link,
+    })
+}
+
+/// Whether the contract's last event is this same refusal, with no tick since.
+fn was_just_refused(
+    runner: &Runner,
+    path: &ContractPath,
+    reason: &str,
+    origin: &Origin,
+) -> Result<bool> {
+    let last = Recent::new(path, 1);
+    let tick = runner.ledger.ticks(last, None)?.pop();
+    let Some(event) = runner.ledger.events(last)?.pop() else {
+        return Ok(false);
+    };
+    Ok(event.kind == EventKind::Refused
+        && event.reason == reason
+        && event.origin == *origin
+        && tick.is_none_or(|tick| tick.record.link.sequence < event.link.sequence))
+}
+
+/// As it was approved, since its file may be gone. Without an approval, its folder's.
+fn contract_name(runner: &Runner, path: &ContractPath) -> Result<String> {
+    if let Some(approval) = approval::find(runner, path)?.into_iter().next() {
+        return Ok(approval.contract.name);
+    }
+    let folder = path.folder().file_name().unwrap_or_default();
+    Ok(text::one_line(&folder.to_string_lossy()))
 }

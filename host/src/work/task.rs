@@ -79,25 +79,19 @@ pub(crate) async fn propose(
             criteria.name
         )));
     }
-    let with_task = |criteria: &Criteria| {
-        contract.with_tasks(vec![Arc::new(AddedTask {
-            id: 0,
-            criteria: criteria.clone(),
-        })])
-    };
     let mut known = match approval::approved(runner, contract.path()) {
         Ok(approved) => approved.vars().clone(),
         Err(_) => contract.defaults().clone(),
     };
     known.extend(defaults);
-    criteria.vars = settle(&with_task(&criteria)?, given, &known)?;
+    criteria.vars = settle(&with_task(contract, &criteria)?, given, &known)?;
 
     // The contract's own variables may be open, and are not the task's concern.
     let vars = Vars {
         preview: true,
         ..Vars::default()
     };
-    let plan = Plan::read(runner, &with_task(&criteria)?, vars).await?;
+    let plan = Plan::read(runner, &with_task(contract, &criteria)?, vars).await?;
     let world = runner.access.world(contract)?;
     (criteria.probes, criteria.protected) = pins::take_for_task(&plan, &world)?;
     let mut proposal = TaskProposal {
@@ -110,6 +104,14 @@ pub(crate) async fn propose(
         proposal.criteria.base = snapshot.system_context("note the work as it stands")?;
     }
     Ok(proposal)
+}
+
+/// The task is not in the ledger yet, so it has no id.
+fn with_task(contract: &Contract, criteria: &Criteria) -> Result<Contract> {
+    contract.with_tasks(vec![Arc::new(AddedTask {
+        id: 0,
+        criteria: criteria.clone(),
+    })])
 }
 
 /// Every variable of the task gets its value now, so that no later caller has a say in it.
@@ -130,18 +132,15 @@ fn settle(
         )));
     }
     for name in used {
-        match given
-            .get(name)
-            .or(known.get(name))
-            .filter(|value| !value.trim().is_empty())
-        {
-            Some(value) => drop(given.insert(name.into(), value.clone())),
-            None if Derived::named(name).is_some() => drop(given.remove(name)),
-            None => {
-                return Err(Error::Usage(format!(
-                    "the task's variable `{name}` has no value; pass --var {name}=VALUE"
-                )));
-            }
+        let value = given.get(name).or(known.get(name));
+        if let Some(value) = value.filter(|value| !value.trim().is_empty()).cloned() {
+            given.insert(name.into(), value);
+        } else if Derived::named(name).is_some() {
+            given.remove(name);
+        } else {
+            return Err(Error::Usage(format!(
+                "the task's variable `{name}` has no value; pass --var {name}=VALUE"
+            )));
         }
     }
     Ok(given)

@@ -78,22 +78,23 @@ impl Inspection {
 
     /// How a check's options are not the probe's, by their names.
     pub fn mismatches(&self, options: &Value) -> Vec<String> {
+        let mut mismatches = Vec::new();
         let required = self.options["required"].as_array().into_iter().flatten();
-        let lacking = required
-            .filter_map(Value::as_str)
-            .filter(|key| options.get(key).is_none());
+        for key in required.filter_map(Value::as_str) {
+            if options.get(key).is_none() {
+                mismatches.push(format!("lacks `{key}`"));
+            }
+        }
         let is_closed = self.options["additionalProperties"] == false
             && self.options.get("patternProperties").is_none();
-        let given = options
-            .as_object()
-            .into_iter()
-            .flat_map(|options| options.keys());
-        let unknown =
-            given.filter(|key| is_closed && self.options["properties"].get(key).is_none());
-        let lacking = lacking.map(|key| format!("lacks `{key}`"));
-        lacking
-            .chain(unknown.map(|key| format!("sets `{key}`, which is no option")))
-            .collect()
+        if is_closed && let Some(given) = options.as_object() {
+            for key in given.keys() {
+                if self.options["properties"].get(key).is_none() {
+                    mismatches.push(format!("sets `{key}`, which is no option"));
+                }
+            }
+        }
+        mismatches
     }
 
     pub fn has_import(&self, prefix: &str) -> bool {

@@ -60,10 +60,11 @@ fn in_force(runner: &Runner, folder: &Path) -> Result<Vec<ApprovalRecord>> {
     // A revocation anywhere ends each approval before it, whatever has come since.
     if !last.is_empty() && !approvals.is_empty() {
         for other in clones::lent(runner, folder, u32::MAX)? {
-            let is_revoked = |own: &ApprovalRecord| {
-                own.contract.path == other.record.contract.path && !is_as_new(own, &other)
-            };
-            approvals.retain(|own| other.record.pins.is_some() || !is_revoked(own));
+            if other.record.pins.is_none() {
+                approvals.retain(|own| {
+                    own.contract.path != other.record.contract.path || is_as_new(own, &other)
+                });
+            }
         }
     }
     approvals.extend(last.into_iter().map(|last| last.record));
@@ -129,11 +130,10 @@ pub(crate) fn governing(runner: &Runner, start: &Path) -> Result<Vec<ContractPat
             }
         }
         if !approved.is_empty() {
-            let around = around_borrowed(runner, &approved, folder)?;
+            let mut around = around_borrowed(runner, &approved, folder)?;
             let mut paths = take_in_members(runner, approved, folder)?;
-            paths.extend(Vec::from_iter(
-                around.into_iter().filter(|path| !paths.contains(path)),
-            ));
+            around.retain(|path| !paths.contains(path));
+            paths.extend(around);
             return Ok(paths);
         }
         let holds_nearest = nearest

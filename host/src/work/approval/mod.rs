@@ -49,6 +49,7 @@ impl Proposal {
         open.flat_map(|check| check.findings())
             .filter(|finding| !finding.passed)
     }
+
     /// The contract, as it was read.
     pub fn contract(&self) -> &Contract {
         &self.plan.contract
@@ -165,6 +166,18 @@ impl Approved {
             !tick.bases().any(is_unapproved),
             "the tick did not have the approved base"
         );
+        self.covers_vars(tick)?;
+        for AddedTask { id, criteria } in self.contract.tasks() {
+            require!(
+                tick.record.tasks.iter().any(|ran| ran.id == *id),
+                "the tick did not have the task `{}`",
+                criteria.name
+            );
+        }
+        self.covers_files(tick)
+    }
+
+    fn covers_vars(&self, tick: &Tick) -> Result<()> {
         let open = self.open_variables();
         for (name, value) in self
             .vars()
@@ -182,13 +195,11 @@ impl Approved {
                 "the tick was given {name}, which is the host's to fill in"
             );
         }
-        for AddedTask { id, criteria } in self.contract.tasks() {
-            require!(
-                tick.record.tasks.iter().any(|ran| ran.id == *id),
-                "the tick did not have the task `{}`",
-                criteria.name
-            );
-        }
+        Ok(())
+    }
+
+    /// The custom probes and the protected files. A task's probes have pins of their own.
+    fn covers_files(&self, tick: &Tick) -> Result<()> {
         let own = tick
             .checks
             .iter()
@@ -249,15 +260,11 @@ pub(crate) async fn propose(
     contract: &Contract,
     values: BTreeMap<String, String>,
 ) -> Result<Proposal> {
-    let plan = Plan::read(
-        runner,
-        contract,
-        Vars {
-            preview: true,
-            ..values.into()
-        },
-    )
-    .await?;
+    let vars = Vars {
+        preview: true,
+        ..values.into()
+    };
+    let plan = Plan::read(runner, contract, vars).await?;
     let pins = pins::take(runner, &plan).await?;
     let tasks_have_base = runner.ledger.exists() && fit_tasks(runner, contract)?;
     let origin = runner.origin(contract.root()).await;

@@ -42,23 +42,12 @@ impl Replayer<'_> {
         if results.iter().all(claims_nothing) {
             return Ok(Vec::new());
         }
-        let expanded = match (
-            Box::pin(self.expand(check)).await.map_err(&in_group)?,
-            results,
-        ) {
-            (Ok(expanded), _) => expanded,
-            (Err(outcome), [only])
-                if outcome.status == Status::Skipped && only.outcome == outcome =>
-            {
-                return Ok(vec![only.name()]);
-            }
-            (Err(outcome), _) => {
-                let why = format!(
-                    "its evidence makes it {}: {}",
-                    outcome.status,
-                    outcome.headline()
-                );
-                return Err(in_group(Error::Refused(why)));
+        let surveyed = Box::pin(self.expand(check)).await.map_err(&in_group)?;
+        let expanded = match surveyed {
+            Ok(expanded) => expanded,
+            Err(outcome) => {
+                confirm_skip(&outcome, results).map_err(&in_group)?;
+                return Ok(results.iter().map(CheckResult::name).collect());
             }
         };
         let listed = expanded.iter().map(|check| (&check.name, &check.each));
@@ -106,11 +95,13 @@ impl Replayer<'_> {
         let captured = plan.captured(check, |from| {
             self.groups[from].first().map(|result| &result.outcome)
         });
-        let captured = match (captured, &check.lacks) {
-            (Ok(captured), None) => captured,
-            (Err(outcome), _) => return Ok(Err(outcome)),
-            (_, Some(outcome)) => return Ok(Err(outcome.clone())),
+        let captured = match captured {
+            Ok(captured) => captured,
+            Err(outcome) => return Ok(Err(outcome)),
         };
+        if let Some(outcome) = &check.lacks {
+            return Ok(Err(outcome.clone()));
+        }
         let Some(each) = &check.parsed.each else {
             return Ok(Ok(vec![plan.expand(check, None, &captured)]));
         };
@@ -158,6 +149,18 @@ impl Replayer<'_> {
             "its base is not the one in its evidence"
         );
         Ok(surveyed)
+    }
+}
+
+/// A check that its surveys keep from running holds up only as one result, skipped in the same way.
+fn confirm_skip(outcome: &Outcome, results: &[CheckResult]) -> Result<()> {
+    match results {
+        [only] if outcome.status == Status::Skipped && only.outcome == *outcome => Ok(()),
+        _ => Err(Error::Refused(format!(
+            "its evidence makes it {}: {}",
+            outcome.status,
+            outcome.headline()
+        ))),
     }
 }
 

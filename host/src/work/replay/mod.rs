@@ -43,8 +43,8 @@ impl Replay {
         &self.tick
     }
 
-    /// Whether this check was run again, or found to be skipped again. One that was blocked or not run, with no
-    /// finding, has nothing to confirm.
+    /// Whether this check was run again, or found to be skipped again. One that was blocked or not
+    /// run, with no finding, has nothing to confirm.
     pub fn is_confirmed(&self, check: &str) -> bool {
         self.confirmed.contains(check)
     }
@@ -220,11 +220,13 @@ async fn run_again(result: &CheckResult, probe: &Probe, tape: Tape) -> Option<St
     let seed = seed(&result.tick, &result.name);
     let job = Job::new(&check, source, CancellationToken::new(), seed);
     let run = probe.check(job).await;
-    let has_other_base = run.recording.base != result.base;
-    run.recording
-        .strayed
-        .or_else(|| has_other_base.then(|| "its base is not the one in its evidence".into()))
-        .or_else(|| difference(&result.outcome, &run.outcome))
+    if let Some(strayed) = run.recording.strayed {
+        return Some(strayed);
+    }
+    if run.recording.base != result.base {
+        return Some("its base is not the one in its evidence".into());
+    }
+    difference(&result.outcome, &run.outcome)
 }
 
 fn difference(signed: &Outcome, replayed: &Outcome) -> Option<String> {
