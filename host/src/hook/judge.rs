@@ -112,14 +112,18 @@ impl Judge<'_> {
             .filter(|path| !here.contains(path) && path.folder().exists());
         let mut claimed = Vec::new();
         for path in here.iter().chain(left) {
-            match gate.turns().is_unchanged(turn, path).await? {
-                Some(true) => {}
-                // Within a turn, only damage to the ledger takes an approval away.
-                None if !here.contains(path)
-                    && !has_made_its_way_out
-                    && !has_become_a_link(path)
-                    && gate.has_approval(path) => {}
-                _ => claimed.push(path.clone()),
+            let needs_tick = match gate.turns().is_unchanged(turn, path).await? {
+                Some(is_unchanged) => !is_unchanged,
+                None => {
+                    here.contains(path)
+                        || has_made_its_way_out
+                        || has_become_a_link(path)
+                        // Within a turn, only damage to the ledger takes an approval away.
+                        || !gate.has_approval(path)
+                }
+            };
+            if needs_tick {
+                claimed.push(path.clone());
             }
         }
         Ok(claimed)

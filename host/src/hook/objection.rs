@@ -2,6 +2,9 @@
 
 use crate::{ContractPath, Reason, Tick, Verdict};
 
+/// A harness may send our reason back as a prompt, which is known by these words.
+pub(super) const CANNOT_CONFIRM: &str = "donegate cannot confirm";
+
 /// Why the agent should not stop.
 pub(crate) struct Objection {
     pub cause: Cause,
@@ -25,7 +28,7 @@ impl Objection {
     pub fn cannot_check(why: &str) -> Self {
         Self {
             cause: Cause::Unmet,
-            reason: format!("donegate cannot confirm that the work is done: {why}."),
+            reason: format!("{CANNOT_CONFIRM} that the work is done: {why}."),
             contracts: Vec::new(),
         }
     }

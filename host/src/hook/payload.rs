@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::{self, BufRead, Read},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use regex::Regex;
@@ -12,7 +12,10 @@ use serde_json::Value;
 
 use super::{
     Harness, answer,
-    harness::{ANSWER, CONVERSATION, EVENT, EXIT_CODE_EVENTS, FOLDER, LOG, PROMPT, Profile},
+    harness::{
+        ANSWER, CONVERSATION, EVENT, EXIT_CODE_EVENTS, FOLDER, LOG, PROMPT, Profile, SUBAGENT,
+    },
+    objection::CANNOT_CONFIRM,
 };
 use crate::{
     contract::{TURN_ANSWER, TURN_LOG},
@@ -69,14 +72,12 @@ impl Stop {
             harness,
             moment: profile.map_or(Moment::Claim, |profile| moment(payload, profile)),
             opener: opener(payload),
-            is_last_block: profile.and_then(|profile| profile.last_block).is_some_and(
-                |(counter, last)| payload.pointer(counter).and_then(Value::as_u64) >= Some(last),
-            ),
+            is_last_block: profile.is_some_and(|profile| is_last_block(payload, profile)),
             needs_exit_code: EXIT_CODE_EVENTS
                 .iter()
                 .any(|event| payload["hook_event_name"] == *event),
             conversation: text(CONVERSATION),
-            subagent: text(&["/agent_id"]),
+            subagent: text(SUBAGENT),
             occasion: occasion(payload),
             folders: folders(payload, profile)
                 .iter()
@@ -145,15 +146,18 @@ impl Stop {
 
 /// A harness wraps its own prompts in a tag, or passes our reason on as one.
 fn opener(payload: &Value) -> Opener {
-    let is_typed = |prompt: &str| {
+    if first(payload, SUBAGENT).is_some() {
+        return Opener::Parent;
+    }
+    let is_typed = first(payload, PROMPT).is_some_and(|prompt| {
         !prompt.starts_with('<')
             && !prompt.contains("donegate: `")
-            && !prompt.contains("donegate cannot confirm")
-    };
-    match first(payload, PROMPT) {
-        _ if first(payload, &["/agent_id"]).is_some() => Opener::Parent,
-        Some(prompt) if is_typed(prompt) => Opener::User,
-        _ => Opener::Harness,
+            && !prompt.contains(CANNOT_CONFIRM)
+    });
+    if is_typed {
+        Opener::User
+    } else {
+        Opener::Harness
     }
 }
 
@@ -184,6 +188,14 @@ fn moment(payload: &Value, profile: &Profile) -> Moment {
     }
 }
 
+fn is_last_block(payload: &Value, profile: &Profile) -> bool {
+    let Some((counter, last)) = profile.last_block else {
+        return false;
+    };
+    let blocks = payload.pointer(counter).and_then(Value::as_u64);
+    blocks.is_some_and(|blocks| blocks >= last)
+}
+
 /// The first of these fields that has text in it.
 fn first<'a>(payload: &'a Value, pointers: &[&str]) -> Option<&'a str> {
     let mut texts = pointers
@@ -200,36 +212,36 @@ fn occasion(payload: &Value) -> Option<String> {
 /// The agent can change `cwd`, and not the project's folder. Our own folder is the last resort.
 fn folders(payload: &Value, profile: Option<&Profile>) -> Vec<PathBuf> {
     let current = first(payload, FOLDER).map(PathBuf::from);
-    let project = profile
-        .and_then(|profile| std::env::var_os(profile.project_variable?))
-        .map(PathBuf::from);
-    // For an agent in a worktree, the harness still names the main checkout.
-    let trees = [&project, &current].map(|folder| folder.as_deref().and_then(WorkTree::find));
-    let project = match &trees {
-        [Some(main), Some(own)] if main.is_beside(own) => {
-            project.and_then(|folder| main.counterpart(&folder.canonicalize().ok()?, own))
-        }
-        _ => project,
-    };
+    let project = profile.and_then(|profile| project_folder(profile, current.as_deref()));
     let mut folders = Vec::from_iter(project.into_iter().chain(current.clone()));
-    let listed = |pointer| {
-        payload
-            .pointer(pointer)
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_str)
-    };
-    folders.extend(listed("/workspace_roots").map(PathBuf::from));
-    let edited =
-        listed("/extra/changed_paths").map(|path| current.clone().unwrap_or_default().join(path));
-    folders.extend(BTreeSet::from_iter(
-        edited.filter_map(|path| path.parent().map(PathBuf::from)),
-    ));
+    folders.extend(listed(payload, "/workspace_roots").map(PathBuf::from));
+    let current = current.unwrap_or_default();
+    let edited: BTreeSet<PathBuf> = listed(payload, "/extra/changed_paths")
+        .filter_map(|path| current.join(path).parent().map(PathBuf::from))
+        .collect();
+    folders.extend(edited);
     if !folders.iter().any(|folder| folder.is_dir()) {
         folders.extend(std::env::current_dir());
     }
     folders
+}
+
+/// For an agent in a worktree, the harness still names the main checkout.
+fn project_folder(profile: &Profile, current: Option<&Path>) -> Option<PathBuf> {
+    let project = PathBuf::from(std::env::var_os(profile.project_variable?)?);
+    if let Some(main) = WorkTree::find(&project)
+        && let Some(own) = current.and_then(WorkTree::find)
+        && main.is_beside(&own)
+    {
+        return main.counterpart(&project.canonicalize().ok()?, &own);
+    }
+    Some(project)
+}
+
+/// The texts in a field that is a list.
+fn listed<'a>(payload: &'a Value, pointer: &str) -> impl Iterator<Item = &'a str> {
+    let items = payload.pointer(pointer).and_then(Value::as_array);
+    items.into_iter().flatten().filter_map(Value::as_str)
 }
 
 /// Reads one JSON value, and does not wait for standard input to close.

@@ -77,7 +77,8 @@ impl Hook<'_> {
             self.conclude(Phase::Ended, None);
             return 0;
         };
-        let (cause, reason) = (objection.cause, text::clean(&objection.reason, MAX_REASON));
+        let cause = objection.cause;
+        let reason = text::clean(&objection.reason, MAX_REASON);
         if !budget.spend(self.options.budget, cause) {
             budget.reset();
             self.conclude(Phase::Ended, Some(objection));
@@ -105,10 +106,10 @@ impl Hook<'_> {
 
     /// The watchdog: whatever the checks do, this returns before the harness gives up on us.
     fn judge_in_time(&self) -> Option<Objection> {
-        let (options, stop, deadline) = (self.options.clone(), self.stop.clone(), self.deadline);
-        match within(deadline.left() + WIND_DOWN, move || {
-            judge(&options, &stop, deadline)
-        }) {
+        let (options, stop) = (self.options.clone(), self.stop.clone());
+        let deadline = self.deadline;
+        let judging = move || judge(&options, &stop, deadline);
+        match within(deadline.left() + WIND_DOWN, judging) {
             Ok(objection) => objection,
             Err(RecvTimeoutError::Timeout) => Some(Objection::cannot_check(&deadline.missed())),
             Err(RecvTimeoutError::Disconnected) => Some(Objection::cannot_check("it crashed")),

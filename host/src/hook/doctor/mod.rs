@@ -37,23 +37,7 @@ pub(crate) async fn examine(
             "no hook is installed here; run `donegate hook install HARNESS`".into(),
         ));
     }
-    let starts_the_copy = hooks
-        .iter()
-        .any(|hook| Program::copy_is_first_in(&hook.command));
-    if starts_the_copy && Program::copy_is_stale() {
-        notes.push(Note::Beware(
-            "the hook starts a copy of another build than this one; \
-             `donegate hook install HARNESS` renews it"
-                .into(),
-        ));
-    }
-    if !hooks.is_empty() && Program::lacks_its_copy() {
-        notes.push(Note::Bad(
-            "this donegate came in a package, which a harness may not find and an agent can \
-             replace; run `donegate hook install HARNESS`, which makes a copy"
-                .into(),
-        ));
-    }
+    notes.extend(examine_copy(&hooks));
     // A server has its own approvals.
     let local: Vec<&Installed> = hooks
         .iter()
@@ -72,6 +56,29 @@ pub(crate) async fn examine(
         )));
     }
     Ok(notes)
+}
+
+/// The copy of a packaged donegate, which the hooks should start.
+fn examine_copy(hooks: &[Installed]) -> Vec<Note> {
+    let mut notes = Vec::new();
+    let starts_the_copy = hooks
+        .iter()
+        .any(|hook| Program::copy_is_first_in(&hook.command));
+    if starts_the_copy && Program::copy_is_stale() {
+        notes.push(Note::Beware(
+            "the hook starts a copy of another build than this one; \
+             `donegate hook install HARNESS` renews it"
+                .into(),
+        ));
+    }
+    if !hooks.is_empty() && Program::lacks_its_copy() {
+        notes.push(Note::Bad(
+            "this donegate came in a package, which a harness may not find and an agent can \
+             replace; run `donegate hook install HARNESS`, which makes a copy"
+                .into(),
+        ));
+    }
+    notes
 }
 
 /// Gives the hooks that the harness has installed.
@@ -136,21 +143,18 @@ fn examine_contracts(gate: &Gate, project: &Path, hooks: &[&Installed]) -> Resul
     if paths.is_empty() {
         paths = gate.governing(project)?;
     }
+    let mut notes = Vec::new();
     if paths.is_empty() {
         let message = "there is no contract here, so the hook lets every stop through; \
                        run `donegate init`";
-        let below = coverage::uncovered(gate, project, &paths);
-        return Ok([Note::Bad(message.into())]
-            .into_iter()
-            .chain(below)
-            .collect());
+        notes.push(Note::Bad(message.into()));
     }
-    let notes = paths.iter().map(|path| {
-        examine_contract(gate, path, hooks).unwrap_or_else(|error| Note::Bad(error.to_string()))
-    });
-    Ok(notes
-        .chain(coverage::uncovered(gate, project, &paths))
-        .collect())
+    for path in &paths {
+        let note = examine_contract(gate, path, hooks);
+        notes.push(note.unwrap_or_else(|error| Note::Bad(error.to_string())));
+    }
+    notes.extend(coverage::uncovered(gate, project, &paths));
+    Ok(notes)
 }
 
 fn examine_contract(gate: &Gate, path: &ContractPath, hooks: &[&Installed]) -> Result<Note> {
@@ -167,14 +171,12 @@ fn examine_contract(gate: &Gate, path: &ContractPath, hooks: &[&Installed]) -> R
         .map(Into::into)
         .collect();
     // Setting a tick up shows whether the hooks' variables are open ones. It is not run.
-    let given = hooks.iter().flat_map(|hook| vars(hook));
-    drop(
-        approved.tick(
-            given
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect(),
-        )?,
-    );
+    let given = hooks
+        .iter()
+        .flat_map(|hook| vars(hook))
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect();
+    drop(approved.tick(given)?);
 
     for name in open.iter().map(String::as_str) {
         let is_given = hooks

@@ -115,6 +115,7 @@ pub(crate) enum Reply {
 
 /// Where a payload has each thing. The first that has text counts.
 pub(super) const CONVERSATION: &[&str] = &["/conversation_id", "/session_id", "/sessionId"];
+pub(super) const SUBAGENT: &[&str] = &["/agent_id"];
 pub(super) const EVENT: &[&str] = &["/hook_event_name", "/event_type"];
 pub(super) const FOLDER: &[&str] = &["/cwd", "/working_dir"];
 pub(super) const PROMPT: &[&str] = &["/prompt", "/message", "/extra/user_message"];

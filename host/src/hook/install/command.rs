@@ -25,26 +25,33 @@ pub(super) fn stop(
         r#"command -v "$1" >/dev/null && exec "$@"; "#,
         r#"grep -Eq "stop_hook_active.: ?true" || echo "$0""#
     );
-    line(
-        program,
-        arguments,
-        is_shared.then_some([script, &reply.block(MISSING).to_string()]),
-    )
+    let block = reply.block(MISSING).to_string();
+    let shell = Shell {
+        script,
+        zero: &block,
+    };
+    line(program, arguments, is_shared.then_some(shell))
 }
 
 /// For the start of a turn, which nothing must hold up or add to.
 pub(super) fn start(program: &Program, arguments: &[String], is_shared: bool) -> String {
-    line(
-        program,
-        arguments,
-        is_shared.then_some([r#""$@" >/dev/null 2>&1; exit 0"#, "sh"]),
-    )
+    let shell = Shell {
+        script: r#""$@" >/dev/null 2>&1; exit 0"#,
+        zero: "sh",
+    };
+    line(program, arguments, is_shared.then_some(shell))
 }
 
-/// `shell` is a script, and its `$0`.
-fn line(program: &Program, arguments: &[String], shell: Option<[&str; 2]>) -> String {
+/// What `sh -c` runs around the program, which it has in `$@`.
+struct Shell<'a> {
+    script: &'a str,
+    /// Its `$0`.
+    zero: &'a str,
+}
+
+fn line(program: &Program, arguments: &[String], shell: Option<Shell<'_>>) -> String {
     let mut argv: Vec<String> = match shell {
-        Some([script, zero]) if program.path.ends_with(NAME) => {
+        Some(Shell { script, zero }) if program.path.ends_with(NAME) => {
             let script = format!("PATH=\"{}\"; {script}", program.search_path());
             ["sh", "-c", &script, zero, NAME].map(Into::into).into()
         }
@@ -62,6 +69,7 @@ pub(super) fn of(hook: &Value) -> Option<&str> {
 /// The program and its arguments, if the hook is `donegate hook`.
 pub(super) fn our_argv(hook: &Value) -> Option<Vec<String>> {
     let mut argv = shlex::split(of(hook)?)?;
+    // `sh -c`, the script and its `$0` come before the program.
     if argv.len() > 4 && argv[..2] == ["sh", "-c"] {
         argv.drain(..4);
     }

@@ -110,16 +110,14 @@ impl SettingsFile {
             millis if millis % 1000 == 0 => format!("{}s", millis / 1000),
             millis => format!("{millis}ms"),
         };
-        let arguments = |own: &[&str]| -> Vec<String> {
-            own.iter()
-                .map(|&word| word.into())
-                .chain(flags.iter().cloned())
-                .collect()
-        };
-        let start = command::start(program, &arguments(&["hook", "--start"]), self.is_shared);
+        let start = command::start(
+            program,
+            &arguments(&["hook", "--start"], flags),
+            self.is_shared,
+        );
         let stop = command::stop(
             program,
-            &arguments(&["hook", "--timeout", &deadline]),
+            &arguments(&["hook", "--timeout", &deadline], flags),
             self.is_shared,
             profile.reply,
         );
@@ -140,7 +138,8 @@ impl SettingsFile {
 
     /// Makes these our only entries, each under its event. Whether the file changed.
     fn edit(&self, entries: &[(&str, &Value)]) -> Result<bool> {
-        let (settings, old) = (self.read()?, self.text()?);
+        let settings = self.read()?;
+        let old = self.text()?;
         let mut text = old.clone();
         for event in self.profile().events() {
             let entry = entries
@@ -240,6 +239,11 @@ impl SettingsFile {
             self.path.display()
         ))
     }
+}
+
+fn arguments(own: &[&str], flags: &[String]) -> Vec<String> {
+    let own = own.iter().map(|&word| String::from(word));
+    own.chain(flags.iter().cloned()).collect()
 }
 
 fn user_folder(profile: &Profile) -> Option<PathBuf> {
