@@ -64,12 +64,14 @@ impl Gate {
     /// The name of the repository that ends so, as `shop` does `github.com/acme/shop`.
     pub(crate) fn find_repository(&self, end: &str) -> Result<String> {
         let known = self.runner.ledger.repositories()?;
+        if known.iter().any(|name| name == end) {
+            return Ok(end.into());
+        }
         let fitting = known.iter().filter(|name| {
             name.strip_suffix(end)
                 .is_some_and(|start| start.ends_with('/'))
         });
         match Vec::from_iter(fitting.map(String::as_str))[..] {
-            _ if known.iter().any(|name| name == end) => Ok(end.into()),
             [] => Ok(end.into()),
             [name] => Ok(name.into()),
             ref several => Err(Error::Usage(format!(

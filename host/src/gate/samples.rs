@@ -52,7 +52,8 @@ impl Gate {
         time: SystemTime,
     ) -> Result<Tick> {
         let key = self.runner.key()?;
-        let (mut record, mut checks) = (sample.tick.record.clone(), sample.tick.checks.clone());
+        let mut record = sample.tick.record.clone();
+        let mut checks = sample.tick.checks.clone();
         record.tick = TickId::new(random()?);
         record.origin = origin.clone();
         record.link = ledger::unplaced(key);

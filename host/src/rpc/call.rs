@@ -106,7 +106,8 @@ impl Call {
     }
 
     async fn status(&self, params: params::Filled) -> Result<Value> {
-        let (gate, contract) = (self.local("`status`")?, params.contract.load()?);
+        let gate = self.local("`status`")?;
+        let contract = params.contract.load()?;
         let status = self.unless_cancelled(gate.status(&contract, params.vars));
         Ok(report::json::status(&status.await?))
     }
@@ -142,11 +143,10 @@ impl Call {
     }
 
     async fn approve(&self, params: params::Filled) -> Result<()> {
-        let (gate, contract) = (self.local("`approve`")?, params.contract.load()?);
-        gate.approve(
-            self.unless_cancelled(gate.propose(&contract, params.vars))
-                .await?,
-        )
+        let gate = self.local("`approve`")?;
+        let contract = params.contract.load()?;
+        let proposing = gate.propose(&contract, params.vars);
+        gate.approve(self.unless_cancelled(proposing).await?)
     }
 
     fn key(&self) -> Result<PublicKey> {

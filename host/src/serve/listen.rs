@@ -18,7 +18,6 @@ use tokio::{
     net::{TcpListener, UnixListener},
     sync::Semaphore,
 };
-
 use tokio_io_timeout::TimeoutStream;
 
 use super::{App, router::router};

@@ -57,6 +57,10 @@ impl Registry {
         }
     }
 
+    fn has(&self, path: &ContractPath) -> bool {
+        self.paths().any(|served| served == path)
+    }
+
     fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
     }
@@ -82,7 +86,8 @@ pub(crate) struct App {
     ui_token: Option<Digest>,
     /// A tick takes a place while it waits or runs. With none left, it is shed.
     places: Arc<Semaphore>,
-    turns: Semaphore,
+    /// Of those, the ticks that run.
+    running: Semaphore,
     capacity: u32,
     cancel: Cancel,
     metrics: Metrics,
@@ -98,7 +103,7 @@ impl App {
             token: options.token.map(Digest::of),
             ui_token: options.ui_token.map(Digest::of),
             places: Arc::new(Semaphore::new(capacity as usize)),
-            turns: Semaphore::new(options.max_running.into()),
+            running: Semaphore::new(options.max_running.into()),
             capacity,
             cancel: Cancel::new(),
             metrics: Metrics::new().expect("the metrics have valid names, each its own"),

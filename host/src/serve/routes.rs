@@ -101,7 +101,7 @@ pub(super) async fn run_tick(State(app): State<Arc<App>>, body: Body) -> Answer 
     };
     // A task of its own: a tick that has been accepted is recorded, even if its client leaves.
     let task = tokio::spawn(async move {
-        let tick = run_in_turn(&app, path, request).await;
+        let tick = wait_and_run(&app, path, request).await;
         app.rest(1).await;
         drop(place);
         tick
@@ -137,12 +137,12 @@ async fn read_request(body: Body) -> Result<TickRequest, Refusal> {
     })
 }
 
-async fn run_in_turn(
+async fn wait_and_run(
     app: &Arc<App>,
     path: ContractPath,
     request: TickRequest,
 ) -> crate::Result<Tick> {
-    let _turn = app.turns.acquire().await;
+    let _running = app.running.acquire().await;
     let started = Instant::now();
     let gate = app.gate.for_caller(Caller {
         harness: request.harness,
@@ -255,14 +255,7 @@ pub(super) async fn get_receipt(State(app): State<Arc<App>>, Path(id): Path<Stri
 /// Only ticks of the registered contracts: the ledger may hold the operator's others.
 async fn find_tick(app: &Arc<App>, id: String) -> Result<Tick, Refusal> {
     match app.blocking(move |app| app.gate.find_tick(&id)).await {
-        Ok(tick)
-            if app
-                .contracts
-                .paths()
-                .any(|path| *path == tick.record.contract.path) =>
-        {
-            Ok(tick)
-        }
+        Ok(tick) if app.contracts.has(&tick.record.contract.path) => Ok(tick),
         Ok(_) | Err(Error::Usage(_)) => {
             Err(Refusal::new(StatusCode::NOT_FOUND, "there is no such tick"))
         }

@@ -34,13 +34,7 @@ impl TurnStore {
     /// The turns in which an agent may be at work now.
     pub fn open(&self) -> Vec<Turn> {
         let files = fs::read_dir(&self.turns).into_iter().flatten().flatten();
-        let recent = files
-            .map(|entry| entry.path())
-            .filter(|path| !file::is_older(path, OPEN_FOR));
-        let turns = recent.filter_map(|path| {
-            read(&path).filter(|turn| !turn.is_overtaken || !file::is_older(&path, OVERTAKEN_FOR))
-        });
-        turns.filter(|turn| turn.phase != Phase::Ended).collect()
+        files.filter_map(|entry| read_open(&entry.path())).collect()
     }
 
     /// Whether any turn has ever stopped in a repository.
@@ -120,6 +114,16 @@ impl TurnStore {
 #[cfg(feature = "cli")]
 fn path_in(folder: &Path, key: &str) -> PathBuf {
     folder.join(Digest::of(key).to_string())
+}
+
+/// `None` if the turn has ended, or has been silent for too long.
+fn read_open(path: &Path) -> Option<Turn> {
+    if file::is_older(path, OPEN_FOR) {
+        return None;
+    }
+    let turn = read(path)?;
+    let is_abandoned = turn.is_overtaken && file::is_older(path, OVERTAKEN_FOR);
+    (turn.phase != Phase::Ended && !is_abandoned).then_some(turn)
 }
 
 fn read(path: &Path) -> Option<Turn> {

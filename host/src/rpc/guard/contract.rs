@@ -5,17 +5,20 @@ use crate::{Contract, ContractPath, Error, Gate, Result, contract::is_of_turn, r
 /// The caller reads these errors, and not the agent, so they say how to approve.
 pub(super) async fn require_approved(gate: &Gate, path: &ContractPath, vars: &Vars) -> Result<()> {
     if !gate.has_approval(path) {
+        // A file that is missing or wrong is the better thing to report.
         Contract::load(path)?;
         return Err(Error::Refused(format!(
             "{path} is not approved, so an agent could edit it; \
-                 run `donegate approve`, or call the gate's `approve` before the agent starts"
+             run `donegate approve`, or call the gate's `approve` before the agent starts"
         )));
     }
     let approved = gate.approved(path)?;
     approved.verify()?;
     require_values(approved.open_variables(), vars)?;
-    let (contract, mut values) = (approved.contract().clone(), approved.vars().clone());
+    let contract = approved.contract().clone();
+    let mut values = approved.vars().clone();
     values.extend(vars.clone());
+    // Setting a tick up shows whether the variables are open ones. It is not run.
     drop(approved.tick(vars.clone())?);
     gate.preview(&contract, values).await.map(drop)
 }
@@ -33,7 +36,7 @@ pub(super) async fn require_out_of_reach(
         let written = &check.parsed;
         let why = if check.has_base() {
             "compares the work with a base, which an agent could move; \
-                 write the contract to a file, and approve that"
+             write the contract to a file, and approve that"
         } else if !written.probe.is_builtin() && written.sha256.is_none() {
             "has a probe that an agent could replace; give it a `sha256`"
         } else {

@@ -117,8 +117,11 @@ impl<'a> Guard<'a> {
     }
 
     async fn judge(&self) -> Result<Decision> {
-        let (objection, tick) = match self.tick().await {
-            _ if self.call.cancel.0.is_cancelled() => return Err(Error::Cancelled),
+        let attempt = self.tick().await;
+        if self.call.cancel.0.is_cancelled() {
+            return Err(Error::Cancelled);
+        }
+        let (objection, tick) = match attempt {
             Ok(tick) => (Objection::of_tick(&tick), Some(with_receipt(&tick))),
             // These held as the turn began, so the agent has changed something, and can restore it.
             Err(error @ (Error::Refused(_) | Error::Contract(_))) => (
@@ -127,14 +130,20 @@ impl<'a> Guard<'a> {
             ),
             Err(error) => return Err(error),
         };
-        let (budget, limit) = (self.budget(), self.params.budget.unwrap_or(DEFAULT_BUDGET));
+        let budget = self.budget();
+        let limit = self.params.budget.unwrap_or(DEFAULT_BUDGET);
         let (outcome, feedback) = match objection {
             None => (Outcome::Done, None),
-            Some(Objection { cause, reason, .. }) if budget.spend(limit, cause) => (
-                Outcome::Block,
-                Some(format!("{reason}\n{}", cause.advice())),
-            ),
-            Some(Objection { reason, .. }) => (Outcome::GiveUp, Some(reason)),
+            Some(Objection { cause, reason, .. }) => {
+                if budget.spend(limit, cause) {
+                    (
+                        Outcome::Block,
+                        Some(format!("{reason}\n{}", cause.advice())),
+                    )
+                } else {
+                    (Outcome::GiveUp, Some(reason))
+                }
+            }
         };
         if outcome == Outcome::Block {
             self.note(Phase::Held, None).await;
@@ -255,16 +264,13 @@ impl<'a> Guard<'a> {
     }
 
     fn turn_vars(&self) -> Vars {
-        let given = [
-            (TURN_ANSWER, &self.params.answer),
-            (TURN_LOG, &self.params.log),
-        ];
         let mut vars = self.said.variables(None);
-        vars.extend(
-            given
-                .into_iter()
-                .filter_map(|(name, value)| Some((name.into(), value.clone()?))),
-        );
+        if let Some(answer) = &self.params.answer {
+            vars.insert(TURN_ANSWER.into(), answer.clone());
+        }
+        if let Some(log) = &self.params.log {
+            vars.insert(TURN_LOG.into(), log.clone());
+        }
         vars
     }
 
