@@ -48,7 +48,8 @@ export class UntilDone {
         continue;
       }
       const outcome = this.#prompts.shift()?.outcome;
-      [held, isSettled] = [undefined, false];
+      held = undefined;
+      isSettled = false;
       if (message.subtype !== "success" || message.is_error) {
         yield message;
       } else if (outcome === "no-claim") {

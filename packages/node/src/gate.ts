@@ -1,5 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
+/** The gate. Each method is one call to the binary. */
+
 import { Call, type Waiting } from "./call.js";
 import { absolute, type ContractSource, type Path, refuseOthers, source, values, type Vars } from "./contract.js";
 import { CancelledError, UsageError } from "./errors.js";
@@ -153,7 +155,8 @@ export class Gate {
 
   /** Cancels the calls that are under way, and ends the process. A later call starts another. */
   async close(): Promise<void> {
-    const [calls, process] = [[...this.#calls], this.#process];
+    const calls = [...this.#calls];
+    const process = this.#process;
     this.#process = undefined;
     unclosed.unregister(this);
     for (const call of calls) call.abandon(new CancelledError("the gate was closed"));

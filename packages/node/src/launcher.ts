@@ -16,8 +16,11 @@ function fail(error: unknown): never {
 
 try {
   const child = spawn(process.env.DONEGATE_BINARY || findBinary(), process.argv.slice(2), { stdio: "inherit" });
-  // A terminal sends Ctrl-C to the binary too, and `serve` takes a second one as a reason not to wait.
-  const forward = (signal: NodeJS.Signals): unknown => (signal === "SIGINT" && isatty(0)) || child.kill(signal);
+  const forward = (signal: NodeJS.Signals): void => {
+    // A terminal sends Ctrl-C to the binary too, and `serve` takes a second one as a reason not to wait.
+    if (signal === "SIGINT" && isatty(0)) return;
+    child.kill(signal);
+  };
   for (const signal of SIGNALS) process.on(signal, forward);
   child.on("error", fail);
   child.on("exit", (code, signal) => {

@@ -83,7 +83,8 @@ class Call(Generic[T]):
 
     async def wait_async(self, process: Process) -> T:
         inbox: asyncio.Queue[Json | None] = asyncio.Queue()
-        loop, left = asyncio.get_running_loop(), self._countdown()
+        loop = asyncio.get_running_loop()
+        left = self._countdown()
 
         def deliver(progress: Json | None) -> None:
             # The loop may have been closed since.
@@ -117,7 +118,8 @@ class Call(Generic[T]):
         # Before Python 3.12, `wait_for` can swallow a cancellation.
         getting = asyncio.ensure_future(inbox.get())
         try:
-            if not (await asyncio.wait([getting], timeout=timeout))[0]:
+            done, _ = await asyncio.wait([getting], timeout=timeout)
+            if not done:
                 raise self._timed_out()
             return getting.result()
         finally:

@@ -50,5 +50,6 @@ def from_json(error: Json) -> Error:
     if error["kind"] != "contract":
         return _BY_KIND.get(error["kind"], UnavailableError)(error["error"])
     mistake = ContractError(error["error"])
-    mistake.path, mistake.line = error["path"], error.get("line")
+    mistake.path = error["path"]
+    mistake.line = error.get("line")
     return mistake

@@ -38,7 +38,9 @@ class Guard:
         :param on_tick: Gets each tick, with its receipt.
         """
         self.gate = gate or Gate()
-        self.timeout, self.on_tick, self.on_progress = timeout, on_tick, on_progress
+        self.timeout = timeout
+        self.on_tick = on_tick
+        self.on_progress = on_progress
         self._params = {
             "contract": source(contract),
             "vars": values(vars),
@@ -65,7 +67,8 @@ class Turn:
     """
 
     def __init__(self, guard: Guard, conversation: str | None = None, *, harness: str = "python") -> None:
-        self.guard, self.harness = guard, harness
+        self.guard = guard
+        self.harness = harness
         self.conversation = conversation or uuid.uuid4().hex
         #: How its last stop was answered, and with which tick.
         self.outcome: Outcome | None = None
@@ -128,5 +131,6 @@ class Turn:
         if self.outcome == "block":
             return str(decision["feedback"])
         error = NotDoneError(f"the agent stopped, and the work is not done.\n{decision['feedback']}")
-        error.tick, error.answer = self.tick, answer
+        error.tick = self.tick
+        error.answer = answer
         raise error

@@ -50,9 +50,11 @@ class Process:
         except (OSError, ValueError) as error:
             raise UnavailableError(f"cannot start {argv[0]}: {error}") from error
         assert self._child.stdin and self._child.stdout
-        self._input, self._output = self._child.stdin, self._child.stdout
+        self._input = self._child.stdin
+        self._output = self._child.stdout
         self._owner = os.getpid()
-        self._writing, self._routing = threading.Lock(), threading.RLock()
+        self._writing = threading.Lock()
+        self._routing = threading.RLock()
         self._requests: dict[str, Request] = {}
         #: Once it is set, this is the answer to every request.
         self._ending: Json | None = None
@@ -121,7 +123,8 @@ class Process:
         with self._routing:
             self._ending = self._ending or ending
             while self._requests:
-                self._requests.popitem()[1].answer.set_result(self._ending)
+                _, request = self._requests.popitem()
+                request.answer.set_result(self._ending)
 
 
 def _failure(kind: str, message: str) -> Json:

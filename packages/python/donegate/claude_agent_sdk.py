@@ -58,7 +58,8 @@ class UntilDone:
     def options(self, options: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
         """A copy, with hooks for each turn's start and end."""
         options = options or ClaudeAgentOptions()
-        hooks, ours = dict(options.hooks or {}), HookMatcher(hooks=[self._hook], timeout=_HOOK_TIMEOUT)
+        hooks = dict(options.hooks or {})
+        ours = HookMatcher(hooks=[self._hook], timeout=_HOOK_TIMEOUT)
         hooks["UserPromptSubmit"] = [*hooks.get("UserPromptSubmit", []), ours]
         hooks["Stop"] = [*hooks.get("Stop", []), ours]
         return dataclasses.replace(options, hooks=hooks)
@@ -96,7 +97,8 @@ class UntilDone:
             await self._turn().stop_async(result.result if result else None, last=True)
 
     async def _hook(self, event: HookInput, _tool_use: str | None, _context: HookContext) -> HookJSONOutput:
-        self._session, is_stop = event["session_id"], event["hook_event_name"] == "Stop"
+        self._session = event["session_id"]
+        is_stop = event["hook_event_name"] == "Stop"
         # A prompt that comes in the middle of a run has no result of its own.
         if self._outcomes and (is_stop or self._outcomes[-1] in (None, "block")):
             self._outcomes.pop()

@@ -40,14 +40,17 @@ async def run_until_done(
         result = await Runner.run(agent, input, **options)
         if result.interruptions or result.checkpoint_reason:
             paused = PausedError("the run is paused, so the work is not done")
-            paused.result, paused.conversation = result, turn.conversation
+            paused.result = result
+            paused.conversation = turn.conversation
             raise paused
         feedback = await turn.stop_async(str(result.final_output))
         if not feedback:
             return result
-        agent, options["context"] = result.last_agent, result.context_wrapper.context
+        agent = result.last_agent
+        options["context"] = result.context_wrapper.context
         if options.get("previous_response_id") or options.get("auto_previous_response_id"):
-            input, options["previous_response_id"] = feedback, result.last_response_id
+            input = feedback
+            options["previous_response_id"] = result.last_response_id
         elif options.get("session") is not None or options.get("conversation_id"):
             input = feedback
         else:

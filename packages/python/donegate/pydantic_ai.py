@@ -75,7 +75,9 @@ class UntilDone(AbstractCapability[Any]):
         run = self._run
         # If another capability has sent the agent on, any verdict is of earlier work.
         run.turn.outcome = None
-        run.is_in_a_node, run.has_a_response = True, run.has_a_response or isinstance(node, CallToolsNode)
+        run.is_in_a_node = True
+        if isinstance(node, CallToolsNode):
+            run.has_a_response = True
         try:
             result = await handler(node)
         finally:
