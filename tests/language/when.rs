@@ -131,6 +131,17 @@ fn a_check_that_failed_is_not_skipped_because_the_base_has_moved() {
 }
 
 #[test]
+fn a_listing_that_is_blocked_does_not_clear_an_items_failure() {
+    let check = CODE.replace("shop.sh", "${item}");
+    let each = "each = { changed = '*.sh', allow_empty = true }\n";
+    let project = Project::shop(&format!("{check}{each}{ALWAYS}")).approved();
+    project.then(&[BUG]).run("check").exits(1);
+    project.run("check --deny git").exits(3);
+    project.then(&[COMMIT, "git push -q", "donegate approve -y", DOCS]);
+    project.run("check").exits(1).says("fail     code");
+}
+
+#[test]
 fn a_failure_with_no_change_to_blame_stands_until_it_is_mended() {
     let project = Project::shop(&format!("{CODE}when = {{ changed = '*.sh', or_unchanged = true }}\n{ALWAYS}"));
     project.then(&[BUG, COMMIT, "git push -q", "touch report.xml"]).comes_to("fail");

@@ -48,6 +48,8 @@ impl AllPending {
             };
             let is_unmet = match survey.key {
                 SurveyKey::When => unmet.contains(&survey.check),
+                // A listing that came to no items has mended none of those that failed before.
+                SurveyKey::Each if survey.since.is_some() => unmet.contains(&survey.check),
                 SurveyKey::Each => unmet_items.contains(&survey.check),
             };
             let entry = self.0.entry((task, survey.check.clone(), survey.key));
