@@ -2,12 +2,12 @@
 //!
 //! A mark leaves `$?`, `$_` and the line numbers as they were. `observer.sh` defines them.
 
-use std::{mem, slice};
+use std::{collections::HashMap, mem, slice};
 
 use rable::{ListOperator, Node, NodeKind};
 
 use super::{
-    intent::{self, Intent},
+    intent::{self, Intent, Waivers},
     site::{Context, Fate, Reader, Site},
     syntax::{self, Step},
 };
@@ -39,6 +39,8 @@ struct Marker<'a> {
     text: String,
     context: Context<'a>,
     sites: &'a mut Vec<Site>,
+    /// By function, the waivers before its body and after it.
+    function_waivers: HashMap<String, (Waivers, Waivers)>,
 }
 
 impl<'a> Marker<'a> {
@@ -49,6 +51,7 @@ impl<'a> Marker<'a> {
             text: String::new(),
             context,
             sites,
+            function_waivers: HashMap::new(),
         }
     }
 
@@ -120,6 +123,7 @@ impl<'a> Marker<'a> {
     /// Its status is known only once the script waits for it.
     fn job(&mut self, chain: &[Step<'_>]) {
         let (first, last) = (chain[0].0, chain[chain.len() - 1].0);
+        let waivers = self.context.waivers;
         let was_in_job = mem::replace(&mut self.context.is_in_job, true);
         match (syntax::pipe(first), chain) {
             // With a mark around the whole, `kill $!` would end a shell and not the last command.
@@ -133,6 +137,7 @@ impl<'a> Marker<'a> {
             _ => self.chain(chain, Fate::Kept),
         }
         self.context.is_in_job = was_in_job;
+        self.context.waivers = waivers;
         let mut rest = self.end(last)..self.source.len();
         let Some(ampersand) = rest.find(|&index| self.source[index] == '&') else {
             return;
@@ -150,6 +155,7 @@ impl<'a> Marker<'a> {
 
     fn pipeline(&mut self, node: &Node, fate: Fate) {
         self.context.waivers.follow(node);
+        self.follow_call(node);
         let is_pipe = !syntax::pipe(node).is_empty();
         match (&node.kind, fate, syntax::compound_redirects(node)) {
             // That `! a | b` fails says that the pipe did not, so it is no scope.
@@ -168,6 +174,20 @@ impl<'a> Marker<'a> {
                 self.close(node, site);
             }
             _ => self.inside(node, Fate::Kept),
+        }
+    }
+
+    /// A `set` in a function holds for the rest of the script only once the function is called.
+    fn follow_call(&mut self, node: &Node) {
+        let called = syntax::program(node).and_then(|name| self.function_waivers.get(name));
+        let Some(&(before, after)) = called else {
+            return;
+        };
+        if after.lists != before.lists {
+            self.context.waivers.lists = after.lists;
+        }
+        if after.pipes != before.pipes {
+            self.context.waivers.pipes = after.pipes;
         }
     }
 
@@ -199,8 +219,12 @@ impl<'a> Marker<'a> {
 
     /// `fate` is that of the commands which can be the node's last.
     fn inside(&mut self, node: &Node, fate: Fate) {
+        let waivers = self.context.waivers;
         if let NodeKind::Function { name, body } = &node.kind {
-            return self.function(name, body);
+            self.function(name, body);
+            let after = mem::replace(&mut self.context.waivers, waivers);
+            self.function_waivers.insert(name.clone(), (waivers, after));
+            return;
         }
         // Each level would be parsed again for each one around it.
         if self.context.reader == Reader::Check {
@@ -222,6 +246,10 @@ impl<'a> Marker<'a> {
                 _ => fate,
             };
             self.list(slice::from_ref(child), fate);
+            // A `set` ends with its shell, and each command of a pipe has its own.
+            if matches!(node.kind, NodeKind::Subshell { .. }) || syntax::pipe(node).len() > 1 {
+                self.context.waivers = waivers;
+            }
         }
         self.context.is_retrying = was_retrying;
     }
