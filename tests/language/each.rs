@@ -161,6 +161,9 @@ fn a_sitemap_is_followed_within_its_origin() {
             "/index.xml" => reply(200, &[], index(&url("/pages.xml.gz"))),
             "/pages.xml.gz" => reply(200, &[], gzip(urlset(&[&url("/a?x=1&amp;y=2"), &url("/gone")]).as_bytes())),
             "/plain.txt" => reply(200, &[], url("/a\r\n")),
+            "/repeats.txt" => reply(200, &[], url("/a\n").repeat(50_001) + &url("/gone")),
+            "/repeats.xml" => reply(200, &[], urlset(&vec![url("/a").as_str(); 50_001])),
+            "/repeats-index.xml" => reply(200, &[], index(&url("/repeats.xml"))),
             "/foreign.xml" => reply(200, &[], urlset(&[&elsewhere])),
             "/foreign-index.xml" => reply(200, &[], index(&elsewhere)),
             "/nested.xml" => reply(200, &[], index(&url("/index.xml"))),
@@ -174,6 +177,9 @@ fn a_sitemap_is_followed_within_its_origin() {
     let wanted = [format!("live[{}/a?x=1&y=2] pass", site.url), format!("live[{}/gone] fail", site.url)];
     assert_eq!(statuses(&sitemap("/moved").tick()), wanted);
     replayed(&sitemap("/plain.txt"), "").exits(0);
+    let wanted = [format!("live[{}/a] pass", site.url), format!("live[{}/gone] fail", site.url)];
+    assert_eq!(statuses(&sitemap("/repeats.txt").tick()), wanted);
+    sitemap("/repeats-index.xml").run("check").exits(0);
     for (path, wanted) in [
         ("/foreign.xml", "denied"),
         ("/foreign-index.xml", "denied"),

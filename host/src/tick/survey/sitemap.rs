@@ -1,7 +1,7 @@
 //! The pages of a sitemap, as sitemaps.org defines one: XML or plain text, gzipped or not, or an
 //! index of those.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use roxmltree::{Document, Node};
 
@@ -40,9 +40,12 @@ impl Surveyor<'_> {
             return Err(Outcome::blocked(Reason::TooLarge, &why));
         }
         let mut pages = Vec::new();
+        let mut seen = HashSet::new();
         for url in sitemaps {
             match parse(&url, self.fetch(&url).await?)? {
-                Sitemap::Pages(more) => pages.extend(more),
+                Sitemap::Pages(more) => {
+                    pages.extend(more.into_iter().filter(|page| seen.insert(page.clone())));
+                }
                 Sitemap::Index(_) => return Err(malformed(&url, "it is an index within an index")),
             }
             if pages.len() > MAX_ITEMS {
@@ -97,7 +100,11 @@ fn parse(place: &str, mut bytes: Vec<u8>) -> Surveyed<Sitemap> {
     let text = text::decode(&bytes).map_err(|why| malformed(place, &why))?;
     let text = text.trim_start();
     if !text.starts_with('<') {
-        let lines = text.split_whitespace().take(MAX_ITEMS + 1);
+        let mut seen = HashSet::new();
+        let lines = text
+            .split_whitespace()
+            .filter(|line| seen.insert(*line))
+            .take(MAX_ITEMS + 1);
         let pages = lines.map(|line| parse_url(line).map(|_| line.into()));
         let pages = pages.collect::<Result<_, _>>();
         return pages
