@@ -104,6 +104,20 @@ fn with_pointer(project: &Project) -> String {
 }
 
 #[test]
+fn a_submodules_lfs_object_is_to_be_pushed_to_its_url() {
+    let library = Project::new();
+    with_pointer(&library);
+    let url = library.sh("cd ../remote.git; pwd");
+    let project = Project::new();
+    project.pushed().sh(&format!(
+        "git config --global protocol.file.allow always; git submodule -q add -b main '{}' lib
+        git commit -qm lib; git push -q origin main",
+        url.trim()
+    ));
+    project.cases(GIT, &[("", "fail: in lib, the LFS object of sub/a.bin"), ("", "fail: git lfs push --all /")]);
+}
+
+#[test]
 fn an_lfs_server_is_asked_with_the_users_credentials() {
     let project = Project::new();
     let oid = with_pointer(&project);

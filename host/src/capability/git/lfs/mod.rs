@@ -57,6 +57,16 @@ impl Remote<'_> {
                 .last()
                 .or_else(|| values(settings, &own_key).last())
         });
+        // A submodule's remote has no name: it is a URL in `.gitmodules`.
+        let name = self.address.name.split(' ').next().unwrap_or_default();
+        let is_named = values(&settings, &format!("remote.{name}.url"))
+            .next()
+            .is_some();
+        let target = if is_named {
+            name.to_owned()
+        } else {
+            self.public_url()
+        };
         let present = match set.map(|url| Address::new(&settings, "its LFS server", url)) {
             Some(address) => {
                 self.repository
@@ -67,13 +77,12 @@ impl Remote<'_> {
             }
             None => self.present(&objects, false).await?,
         };
-        let name = self.address.name.split(' ').next().unwrap_or_default();
         let missing = objects
             .iter()
             .filter(|object| !present.contains(&object.oid));
         let sentence = |object: &Object| {
             format!(
-                "the LFS object of {} is not there; push it with `git lfs push --all {name}`",
+                "the LFS object of {} is not there; push it with `git lfs push --all {target}`",
                 object.path
             )
         };
