@@ -82,6 +82,17 @@ fn check_and_verify_can_hold_to_the_approval() {
 }
 
 #[test]
+fn verify_wants_a_value_or_a_nonce_for_what_the_approval_leaves_open() {
+    let project = Project::done();
+    project.contract("[check.a]\nprobe = 'file-parse'\npath = '${name}.json'\n");
+    project.sh("donegate approve --yes; donegate check --approved --var name=a --nonce n --receipt ../receipt");
+    project.run("verify --approved ../receipt").exits(1).says("--var name=VALUE");
+    for (flags, code) in [("--var name=a", 0), ("--var name=b", 1), ("--nonce n", 0)] {
+        project.run(&format!("verify --approved ../receipt {flags}")).exits(code);
+    }
+}
+
+#[test]
 fn protect_follows_links_and_can_pin_an_absence() {
     let project = Project::done();
     project.write("tests/a", "").write("shared/b", "").write("../outer/c", "");

@@ -137,7 +137,7 @@ impl Call {
             let contract = params.contract.ok_or_else(|| {
                 Error::Usage("`approved` needs the `contract` that was approved".into())
             })?;
-            gate.approved(&contract.locate(gate)?)?.covers(&tick)?;
+            expected.verify_approved(&gate.approved(&contract.locate(gate)?)?, &tick)?;
         }
         Ok(tick)
     }
