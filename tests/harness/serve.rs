@@ -324,4 +324,6 @@ fn a_task_that_only_the_client_knows_is_not_passed_over() {
     agent.run(&check).exits(1).says("does not know the task `t`");
     project.run("task start t.toml -y").exits(0);
     agent.then(&["donegate task drop -y"]).run(&check).exits(1).says("task:t/exported");
+    agent.sh("rm -f \"$DONEGATE_HOME\"/ledger.db-*; : > \"$DONEGATE_HOME/ledger.db\"");
+    agent.run(&check).says("not a donegate ledger");
 }

@@ -284,10 +284,13 @@ async fn fetch(request: RequestBuilder) -> anyhow::Result<(StatusCode, Vec<u8>)>
     Ok((response.status(), bytes))
 }
 
-/// A server knows only the tasks in its own ledger. A client need not have one.
+/// A server knows only the tasks in its own ledger. A client need not have a state folder, but a
+/// ledger that it cannot read may hold a task.
 fn require_local_tasks(local: &Contract, tick: &Tick) -> Result<()> {
-    let tasks = Gate::open().and_then(|gate| gate.tasks());
-    for task in tasks.unwrap_or_default() {
+    let Ok(gate) = Gate::open() else {
+        return Ok(());
+    };
+    for task in gate.tasks()? {
         let has_run = tick.record.tasks.iter().any(|ran| ran.name == task.name());
         require!(
             has_run || task.contract() != local.path() || !task.holds_now(),
