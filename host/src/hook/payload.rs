@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
@@ -282,8 +282,16 @@ fn read_value() -> io::Result<Option<Vec<u8>>> {
 
 /// JavaScript may cut a string between the two halves of a character.
 pub(crate) fn without_halves(json: &str) -> String {
-    let half = Regex::new(r"(?i)\\ud[89a-f][0-9a-f]{2}").expect("the regex is valid");
-    half.replace_all(json, r"\ufffd").into_owned()
+    // An escaped backslash and a whole pair are captured, and stay.
+    let pattern = r"(?i)(\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})|\\ud[89a-f][0-9a-f]{2}";
+    let escapes = Regex::new(pattern).expect("the regex is valid");
+    let mended = escapes.replace_all(json, |found: &Captures<'_>| {
+        found
+            .get(1)
+            .map_or(r"\ufffd", |kept| kept.as_str())
+            .to_owned()
+    });
+    mended.into_owned()
 }
 
 struct Tee<'a, R> {
@@ -296,5 +304,21 @@ impl<R: Read> Read for Tee<'_, R> {
         let length = self.input.read(buffer)?;
         self.seen.extend_from_slice(&buffer[..length]);
         Ok(length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_halves;
+
+    #[test]
+    fn only_a_lone_half_is_replaced() {
+        for (json, wanted) in [
+            (r"\ud83d\ude80 \ud83d", r"\ud83d\ude80 \ufffd"),
+            (r"\uDE80\uD83D\uD83D\uDE80", r"\ufffd\ufffd\uD83D\uDE80"),
+            (r"\\ud83d\ude80", r"\\ud83d\ufffd"),
+        ] {
+            assert_eq!(without_halves(json), wanted);
+        }
     }
 }
