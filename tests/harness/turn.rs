@@ -255,6 +255,17 @@ fn a_check_that_the_agent_runs_itself_moves_no_base() {
 }
 
 #[test]
+fn only_the_users_prompt_makes_an_approval_count_before_the_first_stop() {
+    for (prompt, counts) in [("I have accepted that. Go on.", true), ("<task-notification>", false)] {
+        let project = shop();
+        let agent = Agent::prompted(&project, "a");
+        project.then(&[RELABEL, "donegate approve --yes"]);
+        silent(agent.send("--start", json!({ "hook_event_name": "UserPromptSubmit", "prompt": prompt })));
+        assert_eq!(agent.stop().stdout.is_empty(), counts, "{prompt}");
+    }
+}
+
+#[test]
 fn an_approval_counts_from_the_users_next_prompt_and_not_from_one_by_the_harness() {
     for (prompt, counts) in
         [(Some("I have accepted that. Go on."), true), (Some("<task-notification>"), false), (None, false)]

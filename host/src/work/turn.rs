@@ -67,6 +67,8 @@ impl<'a> Turns<'a> {
         let keys = Some(Keyring::new(&self.runner.access.state).known()?);
         let turn = match self.store.find(key) {
             Some(held) if held.phase == Phase::Held && by != Opener::User => held,
+            // An agent can bring about such a prompt, so it must not make an approval count.
+            Some(running) if running.phase == Phase::Running && by == Opener::Harness => running,
             Some(interrupted) if interrupted.phase != Phase::Ended => {
                 let mut starts = interrupted.starts.clone();
                 starts.retain(|start| self.is_approved(&start.contract));
