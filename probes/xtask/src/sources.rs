@@ -29,7 +29,7 @@ fn collect(root: &Path, folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<(
         if entry.file_type()?.is_dir() && entry.file_name() != "target" {
             collect(root, &path, files)?;
         } else if path.extension().is_some_and(|extension| {
-            ["rs", "toml", "lock", "wit", "py", "js", "mjs"].iter().any(|known| extension == *known)
+            ["rs", "toml", "lock", "wit", "py", "js", "cjs", "mjs"].iter().any(|known| extension == *known)
         }) {
             files.push(path);
         }
