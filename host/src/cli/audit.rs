@@ -15,8 +15,7 @@ use super::{
     output, progress,
 };
 use crate::{
-    Approved, Confinement, Contract, Error, Gate, Tick, Verifier,
-    contract::{is_of_env, is_of_turn},
+    Confinement, Contract, Gate, Verifier,
     gate::expected::{self, Expected, Verified},
     receipt::MAX_RECEIPT,
     record::MAX_BUNDLE,
@@ -105,36 +104,6 @@ impl Verify {
             || json::tick(&tick, &[]),
         );
         Ok(Exit::Done)
-    }
-}
-
-impl Expected {
-    /// A value that the approval leaves open needs a `--var`. With a nonce, it gets a warning.
-    pub(crate) fn verify_approved(
-        &self,
-        approved: &Approved,
-        tick: &Tick,
-    ) -> crate::Result<Vec<String>> {
-        approved.covers(tick)?;
-        let open = approved.open_variables();
-        let given = tick.vars().iter().filter(|(name, had)| {
-            open.contains(&name.as_str()) && approved.vars().get(*name) != Some(*had)
-        });
-        let from_env = tick.derived().iter().filter(|(name, _)| is_of_env(name));
-        let warnings: Vec<String> = given
-            .chain(from_env)
-            .filter(|(name, _)| !self.vars.contains_key(*name) && !is_of_turn(name))
-            .map(|(name, had)| {
-                format!(
-                    "the tick had {name} = {had:?}, and the approval leaves that open; \
-                     say which value to expect with --var {name}=VALUE"
-                )
-            })
-            .collect();
-        match (warnings.first(), &self.nonce) {
-            (Some(why), None) => Err(Error::Refused(why.clone())),
-            _ => Ok(warnings),
-        }
     }
 }
 

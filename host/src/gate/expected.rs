@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    Confinement, Contract, Error, PublicKey, Result, Tick, Verifier,
+    Approved, Confinement, Contract, Error, PublicKey, Result, Tick, Verifier,
     contract::{is_of_env, is_of_turn},
     system::file,
 };
@@ -32,12 +32,25 @@ pub(crate) struct Verified {
 impl Expected {
     pub fn verify(&self, receipt: &str) -> Result<Verified> {
         let tick = self.verifier()?.verify(receipt)?;
-        let warnings = self.unchecked_values(&tick);
-        // Last week's receipt for another post is of the same contract, but not of this nonce.
-        match (warnings.first(), &self.nonce) {
-            (Some(why), None) => Err(Error::Refused(why.clone())),
-            _ => Ok(Verified { tick, warnings }),
-        }
+        let Some(contract) = &self.contract else {
+            return Ok(Verified {
+                tick,
+                warnings: Vec::new(),
+            });
+        };
+        let defaults = contract.with_defaults(BTreeMap::new());
+        let warnings =
+            self.open_values(&tick, "contract", |name, _| !defaults.contains_key(name))?;
+        Ok(Verified { tick, warnings })
+    }
+
+    /// For a tick that has been verified. Gives more warnings.
+    pub fn verify_approved(&self, approved: &Approved, tick: &Tick) -> Result<Vec<String>> {
+        approved.covers(tick)?;
+        let open = approved.open_variables();
+        self.open_values(tick, "approval", |name, had| {
+            is_of_env(name) || open.contains(&name) && approved.vars().get(name) != Some(had)
+        })
     }
 
     fn verifier(&self) -> Result<Verifier> {
@@ -66,22 +79,28 @@ impl Expected {
         Ok(verifier)
     }
 
-    /// The tick's variables for which neither the contract nor the caller has a value.
-    fn unchecked_values(&self, tick: &Tick) -> Vec<String> {
-        let Some(contract) = &self.contract else {
-            return Vec::new();
-        };
-        let expected = contract.with_defaults(self.vars.clone());
+    /// Each value that `source` leaves open needs a `--var`. With a nonce, it only gets a warning:
+    /// last week's receipt for another post is of the same contract, but not of this nonce.
+    fn open_values(
+        &self,
+        tick: &Tick,
+        source: &str,
+        is_open: impl Fn(&str, &String) -> bool,
+    ) -> Result<Vec<String>> {
         let from_env = tick.derived().iter().filter(|(name, _)| is_of_env(name));
-        let vars = tick.vars().iter().chain(from_env);
-        vars.filter(|(name, _)| !expected.contains_key(*name) && !is_of_turn(name))
-            .map(|(name, had)| {
-                format!(
-                    "the tick had {name} = {had:?}, and the contract leaves that open; \
-                     say which value to expect with --var {name}=VALUE"
-                )
-            })
-            .collect()
+        let unchecked = tick.vars().iter().chain(from_env).filter(|(name, had)| {
+            is_open(name, had) && !self.vars.contains_key(*name) && !is_of_turn(name)
+        });
+        let warnings = Vec::from_iter(unchecked.map(|(name, had)| {
+            format!(
+                "the tick had {name} = {had:?}, and the {source} leaves that open; \
+                 say which value to expect with --var {name}=VALUE"
+            )
+        }));
+        match (warnings.first(), &self.nonce) {
+            (Some(why), None) => Err(Error::Refused(why.clone())),
+            _ => Ok(warnings),
+        }
     }
 }
 
