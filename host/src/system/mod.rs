@@ -5,6 +5,7 @@ pub(crate) mod database;
 pub(crate) mod file;
 pub(crate) mod http;
 mod repository;
+mod stamp;
 mod state;
 pub(crate) mod task;
 pub(crate) mod tls;
@@ -13,7 +14,12 @@ mod work_tree;
 
 #[cfg(feature = "cli")]
 pub(crate) use self::repository::server_repository;
-pub(crate) use self::{state::State, way::Way, work_tree::WorkTree};
+pub(crate) use self::{
+    stamp::{Stamp, Witness},
+    state::State,
+    way::Way,
+    work_tree::WorkTree,
+};
 use crate::{Result, error::SystemContext};
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {

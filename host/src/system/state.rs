@@ -71,6 +71,11 @@ impl State {
         self.folder.join("notes")
     }
 
+    /// What we know of files by their stamps.
+    pub fn digests(&self) -> PathBuf {
+        self.folder.join("digests")
+    }
+
     /// Which repository each contract's folder is a clone of.
     pub fn clones(&self) -> PathBuf {
         self.folder.join("clones")
