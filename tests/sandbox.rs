@@ -333,6 +333,9 @@ fn a_changed_cache_file_is_never_executed() {
         project.run("check").says("compiling");
         assert_eq!(project.run("check").stderr, "");
     }
+    // An entry that has been at rest is known by its stamp from then on.
+    crate::stamps::settle();
+    assert_eq!(project.run("check").stderr, "");
     let own = fs::read(entry(&project, &quiet)).unwrap();
     let mut flipped = own.clone();
     flipped[own.len() / 2] ^= 1;
@@ -343,7 +346,10 @@ fn a_changed_cache_file_is_never_executed() {
         fs::read(entry(&project, &trapping)).unwrap(),
         fs::read(entry(&other, &quiet)).unwrap(),
     ] {
-        fs::write(entry(&project, &quiet), planted).unwrap();
+        let path = entry(&project, &quiet);
+        let modified = path.metadata().unwrap().modified().unwrap();
+        fs::write(&path, planted).unwrap();
+        fs::File::open(&path).unwrap().set_modified(modified).unwrap();
         let tick = project.run("check --format json").says("not authentic").says("compiling ./quiet.wasm").json();
         assert_eq!(tick["checks"][0]["reason"], "no-evidence");
     }

@@ -1,32 +1,38 @@
-//! Compiled code on disk. It is native code, so an entry is used only if it
-//! carries a MAC under this state folder's key, over the very bytes that are loaded.
+//! Compiled code on disk. It is native code, so an entry is used only if it carries a MAC under
+//! this state folder's key.
+//!
+//! An entry is its code, its description, the description's length and the MAC. It is mapped, and
+//! not copied, and a note of its stamp spares later runs the MAC. So we rely on nobody writing to
+//! it while we run. Whoever can do that can read the key too.
 
 use std::{
-    fs,
+    fs::{self, File},
     hash::{DefaultHasher, Hash, Hasher},
     io::{self, Read, Write},
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use wasmtime::{Engine, component::Component};
 
-use super::{image::Image, probe::Description};
+use super::probe::Description;
 use crate::{
     Result,
     error::SystemContext,
     record::Digest,
-    system::{State, file, random},
+    system::{Stamp, State, Witness, file, random},
     text,
 };
 
 /// Past this size, the oldest entries go. A Python probe takes about 35 MB.
 const MAX_SIZE: u64 = 2 << 30;
-/// Above any built-in, since those load side by side.
-const HASH_IN_PARALLEL_FROM: usize = 16 << 20;
+const MAC_SIZE: u64 = blake3::OUT_LEN as u64;
 
 pub(super) struct Cache {
     folder: PathBuf,
+    /// For the stamps of the entries that were found authentic.
+    notes: PathBuf,
     key: [u8; 32],
     /// Tells apart code for other engine settings, versions and processors.
     engine: u64,
@@ -49,6 +55,7 @@ impl Cache {
         engine.precompile_compatibility_hash().hash(&mut hasher);
         Ok(Self {
             folder: state.cache(),
+            notes: state.digests(),
             key,
             engine: hasher.finish(),
         })
@@ -59,41 +66,61 @@ impl Cache {
     }
 
     /// The name is under the MAC, so that one probe's code cannot pose as another's.
-    fn mac(&self, digest: Digest, body: &[u8]) -> blake3::Hash {
-        let key = blake3::keyed_hash(&self.key, self.name(digest).as_bytes());
-        let mut hasher = blake3::Hasher::new_keyed(key.as_bytes());
-        if body.len() > HASH_IN_PARALLEL_FROM {
-            hasher.update_rayon(body);
-        } else {
-            hasher.update(body);
-        }
-        hasher.finalize()
+    fn mac(&self, name: &str) -> blake3::Hasher {
+        blake3::Hasher::new_keyed(blake3::keyed_hash(&self.key, name.as_bytes()).as_bytes())
     }
 
-    /// An entry is its code, its description, the description's length and the MAC.
     pub fn load(&self, engine: &Engine, digest: Digest) -> Option<(Component, Description)> {
-        let path = self.folder.join(self.name(digest));
-        let metadata = fs::metadata(&path)
+        let name = self.name(digest);
+        let path = self.folder.join(&name);
+        let size = fs::metadata(&path)
             .ok()
-            .filter(|metadata| metadata.is_file() && metadata.len() < MAX_SIZE)?;
-        let mut image = Image::zeroed(metadata.len() as usize).ok()?;
-        let entry = image.bytes();
-        fs::File::open(&path).ok()?.read_exact(entry).ok()?;
-        let Some((body, _)) = entry
-            .split_last_chunk()
-            .filter(|(body, mac)| self.mac(digest, body) == **mac)
-        else {
+            .filter(fs::Metadata::is_file)?
+            .len();
+        let entry = File::open(&path).ok().filter(|_| size < MAX_SIZE)?;
+        if !self.is_authentic(&name, &entry, size) {
             tracing::warn!("{} is not authentic, and will be rebuilt", path.display());
             return None;
+        }
+        let description = read_description(&entry, size)?;
+        // SAFETY: the MAC shows that `store` wrote the file, from what this engine had compiled,
+        // and it only ever replaces a file whole.
+        let mapped = unsafe { Component::deserialize_file(engine, &path) };
+        // A disk that is mounted `noexec` refuses that.
+        // SAFETY: the same.
+        let component =
+            mapped.or_else(|_| unsafe { Component::deserialize(engine, fs::read(&path)?) });
+        Some((component.ok()?, description))
+    }
+
+    fn is_authentic(&self, name: &str, entry: &File, size: u64) -> bool {
+        let witness = Witness::now();
+        let stamp = Stamp::of(entry).filter(|stamp| witness.vouches_for(stamp, || &self.folder));
+        let Some(stamp) = stamp else {
+            return self.has_mac(name, entry, size);
         };
-        let (body, length) = body.split_last_chunk()?;
-        let code_length = body
-            .len()
-            .checked_sub(u32::from_le_bytes(*length) as usize)?;
-        let description = serde_json::from_slice(&body[code_length..]).ok()?;
-        // SAFETY: the MAC shows that `store` wrote these bytes, which this engine had compiled.
-        let component = unsafe { image.into_component(engine, code_length) }.ok()?;
-        Some((component, description))
+        let path = self.notes.join(name);
+        let note = self
+            .mac(&format!("stamp of {name}"))
+            .update(&stamp.bytes())
+            .finalize();
+        if fs::read(&path).is_ok_and(|kept| note == kept[..]) {
+            return true;
+        }
+        let is_authentic = self.has_mac(name, entry, size);
+        // After a crash, an entry that was not on disk yet could have its stamp and other bytes.
+        if is_authentic && entry.sync_all().is_ok() {
+            let _ = file::overwrite_private(&path, note.as_bytes());
+        }
+        is_authentic
+    }
+
+    fn has_mac(&self, name: &str, mut entry: &File, size: u64) -> bool {
+        let (mut mac, mut claimed) = (self.mac(name), [0; blake3::OUT_LEN]);
+        mac.update_reader(entry.take(size.saturating_sub(MAC_SIZE)))
+            .is_ok()
+            && entry.read_exact(&mut claimed).is_ok()
+            && mac.finalize() == claimed
     }
 
     /// A cache that cannot be written costs time, and nothing else.
@@ -101,7 +128,8 @@ impl Cache {
         let description = text::json(description);
         code.extend(description.as_bytes());
         code.extend((description.len() as u32).to_le_bytes());
-        code.extend(self.mac(digest, &code).as_bytes());
+        let mac = self.mac(&self.name(digest)).update(&code).finalize();
+        code.extend(mac.as_bytes());
         if let Err(error) = self.write(digest, &code) {
             tracing::warn!(
                 "cannot keep compiled code in {}: {error}",
@@ -140,6 +168,18 @@ impl Cache {
         }
         Ok(())
     }
+}
+
+fn read_description(entry: &File, size: u64) -> Option<Description> {
+    let mut length = [0; 4];
+    let end = size.checked_sub(MAC_SIZE + 4)?;
+    entry.read_exact_at(&mut length, end).ok()?;
+    let length = u32::from_le_bytes(length);
+    let mut json = vec![0; length as usize];
+    entry
+        .read_exact_at(&mut json, end.checked_sub(length.into())?)
+        .ok()?;
+    serde_json::from_slice(&json).ok()
 }
 
 /// It is made on first use.

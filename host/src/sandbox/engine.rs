@@ -3,7 +3,7 @@
 use rustix::process::{Resource, getrlimit};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
 
-use super::image;
+use super::precompiled;
 
 /// For probes that are describing themselves, and runs that were given up on.
 const SPARE_RUNS: u32 = 16;
@@ -11,9 +11,7 @@ const SPARE_RUNS: u32 = 16;
 /// `runs` is how many probes may run at once.
 pub(super) fn new(runs: u32) -> wasmtime::Result<Engine> {
     let mut config = settings();
-    if image::RUNS_IN_PLACE {
-        config.with_custom_code_memory(Some(std::sync::Arc::new(image::Publisher)));
-    }
+    config.with_custom_code_memory(precompiled::publisher());
     // By default each memory reserves 4 GiB, in place of bounds checks.
     if getrlimit(Resource::As).current.is_some() || cfg!(target_pointer_width = "32") {
         config

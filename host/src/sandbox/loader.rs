@@ -17,9 +17,7 @@ use super::{
     bindings::ProbePre,
     cache::Cache,
     compile::compile,
-    engine,
-    image::Image,
-    imports, precompiled,
+    engine, imports, precompiled,
     probe::Description,
     run::{Guest, Linked},
     wasi,
@@ -134,7 +132,8 @@ impl Loader {
         };
         let native = compile(&self.engine, bytes, deadline).await?;
         // SAFETY: this engine has just compiled these bytes, here or in our own child process.
-        let component = unsafe { Image::load_copy(&self.engine, &native) }.map_err(too_big)?;
+        let component =
+            unsafe { Component::deserialize(&self.engine, &native) }.map_err(too_big)?;
         let (linked, description) = self.describe(&component, limits, budget).await?;
         let probe = Probe::new(&code.probe, description, linked)?;
         self.cache.store(code.digest, native, &probe.description);
@@ -152,7 +151,7 @@ impl Loader {
             let bytes = code.bytes().map_err(wasmtime::Error::msg)?;
             let native = baseline.precompile_component(&bytes)?;
             // SAFETY: wasmtime has just compiled these bytes, and checks that they fit this engine.
-            let component = unsafe { Image::load_copy(&self.engine, &native) }?;
+            let component = unsafe { Component::deserialize(&self.engine, &native) }?;
             let Ok((_, description)) = self.describe(&component, limits, &budget).await else {
                 wasmtime::bail!("{} does not describe itself", code.probe);
             };

@@ -6,7 +6,6 @@ mod compile;
 mod console;
 mod engine;
 mod failure;
-mod image;
 mod imports;
 mod limiter;
 mod loader;
