@@ -10,6 +10,7 @@ pub(crate) mod freshness;
 mod git;
 mod http;
 mod launch;
+mod moment;
 mod perform;
 mod process;
 mod sql;

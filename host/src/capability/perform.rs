@@ -97,7 +97,7 @@ impl<'r> Authorised<'r> {
                 patterns,
                 question,
             } => workspace::changed::ask(world, tree, patterns, *question).await?,
-            Request::Watch { patterns } => process::watch(&world.root, patterns, stop).await?,
+            Request::Watch { patterns } => process::watch(world, patterns, stop).await?,
         };
         within(bytes, self.request(), payload)
     }

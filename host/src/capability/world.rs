@@ -13,6 +13,7 @@ use super::{
     Root, User, git,
     http::Clients,
     launch::search_path,
+    moment::Moment,
     process,
     workspace::{History, changed::Reading},
 };
@@ -62,6 +63,7 @@ struct Shared {
     /// Where Python is to keep its bytecode, if that beside the sources is not to be trusted.
     bytecode: OnceLock<PathBuf>,
     reading: Mutex<Option<Reading>>,
+    moment: sync::Mutex<Arc<Moment>>,
 }
 
 impl World {
@@ -132,24 +134,18 @@ impl World {
         *self.reading().await = None;
     }
 
-    /// Whether this commit is checked out, and git knows of no file that differs from it.
-    pub async fn looks_clean_at(&self, commit: &str) -> bool {
-        git::looks_clean_at(&self.root, commit)
-            .await
-            .unwrap_or_default()
+    pub(super) fn moment(&self) -> Arc<Moment> {
+        lock(&self.shared.moment).clone()
     }
 
-    /// The same, and no file does.
-    pub async fn is_clean_at(&self, commit: &str) -> bool {
-        self.looks_clean_at(commit).await
-            && git::has_files_of(&self.root, commit)
-                .await
-                .unwrap_or_default()
+    /// Has the next one who asks about the files look at them again.
+    pub fn next_moment(&self) {
+        *lock(&self.shared.moment) = Arc::default();
     }
 
     /// One digest for the content of the work tree, less what git ignores.
     pub async fn files_digest(&self) -> Result<Digest> {
-        let watched = process::watch(&self.root, &[], &CancellationToken::new()).await;
+        let watched = process::watch(self, &[], &CancellationToken::new()).await;
         Ok(Digest::of(
             watched.system_context("read the work tree")?.bytes,
         ))

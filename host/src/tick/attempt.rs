@@ -153,7 +153,9 @@ impl Running {
         let seed = seed(&self.id, &check.name);
         let job = Job::new(&check.resolved, source, self.cancel.child_token(), seed);
         // Thousands of checks may be waiting for their turn, and need no room for this yet.
-        Box::pin(probe.check(job.within(&self.plan.memory))).await
+        let run = Box::pin(probe.check(job.within(&self.plan.memory))).await;
+        self.world.next_moment();
+        run
     }
 
     fn tell(&self, progress: Progress<'_>) {

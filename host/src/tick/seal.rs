@@ -34,6 +34,7 @@ pub(super) async fn seal(running: Arc<Running>, mut groups: Vec<Group>) -> Resul
     let unpinned = protected.as_ref().and_then(|same| same.as_ref().err());
     let of_tasks = pins::verify_task_files(&running.plan.contract, &running.world).err();
     let unpinned = unpinned.filter(|_| running.is_pinned).or(of_tasks.as_ref());
+    running.world.next_moment();
     let subjects = running.subjects().await;
     running.review(&mut groups, unpinned).await;
     let mut kept = Kept::default();

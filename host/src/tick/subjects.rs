@@ -18,7 +18,7 @@ impl Running {
             && self.began_clean
             && self
                 .cancel
-                .run_until_cancelled(self.world.looks_clean_at(commit))
+                .run_until_cancelled(self.world.is_still_clean_at(commit))
                 .await
                 == Some(true)
         {

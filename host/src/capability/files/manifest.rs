@@ -1,15 +1,14 @@
 //! The digests of a set of files, for a watch or a pin.
 
-use std::os::unix::fs::MetadataExt;
-
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Root, Walk, fault};
+use super::{Entry, Memo, Root, Scan, Seen, Walk, fault, scan::map_each};
 use crate::{
     record::{
         Digest,
         request::{Fault, Filter, Manifest},
     },
+    system::Stamp,
     text::{
         name,
         pattern::{Pattern, is_outside},
@@ -24,37 +23,118 @@ enum Purpose {
     Pin,
 }
 
+/// What a watch has for one file.
+struct Digested {
+    path: String,
+    digest: Digest,
+    /// If it may stand for the digest from now on.
+    stamp: Option<Stamp>,
+    was_read: bool,
+}
+
 impl Root {
     /// The digest of every file that the patterns cover, less those after a `!`. Also gives the
     /// patterns that cover none.
-    pub fn manifest<'p>(
+    pub(in crate::capability) fn manifest<'p>(
         &self,
         patterns: &'p [String],
+        memo: Memo,
         stop: &CancellationToken,
     ) -> Result<(Manifest, Vec<&'p str>), Fault> {
-        self.covered(patterns, Purpose::Watch, stop)
+        let covered = self.covered(patterns, Purpose::Watch, stop)?;
+        let paths = covered.iter().flat_map(|(_, paths)| paths.clone());
+        let scan = Scan::of(self.path(), paths.collect())?;
+        let files = scan.files.iter().map(|seen| (seen.path.clone(), seen));
+        let manifest = self.digests(&scan, files.collect(), memo, stop)?;
+        let unmatched = covered
+            .into_iter()
+            .filter(|(_, paths)| !paths.iter().any(|path| manifest.contains_key(path)))
+            .map(|(glob, _)| glob)
+            .collect();
+        Ok((manifest, unmatched))
     }
 
+    /// It reads every file, and takes no stamp's word.
     pub fn pinned_manifest(&self, patterns: &[String]) -> Result<Manifest, Fault> {
-        let (manifest, _) = self.covered(patterns, Purpose::Pin, &CancellationToken::new())?;
+        let covered = self.covered(patterns, Purpose::Pin, &CancellationToken::new())?;
+        let mut manifest = Manifest::new();
+        for path in covered.into_iter().flat_map(|(_, paths)| paths) {
+            if let Some((digest, _)) = self.digest(&path, Purpose::Pin)? {
+                manifest.insert(path, digest);
+            }
+        }
         Ok(manifest)
     }
 
-    /// For a watch: the digest of each path that is a file.
+    /// For a watch. `files` are from `scan`, each with its path from here. Only those are read
+    /// that the memo lacks.
     pub(in crate::capability) fn digests(
         &self,
-        paths: Vec<String>,
+        scan: &Scan,
+        files: Vec<(String, &Seen)>,
+        memo: Memo,
         stop: &CancellationToken,
     ) -> Result<Manifest, Fault> {
-        self.digests_for(Purpose::Watch, paths, stop)
+        let digested = map_each(files, |(path, seen)| {
+            if stop.is_cancelled() {
+                return Err(Fault::Unavailable("stopped".into()));
+            }
+            self.recall_or_read(path, seen, scan, &memo)
+        });
+        let digested: Vec<Digested> = digested
+            .into_iter()
+            .filter_map(Result::transpose)
+            .collect::<Result<_, _>>()?;
+        if digested
+            .iter()
+            .any(|file| file.was_read && file.stamp.is_some())
+        {
+            memo.replace(
+                digested
+                    .iter()
+                    .filter_map(|file| Some((file.stamp?, file.digest))),
+            );
+        }
+        Ok(digested
+            .into_iter()
+            .map(|file| (file.path, file.digest))
+            .collect())
     }
 
+    fn recall_or_read(
+        &self,
+        path: String,
+        seen: &Seen,
+        scan: &Scan,
+        memo: &Memo,
+    ) -> Result<Option<Digested>, Fault> {
+        if let Some(digest) = seen.stamp.and_then(|stamp| memo.recall(&stamp)) {
+            return Ok(Some(Digested {
+                path,
+                digest,
+                stamp: seen.stamp,
+                was_read: false,
+            }));
+        }
+        let Some((digest, opened)) = self.digest(&path, Purpose::Watch)? else {
+            return Ok(None);
+        };
+        Ok(Some(Digested {
+            path,
+            digest,
+            stamp: opened
+                .filter(|stamp| opened == seen.stamp && scan.vouches_for(&seen.path, stamp)),
+            was_read: true,
+        }))
+    }
+
+    /// Each pattern with the paths that it may stand for. Not all of those are files.
     fn covered<'p>(
         &self,
         patterns: &'p [String],
         purpose: Purpose,
         stop: &CancellationToken,
-    ) -> Result<(Manifest, Vec<&'p str>), Fault> {
+    ) -> Result<Vec<(&'p str, Vec<String>)>, Fault> {
         let excluded = patterns
             .iter()
             .filter_map(|pattern| pattern.strip_prefix('!'));
@@ -66,7 +146,7 @@ impl Root {
             through_links: purpose == Purpose::Pin,
             ..Walk::new(&filter, stop)
         };
-        let (mut manifest, mut unmatched) = (Manifest::new(), Vec::new());
+        let mut covered = Vec::new();
         for glob in patterns.iter().filter(|glob| !glob.starts_with('!')) {
             let mut paths = Vec::new();
             for pattern in Pattern::alternatives(glob) {
@@ -76,52 +156,36 @@ impl Root {
                 paths.extend(walk.list(self, &pattern.and_below())?);
                 paths.push(pattern.literal);
             }
-            let digests = self.digests_for(purpose, paths, stop)?;
-            if digests.is_empty() {
-                unmatched.push(glob.as_str());
-            }
-            manifest.extend(digests);
+            covered.push((glob.as_str(), paths));
         }
-        Ok((manifest, unmatched))
+        Ok(covered)
     }
 
-    fn digests_for(
+    /// With the stamp of the file that was read. A link that cannot be followed counts by its text.
+    fn digest(
         &self,
+        path: &str,
         purpose: Purpose,
-        paths: Vec<String>,
-        stop: &CancellationToken,
-    ) -> Result<Manifest, Fault> {
-        let mut manifest = Manifest::new();
-        for path in paths {
-            if stop.is_cancelled() {
-                return Err(Fault::Unavailable("stopped".into()));
-            }
-            if let Some(digest) = self.digest(&path, purpose)? {
-                manifest.insert(path, digest);
-            }
-        }
-        Ok(manifest)
-    }
-
-    /// A link that cannot be followed counts by its text.
-    fn digest(&self, path: &str, purpose: Purpose) -> Result<Option<Digest>, Fault> {
+    ) -> Result<Option<(Digest, Option<Stamp>)>, Fault> {
         match self.open_entry(path, |real| {
             purpose == Purpose::Pin || is_outside(path) || real.starts_with(self.path())
         }) {
             Ok(Entry::File(file, _)) => {
-                let is_marked = purpose == Purpose::Watch
-                    && file.metadata().is_ok_and(|file| file.mode() & 0o100 != 0);
+                let stamp = Stamp::of(&file);
                 let content = Digest::of_reader(file).map_err(|error| fault(path, &error))?;
-                Ok(Some(if is_marked {
+                let is_marked =
+                    purpose == Purpose::Watch && stamp.is_some_and(|stamp| stamp.is_executable);
+                let digest = if is_marked {
                     executable(content)
                 } else {
                     content
-                }))
+                };
+                Ok(Some((digest, stamp)))
             }
             Err(unreadable @ Fault::Unavailable(_)) => Err(unreadable),
             _ => {
                 let target = self.path().join(name::to_path(path)).read_link().ok();
-                Ok(target.map(|target| Digest::of(target.as_os_str().as_encoded_bytes())))
+                Ok(target.map(|target| (Digest::of(target.as_os_str().as_encoded_bytes()), None)))
             }
         }
     }

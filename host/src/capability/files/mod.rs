@@ -1,7 +1,9 @@
 //! The files capability: which names are granted, and reading what they lead to.
 
 mod manifest;
+mod memo;
 mod root;
+mod scan;
 mod tree;
 mod walk;
 
@@ -16,7 +18,9 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::root::Root;
 pub(super) use self::{
     manifest::executable,
+    memo::Memo,
     root::{Entry, fault},
+    scan::{Scan, Seen},
     walk::{Walk, excluder},
 };
 use super::too_large;

@@ -1,5 +1,5 @@
 //! Whether evidence still holds: the host asks its local requests again, and
-//! compares content. Sizes and times prove nothing here.
+//! compares the digests of the answers.
 
 mod difference;
 

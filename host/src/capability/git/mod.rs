@@ -6,10 +6,12 @@
 //! borrows the objects, and whatever talks to a remote runs outside it.
 
 mod ancestry;
+mod clean;
 mod command;
 mod complaint;
 mod destination;
 mod lfs;
+mod listing;
 mod parts;
 mod remote;
 mod repository;
@@ -21,7 +23,7 @@ mod trees;
 use std::path::Path;
 
 pub(crate) use self::repository::Repository;
-pub(super) use self::{scratch::Scratch, sparse::LeftOut, trees::Trees};
+pub(super) use self::{listing::Listing, scratch::Scratch, sparse::LeftOut, trees::Trees};
 use super::Root;
 use crate::{
     record::{
@@ -100,25 +102,6 @@ pub(crate) async fn head(folder: &Path) -> Option<(Repository, Revision)> {
     let repository = Repository::find(folder)?;
     let head = repository.resolve("HEAD").await.ok()?;
     Some((repository, head))
-}
-
-/// By the word of the index.
-pub(super) async fn looks_clean_at(root: &Root, commit: &str) -> Result<bool, Fault> {
-    let Some(repository) = Repository::find(root.path()) else {
-        return Ok(false);
-    };
-    let (head, changes) = tokio::try_join!(
-        repository.resolve("HEAD"),
-        repository.changes_from(commit, root, &[])
-    )?;
-    Ok(head.commit == commit && changes.is_empty())
-}
-
-pub(super) async fn has_files_of(root: &Root, commit: &str) -> Result<bool, Fault> {
-    match Repository::find(root.path()) {
-        Some(repository) => repository.has_files_of(commit).await,
-        None => Ok(false),
-    }
 }
 
 fn listing(entries: Vec<(String, FileState)>) -> Payload {

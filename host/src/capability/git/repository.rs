@@ -10,6 +10,9 @@ use crate::{
     text::pattern::{escape, is_outside, normalise},
 };
 
+/// How an entry of the index starts, if it is one.
+pub(super) const SUBMODULE: &str = "160000 ";
+
 pub(crate) struct Repository {
     /// The top of the work tree. It is found here, since config could move git's own idea of it.
     pub top: PathBuf,
@@ -138,40 +141,22 @@ impl Repository {
     }
 
     /// Paths from the top of the work tree, as they are from a folder in it.
-    pub fn paths_from(&self, folder: &Path, paths: &[String]) -> impl Iterator<Item = String> {
+    pub fn paths_from<'a>(
+        &self,
+        folder: &Path,
+        paths: impl IntoIterator<Item = &'a String>,
+    ) -> impl Iterator<Item = String> {
         let below = folder.strip_prefix(&self.top).unwrap_or(folder);
         let up = "../".repeat(below.components().count());
-        paths
-            .iter()
-            .map(move |path| match Path::new(path).strip_prefix(below) {
+        paths.into_iter().map(move |path| {
+            if up.is_empty() {
+                return path.clone();
+            }
+            match Path::new(path).strip_prefix(below) {
                 Ok(inside) => inside.to_string_lossy().into(),
                 Err(_) => format!("{up}{path}"),
-            })
-    }
-
-    /// Every path that is tracked, or untracked and not ignored.
-    pub async fn files(&self) -> Result<Vec<String>, Fault> {
-        let listed = self
-            .list(&["--cached", "--others", "--exclude-standard"])
-            .await?;
-        let mut files = Vec::new();
-        let others = self.inner_work_trees();
-        for path in listed
-            .into_iter()
-            .filter(|path| path != "." && !others.contains(path))
-        {
-            match self.nested(&path) {
-                Some(nested) => files.extend(
-                    Box::pin(nested.files())
-                        .await?
-                        .into_iter()
-                        .map(|file| format!("{path}/{file}")),
-                ),
-                None => files.push(path),
             }
-        }
-        files.dedup();
-        Ok(files)
+        })
     }
 
     /// The files and whole folders that git ignores.

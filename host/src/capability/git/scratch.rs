@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::{
     command::Git,
     destination::values,
-    repository::{Repository, Setting},
+    repository::{Repository, SUBMODULE, Setting},
 };
 use crate::{
     record::request::{Fault, FileState},
@@ -203,7 +203,7 @@ impl Scratch {
     }
 
     /// Takes the repository's index, less the flags that tell git to overlook a
-    /// file, and lists the paths in it.
+    /// file, and lists the submodules in it.
     pub(super) async fn copy_index(&self) -> Result<Vec<String>, Fault> {
         copy(&self.index, &self.folder.path().join("index")).map_err(no_scratch)?;
         let beside = self
@@ -222,16 +222,21 @@ impl Scratch {
             copy(&shared.path(), &self.folder.path().join(shared.file_name()))
                 .map_err(no_scratch)?;
         }
-        let listing = self.git().output(&["ls-files", "-z", "-v"]).await?;
-        let entries: Vec<(&str, &str)> = listing
-            .split_terminator('\0')
-            .filter_map(|entry| entry.split_once(' '))
-            .collect();
-        let overlooked: Vec<&str> = entries
-            .iter()
-            .filter(|(tag, path)| self.is_overlooked(tag, path))
-            .map(|(_, path)| *path)
-            .collect();
+        let listing = self
+            .git()
+            .output(&["ls-files", "-z", "-v", "--stage"])
+            .await?;
+        let (mut overlooked, mut submodules) = (Vec::new(), Vec::new());
+        let entries = listing.split_terminator('\0');
+        for (about, path) in entries.filter_map(|entry| entry.split_once('\t')) {
+            let (tag, entry) = about.split_once(' ').unwrap_or_default();
+            if self.is_overlooked(tag, path) {
+                overlooked.push(path);
+            }
+            if entry.starts_with(SUBMODULE) {
+                submodules.push(path.into());
+            }
+        }
         for paths in overlooked.chunks(500) {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
                 self.git()
@@ -239,7 +244,7 @@ impl Scratch {
                     .await?;
             }
         }
-        Ok(entries.into_iter().map(|(_, path)| path.into()).collect())
+        Ok(submodules)
     }
 
     /// `tag` is from `ls-files -v`. A sparse checkout marks the files that it leaves out,

@@ -5,10 +5,8 @@ use std::{
     path::Path,
 };
 
-use super::{Repository, Scratch};
+use super::{Repository, Scratch, repository::SUBMODULE};
 use crate::{record::request::Fault, text::pattern::is_outside};
-
-const SUBMODULE: &str = "160000 ";
 
 /// Each one's mode, id and stage in the index.
 pub(crate) struct LeftOut(BTreeMap<String, String>);

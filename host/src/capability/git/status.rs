@@ -39,20 +39,6 @@ impl Repository {
         scratch.without_unfiltered(changes).await
     }
 
-    /// Whether each file of a commit is here, as it has it. This reads them all, since whoever
-    /// edits one can have the index say that it is unchanged.
-    pub(super) async fn has_files_of(&self, commit: &str) -> Result<bool, Fault> {
-        let scratch = Scratch::over(self, commit).await?;
-        let paths = scratch.read_tree(commit).await?;
-        for nested in paths.iter().filter_map(|path| self.nested(path)) {
-            let head = nested.resolve("HEAD").await?;
-            if !Box::pin(nested.has_files_of(&head.commit)).await? {
-                return Ok(false);
-            }
-        }
-        Ok(scratch.status(&["--untracked-files=no"]).await?.is_empty())
-    }
-
     /// A glob as a line of `.gitignore`, in which a bare name matches at any depth.
     fn ignore_line(&self, root: &Root, glob: &str) -> String {
         if glob.trim_end_matches('/').contains('/') {
@@ -63,10 +49,10 @@ impl Repository {
     }
 
     async fn all_changes(&self, scratch: &Scratch) -> Result<States, Fault> {
-        let tracked = scratch.copy_index().await?;
+        let submodules = scratch.copy_index().await?;
         Ok([
             scratch.status(&[]).await?,
-            self.nested_changes(&tracked).await?,
+            self.nested_changes(&submodules).await?,
         ]
         .concat())
     }

@@ -10,6 +10,7 @@ use std::{
 use super::{
     LeftOut, Repository, Scratch,
     command::Git,
+    repository::SUBMODULE,
     scratch::{self, no_scratch},
 };
 use crate::{
@@ -78,7 +79,7 @@ impl Trees {
             .await?;
         let entries = listing
             .split('\0')
-            .filter(|entry| entry.starts_with("160000 "));
+            .filter(|entry| entry.starts_with(SUBMODULE));
         Ok(entries
             .filter_map(|entry| Some(entry.split_once('\t')?.1.into()))
             .collect())

@@ -82,7 +82,9 @@ impl<'a> Executor<'a> {
         let observer = Observer::start(command).await?;
         let mut cell = self.cell(copy)?;
         let mut running = self.start(command, observer.as_ref(), folder, copy, cell.as_mut())?;
-        let mut output = wait_for(&mut running, cell.as_mut()).await?;
+        let output = wait_for(&mut running, cell.as_mut()).await;
+        self.world.next_moment();
+        let mut output = output?;
         self.session.note_hints(match cell {
             Some(_) if self.is_sealed() => Hints::sealed(),
             Some(cell) if !self.has_held_out => cell.hints(folder, &output.merged),

@@ -3,7 +3,12 @@
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    capability::{Root, files::Walk, git::Repository},
+    capability::{
+        Root, World,
+        files::{Memo, Scan, Seen, Walk},
+        git::Repository,
+        moment::Moment,
+    },
     record::{
         Digest, Payload,
         request::{Fault, Filter, Manifest},
@@ -13,15 +18,36 @@ use crate::{
 
 /// With no patterns, it watches the work tree.
 pub(crate) async fn watch(
-    root: &Root,
+    world: &World,
     patterns: &[String],
     stop: &CancellationToken,
 ) -> Result<Payload, Fault> {
-    let (manifest, unmatched) = match patterns {
-        [] => (whole(root, stop).await?, Vec::new()),
-        patterns => root.manifest(patterns, stop)?,
+    let (root, moment) = (&world.root, world.moment());
+    let looking = async {
+        let memo = Memo::open(world.state(), root, patterns);
+        match patterns {
+            [] => whole(root, &moment, memo, stop)
+                .await
+                .map(|manifest| payload(&manifest)),
+            patterns => matching(root, patterns, memo, stop),
+        }
     };
-    if manifest.is_empty() && !patterns.is_empty() {
+    let key = (root.path().into(), patterns.into());
+    moment.watches.get(key, looking).await
+}
+
+fn payload(manifest: &Manifest) -> Payload {
+    Payload::json(manifest, text::count(manifest.len(), "file"))
+}
+
+fn matching(
+    root: &Root,
+    patterns: &[String],
+    memo: Memo,
+    stop: &CancellationToken,
+) -> Result<Payload, Fault> {
+    let (manifest, unmatched) = root.manifest(patterns, memo, stop)?;
+    if manifest.is_empty() {
         return Err(Fault::NotFound(format!(
             "`watch` matches no file: {}",
             patterns.join(", ")
@@ -33,63 +59,69 @@ pub(crate) async fn watch(
     );
     Ok(Payload {
         warning: (!unmatched.is_empty()).then(|| text::one_line(&warning)),
-        ..Payload::json(&manifest, text::count(manifest.len(), "file"))
+        ..payload(&manifest)
     })
 }
 
-/// A file that a sparse checkout leaves out counts as the index has it, since tests see it.
-async fn whole(root: &Root, stop: &CancellationToken) -> Result<Manifest, Fault> {
-    let paths = work_tree(root, stop).await?;
-    let listed = paths.len();
-    let mut manifest = root.digests(paths, stop)?;
-    if manifest.len() < listed
-        && let Some(repository) = Repository::find(root.path())
-    {
-        let (paths, digests): (Vec<String>, Vec<Digest>) = repository
-            .left_out()
-            .await?
-            .entries()
-            .map(|(path, entry)| (path.clone(), Digest::of(entry)))
-            .unzip();
-        manifest.extend(repository.paths_from(root.path(), &paths).zip(digests));
+/// The files of the git work tree, or else of the contract's folder, by their paths from that folder.
+async fn whole(
+    root: &Root,
+    moment: &Moment,
+    memo: Memo,
+    stop: &CancellationToken,
+) -> Result<Manifest, Fault> {
+    let Some(repository) = Repository::find(root.path()) else {
+        return of_folder(root, true, memo, stop);
+    };
+    let scan = &moment.listing(&repository).await?.scan;
+    let paths = scan.files.iter().map(|seen| &seen.path);
+    let files = Vec::from_iter(repository.paths_from(root.path(), paths).zip(&scan.files));
+    // The repository ignores the folder.
+    if files.iter().all(|(path, _)| path.starts_with("../")) {
+        return of_folder(root, files.is_empty(), memo, stop);
+    }
+    let files = without_caches(files);
+    let listed = files.len();
+    let mut manifest = root.digests(scan, files, memo, stop)?;
+    // A file that a sparse checkout leaves out counts as the index has it, since tests see it.
+    if manifest.len() < listed {
+        let left_out = repository.left_out().await?;
+        let paths = repository.paths_from(root.path(), left_out.entries().map(|(path, _)| path));
+        manifest.extend(paths.zip(left_out.entries().map(|(_, entry)| Digest::of(entry))));
     }
     Ok(manifest)
 }
 
-/// The files of the git work tree, or else of the contract's folder, as paths from that folder.
-async fn work_tree(root: &Root, stop: &CancellationToken) -> Result<Vec<String>, Fault> {
-    let mut paths = match Repository::find(root.path()) {
-        Some(repository) => repository
-            .paths_from(root.path(), &repository.files().await?)
-            .collect(),
-        None => Vec::new(),
+fn of_folder(
+    root: &Root,
+    skip_ignored: bool,
+    memo: Memo,
+    stop: &CancellationToken,
+) -> Result<Manifest, Fault> {
+    let filter = Filter {
+        skip_ignored,
+        ..Filter::default()
     };
-    // The folder is in no repository, or in one that ignores it.
-    if paths.iter().all(|path| path.starts_with("../")) {
-        let filter = Filter {
-            skip_ignored: paths.is_empty(),
-            ..Filter::default()
-        };
-        paths = Walk {
-            git_only: true,
-            ..Walk::new(&filter, stop)
-        }
-        .list(root, &Pattern::new("**"))?;
-    }
-    Ok(without_caches(paths))
+    let walk = Walk {
+        git_only: true,
+        ..Walk::new(&filter, stop)
+    };
+    let scan = Scan::of(root.path(), walk.list(root, &Pattern::new("**"))?)?;
+    let files = scan.files.iter().map(|seen| (seen.path.clone(), seen));
+    root.digests(&scan, without_caches(files.collect()), memo, stop)
 }
 
 /// Tools rewrite their caches on every run, and mark them so.
-fn without_caches(mut paths: Vec<String>) -> Vec<String> {
-    let caches: Vec<String> = paths
+fn without_caches(mut files: Vec<(String, &Seen)>) -> Vec<(String, &Seen)> {
+    let caches: Vec<String> = files
         .iter()
-        .filter_map(|path| path.strip_suffix("CACHEDIR.TAG"))
+        .filter_map(|(path, _)| path.strip_suffix("CACHEDIR.TAG"))
         .filter(|folder| folder.ends_with('/'))
         .map(Into::into)
         .collect();
-    paths.retain(|path| {
+    files.retain(|(path, _)| {
         !path.split('/').any(|part| part == "__pycache__")
             && !caches.iter().any(|cache| path.starts_with(cache))
     });
-    paths
+    files
 }

@@ -1,0 +1,85 @@
+//! One look at many files, which opens none of them.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+};
+
+use rayon::prelude::*;
+
+use super::fault;
+use crate::{
+    record::request::Fault,
+    system::{Stamp, Witness},
+    text::name::to_path,
+};
+
+/// Below this many files, starting threads takes longer than they save.
+const IN_PARALLEL_FROM: usize = 1000;
+
+pub(crate) struct Scan {
+    /// Where the paths start.
+    folder: PathBuf,
+    pub files: Vec<Seen>,
+    witness: Witness,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct Seen {
+    pub path: String,
+    /// `None` if nothing is there.
+    pub stamp: Option<Stamp>,
+}
+
+impl Scan {
+    pub fn of(folder: &Path, paths: Vec<String>) -> Result<Self, Fault> {
+        let witness = Witness::now();
+        let start = File::open(folder).map_err(|error| fault(&folder.to_string_lossy(), &error))?;
+        let files = map_each(paths, |path| Seen {
+            stamp: Stamp::at(&start, &to_path(&path)),
+            path,
+        });
+        Ok(Self {
+            folder: folder.into(),
+            files,
+            witness,
+        })
+    }
+
+    /// Whether a later write to the file would change its stamp.
+    pub fn vouches_for(&self, path: &str, stamp: &Stamp) -> bool {
+        self.witness.vouches_for(stamp, || {
+            let whole = self.folder.join(to_path(path));
+            // A link would have us ask about its target.
+            if stamp.is_file() {
+                whole
+            } else {
+                whole.with_file_name("")
+            }
+        })
+    }
+
+    /// Stands for the names and the content of all the files, if their stamps can.
+    pub fn fingerprint(&self) -> Option<blake3::Hash> {
+        let mut listing = Vec::new();
+        for Seen { path, stamp } in &self.files {
+            let stamp = stamp.filter(|stamp| self.vouches_for(path, stamp))?;
+            listing.extend_from_slice(&stamp.bytes());
+            listing.extend_from_slice(path.as_bytes());
+            listing.push(0);
+        }
+        Some(blake3::hash(&listing))
+    }
+}
+
+/// In order, and on every core if there are many.
+pub(super) fn map_each<T: Send, U: Send>(
+    files: Vec<T>,
+    work: impl Fn(T) -> U + Send + Sync,
+) -> Vec<U> {
+    if files.len() < IN_PARALLEL_FROM {
+        files.into_iter().map(work).collect()
+    } else {
+        files.into_par_iter().map(work).collect()
+    }
+}

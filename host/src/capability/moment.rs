@@ -1,0 +1,54 @@
+//! Sharing a look at the files among those who ask at the same point of a tick.
+
+use std::{
+    collections::HashMap,
+    hash::Hash,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
+
+use tokio::sync::OnceCell;
+
+use super::git::{Listing, Repository};
+use crate::{
+    record::{Payload, request::Fault},
+    system::task::lock,
+};
+
+/// It lasts until a command or a check ends. So checks that start together walk the tree once,
+/// and one that has waited for another sees what that wrote.
+#[derive(Default)]
+pub(super) struct Moment {
+    /// By the top of the work tree.
+    listings: Shared<PathBuf, Arc<Listing>>,
+    /// By folder and patterns.
+    pub watches: Shared<(PathBuf, Vec<String>), Payload>,
+}
+
+impl Moment {
+    pub async fn listing(&self, repository: &Repository) -> Result<Arc<Listing>, Fault> {
+        let list = async { repository.listing().await.map(Arc::new) };
+        self.listings.get(repository.top.clone(), list).await
+    }
+}
+
+/// The first to ask does the work, and the others wait for it. If that fails or is stopped, the
+/// next one tries.
+pub(super) struct Shared<K, V>(Mutex<HashMap<K, Arc<OnceCell<V>>>>);
+
+impl<K: Eq + Hash, V: Clone> Shared<K, V> {
+    pub async fn get(
+        &self,
+        key: K,
+        work: impl Future<Output = Result<V, Fault>>,
+    ) -> Result<V, Fault> {
+        let cell = lock(&self.0).entry(key).or_default().clone();
+        cell.get_or_try_init(|| work).await.cloned()
+    }
+}
+
+impl<K, V> Default for Shared<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
