@@ -21,6 +21,9 @@ pub(super) trait Session {
     /// Evidence that an earlier tick had too is kept once.
     fn keep_evidence(&self, evidence: &[(Digest, &[u8])]) -> Result<()>;
 
+    /// As it is stored, so perhaps not what has that digest.
+    fn evidence(&self, digest: Digest) -> Result<Option<Vec<u8>>>;
+
     /// Makes room for what release 0.1.0 could not read. Within a write, it happens whole and once.
     fn upgrade(&self) -> Result<()>;
 

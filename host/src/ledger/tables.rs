@@ -1,16 +1,12 @@
-//! The chains as rows: where each ends, and its entries, results and evidence by their places.
+//! The chains as rows: where each ends, and its entries and results by their places.
 
 use std::collections::BTreeMap;
 
 use super::sql::{Fields, Query, Session};
-use crate::{
-    Result,
-    record::{Digest, Signed, gzip},
-};
+use crate::{Result, record::Signed};
 
 /// The chain that a machine writes to: the only one in a file, and the shared one on a server.
 pub(super) const HOME: i64 = 0;
-const MAX_EVIDENCE: u64 = 1 << 30;
 
 pub(super) type Tables<'a> = dyn Session + 'a;
 
@@ -190,16 +186,6 @@ impl Tables<'_> {
         let query = self.in_chain("SELECT 1 FROM results", chain);
         let query = query.then("AND sequence > (").join(&last).then(") LIMIT 1");
         Ok(!self.query(&query)?.is_empty())
-    }
-
-    pub fn evidence(&self, digest: Digest) -> Result<Option<Vec<u8>>> {
-        let query = Query::new("SELECT body FROM evidence WHERE digest = ?").bind(digest);
-        Ok(match self.query(&query)?.pop().map(|mut row| row.bytes()) {
-            Some(packed) if packed.starts_with(&gzip::MAGIC) => {
-                gzip::unpack(&packed, MAX_EVIDENCE).ok()
-            }
-            plain => plain,
-        })
     }
 }
 

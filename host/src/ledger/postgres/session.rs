@@ -153,6 +153,11 @@ impl<C: Connected> Session for C {
         self.insert("evidence", rows.collect(), "ON CONFLICT DO NOTHING")
     }
 
+    fn evidence(&self, digest: Digest) -> Result<Option<Vec<u8>>> {
+        let query = Query::new("SELECT body FROM evidence WHERE digest = ?").bind(digest);
+        Ok(self.query(&query)?.pop().map(|mut row| row.bytes()))
+    }
+
     /// A connection does that as it is made, and the same for the index.
     fn upgrade(&self) -> Result<()> {
         Ok(())

@@ -1,6 +1,7 @@
 //! A machine's own store: one SQLite file.
 
 mod access;
+mod evidence;
 mod session;
 
 use std::{

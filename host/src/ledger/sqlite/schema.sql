@@ -57,7 +57,8 @@ CREATE TABLE results (
     UNIQUE (sequence, position)
 );
 
--- Evidence, by the digest of its JSON. A body that starts with 1F8B is gzipped.
+-- Evidence, by the digest of its JSON. A body that starts with 1F8B is gzipped. One that starts
+-- with 00 goes on with the digests of its parts, 32 bytes each, which are rows like any other.
 CREATE TABLE evidence (digest TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
 
 CREATE TRIGGER entries_stay BEFORE UPDATE ON entries BEGIN SELECT RAISE(ABORT, 'the ledger is append-only'); END;

@@ -15,12 +15,9 @@ use crate::{
         index,
         sql::{Dialect, Fields, NewEntry, Query, Session, Value},
     },
-    record::{Digest, Predicate, Signed, gzip, task::TaskRecord},
+    record::{Digest, Predicate, Signed, task::TaskRecord},
     text,
 };
-
-/// Evidence above this size is stored gzipped.
-const COMPRESS_FROM: usize = 4096;
 
 const DIALECT: Dialect = Dialect {
     is_shared: false,
@@ -100,18 +97,14 @@ impl Session for Sqlite<'_> {
     }
 
     fn keep_evidence(&self, evidence: &[(Digest, &[u8])]) -> Result<()> {
-        for &(digest, body) in evidence {
-            let kept = Query::new("SELECT 1 FROM evidence WHERE digest = ?").bind(digest);
-            if self.query(&kept)?.is_empty() {
-                let body = if body.len() > COMPRESS_FROM {
-                    Value::Bytes(gzip::pack(body))
-                } else {
-                    body.into()
-                };
-                self.insert("evidence", vec![vec![digest.into(), body]], "")?;
-            }
+        for &(digest, content) in evidence {
+            self.keep(digest, content)?;
         }
         Ok(())
+    }
+
+    fn evidence(&self, digest: Digest) -> Result<Option<Vec<u8>>> {
+        self.find(digest)
     }
 
     fn upgrade(&self) -> Result<()> {
