@@ -104,6 +104,22 @@ fn csv_is_rectangular_and_closed() {
 }
 
 #[test]
+fn a_long_csv_file_is_checked_in_little_more_memory_than_its_size() {
+    let row = |cell: &str| Vec::from_iter((0..20).map(|column| format!("{cell}{column}"))).join(",") + "\n";
+    let project = Project::new();
+    project.write("a.csv", row("c") + &row("1").repeat(30_000) + &row("-1"));
+    let keys = |expect| format!("path = 'a.csv', limits.memory = '16MiB', expect = {{ {expect} }}");
+    project.cases(
+        "file-parse",
+        &[
+            (keys("'$' = { length = 30001 }, '$[-1].c7' = '-17'"), "pass"),
+            (keys("'$[*].c7' = { min = 0 }"), "fail: at $[30000]['c7'] (1 of 30001 values differ) at a.csv:30002"),
+            (keys("'$[?@.c1 == $[0].c1].c7' = '17'"), "memory"),
+        ],
+    );
+}
+
+#[test]
 fn xml_is_well_formed() {
     files(&[
         ("a.xml", b"<a><b>", "", "fail"),

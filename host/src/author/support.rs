@@ -25,9 +25,11 @@ macro_rules! templates {
 
 const WIT: File = ("wit/probe.wit", include_str!("../../wit/probe.wit"));
 const RUST: &[File] = &templates!["rust/sdk-src/" => "sdk/src/":
-    "lib.rs", "bindings.rs", "capture.rs", "expect.rs", "fake/calls.rs", "fake/files.rs",
+    "lib.rs", "bindings.rs", "capture.rs", "expect.rs", "expect/records.rs", "expect/tally.rs",
+    "fake/calls.rs", "fake/files.rs",
     "fake/mod.rs", "files.rs", "finding.rs", "git.rs", "glue.rs", "http.rs", "matcher.rs",
-    "options.rs", "process.rs", "query/filter.rs", "query/mod.rs", "query/read.rs", "review.rs",
+    "options.rs", "process.rs", "query/filter.rs", "query/mod.rs", "query/read.rs",
+    "query/records.rs", "review.rs",
     "sql.rs", "text.rs", "typing.rs", "value.rs", "workspace.rs"
 ];
 const RUST_CRATE: &[File] = &[

@@ -18,7 +18,26 @@ const DELIMITERS: [u8; 4] = *b"|,;\t";
 /// Rows that settle the delimiter.
 const SAMPLE: usize = 50;
 
-pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
+/// A table that is known to be sound. Its records are built only as they are asked for, since all
+/// at once they would take thirty times the text's memory.
+pub struct Table<'a> {
+    header: Vec<String>,
+    pub rows: usize,
+    /// At the first of them.
+    reader: Reader<'a>,
+}
+
+impl Table<'_> {
+    pub fn records(&self) -> impl Iterator<Item = Value> {
+        let mut reader = self.reader.clone();
+        std::iter::from_fn(move || {
+            reader.next_row().ok()??;
+            Some(Value::from_iter(self.header.iter().cloned().zip(reader.fields.iter().map(Field::value))))
+        })
+    }
+}
+
+pub fn parse<'a>(text: &'a str, options: &Options) -> Result<Parsed<'a>, Problem> {
     let mut reader = Reader::open(text, options)?;
     let start = reader.next_row()?.unwrap_or_default();
     let header: Vec<String> = reader.fields.iter().map(|name| name.value().trim().into()).collect();
@@ -39,7 +58,8 @@ pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
         return Err(Problem::at(text, start, format!("duplicate column {name:?}")));
     }
 
-    let (mut rows, mut values) = (0, Vec::new());
+    let at_first_row = reader.clone();
+    let mut rows = 0;
     while let Some(start) = reader.next_row()? {
         if reader.fields.len() != header.len() {
             let hint = if header.len() == 1 && rows == 0 { format!("; {TITLE}") } else { String::new() };
@@ -51,9 +71,6 @@ pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
             ));
         }
         rows += 1;
-        if options.needs_values() {
-            values.push(Value::from_iter(header.iter().cloned().zip(reader.fields.iter().map(Field::value))));
-        }
     }
 
     let mut findings = vec![options.check_rows(rows)];
@@ -64,7 +81,8 @@ pub fn parse(text: &str, options: &Options) -> Result<Parsed, Problem> {
             Finding::fail("columns", format!("{name:?}"), format!("{header:?}")).at_offset("", text, start)
         }
     }));
-    Ok(Parsed { documents: vec![values.into()], findings, typing: Typing::Text })
+    let table = Table { header, rows, reader: at_first_row };
+    Ok(Parsed { table: Some(table), findings, typing: Typing::Text, ..Parsed::default() })
 }
 
 const TITLE: &str = "the first row looks like a title; the header must come first";
@@ -80,6 +98,7 @@ pub fn locate(text: &str, options: &Options, steps: &[String]) -> Option<usize> 
     Some(reader.fields.get(column.unwrap_or(0))?.raw.as_ptr().addr() - text.as_ptr().addr())
 }
 
+#[derive(Clone)]
 struct Field<'a> {
     /// With its quotes still on.
     raw: &'a str,
@@ -97,6 +116,7 @@ impl Field<'_> {
     }
 }
 
+#[derive(Clone)]
 struct Reader<'a> {
     text: &'a str,
     at: usize,
@@ -234,9 +254,9 @@ mod tests {
         let mut valid = 0;
         for text in fuzz::texts(&seeds, &[",", ";", " ", "\"\"", "\\\"", "sep=", "|"], 30_000) {
             locate(&text, &options, &["0".into(), "b".into()]);
-            let Ok(parsed) = parse(&text, &options) else { continue };
-            let widths: HashSet<_> =
-                parsed.documents[0].as_array().unwrap().iter().map(|row| row.as_object().unwrap().len()).collect();
+            let Ok(Parsed { table: Some(table), .. }) = parse(&text, &options) else { continue };
+            assert_eq!(table.records().count(), table.rows, "{text:?}");
+            let widths: HashSet<_> = table.records().map(|row| row.as_object().unwrap().len()).collect();
             assert!(widths.len() <= 1, "{text:?}");
             valid += 1;
         }

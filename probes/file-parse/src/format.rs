@@ -22,9 +22,11 @@ pub enum Format {
 }
 
 #[derive(Default)]
-pub struct Parsed {
+pub struct Parsed<'a> {
     /// May be empty when nothing needs the values.
     pub documents: Vec<Value>,
+    /// In their place, for CSV.
+    pub table: Option<csv::Table<'a>>,
     /// What the format's own options found.
     pub findings: Vec<Finding>,
     pub typing: Typing,
@@ -99,7 +101,7 @@ impl Format {
         }
     }
 
-    pub fn parse(self, text: &str, options: &Options) -> std::result::Result<Parsed, Problem> {
+    pub fn parse<'a>(self, text: &'a str, options: &Options) -> std::result::Result<Parsed<'a>, Problem> {
         if let Some(why) = text::code_fence(text).filter(|_| self != Self::Text) {
             return Err(Problem::at(text, 0, why));
         }
@@ -116,8 +118,8 @@ impl Format {
                     let names = xml::Names::of(&document);
                     return Ok(Parsed {
                         documents: vec![names.value(&document)],
-                        findings: Vec::new(),
                         typing: names.typing(),
+                        ..Parsed::default()
                     });
                 }
                 Vec::new()

@@ -155,7 +155,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     text.lines().enumerate().filter(|(_, line)| !line.trim_ascii().is_empty())
 }
 
-pub fn parse_lines(text: &str, options: &Options) -> Result<Parsed, Problem> {
+pub fn parse_lines(text: &str, options: &Options) -> Result<Parsed<'static>, Problem> {
     let (mut rows, mut values) = (0, Vec::new());
     for (index, line) in lines(text) {
         values.extend(parse(line, options).map_err(|problem| problem.below(index))?);

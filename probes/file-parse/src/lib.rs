@@ -7,6 +7,7 @@ mod json;
 mod schema;
 mod stand_in;
 mod toml;
+mod values;
 mod xpath;
 
 use std::collections::BTreeMap;
@@ -16,10 +17,11 @@ use donegate_probe::{
     options::{Glob, Many, Path, SchemaFile, XPath},
     text,
 };
-use format::{Format, Parsed, Problem};
+use format::{Format, Problem};
 use schema::Schema;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use values::Values;
 
 /// Each file is there, parses, and holds what it should.
 #[derive(Deserialize, JsonSchema)]
@@ -185,7 +187,7 @@ fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<
     match format.parse(&text, options) {
         Ok(parsed) => {
             findings.push(Finding::pass("syntax", format.name()));
-            findings.extend(check_values(options, schema, format, &text, parsed)?);
+            findings.extend(Values { options, schema, format, text: &text }.check(parsed)?);
             findings.extend(xpath::check(&text, &options.xpath)?);
         }
         Err(Problem::Syntax { message, line, column }) => {
@@ -195,54 +197,6 @@ fn check_file(options: &Options, schema: Option<&Schema>, path: &str) -> Result<
         Err(Problem::TooLarge(why)) => return Err(Error::TooLarge(format!("{path}: {why}"))),
     }
     findings.extend(text::presence(path, &text, &options.contains, &options.lacks));
-    Ok(findings)
-}
-
-fn check_values(
-    options: &Options,
-    schema: Option<&Schema>,
-    format: Format,
-    text: &str,
-    parsed: Parsed,
-) -> Result<Vec<Finding>> {
-    let Parsed { documents, mut findings, typing } = parsed;
-    let several = documents.iter().filter(|document| !document.is_null()).count() > 1;
-    let is_chosen =
-        |index, document: &serde_json::Value| options.document.map_or(!document.is_null(), |chosen| chosen == index);
-    let mut chosen: Vec<_> =
-        documents.iter().enumerate().filter(|(index, document)| is_chosen(*index, document)).collect();
-    if chosen.is_empty() {
-        if let Some(index) = options.document {
-            return Ok(vec![Finding::fail(
-                "document",
-                format!("document {index}, counted from 0"),
-                text::count(documents.len(), "document"),
-            )]);
-        }
-        chosen.push((0, &serde_json::Value::Null));
-    }
-    for (index, document) in chosen {
-        findings.extend(options.capture.take(document, &typing)?);
-        let mut found = options.expect.check_as(document, &typing)?;
-        if let Some(schema) = schema {
-            found.extend(schema.check(document, matches!(format, Format::Csv | Format::Jsonl), &typing)?);
-        }
-        for (mut finding, pointer) in found {
-            if let Some((line, column)) = pointer.and_then(|pointer| format.locate(text, options, index, &pointer)) {
-                finding = finding.at("", line, column);
-            }
-            if let Some(record) = document[0]
-                .as_object()
-                .filter(|_| format == Format::Csv && finding.observed == "nothing" && !finding.passed)
-            {
-                finding.observed += &format!("; the columns are {:?}", Vec::from_iter(record.keys()));
-            }
-            if several && options.document.is_none() && !finding.passed {
-                finding.observed += &format!(" in document {index}; set `document` to check only one");
-            }
-            findings.push(finding);
-        }
-    }
     Ok(findings)
 }
 

@@ -1,18 +1,16 @@
 //! Matchers applied to the parts of a document.
 
+mod records;
+mod tally;
+
 use std::{borrow::Cow, collections::BTreeMap};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{
-    Finding, Matcher, Result, Typing,
-    options::JsonPath,
-    query::{Query, Selection},
-    text,
-    value::steps_to,
-};
+use self::tally::Tally;
+use crate::{Finding, Matcher, Result, Typing, options::JsonPath, query::Query};
 
 /// A table from JSONPath to [`Matcher`]. Every selected value must match, and
 /// selecting nothing fails unless the matcher is `exists = false`. So does a
@@ -69,44 +67,9 @@ impl Expect {
 }
 
 fn check_one(path: &JsonPath, matcher: &Matcher, document: &Value, typing: &Typing) -> Result<Located> {
-    let Selection { values, doubt } = Query::parse(path)?.select(document, typing);
-    let steps = |value| steps_to(document, value).unwrap_or_default();
-    if let Some(doubt) = doubt {
-        let steps = steps(doubt.at);
-        let observed = format!("{}, at {}", doubt.why, normalised(&steps));
-        return Ok((Finding::fail(&**path, matcher.to_string(), observed), Some(pointer(&steps))));
-    }
-    let mut misses = values.iter().filter(|value| !matcher.matches_as(value, typing));
-    let Some(miss) = misses.next() else {
-        let finding = match values[..] {
-            [] => matcher.check_optional(path, None),
-            [value] => matcher.check_as(path, value, typing),
-            _ => Finding::new(
-                &**path,
-                true,
-                matcher.to_string(),
-                format!("{} that match", text::count(values.len(), "value")),
-            ),
-        };
-        return Ok((finding, None));
-    };
-    let (mut finding, steps) = (matcher.check_as(path, miss, typing), steps(miss));
-    if values.len() > 1 {
-        finding.observed +=
-            &format!(" at {} ({} of {} values differ)", normalised(&steps), misses.count() + 1, values.len());
-    }
-    Ok((finding, Some(pointer(&steps))))
-}
-
-fn normalised(steps: &[Value]) -> String {
-    let step = |step: &Value| step.as_str().map_or_else(|| format!("[{step}]"), |key| format!("['{key}']"));
-    format!("${}", steps.iter().map(step).collect::<String>())
-}
-
-fn pointer(steps: &[Value]) -> String {
-    let step =
-        |step: &Value| step.as_str().map_or_else(|| step.to_string(), |key| key.replace('~', "~0").replace('/', "~1"));
-    steps.iter().map(|each| format!("/{}", step(each))).collect()
+    let mut tally = Tally::new(path, matcher, typing);
+    tally.add(Query::parse(path)?.select(document, typing), document, None);
+    Ok(tally.finish())
 }
 
 impl JsonSchema for Expect {

@@ -76,6 +76,11 @@ impl Matcher {
         self.0.iter().all(|rule| matches!(rule, Rule::Exists(false)))
     }
 
+    /// Whether a list's length is all that it looks at.
+    pub(crate) fn goes_by_length(&self) -> bool {
+        !self.any_rule(&|rule| !matches!(rule, Rule::Exists(_) | Rule::NonEmpty(_) | Rule::Length(_)))
+    }
+
     /// The value as a number, if it can be read so and a rule asks for one.
     fn as_number(&self, value: &Value, typing: &Typing) -> Option<Value> {
         let wants_number = self.any_rule(&|rule| match rule {

@@ -4,11 +4,13 @@ mod files;
 mod intent;
 mod untyped;
 
-use std::collections::BTreeSet;
+use std::{borrow::Borrow, collections::BTreeSet};
 
 use donegate_probe::{Error, Finding, Result, Typing, text};
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind};
 use serde_json::Value;
+
+use crate::values::Located;
 
 /// Findings name this many breaches in a document.
 const SHOWN: usize = 10;
@@ -17,7 +19,7 @@ pub struct Schema {
     path: String,
     validator: Validator,
     /// It describes a list, and not one record of it.
-    is_for_list: bool,
+    pub is_for_list: bool,
     numeric_keys: BTreeSet<String>,
 }
 
@@ -50,33 +52,36 @@ impl Schema {
     }
 
     /// Each finding, with the JSON Pointer of the value that breaches the schema.
-    pub fn check(
+    pub fn check(&self, document: &Value, typing: &Typing) -> Result<Vec<Located>> {
+        Ok(self.findings(self.breaches(document, typing)?))
+    }
+
+    /// The same for each record of a list.
+    pub fn check_records<R: Borrow<Value>>(
         &self,
-        document: &Value,
-        has_records: bool,
+        records: impl Iterator<Item = R>,
         typing: &Typing,
-    ) -> Result<Vec<(Finding, Option<String>)>> {
+    ) -> Result<Vec<Located>> {
         let mut breaches = Vec::new();
-        match document.as_array().filter(|_| has_records && !self.is_for_list) {
-            None => breaches = self.breaches(document, typing)?,
-            Some(records) => {
-                for (index, record) in records.iter().enumerate() {
-                    let own = self.breaches(record, typing)?.into_iter();
-                    breaches.extend(own.map(|(pointer, why)| (format!("/{index}{pointer}"), why)));
-                    if breaches.len() >= SHOWN {
-                        break;
-                    }
-                }
+        for (index, record) in records.enumerate() {
+            let own = self.breaches(record.borrow(), typing)?.into_iter();
+            breaches.extend(own.map(|(pointer, why)| (format!("/{index}{pointer}"), why)));
+            if breaches.len() >= SHOWN {
+                break;
             }
         }
+        Ok(self.findings(breaches))
+    }
+
+    fn findings(&self, breaches: Vec<Breach>) -> Vec<Located> {
         let expected = format!("content that meets {}", self.path);
         if breaches.is_empty() {
-            return Ok(vec![(Finding::pass("schema", expected), None)]);
+            return vec![(Finding::pass("schema", expected), None)];
         }
         let finding = |(pointer, why): Breach| {
             (Finding::fail(format!("schema {pointer}").trim_end(), &expected, why), Some(pointer))
         };
-        Ok(breaches.into_iter().take(SHOWN).map(finding).collect())
+        breaches.into_iter().take(SHOWN).map(finding).collect()
     }
 
     fn breaches(&self, value: &Value, typing: &Typing) -> Result<Vec<Breach>> {

@@ -6,11 +6,13 @@
 
 mod filter;
 mod read;
+mod records;
 
 use std::cell::RefCell;
 
 use serde_json::Value;
 
+pub use self::records::RecordQuery;
 use self::{
     filter::Test,
     read::{MAX_NESTING, Problem},
@@ -165,25 +167,10 @@ impl<'a> Run<'a, '_> {
     }
 
     fn among(&self, selector: &Selector, items: &'a [Value], anywhere: bool, found: &mut Vec<&'a Value>) {
-        let length = items.len() as i64;
-        let from_start = |index: i64| if index < 0 { index + length } else { index };
-        let at = |index: i64| items.get(usize::try_from(index).ok()?);
         match selector {
-            Selector::Name(_) => {}
             Selector::Members | Selector::Items => found.extend(items),
-            Selector::Index(index) => found.extend(at(from_start(*index))),
             Selector::Filter(test) => found.extend(items.iter().filter(|item| self.keeps(test, item, anywhere))),
-            Selector::Slice([start, end, step]) => {
-                let step = step.unwrap_or(1);
-                let stride = usize::try_from(step.abs()).unwrap_or(usize::MAX);
-                let bound = |given: &Option<i64>, usual, low| given.map_or(usual, from_start).clamp(low, low + length);
-                if step > 0 {
-                    found.extend((bound(start, 0, 0)..bound(end, length, 0)).step_by(stride).filter_map(at));
-                } else if step < 0 {
-                    let range = bound(end, -1, -1) + 1..=bound(start, length, -1);
-                    found.extend(range.rev().step_by(stride).filter_map(at));
-                }
-            }
+            other => found.extend(other.positions(items.len()).into_iter().map(|position| &items[position])),
         }
     }
 
@@ -196,6 +183,30 @@ impl<'a> Run<'a, '_> {
 
     fn doubt(&self, at: &'a Value, why: String) {
         self.doubt.borrow_mut().get_or_insert(Doubt { at, why });
+    }
+}
+
+impl Selector {
+    /// Those that an index or a slice takes from a list of this length.
+    fn positions(&self, length: usize) -> Vec<usize> {
+        let length = length as i64;
+        let from_start = |index: i64| if index < 0 { index + length } else { index };
+        let within = |index: i64| (0..length).contains(&index).then_some(index as usize);
+        match self {
+            Self::Index(index) => Vec::from_iter(within(from_start(*index))),
+            Self::Slice([start, end, step]) if *step != Some(0) => {
+                let step = step.unwrap_or(1);
+                let stride = usize::try_from(step.abs()).unwrap_or(usize::MAX);
+                let bound = |given: &Option<i64>, usual, low| given.map_or(usual, from_start).clamp(low, low + length);
+                if step > 0 {
+                    (bound(start, 0, 0)..bound(end, length, 0)).step_by(stride).filter_map(within).collect()
+                } else {
+                    let range = bound(end, -1, -1) + 1..=bound(start, length, -1);
+                    range.rev().step_by(stride).filter_map(within).collect()
+                }
+            }
+            _ => Vec::new(),
+        }
     }
 }
 
