@@ -6,6 +6,7 @@ mod blog;
 #[path = "../tests/support/client.rs"]
 mod client;
 mod in_process;
+mod large_tree;
 mod measure;
 #[path = "../examples/week/projects.rs"]
 mod projects;
@@ -19,14 +20,17 @@ use measure::{Bench, Row};
 
 type Benchmark = fn(&Bench) -> Result<Vec<Row>>;
 
-const BENCHMARKS: [(&str, Benchmark); 15] = [
+const BENCHMARKS: [(&str, Benchmark); 18] = [
     ("first-run", whole_process::first_run),
     ("five", whole_process::five_probes),
+    ("one", whole_process::one_check),
     ("many", whole_process::many_checks),
-    ("clean", whole_process::clean_tree),
+    ("tree", large_tree::rows),
+    ("tests", whole_process::tests),
     ("confine", whole_process::confinement),
     ("small", in_process::small_check),
     ("json", whole_process::large_json),
+    ("csv", whole_process::large_csv),
     ("urls", whole_process::urls),
     ("hurl", whole_process::hurl),
     ("ledger", whole_process::long_ledger),

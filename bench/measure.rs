@@ -49,6 +49,7 @@ impl Row {
 impl fmt::Display for Amount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
+            Self::Bytes(bytes @ ..1e6) => write!(f, "{:.0} KB", bytes / 1e3),
             Self::Bytes(bytes) => write!(f, "{:.0} MB", bytes / 1e6),
             Self::PerSecond(rate) => write!(f, "{rate:.0} a second"),
             Self::Seconds(seconds @ ..1e-3) => write!(f, "{:.0} µs", seconds * 1e6),
@@ -94,6 +95,19 @@ impl Bench {
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> Result<()> {
         Ok(fs::write(self.path(path), content)?)
+    }
+
+    /// `keys` gives those of each check.
+    pub fn write_checks(&self, name: &str, count: usize, keys: impl Fn(usize) -> String) -> Result<()> {
+        self.write(name, (0..count).map(|index| format!("[check.c{index}]\n{}\n", keys(index))).collect::<String>())
+    }
+
+    /// All but the state folder.
+    pub fn commit(&self) -> Result<()> {
+        self.write(".gitignore", "state")?;
+        time(&mut self.command("git add ."))?;
+        let commit = "git -c user.name=a -c user.email=a@example.invalid -c gc.auto=0 commit --no-gpg-sign -m a";
+        time(&mut self.command(commit)).map(drop)
     }
 
     /// `line` is split as a shell would, but no shell runs.

@@ -19,6 +19,8 @@ use crate::{
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const URLS: usize = 200;
+/// In seconds, on two cores.
+const FIRST_TICK_OF_0_1_0: f64 = 5.5;
 
 /// Gives the site. The contract has just what five.sh checks.
 fn publish(bench: &Bench) -> Result<String> {
@@ -36,14 +38,12 @@ fn publish(bench: &Bench) -> Result<String> {
 
 pub fn first_run(bench: &Bench) -> Result<Vec<Row>> {
     publish(bench)?;
-    let check = || time(&mut bench.command("donegate check blog"));
-    let cold = || fs::remove_dir_all(bench.path("state")).map_or_else(|_| check(), |()| check());
-    Ok(vec![Row::time(
-        "The five probes' first tick, which compiles them",
-        "a warm tick",
-        side_by_side(3, cold, check)?,
-        None,
-    )])
+    let cold = || {
+        let _ = fs::remove_dir_all(bench.path("state"));
+        time(&mut bench.command("donegate check blog"))
+    };
+    let times = side_by_side(3, cold, || Ok(FIRST_TICK_OF_0_1_0))?;
+    Ok(vec![Row::time("The five probes' first tick, in a build from source", "release 0.1.0, on record", times, 0.5)])
 }
 
 pub fn five_probes(bench: &Bench) -> Result<Vec<Row>> {
@@ -57,34 +57,17 @@ pub fn five_probes(bench: &Bench) -> Result<Vec<Row>> {
     )])
 }
 
-fn write_checks(bench: &Bench, name: &str, count: usize, keys: impl Fn(usize) -> String) -> Result<()> {
-    bench.write(name, (0..count).map(|index| format!("[check.c{index}]\n{}\n", keys(index))).collect::<String>())
-}
-
-/// Such a tick reads every file, to name the commit.
-pub fn clean_tree(bench: &Bench) -> Result<Vec<Row>> {
-    for index in 0..50_000 {
-        fs::create_dir_all(bench.path(&format!("{}", index % 200)))?;
-        bench.write(&format!("{}/{index}.json", index % 200), format!("{index:1000}"))?;
-    }
-    write_checks(bench, "done.toml", 1, |_| "probe = 'file-parse'\npath = '0/0.json'".into())?;
-    bench.write(".gitignore", "state")?;
-    time(&mut bench.command("git add ."))?;
-    time(
-        &mut bench.command("git -c user.name=a -c user.email=a@example.invalid -c gc.auto=0 commit --no-gpg-sign -m a"),
-    )?;
-    Ok(vec![Row::time(
-        "One check in a clean tree of 50,000 files",
-        "`git status`",
-        commands(9, bench.command("donegate check"), bench.command("git status"))?,
-        None,
-    )])
+pub fn one_check(bench: &Bench) -> Result<Vec<Row>> {
+    bench.write("a.json", r#"{"id": 1}"#)?;
+    bench.write_checks("done.toml", 1, |_| "probe = 'file-parse'\npath = 'a.json'".into())?;
+    let times = commands(101, bench.command("donegate check"), bench.command("jq empty a.json"))?;
+    Ok(vec![Row::time("One file check", "one launch of jq", times, 0.3)])
 }
 
 pub fn many_checks(bench: &Bench) -> Result<Vec<Row>> {
     (0..10_000).try_for_each(|index| bench.write(&format!("{index}.json"), format!(r#"{{"id": {index}}}"#)))?;
     for count in [1000, 10_000] {
-        write_checks(bench, &format!("{count}.toml"), count, |index| {
+        bench.write_checks(&format!("{count}.toml"), count, |index| {
             format!("probe = 'file-parse'\npath = '{index}.json'")
         })?;
     }
@@ -96,7 +79,7 @@ pub fn many_checks(bench: &Bench) -> Result<Vec<Row>> {
             "1,000 file-parse checks",
             "ten launches of jq",
             side_by_side(11, || time(&mut bench.command(thousand)), jq)?,
-            1.0,
+            0.6,
         ),
         Row::time(
             "10,000 checks",
@@ -125,7 +108,7 @@ pub fn confinement(bench: &Bench) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for (work, count) in [("A tick of one confined `true`", 1), ("A tick of 100 confined `true`s", 100)] {
         for confine in [true, false] {
-            write_checks(bench, &format!("work/{confine}.toml"), count, |_| {
+            bench.write_checks(&format!("work/{confine}.toml"), count, |_| {
                 format!("probe = 'command'\nrun = ['true']\nconfine = {confine}")
             })?;
         }
@@ -142,22 +125,54 @@ pub fn large_json(bench: &Bench) -> Result<Vec<Row>> {
         )
     };
     bench.write("a.json", format!("[{}]", (0..614_000).map(record).collect::<Vec<_>>().join(",")))?;
-    write_checks(bench, "done.toml", 1, |_| "probe = 'file-parse'\npath = 'a.json'\nmin_bytes = 63_000_000".into())?;
+    bench.write_checks("done.toml", 1, |_| "probe = 'file-parse'\npath = 'a.json'\nmin_bytes = 63_000_000".into())?;
     let (ours, theirs) = ("donegate check", "jq empty a.json");
     Ok(vec![
         Row::time(
             "A 63 MB JSON file parses",
             "`jq empty`",
             commands(5, bench.command(ours), bench.command(theirs))?,
-            0.25,
+            0.2,
         ),
         Row::memory("A 63 MB JSON file, memory", "`jq empty`", [bench.memory(ours)?, bench.memory(theirs)?], 0.35),
     ])
 }
 
+pub fn large_csv(bench: &Bench) -> Result<Vec<Row>> {
+    let row = |cell: &dyn Fn(usize) -> String| Vec::from_iter((0..20).map(cell)).join(",") + "\n";
+    let mut csv = row(&|column| format!("column{column}"));
+    while csv.len() < 32_000_000 {
+        csv += &row(&|column| (csv.len() * (column + 1) % 9973).to_string());
+    }
+    bench.write("a.csv", &csv)?;
+    let keys = "probe = 'file-parse'\npath = 'a.csv'\nexpect = { '$[*].column7' = { min = 0 } }";
+    bench.write_checks("done.toml", 1, |_| keys.into())?;
+    time(&mut bench.command("donegate check"))?;
+    let bytes = [bench.memory("donegate check")?, csv.len() as f64];
+    Ok(vec![Row::memory("A CSV file of 20 columns with `expect`, memory", "the file", bytes, 8.0)])
+}
+
+/// The work has an edit, and none to a test.
+pub fn tests(bench: &Bench) -> Result<Vec<Row>> {
+    bench.write("shop.py", "def total(a, b):\n    return a + b\n")?;
+    for file in 0..10 {
+        let test = |index| format!("def test_{index}():\n    time.sleep(0.047)\n    assert shop.total(1, 2) == 3\n");
+        bench.write(
+            &format!("test_{file}.py"),
+            format!("import time, shop\n{}", (0..10).map(test).collect::<String>()),
+        )?;
+    }
+    bench.write_checks("done.toml", 1, |_| "probe = 'tests'\nrunner = 'pytest'\nrun = ['pytest']".into())?;
+    bench.commit()?;
+    time(&mut bench.command("donegate approve --yes"))?;
+    bench.write("shop.py", "def total(a, b):\n    return b + a\n")?;
+    let times = commands(5, bench.command("donegate check"), bench.command("pytest"))?;
+    Ok(vec![Row::time("`tests`, with no test edited", "pytest alone", times, 1.1)])
+}
+
 fn url_checks(bench: &Bench) -> Result<String> {
     let url = format!("{}/blog/hello", publish(bench)?);
-    write_checks(bench, "urls.toml", URLS, |_| format!("probe = 'http-head'\nurl = '{url}'"))?;
+    bench.write_checks("urls.toml", URLS, |_| format!("probe = 'http-head'\nurl = '{url}'"))?;
     Ok(url)
 }
 
@@ -199,12 +214,12 @@ pub fn hurl(bench: &Bench) -> Result<Vec<Row>> {
         "200 URL checks",
         "hurl",
         commands(15, bench.command("donegate check urls.toml"), bench.command("hurl urls.hurl"))?,
-        1.0,
+        0.8,
     )])
 }
 
 pub fn long_ledger(bench: &Bench) -> Result<Vec<Row>> {
-    write_checks(bench, "done.toml", 1, |_| "probe = 'file-parse'\npath = 'a.json'".into())?;
+    bench.write_checks("done.toml", 1, |_| "probe = 'file-parse'\npath = 'a.json'".into())?;
     let (gate, contract) = (Gate::builder().home(bench.path("long")).open()?, Contract::load(bench.path(""))?);
     tokio::runtime::Runtime::new()?.block_on(async {
         // Each batch has evidence of its own, so that table grows too.
