@@ -44,11 +44,11 @@ const WORDS: [&str; 16] = [
 /// A database's password is often typed with a `/` in it, which would end any other URL's host.
 static PASSWORDS: LazyLock<Regex> = LazyLock::new(|| {
     let ways = [
-        r#"(?:postgres|mysql|mariadb|amqp|mongodb|redis)[\w+]*://[^\s:/"]*:([^\s"]+)@"#,
+        r#"(?:postgres|mysql|mariadb|amqp|mongodb|redis)(?-u:[\w+])*://[^\s:/"]*:([^\s"]+)@"#,
         r#"://[^\s:/@"']*:([^\s/"']+)@"#,
         // A token in a user's place.
-        r"https?://([\w-]{20,})@",
-        r#"(?i:\b(?:password|pwd))=([^\s&;"']+)"#,
+        r"https?://((?-u:[\w-]){20,})@",
+        r#"(?i-u:\b(?:password|pwd))=([^\s&;"']+)"#,
     ];
     Regex::new(&ways.join("|")).expect("the regex is valid")
 });
@@ -75,14 +75,15 @@ pub(crate) fn is_secret_value(value: &str) -> bool {
         "Bearer ",
     ];
     let is_token = value.len() >= 20 && STARTS.iter().any(|start| value.starts_with(start));
-    // Most environments have no such value, and need not wait for the regex to compile.
-    let may_have_password = value.contains(['@', '=']);
-    is_token || value.contains("PRIVATE KEY-----") || may_have_password && has_password(value)
+    is_token || value.contains("PRIVATE KEY-----") || has_password(value)
 }
 
 fn passwords(text: &str) -> impl Iterator<Item = Range<usize>> {
-    PASSWORDS
-        .captures_iter(text)
+    // Most texts have neither, and need not wait for the regex to compile.
+    let suspect = text.contains(['@', '=']).then_some(text);
+    suspect
+        .into_iter()
+        .flat_map(|text| PASSWORDS.captures_iter(text))
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.range()))
 }
 
