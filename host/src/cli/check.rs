@@ -145,7 +145,7 @@ impl Check {
 
     async fn run_here(&self) -> Result<Exit> {
         let contract = (!self.approved).then(|| self.contract.load()).transpose()?;
-        let gate = self.deny.apply(self.identity.gate());
+        let gate = self.deny.apply(self.identity.gate()).one_shot();
         let gate = if self.confined { gate.confined() } else { gate }.open()?;
         let cancel = cancel_on_interrupt(&gate);
         let (tick, bundle) = progress::shown(&gate, async |gate| -> Result<_> {

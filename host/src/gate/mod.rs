@@ -65,6 +65,7 @@ pub struct GateBuilder {
     concurrency: Option<usize>,
     run_as: Option<User>,
     demands_confinement: bool,
+    is_one_shot: bool,
 }
 
 /// It may hold a password.
@@ -122,6 +123,13 @@ impl GateBuilder {
         Ok(self)
     }
 
+    /// For a process that ends after its tick.
+    #[cfg(feature = "cli")]
+    pub(crate) fn one_shot(mut self) -> Self {
+        self.is_one_shot = true;
+        self
+    }
+
     /// Opens the state folder, and makes it if need be.
     ///
     /// # Errors
@@ -146,7 +154,11 @@ impl GateBuilder {
             (None, None) => Ledger::local(&state),
         };
         let runner = Runner {
-            sandbox: Arc::new(Sandbox::new(state.clone(), concurrency as u32)),
+            sandbox: Arc::new(Sandbox::new(
+                state.clone(),
+                concurrency as u32,
+                self.is_one_shot,
+            )),
             signer: Arc::new(Signer::new(
                 Keyring::new(&state),
                 identity.unwrap_or_default(),

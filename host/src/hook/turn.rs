@@ -16,7 +16,7 @@ pub(super) async fn begin(options: &Options, stop: &Stop) -> Result<()> {
 
 /// The gate as the agent meets it, with the ledger as its turn found it.
 pub(super) fn gate(options: &Options, stop: &Stop) -> Result<(Gate, Option<Turn>)> {
-    let mut builder = Gate::builder();
+    let mut builder = Gate::builder().one_shot();
     for &kind in &options.denied {
         builder = builder.deny(kind);
     }

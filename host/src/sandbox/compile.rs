@@ -80,7 +80,7 @@ fn compile_stdin() -> wasmtime::Result<()> {
         let _ = io::stdin().read(&mut [0]);
         std::process::exit(1);
     });
-    io::stdout().write_all(&engine::new(0)?.precompile_component(&bytes)?)?;
+    io::stdout().write_all(&engine::new(None)?.precompile_component(&bytes)?)?;
     Ok(io::stdout().flush()?)
 }
 

@@ -8,8 +8,8 @@ use super::precompiled;
 /// For probes that are describing themselves, and runs that were given up on.
 const SPARE_RUNS: u32 = 16;
 
-/// `runs` is how many probes may run at once.
-pub(super) fn new(runs: u32) -> wasmtime::Result<Engine> {
+/// `pooled` is how many probes may run at once, if their instances are to come from a pool.
+pub(super) fn new(pooled: Option<u32>) -> wasmtime::Result<Engine> {
     let mut config = settings();
     config.with_custom_code_memory(precompiled::publisher());
     // By default each memory reserves 4 GiB, in place of bounds checks.
@@ -20,6 +20,9 @@ pub(super) fn new(runs: u32) -> wasmtime::Result<Engine> {
             .memory_guard_size(64 << 10);
         return Engine::new(&config);
     }
+    let Some(runs) = pooled else {
+        return Engine::new(&config);
+    };
     // A pool reserves a terabyte or so of address space, which small ARM machines lack.
     Engine::new(config.clone().allocation_strategy(pool(runs + SPARE_RUNS)))
         .or_else(|_| Engine::new(&config))

@@ -63,8 +63,8 @@ impl LoadError {
 }
 
 impl Loader {
-    pub(super) fn new(state: &State, concurrency: u32) -> crate::Result<Self> {
-        let engine = engine::new(concurrency).system_context("start the WebAssembly engine")?;
+    pub(super) fn new(state: &State, pooled: Option<u32>) -> crate::Result<Self> {
+        let engine = engine::new(pooled).system_context("start the WebAssembly engine")?;
         let mut own_linker = Linker::new(&engine);
         imports::link(&mut own_linker).system_context("define the probe interface")?;
         Ok(Self {

@@ -44,22 +44,34 @@ pub(crate) struct Sandbox {
     pub permits: Semaphore,
     concurrency: u32,
     state: State,
-    loader: OnceCell<Arc<Loader>>,
+    pooled: OnceCell<Arc<Loader>>,
+    /// Only in a process that ends after its tick.
+    unpooled: Option<OnceCell<Arc<Loader>>>,
 }
 
 impl Sandbox {
-    pub fn new(state: State, concurrency: u32) -> Self {
+    pub fn new(state: State, concurrency: u32, is_one_shot: bool) -> Self {
         Self {
             permits: Semaphore::new(concurrency as usize),
             concurrency,
             state,
-            loader: OnceCell::new(),
+            pooled: OnceCell::new(),
+            unpooled: is_one_shot.then(OnceCell::new),
         }
     }
 
     /// The engine starts here, so that a command which runs no probe does not pay for it.
     pub fn loader(&self) -> Result<&Arc<Loader>> {
-        self.loader
-            .get_or_try_init(|| Loader::new(&self.state, self.concurrency).map(Arc::new))
+        self.pooled
+            .get_or_try_init(|| Loader::new(&self.state, Some(self.concurrency)).map(Arc::new))
+    }
+
+    /// Setting a pool up and tearing it down takes longer than it saves a few runs. But it also
+    /// bounds how many memories, tables and modules a probe has, so no stranger's goes without.
+    pub fn loader_for_a_few_builtins(&self) -> Result<&Arc<Loader>> {
+        match &self.unpooled {
+            Some(loader) => loader.get_or_try_init(|| Loader::new(&self.state, None).map(Arc::new)),
+            None => self.loader(),
+        }
     }
 }

@@ -19,6 +19,8 @@ use crate::{
 
 /// Each load can be a compiler with all cores and gigabytes of its own.
 const LOADS_AT_ONCE: usize = 6;
+/// Up to this many, hardly an instance's slot is used twice.
+const FEW_CHECKS: usize = 16;
 
 type Loaded = std::result::Result<Arc<Probe>, LoadError>;
 
@@ -203,7 +205,14 @@ async fn load_all(
     probes: &Probes,
     memory: &MemoryBudget,
 ) -> Result<BTreeMap<ProbeRef, Loaded>> {
-    let loader = runner.sandbox.loader()?;
+    let checks = contract.checks();
+    let is_one_builtin =
+        |check: &Arc<ParsedCheck>| check.probe.is_builtin() && check.each.is_none();
+    let loader = if checks.len() <= FEW_CHECKS && checks.iter().all(is_one_builtin) {
+        runner.sandbox.loader_for_a_few_builtins()?
+    } else {
+        runner.sandbox.loader()?
+    };
     let mut loads = Vec::new();
     for code in probes.iter() {
         // A probe is described once, so that may take what any of its checks may.
