@@ -9,7 +9,7 @@ use std::{
 
 use tokio::sync::OnceCell;
 
-use super::git::{Listing, Repository};
+use super::git::{Listing, Repository, Setting};
 use crate::{
     record::{Payload, request::Fault},
     system::task::lock,
@@ -19,8 +19,9 @@ use crate::{
 /// and one that has waited for another sees what that wrote.
 #[derive(Default)]
 pub(super) struct Moment {
-    /// By the top of the work tree.
+    /// These two are by the top of the work tree.
     listings: Shared<PathBuf, Arc<Listing>>,
+    settings: Shared<PathBuf, Vec<Setting>>,
     /// By folder and patterns.
     pub watches: Shared<(PathBuf, Vec<String>), Payload>,
 }
@@ -29,6 +30,11 @@ impl Moment {
     pub async fn listing(&self, repository: &Repository) -> Result<Arc<Listing>, Fault> {
         let list = async { repository.listing().await.map(Arc::new) };
         self.listings.get(repository.top.clone(), list).await
+    }
+
+    pub async fn settings(&self, repository: &Repository) -> Result<Vec<Setting>, Fault> {
+        let top = repository.top.clone();
+        self.settings.get(top, repository.settings()).await
     }
 }
 

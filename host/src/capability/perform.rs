@@ -71,7 +71,7 @@ impl<'r> Authorised<'r> {
                 )
                 .await?
             }
-            Request::Git { repo, query } => git::ask(&world.root, repo, query).await?,
+            Request::Git { repo, query } => git::ask(world, repo, query).await?,
             Request::Sql {
                 database,
                 statement,

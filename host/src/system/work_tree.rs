@@ -52,6 +52,15 @@ impl WorkTree {
         (head != ".invalid").then_some(head)
     }
 
+    /// What HEAD's file or its branch's has for a commit, unchecked. A packed branch has no file.
+    pub fn loose_head(&self) -> Option<String> {
+        let file = match self.branch() {
+            Some(branch) => self.repository.join("refs/heads").join(branch),
+            None => self.own.join("HEAD"),
+        };
+        pointer(&file, "")
+    }
+
     /// The checkout that a linked work tree was made from, unless the repository is bare.
     pub fn main(&self) -> Option<Self> {
         let main = Self::at(self.repository.parent()?)?;

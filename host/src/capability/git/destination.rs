@@ -17,10 +17,11 @@ pub(super) struct Address {
 impl Repository {
     pub(super) async fn destinations(
         &self,
+        settings: &[Setting],
         remote: Option<&str>,
     ) -> Result<Vec<Destination>, Fault> {
-        let (settings, head) = tokio::try_join!(self.settings(), self.current_branch())?;
-        let last = |key: &str| values(&settings, key).last();
+        let head = self.current_branch().await?;
+        let last = |key: &str| values(settings, key).last();
         let of_branch = |key| last(&format!("branch.{}.{key}", head.as_ref()?));
         let usual = [
             Some("origin"),
@@ -35,7 +36,7 @@ impl Repository {
             .flatten()
         {
             let upstream = of_branch("merge").filter(|_| of_branch("remote") == Some(name));
-            for address in addresses(&settings, name) {
+            for address in addresses(settings, name) {
                 if !self.is_at(&address.rewritten)
                     && destinations
                         .iter()
@@ -65,15 +66,6 @@ impl Repository {
             .join(url.strip_prefix("file://").unwrap_or(url))
             .canonicalize();
         folder.is_ok_and(|folder| folder == self.top || folder == self.git_dir)
-    }
-
-    async fn current_branch(&self) -> Result<Option<String>, Fault> {
-        let head = self.git().run(&["symbolic-ref", "--quiet", "HEAD"]).await?;
-        Ok(head
-            .stdout
-            .trim_end()
-            .strip_prefix("refs/heads/")
-            .map(Into::into))
     }
 }
 

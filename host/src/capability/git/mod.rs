@@ -10,6 +10,7 @@ mod clean;
 mod command;
 mod complaint;
 mod destination;
+mod head;
 mod lfs;
 mod listing;
 mod parts;
@@ -23,8 +24,10 @@ mod trees;
 use std::path::Path;
 
 pub(crate) use self::repository::Repository;
-pub(super) use self::{listing::Listing, scratch::Scratch, sparse::LeftOut, trees::Trees};
-use super::Root;
+pub(super) use self::{
+    listing::Listing, repository::Setting, scratch::Scratch, sparse::LeftOut, trees::Trees,
+};
+use super::World;
 use crate::{
     record::{
         Payload,
@@ -33,9 +36,11 @@ use crate::{
     text::{self, pattern::normalise},
 };
 
-pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Payload, Fault> {
+pub(super) async fn ask(world: &World, repo: &str, query: &GitQuery) -> Result<Payload, Fault> {
+    let (root, moment) = (&world.root, world.moment());
     let repository = Repository::find(&root.resolve_within(&normalise(repo))?)
         .ok_or_else(|| Fault::NotFound(format!("{repo} is not in a git repository")))?;
+    let settings = moment.settings(&repository);
 
     Ok(match query {
         GitQuery::Resolve { revision } => {
@@ -48,11 +53,18 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
             Payload::json(&revision, format!("{:.10}{branch}", revision.commit))
         }
         GitQuery::RemoteUrl { remote } => {
-            let url = repository.remote(remote).await?.public_url();
+            let url = repository
+                .remote_in(settings.await?, remote)
+                .await?
+                .public_url();
             Payload::json(&url, &url)
         }
         GitQuery::RemoteRef { remote, name } => {
-            let tip = repository.remote(remote).await?.tip(name).await?;
+            let tip = repository
+                .remote_in(settings.await?, remote)
+                .await?
+                .tip(name)
+                .await?;
             Payload::json(&tip, format!("{:.10}", tip.as_deref().unwrap_or("absent")))
         }
         GitQuery::RemoteContains {
@@ -62,7 +74,7 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
             commit,
         } => {
             let contains = repository
-                .remote(remote)
+                .remote_in(settings.await?, remote)
                 .await?
                 .contains(name, object_id(tip)?, object_id(commit)?)
                 .await?;
@@ -75,7 +87,9 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
             )
         }
         GitQuery::Destinations { remote } => {
-            let destinations = repository.destinations(remote.as_deref()).await?;
+            let destinations = repository
+                .destinations(&settings.await?, remote.as_deref())
+                .await?;
             let urls = destinations
                 .iter()
                 .map(|place| format!("{} at {}", place.remote, place.urls[0]));
@@ -86,7 +100,7 @@ pub(super) async fn ask(root: &Root, repo: &str, query: &GitQuery) -> Result<Pay
             commit,
             parts,
         } => {
-            let remote = repository.remote(remote).await?;
+            let remote = repository.remote_in(settings.await?, remote).await?;
             let missing = remote.missing_parts(object_id(commit)?, *parts).await?;
             Payload::json(&missing, format!("{} missing", missing.len()))
         }

@@ -35,7 +35,14 @@ pub(super) struct Remote<'a> {
 
 impl Repository {
     pub(super) async fn remote(&self, name: &str) -> Result<Remote<'_>, Fault> {
-        let settings = self.settings().await?;
+        self.remote_in(self.settings().await?, name).await
+    }
+
+    pub(super) async fn remote_in(
+        &self,
+        settings: Vec<Setting>,
+        name: &str,
+    ) -> Result<Remote<'_>, Fault> {
         self.remote_at(Address::find(&settings, name)?, settings)
             .await
     }

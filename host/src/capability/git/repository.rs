@@ -21,7 +21,8 @@ pub(crate) struct Repository {
     pub(super) git_dir: PathBuf,
 }
 
-pub(super) struct Setting {
+#[derive(Clone)]
+pub(in crate::capability) struct Setting {
     /// From the repository's own config, and not the user's or the system's.
     pub local: bool,
     pub key: String,
@@ -66,6 +67,13 @@ impl Repository {
     }
 
     pub async fn resolve(&self, revision: &str) -> Result<Revision, Fault> {
+        match revision {
+            "HEAD" => self.head().await,
+            _ => self.rev_parse(revision).await,
+        }
+    }
+
+    pub(super) async fn rev_parse(&self, revision: &str) -> Result<Revision, Fault> {
         if revision.starts_with(['-', '^']) || revision.contains("..") {
             return Err(no_such_commit(revision));
         }
@@ -118,7 +126,7 @@ impl Repository {
         Ok(highest.map(Into::into))
     }
 
-    pub(super) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
+    pub(in crate::capability) async fn settings(&self) -> Result<Vec<Setting>, Fault> {
         self.git().settings().await
     }
 
