@@ -9,6 +9,7 @@ use donegate_probe::{
     process::{self, Command},
     sql,
 };
+use heap as _;
 use wasip2::{
     cli::{environment, exit, stdout},
     clocks::{monotonic_clock, wall_clock},

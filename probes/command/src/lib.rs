@@ -7,6 +7,7 @@ use donegate_probe::{
     options::{Many, Pattern, Selector},
     process::{self, Command, Exit, HiddenFailure, Run, Shell},
 };
+use heap as _;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;

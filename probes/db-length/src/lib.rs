@@ -9,6 +9,7 @@ use donegate_probe::{
     options::{Database, DatabaseEnv, Path, Sql},
     sql,
 };
+use heap as _;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use value::{Params, Unit};

@@ -18,6 +18,7 @@ use donegate_probe::{
     text,
 };
 use format::{Format, Problem};
+use heap as _;
 use schema::Schema;
 use schemars::JsonSchema;
 use serde::Deserialize;

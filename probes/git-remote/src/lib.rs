@@ -5,6 +5,7 @@ use donegate_probe::{
     git::{self, Destination, Entry, Parts, Revision, State},
     options::{GitName, Many, Repository, Selector},
 };
+use heap as _;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -14,6 +14,7 @@ use donegate_probe::{
     options::{Body, HeaderValue, Many, Path, Url, UrlGlob},
     text,
 };
+use heap as _;
 use redirect::Journey;
 use schemars::JsonSchema;
 use serde::Deserialize;

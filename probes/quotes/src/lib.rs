@@ -16,6 +16,7 @@ use donegate_probe::{
 };
 use finder::Finder;
 use fold::Fold;
+use heap as _;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use source::Source;

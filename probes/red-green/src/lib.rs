@@ -8,6 +8,7 @@ use donegate_probe::{
     options::{GitName, Many, Pattern, Selector},
     process::{self, Checkout, Command, Exit, Run, Shell},
 };
+use heap as _;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -10,6 +10,7 @@ use donegate_probe::{
     Error, Finding, Matcher, Result, files,
     options::{Glob, Many},
 };
+use heap as _;
 use roxmltree::{Document, Node};
 use schemars::JsonSchema;
 use serde::Deserialize;

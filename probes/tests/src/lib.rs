@@ -24,6 +24,7 @@ use donegate_probe::{
     review,
     workspace::{self, Comparison},
 };
+use heap as _;
 use schemars::JsonSchema;
 use serde::Deserialize;
 

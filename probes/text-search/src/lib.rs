@@ -8,6 +8,7 @@ use donegate_probe::{
     options::{Many, Pattern, Selector, Tree},
     text,
 };
+use heap as _;
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -9,6 +9,7 @@ use donegate_probe::{
     Error, Finding, Result,
     options::{self, Many, Path},
 };
+use heap as _;
 use rules::{Ban, Requirement, Rules};
 use schemars::JsonSchema;
 use serde::Deserialize;

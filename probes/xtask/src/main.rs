@@ -88,6 +88,8 @@ fn build(root: &Path) -> Result<PathBuf> {
         .context("no CARGO_HOME")?;
     // `file-parse` has the backend, and says why.
     let mut flags = vec!["--cfg=getrandom_backend=\"custom\"".to_owned()];
+    // For the `heap` crate.
+    flags.push(format!("-Clink-arg=--initial-heap={}", 128 << 10));
     // Panic messages hold source paths, which differ from machine to machine.
     flags.push(format!("--remap-path-prefix={}=.", root.display()));
     for registry in fs::read_dir(cargo_home.join("registry/src"))? {
