@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio_util::sync::CancellationToken;
 
@@ -129,7 +130,7 @@ impl Broker {
     }
 
     /// A denial is a value that the probe receives. A flood is a trap.
-    pub async fn call(&self, request: Request) -> Result<Result<Vec<u8>, Fault>, Flood> {
+    pub async fn call(&self, request: Request) -> Result<Result<Bytes, Fault>, Flood> {
         Ok(self.call_whole(request).await?.map(|payload| payload.bytes))
     }
 
@@ -147,7 +148,7 @@ impl Broker {
     pub async fn call_all(
         &self,
         requests: Vec<Request>,
-    ) -> Result<Vec<Result<Vec<u8>, Fault>>, Flood> {
+    ) -> Result<Vec<Result<Bytes, Fault>>, Flood> {
         let performed = stream::iter(requests.clone()).map(|request| async move {
             let allowance = self.meter(&request)?;
             Ok::<_, Flood>(self.answer(&request, allowance).await)

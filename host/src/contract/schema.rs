@@ -38,6 +38,12 @@ pub(crate) struct OptionSchema {
 }
 
 impl OptionSchema {
+    /// The first one in a process takes a millisecond longer, to learn what a schema is. This
+    /// gets that done.
+    pub fn warm_up() {
+        let _ = jsonschema::draft202012::meta::validator();
+    }
+
     pub fn new(text: &str) -> Result<Self, String> {
         let mut json: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
         let table = json.as_object_mut().ok_or("it is not an object")?;

@@ -32,7 +32,7 @@ impl Gate {
         for digest in tick.record.evidence(&tick.checks) {
             let evidence = ledger.evidence(digest)?;
             contents.extend(ledger.manifests(&evidence)?);
-            contents.insert(digest, text::json(&evidence).into_bytes());
+            contents.insert(digest, text::json(&evidence).into());
         }
         let mut tick = tick.clone();
         tick.record.root = folder.into();

@@ -199,7 +199,7 @@ impl Walk {
                 let json = tables.content(digest).map_err(at_entry)?;
                 let manifests = Evidence::parse(&json).and_then(|read| tables.manifests(&read));
                 contents.extend(manifests.map_err(at_entry)?);
-                contents.insert(digest, json);
+                contents.insert(digest, json.into());
             }
         }
         Ok(contents)

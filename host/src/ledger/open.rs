@@ -217,7 +217,7 @@ impl Tables<'_> {
     pub fn manifests(&self, evidence: &Evidence) -> Result<Contents> {
         evidence
             .manifests()
-            .map(|digest| Ok((digest, self.content(digest)?)))
+            .map(|digest| Ok((digest, self.content(digest)?.into())))
             .collect()
     }
 }

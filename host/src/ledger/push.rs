@@ -152,7 +152,7 @@ impl Push<'_> {
             let new = self
                 .own
                 .with_tables(|tables| walk.new_evidence(tables, entry))?;
-            size += new.values().map(Vec::len).sum::<usize>();
+            size += new.values().map(|content| content.len()).sum::<usize>();
             held.extend(new);
             if size > MAX_HELD || number == page.len() && size > 0 {
                 let evidence: Vec<(Digest, &[u8])> = held

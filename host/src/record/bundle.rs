@@ -50,7 +50,7 @@ impl Bundle {
             probes: BTreeMap::new(),
             contents: contents
                 .into_iter()
-                .map(|(digest, bytes)| (digest, Bytes(bytes)))
+                .map(|(digest, bytes)| (digest, Bytes(bytes.into())))
                 .collect(),
         }
     }
@@ -123,7 +123,7 @@ impl Bundle {
                 "the evidence {} was changed",
                 digest.short()
             );
-            contents.insert(digest, bytes);
+            contents.insert(digest, bytes.into());
         }
         Ok(contents)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -13,7 +14,7 @@ use crate::{Capability, Error, Result, text};
 
 /// The bytes of answers, by digest. The evidence itself holds only digests, so
 /// that it can go to the ledger without a copy of every file.
-pub(crate) type Contents = BTreeMap<Digest, Vec<u8>>;
+pub(crate) type Contents = BTreeMap<Digest, Bytes>;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Evidence {
@@ -58,7 +59,7 @@ pub(crate) enum Answer {
 /// just what is in these bytes and in `modified`, whether they are live or replayed.
 #[derive(Clone)]
 pub(crate) struct Payload {
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
     pub summary: String,
     /// For the contract's author, and not for the probe.
     pub warning: Option<String>,
@@ -67,9 +68,9 @@ pub(crate) struct Payload {
 }
 
 impl Payload {
-    pub fn new(bytes: Vec<u8>, summary: impl Into<String>) -> Self {
+    pub fn new(bytes: impl Into<Bytes>, summary: impl Into<String>) -> Self {
         Self {
-            bytes,
+            bytes: bytes.into(),
             summary: summary.into(),
             warning: None,
             tail: None,
@@ -78,7 +79,7 @@ impl Payload {
     }
 
     pub fn json(value: &impl Serialize, summary: impl Into<String>) -> Self {
-        Self::new(text::json(value).into_bytes(), summary)
+        Self::new(text::json(value), summary)
     }
 }
 

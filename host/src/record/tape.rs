@@ -31,7 +31,7 @@ impl SavedTape {
             seed,
             evidence,
             contents: contents
-                .map(|(digest, bytes)| (*digest, Bytes(bytes.clone())))
+                .map(|(digest, bytes)| (*digest, Bytes(bytes.to_vec())))
                 .collect(),
         }
     }
@@ -56,7 +56,7 @@ impl SavedTape {
     pub fn contents(&self) -> Contents {
         let contents = self.contents.iter();
         contents
-            .map(|(digest, bytes)| (*digest, bytes.0.clone()))
+            .map(|(digest, bytes)| (*digest, bytes.0.clone().into()))
             .collect()
     }
 }

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     Contract, Error, Origin, Result, Tick, TickId,
     capability::{World, workspace},
-    contract::Vars,
+    contract::{OptionSchema, Vars},
     error::SystemContext,
     record::{Bundle, Digest, MAX_BUNDLE, Pins, request::Manifest},
     system::{
@@ -173,7 +173,7 @@ impl TickBuilder {
         let (running, Sealed { tick, mut contents }) = self.run_stages().boxed().await?;
         let plan = &running.plan;
         let criteria = plan.contract.tasks().map(|task| task.criteria.json());
-        contents.extend(criteria.map(|json| (Digest::of(&json), json)));
+        contents.extend(criteria.map(|json| (Digest::of(&json), json.into())));
         let mut bundle = Bundle::new(&tick.receipt(), plan.contract.sources(), contents);
         for code in plan.probes.iter() {
             bundle.add_probe(
@@ -206,6 +206,7 @@ impl TickBuilder {
         let adding = self
             .runner
             .blocking(move |runner| tasks::add_current(runner, &contract));
+        OptionSchema::warm_up();
         self.contract = cancel
             .0
             .run_until_cancelled(adding)

@@ -104,9 +104,9 @@ struct Kept {
 impl Kept {
     /// Gives the digest of the recording's evidence.
     fn add(&mut self, mut recording: Recording) -> Digest {
-        let json = text::json(&recording.evidence).into_bytes();
+        let json = text::json(&recording.evidence);
         let digest = Digest::of(&json);
-        self.evidence.insert(digest, json);
+        self.evidence.insert(digest, json.into());
         for manifest in recording.evidence.manifests() {
             self.evidence
                 .extend(recording.contents.remove_entry(&manifest));

@@ -9,6 +9,7 @@ use std::{
     time::SystemTime,
 };
 
+use bytes::Bytes;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::difference::Difference;
@@ -104,7 +105,7 @@ impl Changes {
 struct Look {
     answer: Answer,
     /// The answer itself, where it is a listing or a manifest.
-    listing: Option<Arc<[u8]>>,
+    listing: Option<Bytes>,
 }
 
 enum Comparison {
@@ -290,7 +291,7 @@ impl Review {
             listing: result
                 .ok()
                 .filter(|_| is_listing)
-                .map(|payload| payload.bytes.into()),
+                .map(|payload| payload.bytes),
         };
         self.looks.insert(key, look.clone());
         look

@@ -133,7 +133,7 @@ fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Fault> {
 
 fn ca_file(files: &Files<'_>, path: &str) -> Result<Vec<u8>, Fault> {
     match files.read(path, 0, u64::MAX, MAX_CA_FILE) {
-        Ok(payload) => Ok(payload.bytes),
+        Ok(payload) => Ok(payload.bytes.into()),
         Err(Fault::NotFound(why)) => Err(Fault::Unavailable(format!("`ca_file`: {why}"))),
         Err(other) => Err(other),
     }

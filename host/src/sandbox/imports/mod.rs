@@ -6,6 +6,7 @@ mod http;
 mod process;
 mod workspace;
 
+use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use wasmtime::component::{HasSelf, Linker};
 
@@ -26,7 +27,8 @@ pub(super) fn link(linker: &mut Linker<Guest>) -> wasmtime::Result<()> {
 
 impl Guest {
     async fn bytes(&mut self, request: Request) -> Answered<Vec<u8>> {
-        Ok(self.broker.call(request).await?.map_err(Into::into))
+        let answer = self.broker.call(request).await?;
+        Ok(answer.map(Into::into).map_err(Into::into))
     }
 
     async fn ask<Data: DeserializeOwned, T>(
@@ -39,7 +41,7 @@ impl Guest {
 }
 
 fn parse<Data: DeserializeOwned, T>(
-    answer: Result<Vec<u8>, Fault>,
+    answer: Result<Bytes, Fault>,
     convert: impl FnOnce(Data) -> T,
 ) -> Answered<T> {
     Ok(match answer {

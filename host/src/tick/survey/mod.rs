@@ -301,7 +301,7 @@ impl Surveyor<'_> {
         let answer = self.broker.call(request).await;
         let answer =
             answer.map_err(|flood| Outcome::blocked(Reason::TooLarge, &flood.to_string()))?;
-        answer.map_err(|fault| match fault {
+        answer.map(Into::into).map_err(|fault| match fault {
             Fault::NotFound(why) | Fault::Invalid(why) => {
                 Outcome::failed("each", "a list of items", &why)
             }

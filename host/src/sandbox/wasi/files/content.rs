@@ -106,7 +106,7 @@ impl Content {
             name: self.name.clone(),
             start,
             is_last: is_whole || (bytes.len() as u64) < BLOCK,
-            bytes: bytes.into(),
+            bytes,
         });
         Ok(())
     }
