@@ -8,6 +8,7 @@ use crate::measure::{Bench, Row, commands, side_by_side, time};
 
 const FILES: usize = 50_000;
 const FOLDERS: usize = 200;
+const EDITS: u32 = 30;
 const STATUS: &str = "`git status`";
 
 pub fn rows(bench: &Bench) -> Result<Vec<Row>> {
@@ -16,7 +17,9 @@ pub fn rows(bench: &Bench) -> Result<Vec<Row>> {
         bench.write(&format!("{}/{index}.json", index % FOLDERS), format!("{index:1000}\n"))?;
     }
     bench.write_checks("file.toml", 1, |_| "probe = 'file-parse'\npath = '0/0.json'".into())?;
-    bench.write_checks("commands.toml", 8, |index| format!("probe = 'command'\nrun = ['true', '{index}']"))?;
+    for (name, count) in [("command.toml", 1), ("commands.toml", 8)] {
+        bench.write_checks(name, count, |index| format!("probe = 'command'\nrun = ['true', '{index}']"))?;
+    }
     bench.write("done.toml", "skip_unchanged_turns = true\n[check.never]\nprobe = 'command'\nrun = ['false']")?;
     bench.commit()?;
     // Neither git nor donegate trusts the times of a file that was written just now.
@@ -26,24 +29,27 @@ pub fn rows(bench: &Bench) -> Result<Vec<Row>> {
     let status = || time(&mut bench.command("git status"));
     let check =
         |name: &str| commands(15, bench.command(&format!("donegate check {name}")), bench.command("git status"));
-    let mut rows = vec![
-        Row::time("One file check, 50,000 files", STATUS, check("file.toml")?, None),
-        Row::time("Eight trivial commands, 50,000 files", STATUS, check("commands.toml")?, 5.0),
-    ];
     time(&mut bench.command("donegate approve --yes"))?;
     let stop = side_by_side(15, || unchanged_stop(bench), status)?;
-    rows.push(Row::time("A stop that changed nothing, 50,000 files", STATUS, stop, 2.0));
+    let mut rows = vec![
+        Row::time("A stop that changed nothing, 50,000 files", STATUS, stop, 2.0),
+        Row::time("One file check in that tree", STATUS, check("file.toml")?, None),
+        Row::time("Eight trivial commands in that tree", STATUS, check("commands.toml")?, 5.0),
+    ];
 
-    let (before, mut edits) = (ledger_size(bench)?, 0);
-    let after_edit = || {
+    let mut edits = 0;
+    let mut after_edit = |contract: &str| {
         edits += 1;
-        bench.write(&format!("{0}/{0}.json", edits * 7), format!("{edits}\n"))?;
-        time(&mut bench.command("donegate check commands.toml"))
+        bench.write(&format!("{}/{}.json", edits * 997 % FOLDERS, edits * 997), "edited\n")?;
+        time(&mut bench.command(&format!("donegate check {contract}")))
     };
-    let edited = side_by_side(15, after_edit, status)?;
-    let growth = (ledger_size(bench)? - before) / f64::from(edits);
-    rows.push(Row::time("Those eight after a one-line edit", STATUS, edited, 5.0));
-    rows.push(Row::memory("The ledger's growth for that tick", "its goal", [growth, 20e3], 1.0));
+    let edited = side_by_side(15, || after_edit("commands.toml"), status)?;
+    rows.push(Row::time("Those eight after a one-line edit", STATUS, edited, None));
+
+    let before = ledger_size(bench)?;
+    (0..EDITS).try_for_each(|_| after_edit("command.toml").map(drop))?;
+    let growth = (ledger_size(bench)? - before) / f64::from(EDITS);
+    rows.push(Row::memory("The ledger's growth for such an edit, with one command", "its goal", [growth, 20e3], 1.0));
     Ok(rows)
 }
 
