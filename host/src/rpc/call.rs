@@ -2,6 +2,7 @@
 
 use std::{path::Path, time::Duration};
 
+use futures_util::FutureExt;
 use serde_json::{Value, json};
 
 use super::{
@@ -47,8 +48,8 @@ impl Call {
             "verify" => with_receipt(&self.verify(request.params()?)?),
             "approve" => json!(self.approve(request.params()?).await?),
             "key" => self.key()?.to_pem().into(),
-            "begin" => json!(Guard::new(self, request.params()?).begin().await?),
-            "stop" => json!(Guard::new(self, request.params()?).stop().await?),
+            "begin" => json!(Guard::new(self, request.params()?).begin().boxed().await?),
+            "stop" => json!(Guard::new(self, request.params()?).stop().boxed().await?),
             other => return Err(Failure::no_method(other)),
         })
     }

@@ -34,7 +34,8 @@ const INHERITED: [&str; 8] = [
     "GIT_CURL_FTP",
 ];
 
-pub(super) struct Git(Launch);
+/// Boxed, as is its run, since either would swell every future that leads here.
+pub(super) struct Git(Box<Launch>);
 
 pub(super) struct Finished {
     pub code: Option<i32>,
@@ -75,7 +76,7 @@ impl Git {
             "core.hooksPath=/dev/null",
             "--no-pager",
         ]);
-        Self(launch)
+        Self(Box::new(launch))
     }
 
     /// Lets it talk to remotes. That starts helpers which can hang, so it gets a keeper.
@@ -115,7 +116,11 @@ impl Git {
         self.env("GIT_CONFIG_COUNT", count.to_string())
     }
 
-    pub async fn run(mut self, arguments: &[&str]) -> Result<Finished, Fault> {
+    pub async fn run(self, arguments: &[&str]) -> Result<Finished, Fault> {
+        Box::pin(self.finish(arguments)).await
+    }
+
+    async fn finish(mut self, arguments: &[&str]) -> Result<Finished, Fault> {
         let arguments = arguments
             .iter()
             .map(|argument| name::to_path(argument).into_owned());
