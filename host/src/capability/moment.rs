@@ -15,8 +15,8 @@ use crate::{
     system::task::lock,
 };
 
-/// It lasts until a command or a check ends. So checks that start together walk the tree once,
-/// and one that has waited for another sees what that wrote.
+/// It lasts until a command, a check or a retry's wait ends. So checks that start together walk the
+/// tree once, and one that has waited for another sees what that wrote.
 #[derive(Default)]
 pub(super) struct Moment {
     /// These two are by the top of the work tree.

@@ -74,6 +74,8 @@ impl Running {
             self.cancel
                 .run_until_cancelled(tokio::time::sleep(retry.every.clamp(asked_to_wait, left)))
                 .await;
+            // What it waited for may have come since another check last looked.
+            self.world.next_moment();
             self.run_until_stable(planned, check, probe, &mut attempt)
                 .await;
         }
