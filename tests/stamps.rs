@@ -87,6 +87,59 @@ fn a_tree_that_was_clean_is_not_so_at_another_commit_or_with_another_file() {
 }
 
 #[test]
+fn nor_once_the_setting_is_gone_that_made_it_so() {
+    let cases = [
+        ("git config core.filemode false; chmod +x src/code", "git config core.filemode true"),
+        ("git config core.autocrlf true; rm lines; git checkout lines", "git config core.autocrlf false"),
+        ("echo 'lines eol=crlf' > .git/info/attributes; rm lines; git checkout lines", "rm .git/info/attributes"),
+    ];
+    let cases = cases.map(|(hide, show)| {
+        let project = project("");
+        project.sh(&format!("echo a > lines; git add lines; git commit -qm lines; {hide}"));
+        (project, show)
+    });
+    settle();
+    for (project, show) in cases {
+        assert!(names_its_commit(&project), "{show}");
+        project.sh(show);
+        assert!(!names_its_commit(&project), "{show}");
+    }
+}
+
+#[test]
+fn a_committed_file_that_a_forged_index_leaves_out_is_read_each_time() {
+    let project = project("");
+    project.sh("git config index.version 2; git rm -q --cached src/code; echo src/code >> .git/info/exclude");
+    // The index's cache of trees claims that it is just as HEAD.
+    let id = |name: &str| hex::decode(project.sh(&format!("git rev-parse {name}"))).unwrap();
+    let top = format!("\0{} 1\n", project.sh("git ls-files").lines().count());
+    let trees = [top.as_bytes(), &id("HEAD:"), b"src\x001 0\n", &id("HEAD:src")].concat();
+    let index = fs::read(project.path(".git/index")).unwrap();
+    let entries = &index[..index.windows(4).position(|word| word == b"TREE").unwrap()];
+    // Git checks no checksum as it reads.
+    project.write(".git/index", [entries, b"TREE", &(trees.len() as u32).to_be_bytes(), &trees, &[0; 20]].concat());
+    settle();
+    assert!(names_its_commit(&project));
+    project.write("src/code", "edited");
+    assert!(!names_its_commit(&project));
+}
+
+#[test]
+fn a_retry_is_watched_from_the_end_of_its_wait() {
+    let project = Project::new();
+    // The edit comes after `edit` has looked at the tree, and it is still running at the retry.
+    project.write("flag", "no").contract(
+        "[check.waits]\nprobe = 'command'\nretry = { for = '60s', every = '2s' }\n\
+         run = 'touch ../tried; grep -q yes flag && touch ../seen'\n\
+         [check.first]\nprobe = 'command'\nwatch = '*.toml'\n\
+         run = 'until test -e ../tried; do sleep 0.1; done; sleep 0.5'\n\
+         [check.edit]\nprobe = 'command'\nneeds = 'first'\noptional = true\n\
+         run = 'echo yes > flag; until test -e ../seen; do sleep 0.1; done'",
+    );
+    project.committed().run("check").says("pass     waits");
+}
+
+#[test]
 fn a_command_is_watched_from_where_the_one_that_it_needs_ended() {
     let project = project("needs = 'first'\n[check.first]\nprobe = 'command'\nrun = 'touch made'\nwatch = '*.toml'");
     project.run("check").exits(0);

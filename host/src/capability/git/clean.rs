@@ -3,13 +3,16 @@
 //! Whoever edits a file can have git's index say that it is unchanged, so the answer takes a read
 //! of every file. A note then keeps the stamps that they had, which stand for that read until one changes.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, sync::Arc};
+
+use rustix::fs::CWD;
 
 use super::{Listing, Repository, Scratch};
 use crate::{
     capability::World,
     record::{Digest, request::Fault},
-    system::file,
+    system::{Stamp, WorkTree, file},
+    text,
 };
 
 impl World {
@@ -49,17 +52,22 @@ impl<'a> Tree<'a> {
     }
 
     async fn is_clean(&self) -> Result<bool, Fault> {
-        let listing = self.world.moment().listing(&self.repository).await?;
-        if let Some(answer) = self.at_a_glance(&listing) {
+        let (listing, note) = self.look().await?;
+        if let Some(answer) = self.at_a_glance(&listing, note) {
             return Ok(answer);
         }
-        if !self.index_agrees().await? || !self.repository.has_files_of(self.commit).await? {
+        if !self.index_agrees().await? {
             return Ok(false);
         }
-        // Git may have read other files than were scanned.
-        if let Some(note) = self.note(&listing)
+        let Some(committed) = self.repository.files_as_in(self.commit).await? else {
+            return Ok(false);
+        };
+        // The index says what is scanned, and can leave a file out. And one may have changed
+        // while git read it.
+        if let Some(note) = note
+            && listing.has_all(&committed)
             && self.repository.listing().await?.scan.files == listing.scan.files
-            && let Err(error) = file::overwrite_private(&self.note_path(), note.as_bytes())
+            && let Err(error) = file::overwrite_private(&self.note_path(), &note.bytes())
         {
             tracing::debug!(%error, "the clean tree was not noted");
         }
@@ -67,22 +75,43 @@ impl<'a> Tree<'a> {
     }
 
     async fn looks_clean(&self) -> Result<bool, Fault> {
-        let listing = self.world.moment().listing(&self.repository).await?;
-        match self.at_a_glance(&listing) {
+        let (listing, note) = self.look().await?;
+        match self.at_a_glance(&listing, note) {
             Some(answer) => Ok(answer),
             None => self.index_agrees().await,
         }
     }
 
+    /// With the note for the tree as it stands, if stamps can speak for all its files.
+    async fn look(&self) -> Result<(Arc<Listing>, Option<Digest>), Fault> {
+        let (repository, moment) = (&self.repository, self.world.moment());
+        let listing = moment.listing(repository).await?;
+        let files = listing.scan.fingerprint();
+        let Some(files) = files.filter(|_| !self.has_new_files(&listing)) else {
+            return Ok((listing, None));
+        };
+        // These decide which differences count, such as a mode or a line's end.
+        let settings = moment.settings(repository).await?;
+        let settings = Vec::from_iter(settings.iter().map(|one| (&one.key, &one.value)));
+        let attributes = WorkTree::at(&repository.top)
+            .and_then(|tree| Stamp::at(CWD, &tree.repository.join("info/attributes")))
+            .map(|stamp| hex::encode(stamp.bytes()));
+        let note = text::json(&(self.commit, files.as_bytes(), settings, attributes));
+        Ok((listing, Some(Digest::of(note))))
+    }
+
     /// `None` if only git can tell.
-    fn at_a_glance(&self, listing: &Listing) -> Option<bool> {
-        let (top, state) = (&self.repository.top, self.world.root.state());
-        let is_work = |path: &String| !top.join(path).starts_with(state);
-        if listing.untracked.iter().any(is_work) {
+    fn at_a_glance(&self, listing: &Listing, note: Option<Digest>) -> Option<bool> {
+        if self.has_new_files(listing) {
             return Some(false);
         }
-        let kept = fs::read_to_string(self.note_path()).ok()?;
-        (self.note(listing)? == kept).then_some(true)
+        (fs::read(self.note_path()).ok()? == note?.bytes()).then_some(true)
+    }
+
+    fn has_new_files(&self, listing: &Listing) -> bool {
+        let (top, state) = (&self.repository.top, self.world.root.state());
+        let is_work = |path: &String| !top.join(path).starts_with(state);
+        listing.untracked.iter().any(is_work)
     }
 
     async fn index_agrees(&self) -> Result<bool, Fault> {
@@ -92,10 +121,6 @@ impl<'a> Tree<'a> {
         Ok(changes.await?.is_empty())
     }
 
-    fn note(&self, listing: &Listing) -> Option<String> {
-        Some(format!("{} {}", self.commit, listing.scan.fingerprint()?))
-    }
-
     fn note_path(&self) -> PathBuf {
         let name = Digest::of(self.repository.top.as_os_str().as_encoded_bytes());
         self.world.state().notes().join(format!("clean-{name}"))
@@ -103,16 +128,23 @@ impl<'a> Tree<'a> {
 }
 
 impl Repository {
-    /// Whether each file of a commit is here, as it has it. A fresh index makes git read them all.
-    async fn has_files_of(&self, commit: &str) -> Result<bool, Fault> {
+    /// The files of a commit and its submodules, if each is here as it has it. A fresh index makes
+    /// git read them all.
+    async fn files_as_in(&self, commit: &str) -> Result<Option<Vec<String>>, Fault> {
         let scratch = Scratch::over(self, commit).await?;
-        let paths = scratch.read_tree(commit).await?;
-        for nested in paths.iter().filter_map(|path| self.nested(path)) {
+        let mut files = Vec::new();
+        for path in scratch.read_tree(commit).await? {
+            let Some(nested) = self.nested(&path) else {
+                files.push(path);
+                continue;
+            };
             let head = nested.resolve("HEAD").await?;
-            if !Box::pin(nested.has_files_of(&head.commit)).await? {
-                return Ok(false);
-            }
+            let Some(inner) = Box::pin(nested.files_as_in(&head.commit)).await? else {
+                return Ok(None);
+            };
+            files.extend(inner.iter().map(|inner| format!("{path}/{inner}")));
         }
-        Ok(scratch.status(&["--untracked-files=no"]).await?.is_empty())
+        let changes = scratch.status(&["--untracked-files=no"]).await?;
+        Ok(changes.is_empty().then_some(files))
     }
 }

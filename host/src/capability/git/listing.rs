@@ -1,5 +1,7 @@
 //! The files of a work tree: git says which they are, and a scan how each stands.
 
+use std::collections::HashSet;
+
 use super::Repository;
 use crate::{
     capability::files::Scan,
@@ -13,6 +15,13 @@ pub(crate) struct Listing {
     pub scan: Scan,
     /// Those of them that the repository's own index lacks.
     pub untracked: Vec<String>,
+}
+
+impl Listing {
+    pub(super) fn has_all(&self, paths: &[String]) -> bool {
+        let listed: HashSet<&String> = self.scan.files.iter().map(|seen| &seen.path).collect();
+        paths.iter().all(|path| listed.contains(path))
+    }
 }
 
 impl Repository {
