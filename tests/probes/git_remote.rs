@@ -37,6 +37,29 @@ fn a_commit_counts_only_once_the_remote_has_it() {
 }
 
 #[test]
+fn head_and_config_are_as_an_earlier_check_of_the_tick_left_them() {
+    let commit = "git -c user.name=a -c user.email=a@example.invalid commit -q --allow-empty -m new";
+    for (change, says) in [
+        ("git pack-refs --all".into(), "pass     pushed"),
+        (commit.into(), "without that commit"),
+        (format!("{commit} && git pack-refs --all"), "without that commit"),
+        ("git checkout -qb topic".into(), "no branch topic"),
+        ("git checkout -q --detach".into(), "detached"),
+        ("git remote remove origin".into(), "no remote"),
+        ("ln -sf ../../../../token .git/refs/heads/main".into(), "no commit yet"),
+    ] {
+        let project = Project::new();
+        project.pushed().write("../token", "ab".repeat(20)).contract(format!(
+            "[check.before]\nprobe = 'git-remote'\noptional = true\n\
+             [check.change]\nprobe = 'command'\nrun = '{change}'\nneeds = 'before'\n\
+             [check.pushed]\nprobe = 'git-remote'\nneeds = 'change'"
+        ));
+        let run = project.run("check").says(says);
+        assert!(!run.stdout.contains("abab"), "{}", run.stdout);
+    }
+}
+
+#[test]
 fn a_single_branch_clone_needs_no_tracking_ref() {
     let project = Project::new();
     project.pushed().sh("git clone -q --single-branch ../remote.git clone; cd clone; git checkout -qb topic; git commit -q --allow-empty -m t; git push -q origin topic");
