@@ -19,8 +19,6 @@ use crate::{
 
 const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const URLS: usize = 200;
-/// In seconds, on two cores.
-const FIRST_TICK_OF_0_1_0: f64 = 5.5;
 
 /// Gives the site. The contract has just what five.sh checks.
 fn publish(bench: &Bench) -> Result<String> {
@@ -38,12 +36,12 @@ fn publish(bench: &Bench) -> Result<String> {
 
 pub fn first_run(bench: &Bench) -> Result<Vec<Row>> {
     publish(bench)?;
-    let cold = || {
+    let cold = |program: &str| {
         let _ = fs::remove_dir_all(bench.path("state"));
-        time(&mut bench.command("donegate check blog"))
+        time(&mut bench.command(&format!("{program} check blog")))
     };
-    let times = side_by_side(3, cold, || Ok(FIRST_TICK_OF_0_1_0))?;
-    Ok(vec![Row::time("The five probes' first tick, in a build from source", "release 0.1.0, on record", times, 0.5)])
+    let times = side_by_side(3, || cold("donegate"), || cold("donegate-0.1.0"))?;
+    Ok(vec![Row::time("The five probes' first tick, in a build from source", "release 0.1.0", times, 0.5)])
 }
 
 pub fn five_probes(bench: &Bench) -> Result<Vec<Row>> {
