@@ -42,6 +42,15 @@ struct Tree<'a> {
     commit: &'a str,
 }
 
+/// What the stamps say, before git is asked.
+enum Glance {
+    Knows {
+        is_clean: bool,
+    },
+    /// With the note for the tree as it stands, if stamps can speak for all its files.
+    Unsure(Arc<Listing>, Option<Digest>),
+}
+
 impl<'a> Tree<'a> {
     fn of(world: &'a World, commit: &'a str) -> Option<Self> {
         Some(Self {
@@ -52,10 +61,10 @@ impl<'a> Tree<'a> {
     }
 
     async fn is_clean(&self) -> Result<bool, Fault> {
-        let (listing, note) = self.look().await?;
-        if let Some(answer) = self.at_a_glance(&listing, note) {
-            return Ok(answer);
-        }
+        let (listing, note) = match self.glance().await? {
+            Glance::Knows { is_clean } => return Ok(is_clean),
+            Glance::Unsure(listing, note) => (listing, note),
+        };
         if !self.index_agrees().await? {
             return Ok(false);
         }
@@ -75,43 +84,40 @@ impl<'a> Tree<'a> {
     }
 
     async fn looks_clean(&self) -> Result<bool, Fault> {
-        let (listing, note) = self.look().await?;
-        match self.at_a_glance(&listing, note) {
-            Some(answer) => Ok(answer),
-            None => self.index_agrees().await,
+        match self.glance().await? {
+            Glance::Knows { is_clean } => Ok(is_clean),
+            Glance::Unsure(..) => self.index_agrees().await,
         }
     }
 
-    /// With the note for the tree as it stands, if stamps can speak for all its files.
-    async fn look(&self) -> Result<(Arc<Listing>, Option<Digest>), Fault> {
-        let (repository, moment) = (&self.repository, self.world.moment());
-        let listing = moment.listing(repository).await?;
-        let files = listing.scan.fingerprint();
-        let Some(files) = files.filter(|_| !self.has_new_files(&listing)) else {
-            return Ok((listing, None));
+    async fn glance(&self) -> Result<Glance, Fault> {
+        let listing = self.world.moment().listing(&self.repository).await?;
+        let (top, state) = (&self.repository.top, self.world.root.state());
+        let is_work = |path: &String| !top.join(path).starts_with(state);
+        if listing.untracked.iter().any(is_work) {
+            return Ok(Glance::Knows { is_clean: false });
+        }
+        let note = self.note(&listing).await?;
+        let is_kept =
+            |note: Digest| fs::read(self.note_path()).is_ok_and(|kept| kept == note.bytes());
+        if note.is_some_and(is_kept) {
+            return Ok(Glance::Knows { is_clean: true });
+        }
+        Ok(Glance::Unsure(listing, note))
+    }
+
+    async fn note(&self, listing: &Listing) -> Result<Option<Digest>, Fault> {
+        let Some(files) = listing.scan.fingerprint() else {
+            return Ok(None);
         };
         // These decide which differences count, such as a mode or a line's end.
-        let settings = moment.settings(repository).await?;
+        let settings = self.world.moment().settings(&self.repository).await?;
         let settings = Vec::from_iter(settings.iter().map(|one| (&one.key, &one.value)));
-        let attributes = WorkTree::at(&repository.top)
+        let attributes = WorkTree::at(&self.repository.top)
             .and_then(|tree| Stamp::at(CWD, &tree.repository.join("info/attributes")))
             .map(|stamp| hex::encode(stamp.bytes()));
         let note = text::json(&(self.commit, files.as_bytes(), settings, attributes));
-        Ok((listing, Some(Digest::of(note))))
-    }
-
-    /// `None` if only git can tell.
-    fn at_a_glance(&self, listing: &Listing, note: Option<Digest>) -> Option<bool> {
-        if self.has_new_files(listing) {
-            return Some(false);
-        }
-        (fs::read(self.note_path()).ok()? == note?.bytes()).then_some(true)
-    }
-
-    fn has_new_files(&self, listing: &Listing) -> bool {
-        let (top, state) = (&self.repository.top, self.world.root.state());
-        let is_work = |path: &String| !top.join(path).starts_with(state);
-        listing.untracked.iter().any(is_work)
+        Ok(Some(Digest::of(note)))
     }
 
     async fn index_agrees(&self) -> Result<bool, Fault> {
