@@ -7,6 +7,7 @@ use std::{
     thread,
 };
 
+use rayon::prelude::*;
 use tokio::{runtime, task::JoinError};
 
 use crate::{Result, error::SystemContext};
@@ -68,6 +69,19 @@ pub(crate) async fn off_runtime<T: Send + 'static>(
 ) -> T {
     let runtime = runtime::Handle::current();
     blocking(move || runtime.block_on(work)).await
+}
+
+/// In order, and on every core once there are `in_parallel_from` items.
+pub(crate) fn map_each<T: Send, U: Send>(
+    items: Vec<T>,
+    in_parallel_from: usize,
+    work: impl Fn(T) -> U + Send + Sync,
+) -> Vec<U> {
+    if items.len() < in_parallel_from {
+        items.into_iter().map(work).collect()
+    } else {
+        items.into_par_iter().map(work).collect()
+    }
 }
 
 /// Passes a task's panic on. A task is cancelled only as its runtime shuts down,

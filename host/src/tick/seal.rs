@@ -3,17 +3,15 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{Running, group::Group, pins, tasks};
 use crate::{
     CheckResult, Error, Result, Tick, Verdict,
     capability::Recording,
     contract::AddedTask,
     error::SystemContext,
-    keys::Key,
     ledger::{self, NewTick},
-    record::{Contents, Digest, ResultId, Signed, Subjects, Survey, VerdictRecord},
+    record::{Contents, Digest, ResultId, Subjects, Survey, VerdictRecord},
+    system::task::map_each,
     text,
 };
 
@@ -133,7 +131,9 @@ impl Running {
             protected,
         } = found;
         let key = self.runner.key()?;
-        let statements = sign_all(key, &results);
+        let statements = map_each(results.iter().collect(), SIGN_IN_PARALLEL_FROM, |result| {
+            key.sign(result)
+        });
         let listed = results
             .iter()
             .zip(&statements)
@@ -169,13 +169,5 @@ impl Running {
                 .system_context("record the tick (`donegate ledger verify` looks for damage)"),
             other => other,
         }
-    }
-}
-
-fn sign_all(key: &Key, results: &[CheckResult]) -> Vec<Signed> {
-    if results.len() < SIGN_IN_PARALLEL_FROM {
-        results.iter().map(|result| key.sign(result)).collect()
-    } else {
-        results.par_iter().map(|result| key.sign(result)).collect()
     }
 }

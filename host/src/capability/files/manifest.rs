@@ -2,13 +2,13 @@
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Memo, Root, Scan, Seen, Walk, fault, scan::map_each};
+use super::{Entry, Memo, Root, Scan, Seen, Walk, fault, scan::IN_PARALLEL_FROM};
 use crate::{
     record::{
         Digest,
         request::{Fault, Filter, Manifest},
     },
-    system::Stamp,
+    system::{Stamp, task::map_each},
     text::{
         name,
         pattern::{Pattern, is_outside},
@@ -75,7 +75,7 @@ impl Root {
         memo: Memo,
         stop: &CancellationToken,
     ) -> Result<Manifest, Fault> {
-        let digested = map_each(files, |(path, seen)| {
+        let digested = map_each(files, IN_PARALLEL_FROM, |(path, seen)| {
             if stop.is_cancelled() {
                 return Err(Fault::Unavailable("stopped".into()));
             }

@@ -5,17 +5,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rayon::prelude::*;
-
 use super::fault;
 use crate::{
     record::request::Fault,
-    system::{Stamp, Witness},
+    system::{Stamp, Witness, task::map_each},
     text::name::to_path,
 };
 
 /// Below this many files, starting threads takes longer than they save.
-const IN_PARALLEL_FROM: usize = 1000;
+pub(super) const IN_PARALLEL_FROM: usize = 1000;
 
 pub(crate) struct Scan {
     /// Where the paths start.
@@ -35,7 +33,7 @@ impl Scan {
     pub fn of(folder: &Path, paths: Vec<String>) -> Result<Self, Fault> {
         let witness = Witness::now();
         let start = File::open(folder).map_err(|error| fault(&folder.to_string_lossy(), &error))?;
-        let files = map_each(paths, |path| Seen {
+        let files = map_each(paths, IN_PARALLEL_FROM, |path| Seen {
             stamp: Stamp::at(&start, &to_path(&path)),
             path,
         });
@@ -69,17 +67,5 @@ impl Scan {
             listing.push(0);
         }
         Some(blake3::hash(&listing))
-    }
-}
-
-/// In order, and on every core if there are many.
-pub(super) fn map_each<T: Send, U: Send>(
-    files: Vec<T>,
-    work: impl Fn(T) -> U + Send + Sync,
-) -> Vec<U> {
-    if files.len() < IN_PARALLEL_FROM {
-        files.into_iter().map(work).collect()
-    } else {
-        files.into_par_iter().map(work).collect()
     }
 }
