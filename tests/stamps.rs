@@ -58,6 +58,25 @@ fn an_edit_that_keeps_size_and_mtime_is_seen_at_once_and_later() {
 }
 
 #[test]
+fn so_is_one_to_a_file_that_a_probe_read_earlier_in_the_tick() {
+    let reads = "[check.reads]\nprobe = 'file-parse'\npath = 'src/code'\nformat = 'json'\nexpect = { '$' = 1 }";
+    let edits = HIDDEN_EDITS.map(|edit| format!("{edit}; touch -d 2020-01-01 src/*"));
+    let relinks = ["ln -sf other src/code", "mv src ../old; cp -pR ../old src; cp -p src/other src/code"];
+    let cases = Vec::from_iter(edits.iter().map(String::as_str).chain(relinks).chain(["true"]).map(|script| {
+        let project = project("");
+        project.contract(format!(
+            "{reads}\n[check.edits]\nprobe = 'command'\nrun = '{script}'\nneeds = 'reads'\nwatch = '*.toml'"
+        ));
+        (project, script)
+    }));
+    settle();
+    for (project, script) in cases {
+        let wanted = if script == "true" { "pass     reads" } else { "blocked  reads" };
+        project.run("check").says(wanted);
+    }
+}
+
+#[test]
 fn so_is_one_in_the_instant_of_the_last_look() {
     let project = project("");
     for round in 0..5 {

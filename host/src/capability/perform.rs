@@ -121,6 +121,7 @@ impl<'r> Authorised<'r> {
         Files {
             root: &self.world().root,
             grants: &self.permissions().files,
+            reads: self.world().reads(),
             stop,
         }
     }

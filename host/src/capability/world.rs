@@ -10,7 +10,9 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Root, User, git,
+    Root, User,
+    files::Reads,
+    git,
     http::Clients,
     launch::search_path,
     moment::Moment,
@@ -64,6 +66,7 @@ struct Shared {
     bytecode: OnceLock<PathBuf>,
     reading: Mutex<Option<Reading>>,
     moment: sync::Mutex<Arc<Moment>>,
+    reads: Reads,
 }
 
 impl World {
@@ -134,6 +137,10 @@ impl World {
         *self.reading().await = None;
     }
 
+    pub(super) fn reads(&self) -> &Reads {
+        &self.shared.reads
+    }
+
     pub(super) fn moment(&self) -> Arc<Moment> {
         lock(&self.shared.moment).clone()
     }
@@ -146,9 +153,7 @@ impl World {
     /// One digest for the content of the work tree, less what git ignores.
     pub async fn files_digest(&self) -> Result<Digest> {
         let watched = process::watch(self, &[], &CancellationToken::new()).await;
-        Ok(Digest::of(
-            watched.system_context("read the work tree")?.bytes,
-        ))
+        Ok(watched.system_context("read the work tree")?.digest())
     }
 }
 

@@ -1,6 +1,9 @@
 //! The host's record of what a probe asked, and what it was told.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -65,6 +68,8 @@ pub(crate) struct Payload {
     pub warning: Option<String>,
     pub tail: Option<String>,
     pub modified: Option<u64>,
+    /// Worked out once, for all the checks that are given this answer.
+    pub sha256: Arc<OnceLock<Digest>>,
 }
 
 impl Payload {
@@ -75,11 +80,16 @@ impl Payload {
             warning: None,
             tail: None,
             modified: None,
+            sha256: Arc::default(),
         }
     }
 
     pub fn json(value: &impl Serialize, summary: impl Into<String>) -> Self {
         Self::new(text::json(value), summary)
+    }
+
+    pub fn digest(&self) -> Digest {
+        *self.sha256.get_or_init(|| Digest::of(&self.bytes))
     }
 }
 
@@ -92,18 +102,12 @@ impl Exchange {
 impl Answer {
     pub fn of(result: &std::result::Result<Payload, Fault>) -> Self {
         match result {
-            Ok(Payload {
-                bytes,
-                summary,
-                tail,
-                modified,
-                ..
-            }) => Self::Answer {
-                sha256: Digest::of(bytes),
-                size: bytes.len() as u64,
-                summary: summary.clone(),
-                tail: tail.clone(),
-                modified: *modified,
+            Ok(payload) => Self::Answer {
+                sha256: payload.digest(),
+                size: payload.bytes.len() as u64,
+                summary: payload.summary.clone(),
+                tail: payload.tail.clone(),
+                modified: payload.modified,
             },
             Err(fault) => Self::Fault(fault.clone()),
         }

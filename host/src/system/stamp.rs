@@ -5,29 +5,29 @@
 
 use std::{
     collections::HashMap,
+    io,
     os::fd::AsFd,
     path::Path,
     sync::Mutex,
     time::{Duration, SystemTime},
 };
 
-use rustix::fs::{AtFlags, FileType, Mode, Stat, StatFs};
+use rustix::fs::{AtFlags, FileType, Mode, RawMode, Stat, StatFs};
 
 use super::task::lock;
 
 /// The coarsest clock of a filesystem that we trust counts seconds.
 const SETTLES_IN: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Stamp {
     device: u64,
     inode: u64,
-    size: u64,
+    pub size: u64,
     /// These two are in nanoseconds.
     modified: u64,
     changed: u64,
-    kind: FileType,
-    pub is_executable: bool,
+    mode: RawMode,
 }
 
 impl Stamp {
@@ -38,9 +38,9 @@ impl Stamp {
     }
 
     /// Of a link itself, and not of its target.
-    pub fn at(folder: impl AsFd, path: &Path) -> Option<Self> {
-        let stat = rustix::fs::statat(folder, path, AtFlags::SYMLINK_NOFOLLOW);
-        stat.ok().map(Self::new)
+    pub fn at(folder: impl AsFd, path: &Path) -> io::Result<Self> {
+        let stat = rustix::fs::statat(folder, path, AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok(Self::new(stat))
     }
 
     fn new(stat: Stat) -> Self {
@@ -55,17 +55,24 @@ impl Stamp {
             size: word(stat.st_size),
             modified: nanoseconds(stat.st_mtime, stat.st_mtime_nsec),
             changed: nanoseconds(stat.st_ctime, stat.st_ctime_nsec),
-            kind: FileType::from_raw_mode(stat.st_mode),
-            is_executable: Mode::from_raw_mode(stat.st_mode).contains(Mode::XUSR),
+            mode: stat.st_mode,
         }
     }
 
     pub fn is_file(&self) -> bool {
-        self.kind.is_file()
+        FileType::from_raw_mode(self.mode).is_file()
     }
 
     pub fn is_folder(&self) -> bool {
-        self.kind.is_dir()
+        FileType::from_raw_mode(self.mode).is_dir()
+    }
+
+    pub fn is_link(&self) -> bool {
+        FileType::from_raw_mode(self.mode).is_symlink()
+    }
+
+    pub fn is_executable(&self) -> bool {
+        Mode::from_raw_mode(self.mode).contains(Mode::XUSR)
     }
 
     /// A change of mode or kind shows in the ctime.

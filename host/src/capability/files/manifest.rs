@@ -170,17 +170,14 @@ impl Root {
         match self.open_entry(path, |real| {
             purpose == Purpose::Pin || is_outside(path) || real.starts_with(self.path())
         }) {
-            Ok(Entry::File(file, _)) => {
-                let stamp = Stamp::of(&file);
+            Ok(Entry::File(file, stamp)) => {
                 let content = Digest::of_reader(file).map_err(|error| fault(path, &error))?;
-                let is_marked =
-                    purpose == Purpose::Watch && stamp.is_some_and(|stamp| stamp.is_executable);
-                let digest = if is_marked {
+                let digest = if purpose == Purpose::Watch && stamp.is_executable() {
                     executable(content)
                 } else {
                     content
                 };
-                Ok(Some((digest, stamp)))
+                Ok(Some((digest, Some(stamp))))
             }
             Err(unreadable @ Fault::Unavailable(_)) => Err(unreadable),
             _ => {

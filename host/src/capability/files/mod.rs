@@ -2,6 +2,7 @@
 
 mod manifest;
 mod memo;
+mod reads;
 mod root;
 mod scan;
 mod tree;
@@ -19,6 +20,7 @@ pub(crate) use self::root::Root;
 pub(super) use self::{
     manifest::executable,
     memo::Memo,
+    reads::Reads,
     root::{Entry, fault},
     scan::{Scan, Seen},
     walk::{Walk, excluder},
@@ -29,6 +31,7 @@ use crate::{
         Digest, Grants, Payload,
         request::{Fault, Filter, Metadata},
     },
+    system::Stamp,
     text::{
         name::to_path,
         pattern::{Pattern, is_outside, normalise},
@@ -97,16 +100,27 @@ fn respelled(grant: &Pattern, root: &Root, real: &Path) -> Option<String> {
 pub(crate) struct Files<'a> {
     pub root: &'a Root,
     pub grants: &'a ReadGrants,
+    pub reads: &'a Reads,
     pub stop: &'a CancellationToken,
 }
 
 impl Files<'_> {
+    fn granted(&self, path: &str) -> Result<String, Fault> {
+        Some(normalise(path))
+            .filter(|name| self.grants.allow(name))
+            .ok_or_else(|| not_granted(path))
+    }
+
     fn open(&self, path: &str) -> Result<Entry, Fault> {
-        let name = normalise(path);
-        if !self.grants.allow(&name) {
-            return Err(not_granted(path));
-        }
+        let name = self.granted(path)?;
         self.root.open_entry(&name, |real| {
+            self.grants.allow_target(self.root, &name, real)
+        })
+    }
+
+    fn stamp(&self, path: &str) -> Result<Stamp, Fault> {
+        let name = self.granted(path)?;
+        self.root.stamp_entry(&name, |real| {
             self.grants.allow_target(self.root, &name, real)
         })
     }
@@ -118,12 +132,12 @@ impl Files<'_> {
         length: u64,
         allowance: u64,
     ) -> Result<Payload, Fault> {
-        let (mut file, size) = match self.open(path)? {
-            Entry::File(file, size) => (file, size),
+        let (mut file, stamp) = match self.open(path)? {
+            Entry::File(file, stamp) => (file, stamp),
             Entry::Folder => return Err(Fault::Invalid(format!("{path} is a folder, not a file"))),
             Entry::Other => return Err(Fault::Invalid(format!("{path} is not a regular file"))),
         };
-        let expected = size.saturating_sub(offset).min(length);
+        let expected = stamp.size.saturating_sub(offset).min(length);
         let mut bytes = Vec::new();
         if expected > allowance || bytes.try_reserve_exact(expected as usize).is_err() {
             return Err(too_large(
@@ -132,19 +146,28 @@ impl Files<'_> {
             ));
         }
         if offset > 0 {
-            file.seek(SeekFrom::Start(offset.min(size)))
+            file.seek(SeekFrom::Start(offset.min(stamp.size)))
                 .map_err(|error| fault(path, &error))?;
         }
         // The file may be growing, so the allowance bounds the read itself.
         file.take(length.min(allowance.saturating_add(1)))
             .read_to_end(&mut bytes)
             .map_err(|error| fault(path, &error))?;
-        let size = show_size(bytes.len() as u64);
-        Ok(Payload::new(bytes, size))
+        let size = bytes.len() as u64;
+        let payload = Payload::new(bytes, show_size(size));
+        if offset == 0 && size == stamp.size {
+            let whole = self.root.path().join(to_path(path));
+            self.reads.note(&whole, stamp, payload.digest());
+        }
+        Ok(payload)
     }
 
     /// The digest of a file's first `length` bytes, without holding them.
     pub fn digest(&self, path: &str, length: u64) -> Option<Digest> {
+        let stamp = self.stamp(path).ok()?;
+        if let Some(digest) = self.reads.recall(&stamp).filter(|_| length >= stamp.size) {
+            return Some(digest);
+        }
         let Ok(Entry::File(file, _)) = self.open(path) else {
             return None;
         };
@@ -153,7 +176,9 @@ impl Files<'_> {
 
     pub fn stat(&self, path: &str) -> Result<Payload, Fault> {
         Ok(match self.open(path)? {
-            Entry::File(_, size) => Payload::json(&Metadata::File(size), show_size(size)),
+            Entry::File(_, Stamp { size, .. }) => {
+                Payload::json(&Metadata::File(size), show_size(size))
+            }
             Entry::Folder => Payload::json(&Metadata::Folder, "a folder"),
             Entry::Other => Payload::json(&Metadata::Other, "a special file"),
         })
@@ -177,8 +202,8 @@ impl Files<'_> {
 
     async fn list(&self, pattern: &Pattern, filter: &Filter) -> Result<Vec<String>, Fault> {
         if self.grants.allow(&pattern.literal) {
-            match self.open(&pattern.literal) {
-                Ok(Entry::File(..)) => return Ok(vec![pattern.literal.clone()]),
+            match self.stamp(&pattern.literal) {
+                Ok(stamp) if stamp.is_file() => return Ok(vec![pattern.literal.clone()]),
                 Ok(_) | Err(Fault::NotFound(_))
                     if filter.everything && self.has_entry(&pattern.literal) =>
                 {

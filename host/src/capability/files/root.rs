@@ -15,10 +15,12 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, OpenOptions},
 };
+use rustix::io::Errno;
 
 use crate::{
     capability::too_large,
     record::request::Fault,
+    system::Stamp,
     text::{name::to_path, pattern::is_outside},
 };
 
@@ -30,7 +32,7 @@ pub(crate) struct Root {
 }
 
 pub(crate) enum Entry {
-    File(File, u64),
+    File(File, Stamp),
     Folder,
     Other,
 }
@@ -91,33 +93,51 @@ impl Root {
         name: &str,
         allowed: impl FnOnce(&Path) -> bool,
     ) -> Result<Entry, Fault> {
+        self.reach(name, allowed, open_in)
+    }
+
+    /// Of what [`open_entry`](Self::open_entry) would open.
+    pub fn stamp_entry(
+        &self,
+        name: &str,
+        allowed: impl FnOnce(&Path) -> bool,
+    ) -> Result<Stamp, Fault> {
+        self.reach(name, allowed, stamp_in)
+    }
+
+    fn reach<T>(
+        &self,
+        name: &str,
+        allowed: impl FnOnce(&Path) -> bool,
+        last_step: LastStep<T>,
+    ) -> Result<T, Fault> {
         if !is_outside(name)
             && !self.path.join(name).starts_with(&self.state)
-            && let Ok(entry) = self.open_unlinked(&to_path(name))
+            && let Ok(found) = descend(&self.dir, &to_path(name), last_step)
         {
-            return Ok(entry);
+            return Ok(found);
         }
         let real = self.resolve(name, allowed)?;
-        let entry = match real.strip_prefix(&self.path) {
-            Ok(inside) => self.open_unlinked(inside),
+        let found = match real.strip_prefix(&self.path) {
+            Ok(inside) => descend(&self.dir, inside, last_step),
             Err(_) => Dir::open_ambient_dir("/", ambient_authority())
-                .and_then(|top| open_below(&top, &real)),
+                .and_then(|top| descend(&top, &real, last_step)),
         };
-        entry.map_err(|error| fault(name, &error))
+        found.map_err(|error| fault(name, &error))
     }
 
     /// `None` for what is not a regular file, or lies behind a link. It spends from `allowance`.
     pub fn read_unlinked(&self, path: &str, allowance: &mut u64) -> Result<Option<Vec<u8>>, Fault> {
         let is_ours = self.path.join(path).starts_with(&self.state);
-        let (false, Ok(Entry::File(file, size))) = (is_ours, self.open_unlinked(Path::new(path)))
+        let (false, Ok(Entry::File(file, stamp))) = (is_ours, self.open_unlinked(Path::new(path)))
         else {
             return Ok(None);
         };
         *allowance = allowance
-            .checked_sub(size)
+            .checked_sub(stamp.size)
             .ok_or_else(|| too_large(path, *allowance))?;
         let mut bytes = Vec::new();
-        file.take(size)
+        file.take(stamp.size)
             .read_to_end(&mut bytes)
             .map_err(|error| fault(path, &error))?;
         Ok(Some(bytes))
@@ -125,46 +145,51 @@ impl Root {
 
     /// Fails on any link in the path.
     pub fn open_unlinked(&self, path: &Path) -> io::Result<Entry> {
-        open_below(&self.dir, path)
+        descend(&self.dir, path, open_in)
     }
 }
 
-fn open_below(top: &Dir, path: &Path) -> io::Result<Entry> {
+/// What is done with a name in its folder. It fails on a link.
+type LastStep<T> = fn(&Dir, &Path) -> io::Result<T>;
+
+fn descend<T>(top: &Dir, path: &Path, last_step: LastStep<T>) -> io::Result<T> {
     let mut parts = path
         .components()
         .filter(|part| !matches!(part, Component::RootDir | Component::CurDir));
-    let Some(name) = parts.next_back() else {
-        return Ok(Entry::Folder);
+    let name = match parts.next_back() {
+        Some(Component::ParentDir) => return Err(ErrorKind::InvalidInput.into()),
+        last => last.unwrap_or(Component::CurDir),
     };
     let mut parent: Option<Dir> = None;
     for part in parts {
         parent = Some(parent.as_ref().unwrap_or(top).open_dir_nofollow(part)?);
     }
-    let parent = parent.as_ref().unwrap_or(top);
+    last_step(parent.as_ref().unwrap_or(top), name.as_ref())
+}
 
-    // Merely opening a device can act on it, so look first.
-    let kind = parent.symlink_metadata(name)?.file_type();
-    if !kind.is_file() && !kind.is_symlink() {
-        return Ok(if kind.is_dir() {
-            Entry::Folder
-        } else {
-            Entry::Other
-        });
+fn stamp_in(folder: &Dir, name: &Path) -> io::Result<Stamp> {
+    let stamp = Stamp::at(folder, name)?;
+    if stamp.is_link() {
+        return Err(Errno::LOOP.into());
     }
-    let file = parent
-        .open_with(
-            name,
-            OpenOptions::new()
-                .read(true)
-                .follow(FollowSymlinks::No)
-                .nonblock(true),
-        )?
-        .into_std();
-    let metadata = file.metadata()?;
-    Ok(if metadata.is_file() {
-        Entry::File(file, metadata.len())
-    } else {
-        Entry::Other
+    Ok(stamp)
+}
+
+fn open_in(folder: &Dir, name: &Path) -> io::Result<Entry> {
+    // Merely opening a device can act on it, so look first.
+    let stamp = stamp_in(folder, name)?;
+    if stamp.is_folder() {
+        return Ok(Entry::Folder);
+    }
+    if !stamp.is_file() {
+        return Ok(Entry::Other);
+    }
+    let mut options = OpenOptions::new();
+    options.read(true).follow(FollowSymlinks::No).nonblock(true);
+    let file = folder.open_with(name, &options)?.into_std();
+    Ok(match Stamp::of(&file).filter(Stamp::is_file) {
+        Some(stamp) => Entry::File(file, stamp),
+        None => Entry::Other,
     })
 }
 

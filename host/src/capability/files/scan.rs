@@ -34,7 +34,7 @@ impl Scan {
         let witness = Witness::now();
         let start = File::open(folder).map_err(|error| fault(&folder.to_string_lossy(), &error))?;
         let files = map_each(paths, IN_PARALLEL_FROM, |path| Seen {
-            stamp: Stamp::at(&start, &to_path(&path)),
+            stamp: Stamp::at(&start, &to_path(&path)).ok(),
             path,
         });
         Ok(Self {

@@ -57,7 +57,7 @@ impl Files<'_> {
         let (node, metadata) = match link {
             Some(target) => (Node::Link(target), None),
             None if self.grants.allow(&name) => match self.open(&name)? {
-                Entry::File(file, size) => (Node::File(size), file.metadata().ok()),
+                Entry::File(file, stamp) => (Node::File(stamp.size), file.metadata().ok()),
                 Entry::Folder => (
                     Node::Folder,
                     self.folder(&name)

@@ -228,7 +228,7 @@ impl Review {
             return Err(edits);
         }
         let payload = Payload::json(&settled, text::count(settled.len(), "file"));
-        contents.insert(Digest::of(&payload.bytes), payload.bytes.clone());
+        contents.insert(payload.digest(), payload.bytes.clone());
         Ok(Exchange {
             request: before.request.clone(),
             answer: Answer::of(&Ok(payload)),

@@ -114,7 +114,7 @@ impl<'a> Tree<'a> {
         let settings = self.world.moment().settings(&self.repository).await?;
         let settings = Vec::from_iter(settings.iter().map(|one| (&one.key, &one.value)));
         let attributes = WorkTree::at(&self.repository.top)
-            .and_then(|tree| Stamp::at(CWD, &tree.repository.join("info/attributes")))
+            .and_then(|tree| Stamp::at(CWD, &tree.repository.join("info/attributes")).ok())
             .map(|stamp| hex::encode(stamp.bytes()));
         let note = text::json(&(self.commit, files.as_bytes(), settings, attributes));
         Ok(Some(Digest::of(note)))
