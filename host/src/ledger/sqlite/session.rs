@@ -85,11 +85,10 @@ impl Session for Sqlite<'_> {
     /// A tick's results go in before the entry that lists them.
     fn append(&self, _: i64, entries: &[NewEntry<'_>]) -> Result<()> {
         for entry in entries {
-            let results = (0..)
-                .zip(&entry.results)
-                .map(|(position, result)| row(&[entry.sequence, position], result));
             let into = "results (sequence, position, digest, signature, statement)";
-            self.insert(into, results.collect(), "")?;
+            for (position, result) in (0..).zip(&entry.results) {
+                self.insert(into, vec![row(&[entry.sequence, position], result)], "")?;
+            }
             let into = "entries (sequence, digest, signature, statement)";
             self.insert(into, vec![row(&[entry.sequence], entry.signed)], "")?;
         }
