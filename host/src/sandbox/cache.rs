@@ -83,7 +83,7 @@ impl Cache {
             return None;
         }
         let description = read_description(&entry, size)?;
-        // SAFETY: the MAC shows that `store` wrote the file, from what this engine had compiled,
+        // SAFETY: the MAC shows that `store` wrote the file, from code that this engine had loaded,
         // and it only ever replaces a file whole.
         let mapped = unsafe { Component::deserialize_file(engine, &path) };
         // A disk that is mounted `noexec` refuses that.

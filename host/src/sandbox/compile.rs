@@ -3,6 +3,7 @@
 
 use std::{
     borrow::Cow,
+    fmt::Display,
     io::{self, Read, Write},
     path::{Path, PathBuf},
     process::{Output, Stdio},
@@ -84,15 +85,18 @@ fn compile_stdin() -> wasmtime::Result<()> {
     Ok(io::stdout().flush()?)
 }
 
-/// Native code for this engine. Only our own components go without a deadline.
+/// Native code for one of our own components, which alone go without a deadline.
+pub(super) async fn compile_builtin(bytes: Cow<'static, [u8]>) -> Result<Vec<u8>, LoadError> {
+    let engine = engine::for_builtins().map_err(cannot_start)?;
+    on_thread(engine, bytes).await
+}
+
+/// Native code for this engine.
 pub(super) async fn compile(
     engine: &Engine,
     bytes: Cow<'static, [u8]>,
-    deadline: Option<Duration>,
+    deadline: Duration,
 ) -> Result<Vec<u8>, LoadError> {
-    let Some(deadline) = deadline else {
-        return on_thread(engine.clone(), bytes).await;
-    };
     let compiled = match COMPILER.get() {
         Some(program) => tokio::time::timeout(deadline, in_child(program, &bytes)).await,
         None => tokio::time::timeout(deadline, on_thread(engine.clone(), bytes)).await,
@@ -112,12 +116,7 @@ async fn on_thread(engine: Engine, bytes: Cow<'static, [u8]>) -> Result<Vec<u8>,
 }
 
 async fn in_child(program: &Path, bytes: &[u8]) -> Result<Vec<u8>, LoadError> {
-    let output = run_child(program, bytes).await.map_err(|error| {
-        LoadError::blocked(
-            Reason::Unavailable,
-            &format!("cannot start the compiler: {error}"),
-        )
-    })?;
+    let output = run_child(program, bytes).await.map_err(cannot_start)?;
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         Some(REFUSED) => Err(refused(&String::from_utf8_lossy(&output.stderr))),
@@ -143,6 +142,11 @@ async fn run_child(program: &Path, bytes: &[u8]) -> io::Result<Output> {
     input.write_u64_le(bytes.len() as u64).await?;
     input.write_all(bytes).await?;
     child.wait_with_output().await
+}
+
+fn cannot_start(error: impl Display) -> LoadError {
+    let message = format!("cannot start the compiler: {error}");
+    LoadError::blocked(Reason::Unavailable, &message)
 }
 
 fn refused(why: &str) -> LoadError {

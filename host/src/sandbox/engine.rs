@@ -1,7 +1,7 @@
 //! The engine's settings. Compiled code depends on them, and so does its place in the cache.
 
 use rustix::process::{Resource, getrlimit};
-use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
+use wasmtime::{Config, Enabled, Engine, OptLevel, PoolingAllocationConfig, WasmBacktraceDetails};
 
 use super::precompiled;
 
@@ -10,22 +10,19 @@ const SPARE_RUNS: u32 = 16;
 
 /// `pooled` is how many probes may run at once, if their instances are to come from a pool.
 pub(super) fn new(pooled: Option<u32>) -> wasmtime::Result<Engine> {
-    let mut config = settings();
-    config.with_custom_code_memory(precompiled::publisher());
-    // By default each memory reserves 4 GiB, in place of bounds checks.
-    if getrlimit(Resource::As).current.is_some() || cfg!(target_pointer_width = "32") {
-        config
-            .memory_reservation(16 << 20)
-            .memory_reservation_for_growth(48 << 20)
-            .memory_guard_size(64 << 10);
-        return Engine::new(&config);
-    }
-    let Some(runs) = pooled else {
+    let config = for_this_process();
+    let Some(runs) = pooled.filter(|_| !lacks_address_space()) else {
         return Engine::new(&config);
     };
     // A pool reserves a terabyte or so of address space, which small ARM machines lack.
     Engine::new(config.clone().allocation_strategy(pool(runs + SPARE_RUNS)))
         .or_else(|_| Engine::new(&config))
+}
+
+/// Compiles a built-in while a tick waits. LLVM has optimised it, so Cranelift's own pass would
+/// add a third to the wait and little to its speed. Fuel is counted the same.
+pub(super) fn for_builtins() -> wasmtime::Result<Engine> {
+    Engine::new(for_this_process().cranelift_opt_level(OptLevel::None))
 }
 
 /// Compiles for the oldest processor of a target, and not for the features of this one.
@@ -34,11 +31,28 @@ pub(super) fn baseline(target: &str) -> wasmtime::Result<Engine> {
     Engine::new(settings().target(target)?)
 }
 
+fn for_this_process() -> Config {
+    let mut config = settings();
+    config.with_custom_code_memory(precompiled::publisher());
+    // By default each memory reserves 4 GiB, in place of bounds checks.
+    if lacks_address_space() {
+        config
+            .memory_reservation(16 << 20)
+            .memory_reservation_for_growth(48 << 20)
+            .memory_guard_size(64 << 10);
+    }
+    config
+}
+
+fn lacks_address_space() -> bool {
+    getrlimit(Resource::As).current.is_some() || cfg!(target_pointer_width = "32")
+}
+
 fn settings() -> Config {
     let mut config = Config::new();
     config
         .consume_fuel(true)
-        // Fuel cannot stop a guest on time: one `memory.fill` takes far longer than its cost.
+        // Fuel cannot stop a guest on time: a call to the host takes far longer than its cost.
         .epoch_interruption(true)
         // Fits the 512 levels of nesting that the built-ins accept, with room to spare.
         .max_wasm_stack(1 << 20)

@@ -16,7 +16,7 @@ use super::{
     MemoryBudget, Probe,
     bindings::ProbePre,
     cache::Cache,
-    compile::compile,
+    compile::{compile, compile_builtin},
     engine, imports, precompiled,
     probe::Description,
     run::{Guest, Linked},
@@ -125,13 +125,14 @@ impl Loader {
         compiling();
         tracing::debug!(probe = code.probe.name(), size = code.size, "compiling");
         // A contract's limits are for its checks and for strangers, not for loading our own probes.
-        let (deadline, limits) = if code.probe.is_builtin() {
-            (None, Limits::default())
+        let (native, limits) = if code.probe.is_builtin() {
+            (compile_builtin(bytes).await?, Limits::default())
         } else {
-            (Some(Duration::from_millis(limits.compile_ms)), limits)
+            let deadline = Duration::from_millis(limits.compile_ms);
+            (compile(&self.engine, bytes, deadline).await?, limits)
         };
-        let native = compile(&self.engine, bytes, deadline).await?;
-        // SAFETY: this engine has just compiled these bytes, here or in our own child process.
+        // SAFETY: wasmtime has just compiled these bytes, here or in our own child process, and
+        // checks that they fit this engine.
         let component =
             unsafe { Component::deserialize(&self.engine, &native) }.map_err(too_big)?;
         let (linked, description) = self.describe(&component, limits, budget).await?;
