@@ -1,23 +1,22 @@
 //! JSON, JSON with comments, and JSON Lines.
 
-use std::{borrow::Cow, collections::BTreeMap};
+mod scan;
+
+use std::collections::BTreeMap;
 
 use jsonc_parser::{Scanner, ScannerOptions, tokens::Token};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Deserializer, Value, value::RawValue};
 
+use self::scan::{Flaw, MAX_DEPTH, scan};
 use crate::{
     Options,
     format::{Parsed, Problem},
 };
 
-/// Nesting that the recursive readers of a tree have stack for.
-const MAX_DEPTH: usize = 512;
-
 /// Checks the text, and builds its value only where something reads it.
 pub fn parse(text: &str, options: &Options) -> Result<Option<Value>, Problem> {
-    serde_json::from_str::<IgnoredAny>(text).map_err(|error| explain(text, &error))?;
-    check_structure(text, options.allows_duplicates())?;
+    scan(text, options.allows_duplicates()).map_err(|flaw| describe(text, flaw))?;
     if !options.needs_values() {
         return Ok(None);
     }
@@ -46,6 +45,16 @@ pub fn parse_with_hint(text: &str, options: &Options) -> Result<Option<Value>, P
     })
 }
 
+/// An error of syntax comes first, wherever it is, and serde_json has the words for it.
+fn describe(text: &str, flaw: Flaw) -> Problem {
+    match (serde_json::from_str::<IgnoredAny>(text), flaw) {
+        (Err(error), _) => explain(text, &error),
+        (_, Flaw::Syntax) => Problem::at(text, 0, "not JSON"),
+        (_, Flaw::TooDeep) => Problem::TooLarge(format!("it nests more than {MAX_DEPTH} deep")),
+        (_, Flaw::Repeated { key, offset }) => Problem::at(text, offset, format!("duplicate key {key:?}")),
+    }
+}
+
 fn explain(text: &str, error: &serde_json::Error) -> Problem {
     let message = error.to_string();
     let start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
@@ -57,75 +66,6 @@ fn explain(text: &str, error: &serde_json::Error) -> Problem {
         }
         None => Problem::at(text, offset, message),
     }
-}
-
-/// Finds repeated keys and excess depth in text that is known to be JSON.
-fn check_structure(text: &str, allow_duplicates: bool) -> Result<(), Problem> {
-    let bytes = text.as_bytes();
-    // The keys of all open objects with their offsets, and where each object's begin.
-    let mut keys: Vec<(Cow<'_, str>, usize)> = Vec::new();
-    let mut open = Vec::new();
-    let (mut at, mut string, mut escaped) = (0, 0..0, false);
-    while let Some(&byte) = bytes.get(at) {
-        match byte {
-            b'"' => {
-                (string.start, escaped) = (at, false);
-                at = next_quote_or_escape(bytes, at + 1);
-                while bytes[at] != b'"' {
-                    (at, escaped) = (next_quote_or_escape(bytes, at + 2), true);
-                }
-                string.end = at + 1;
-            }
-            b':' if !allow_duplicates => {
-                let unescaped = escaped.then(|| serde_json::from_str(&text[string.clone()]).ok()).flatten();
-                keys.push((
-                    unescaped.map_or(Cow::Borrowed(&text[string.start + 1..string.end - 1]), Cow::Owned),
-                    string.start,
-                ));
-            }
-            b'{' | b'[' if open.len() == MAX_DEPTH => {
-                return Err(Problem::TooLarge(format!("it nests more than {MAX_DEPTH} deep")));
-            }
-            b'{' | b'[' => open.push(keys.len()),
-            b'}' | b']' => {
-                let first = open.pop().unwrap_or_default();
-                if let Some((key, offset)) = repeated(&mut keys[first..]) {
-                    return Err(Problem::at(text, *offset, format!("duplicate key {key:?}")));
-                }
-                keys.truncate(first);
-            }
-            _ => {}
-        }
-        at += 1;
-    }
-    Ok(())
-}
-
-/// Eight bytes at a time, since each turn of a loop pays for fuel and the deadline.
-/// Most strings are too short for `memchr` to earn its set-up.
-#[inline(always)]
-fn next_quote_or_escape(bytes: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    while let Some(word) = bytes[at..].first_chunk().copied().map(u64::from_le_bytes) {
-        let zero_bytes = |word: u64| word.wrapping_sub(ONES) & !word & (ONES << 7);
-        let found = zero_bytes(word ^ (ONES * u64::from(b'"'))) | zero_bytes(word ^ (ONES * u64::from(b'\\')));
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\')).count()
-}
-
-fn repeated<'k, 't>(keys: &'k mut [(Cow<'t, str>, usize)]) -> Option<&'k (Cow<'t, str>, usize)> {
-    // Most objects are small, and comparing their few keys beats sorting them.
-    if keys.len() <= 16 {
-        return (1..keys.len())
-            .find(|&index| keys[..index].iter().any(|earlier| earlier.0 == keys[index].0))
-            .map(|index| &keys[index]);
-    }
-    keys.sort_unstable();
-    keys.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| &pair[1])
 }
 
 /// Blanks comments and trailing commas, and leaves every offset as it was.
@@ -204,8 +144,9 @@ mod tests {
             locate(&text, &["a".into(), "1".into()]);
             let Ok(plain) = strip_comments(&text) else { continue };
             assert_eq!(plain.len(), text.len());
+            assert_eq!(scan(&plain, true).is_ok(), serde_json::from_str::<IgnoredAny>(&plain).is_ok(), "{text}");
             if let Ok(Some(value)) = parse(&plain, &options) {
-                assert!(check_structure(&value.to_string(), false).is_ok(), "{text}");
+                assert_eq!(scan(&value.to_string(), false), Ok(()), "{text}");
                 valid += 1;
             }
         }
