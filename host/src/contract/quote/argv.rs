@@ -10,6 +10,8 @@ const INTERPRETERS: [&str; 20] = [
 ];
 /// Programs in which any argument may be read as code.
 const EVALUATORS: [&str; 5] = ["ssh", "su", "eval", "watch", "sqlite"];
+/// An interpreter with its command that takes code.
+const CODE_COMMANDS: [(&str, &str); 2] = [("deno", "eval"), ("bun", "exec")];
 /// Programs that run the program after them, each with its flags that take a value.
 const WRAPPERS: [(&str, &str); 8] = [
     ("env", "-a -C -P -u --argv0 --chdir --unset"),
@@ -29,7 +31,7 @@ const WRAPPERS: [(&str, &str); 8] = [
     ),
 ];
 
-/// An interpreter's flags that take a value, by what the value is.
+/// An interpreter's flags, by what comes after them.
 #[derive(Default)]
 struct Flags {
     /// Plain data.
@@ -40,6 +42,8 @@ struct Flags {
     script: &'static str,
     /// Code to load, or a setting that may lead to some.
     setup: &'static str,
+    /// Tests to run, as after any other runner's name.
+    tests: &'static str,
 }
 
 impl Flags {
@@ -69,6 +73,7 @@ impl Flags {
                 setup: "-C -r --conditions --cwd --disable-warning --env-file --experimental-loader \
                         --import --input-type --loader --preload --require --test-reporter \
                         --test-reporter-destination",
+                tests: "--test",
                 ..none
             },
             "perl" => Self {
@@ -203,6 +208,9 @@ fn awaits_script(earlier: &[String]) -> bool {
     let mut has_script = false;
     let mut arguments = earlier[start + 1..].iter().peekable();
     while let Some(argument) = arguments.next() {
+        if !has_script && CODE_COMMANDS.contains(&(interpreter, argument)) {
+            continue;
+        }
         if !is_flag(argument) || (has_script && argument == "--") {
             return false;
         }
@@ -211,6 +219,8 @@ fn awaits_script(earlier: &[String]) -> bool {
             if arguments.nth(data_count - 1).is_none() {
                 return false;
             }
+        } else if is_listed(argument, flags.tests) {
+            has_script = true;
         } else if ends_in_flag(argument, flags.script) {
             if arguments.peek().is_none() {
                 return true;

@@ -193,6 +193,13 @@ fn an_argument_is_never_a_program_a_script_or_an_option() {
         ("jq --arg name x -r .a", "a", Ok("a")),
         ("perl -ne print", "a", Ok("a")),
         ("node --no-warnings check.js -e", "a", Ok("a")),
+        ("node --import tsx --test", "a", Ok("a")),
+        ("node --test --import", "a", Err("become code")),
+        ("deno eval", "a", Err("become code")),
+        ("deno eval --print", "a", Err("become code")),
+        ("deno eval console.log(Deno.args)", "a", Ok("a")),
+        ("bun exec", "a", Err("become code")),
+        ("bun test", "a", Ok("a")),
         ("grep x", "-r", Err("become an option")),
         ("grep x --", "-r", Ok("-r")),
     ];
