@@ -103,6 +103,11 @@ fn it_finds_a_packages_manager_scripts_and_runner() {
             ["npm-tests: jest | npx --no-install jest", "npm-tests-2: mocha | npx --no-install mocha"]
         );
     }
+    let with_another = package(r#""test": "playwright install && jest && playwright test""#);
+    assert_eq!(
+        checks(&[("package.json", &with_another)]),
+        ["npm-tests: jest | npx --no-install jest", "npm-tests-2: npx --no-install playwright test"]
+    );
 }
 
 #[test]

@@ -29,6 +29,19 @@ const STEPS: [(Step, &[&str]); 3] = [
 /// A script with one of these would edit the work, or never end.
 const NO_CHECK: [&str; 4] = ["--fix", "--write", "--watch", "--apply"];
 const LINTERS: [&str; 6] = ["lint", "prettier", "biome", "format", "standard", "xo"];
+/// Runners that the `tests` probe does not know, each with its command for running tests.
+const OTHER_RUNNERS: [&[&str]; 10] = [
+    &["ava"],
+    &["cypress", "run"],
+    &["jasmine"],
+    &["karma", "start"],
+    &["playwright", "test"],
+    &["qunit"],
+    &["tap"],
+    &["tape"],
+    &["tsd"],
+    &["uvu"],
+];
 
 struct Package {
     json: Value,
@@ -157,6 +170,11 @@ fn runner_named(word: &str) -> Option<Runner> {
     }
 }
 
+fn has_other_runner(words: &[&str]) -> bool {
+    let has = |runner: &[&str]| words.windows(runner.len()).any(|run| run == runner);
+    OTHER_RUNNERS.into_iter().any(has)
+}
+
 impl Package {
     fn script(&self, name: &str) -> Option<&str> {
         self.json["scripts"][name]
@@ -178,13 +196,14 @@ impl Package {
             return Vec::new();
         };
         let runners = self.runners_in(script, 0);
-        if runners.is_empty() {
+        if runners.iter().all(|(runner, _)| runner.is_none()) {
             return vec![Draft::new(OWNER, Step::Tests, [self.manager, "test"])];
         }
         let parts: Vec<&str> = script.split("&&").map(str::trim).collect();
         let mut drafts = Vec::new();
         for &(runner, part) in &runners {
-            let mut draft = Draft::tests(OWNER, runner, [self.manager, "test"]);
+            let mut draft = Draft::new(OWNER, Step::Tests, [self.manager, "test"]);
+            draft.runner = runner;
             let has_linter = parts
                 .iter()
                 .any(|other| *other != part && LINTERS.iter().any(|word| other.contains(word)));
@@ -199,7 +218,8 @@ impl Package {
     }
 
     /// The runners that a script starts, through any others, each with the command that names it.
-    fn runners_in<'a>(&'a self, script: &'a str, depth: u8) -> Vec<(Runner, &'a str)> {
+    /// One of [`OTHER_RUNNERS`] is `None`.
+    fn runners_in<'a>(&'a self, script: &'a str, depth: u8) -> Vec<(Option<Runner>, &'a str)> {
         let mut runners = Vec::new();
         for command in script.split("&&").map(str::trim) {
             let words: Vec<&str> = command.split_whitespace().collect();
@@ -208,8 +228,10 @@ impl Package {
                 && let Some(inner) = self.script(name).filter(|_| depth < 4)
             {
                 runners.extend(self.runners_in(inner, depth + 1));
-            } else if let Some(runner) = words.into_iter().find_map(runner_named) {
-                runners.push((runner, command));
+            } else if let Some(runner) = words.iter().copied().find_map(runner_named) {
+                runners.push((Some(runner), command));
+            } else if has_other_runner(&words) {
+                runners.push((None, command));
             }
         }
         runners
