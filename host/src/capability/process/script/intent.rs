@@ -134,6 +134,12 @@ pub(super) struct Waivers {
 }
 
 impl Waivers {
+    /// After steps that may not run, a waiver holds only if it did before them too.
+    pub fn narrow_to(&mut self, before: Self) {
+        self.lists &= before.lists;
+        self.pipes &= before.pipes;
+    }
+
     pub fn follow(&mut self, node: &Node) {
         let Some(words) = words(node).filter(|words| words.first() == Some(&"set")) else {
             return;

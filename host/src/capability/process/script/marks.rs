@@ -115,9 +115,15 @@ impl<'a> Marker<'a> {
                 _ => Fate::Tested,
             });
         }
+        // Only the first is sure to run.
+        let mut after_first = None;
         for (&(pipeline, _), fate) in chain.iter().zip(fates.into_iter().rev()) {
             self.pipeline(pipeline, fate);
+            after_first.get_or_insert(self.context.waivers);
         }
+        self.context
+            .waivers
+            .narrow_to(after_first.unwrap_or_default());
     }
 
     /// Its status is known only once the script waits for it.
@@ -236,6 +242,8 @@ impl<'a> Marker<'a> {
         let was_retrying = mem::replace(&mut self.context.is_retrying, is_retrying);
         // The next round takes the place of a round's status.
         let is_lost = syntax::is_loop(node) || self.context.intent.ends_in_guard(node);
+        let may_skip_parts = syntax::is_loop(node)
+            || matches!(node.kind, NodeKind::If { .. } | NodeKind::Case { .. });
         for (index, child) in syntax::children(node).into_iter().enumerate() {
             let fate = match (&node.kind, index) {
                 (NodeKind::Negation { .. }, _)
@@ -249,6 +257,8 @@ impl<'a> Marker<'a> {
             // A `set` ends with its shell, and each command of a pipe has its own.
             if matches!(node.kind, NodeKind::Subshell { .. }) || syntax::pipe(node).len() > 1 {
                 self.context.waivers = waivers;
+            } else if may_skip_parts {
+                self.context.waivers.narrow_to(waivers);
             }
         }
         self.context.is_retrying = was_retrying;
