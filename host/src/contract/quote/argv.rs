@@ -70,8 +70,9 @@ impl Flags {
             "node" | "bun" => Self {
                 data: "--test-concurrency --test-name-pattern --test-skip-pattern --test-timeout --title",
                 script: "-e -p --eval --print",
-                setup: "-C -r --conditions --cwd --disable-warning --env-file --experimental-loader \
-                        --import --input-type --loader --preload --require --test-reporter \
+                setup: "-C -r --conditions --cwd --disable-warning --env-file --env-file-if-exists \
+                        --experimental-config-file --experimental-loader --import --input-type \
+                        --loader --preload --require --test-global-setup --test-reporter \
                         --test-reporter-destination",
                 tests: "--test",
                 ..none
@@ -128,7 +129,7 @@ pub(super) fn quote(value: &str, slot: &Slot<'_>, earlier: &[String]) -> Quoted 
         return Err("would choose the program; write the program in the contract itself");
     }
     let is_evaluated = program_at.is_some_and(|index| EVALUATORS.contains(&program(&words[index])));
-    if is_evaluated || awaits_script(earlier) {
+    if is_evaluated || awaits_script(earlier) || joins_code_flag(slot.before, earlier) {
         return Err("would become code here; pass it in `env`, or as an argument after the script");
     }
     let options_ended = earlier.iter().any(|argument| argument == "--");
@@ -236,6 +237,12 @@ fn awaits_script(earlier: &[String]) -> bool {
         }
     }
     !has_script
+}
+
+/// As in `--import=${name}` and `-e${name}`.
+fn joins_code_flag(before: &str, earlier: &[String]) -> bool {
+    let flag = before.split('=').next().unwrap_or_default();
+    is_flag(flag) && awaits_script(&[earlier, &[flag.into()]].concat())
 }
 
 fn is_flag(word: &str) -> bool {

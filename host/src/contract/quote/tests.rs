@@ -214,6 +214,29 @@ fn an_argument_is_never_a_program_a_script_or_an_option() {
 }
 
 #[test]
+fn nor_is_a_value_that_is_joined_to_its_flag() {
+    let cases = [
+        ("node --test", "--import=${v}", Err("become code")),
+        ("node -e 1", "--require=./${v}", Err("become code")),
+        ("sed -e p", "-e${v}", Err("become code")),
+        (
+            "node --test",
+            "--test-name-pattern=${v}",
+            Ok("--test-name-pattern=a"),
+        ),
+        ("node check.js", "--import=${v}", Ok("--import=a")),
+    ];
+    for (earlier, template, expected) in cases {
+        let earlier: Vec<String> = earlier.split_whitespace().map(Into::into).collect();
+        let place = Place {
+            argv: Some(&earlier),
+            ..place(Format::Text)
+        };
+        assert_cases(&place, &[(template, "a", expected)]);
+    }
+}
+
+#[test]
 fn no_template_or_value_panics_or_leads_a_path_out_of_its_folder() {
     use proptest::{
         prelude::*,
