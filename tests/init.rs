@@ -94,6 +94,11 @@ fn it_finds_a_packages_manager_scripts_and_runner() {
         (r#""test": "npm run unit", "unit": "CI=1 jest""#, "tests: jest | CI=1 npx --no-install jest"),
         (r#""test": "node --test --test-reporter spec""#, "tests: node | node --test"),
         (r#""test": "ava""#, "tests: npm test"),
+        (r#""test": "jest && CI=1 c8 ./node_modules/.bin/ava""#, "tests: npm test"),
+        (r#""test": "jest && (cd e2e && npx playwright test)""#, "tests: npm test"),
+        (r#""test": "jest && npm run old", "old": "tape test/*.js | tap-spec""#, "tests: npm test"),
+        (r#""test": "playwright install && jest""#, "tests: jest | npm test"),
+        (r#""test": "eslint -f tap . && mocha""#, "tests: mocha | npx --no-install mocha"),
     ] {
         assert_eq!(checks(&[("package.json", &package(scripts))]), [wanted]);
     }
@@ -103,11 +108,6 @@ fn it_finds_a_packages_manager_scripts_and_runner() {
             ["npm-tests: jest | npx --no-install jest", "npm-tests-2: mocha | npx --no-install mocha"]
         );
     }
-    let with_another = package(r#""test": "playwright install && jest && playwright test""#);
-    assert_eq!(
-        checks(&[("package.json", &with_another)]),
-        ["npm-tests: jest | npx --no-install jest", "npm-tests-2: npx --no-install playwright test"]
-    );
 }
 
 #[test]

@@ -29,18 +29,30 @@ const STEPS: [(Step, &[&str]); 3] = [
 /// A script with one of these would edit the work, or never end.
 const NO_CHECK: [&str; 4] = ["--fix", "--write", "--watch", "--apply"];
 const LINTERS: [&str; 6] = ["lint", "prettier", "biome", "format", "standard", "xo"];
-/// Runners that the `tests` probe does not know, each with its command for running tests.
-const OTHER_RUNNERS: [&[&str]; 10] = [
-    &["ava"],
-    &["cypress", "run"],
-    &["jasmine"],
-    &["karma", "start"],
-    &["playwright", "test"],
-    &["qunit"],
-    &["tap"],
-    &["tape"],
-    &["tsd"],
-    &["uvu"],
+/// Runners that the `tests` probe does not know.
+const OTHER_RUNNERS: [&str; 10] = [
+    "ava",
+    "cypress",
+    "jasmine",
+    "karma",
+    "playwright",
+    "qunit",
+    "tap",
+    "tape",
+    "tsd",
+    "uvu",
+];
+/// Words that may come before a command's program.
+const LAUNCHERS: [&str; 9] = [
+    "c8",
+    "cross-env",
+    "exec",
+    "node",
+    "npx",
+    "nyc",
+    "pnpm",
+    "run",
+    "yarn",
 ];
 
 struct Package {
@@ -170,9 +182,13 @@ fn runner_named(word: &str) -> Option<Runner> {
     }
 }
 
-fn has_other_runner(words: &[&str]) -> bool {
-    let has = |runner: &[&str]| words.windows(runner.len()).any(|run| run == runner);
-    OTHER_RUNNERS.into_iter().any(has)
+fn starts_other_runner(words: &[&str]) -> bool {
+    let mut names = words
+        .iter()
+        .filter(|word| !word.starts_with('-') && !word.contains('='))
+        .filter_map(|word| word.trim_matches(['(', ')']).rsplit('/').next());
+    let program = names.find(|name| !LAUNCHERS.contains(name));
+    program.is_some_and(|name| OTHER_RUNNERS.contains(&name)) && names.next() != Some("install")
 }
 
 impl Package {
@@ -190,20 +206,20 @@ impl Package {
         Some(Draft::new(OWNER, step, [self.manager, "run", name]))
     }
 
-    /// One for each runner in the `test` script, or else one for the whole script.
+    /// One for each runner in the `test` script. Where that would leave tests out, one for the whole script.
     fn tests(&self) -> Vec<Draft> {
         let Some(script) = self.script("test") else {
             return Vec::new();
         };
-        let runners = self.runners_in(script, 0);
-        if runners.iter().all(|(runner, _)| runner.is_none()) {
+        let found = self.runners_in(script, 0).into_iter();
+        let known: Option<Vec<_>> = found.map(|(runner, part)| Some((runner?, part))).collect();
+        let Some(runners) = known.filter(|runners| !runners.is_empty()) else {
             return vec![Draft::new(OWNER, Step::Tests, [self.manager, "test"])];
-        }
+        };
         let parts: Vec<&str> = script.split("&&").map(str::trim).collect();
         let mut drafts = Vec::new();
         for &(runner, part) in &runners {
-            let mut draft = Draft::new(OWNER, Step::Tests, [self.manager, "test"]);
-            draft.runner = runner;
+            let mut draft = Draft::tests(OWNER, runner, [self.manager, "test"]);
             let has_linter = parts
                 .iter()
                 .any(|other| *other != part && LINTERS.iter().any(|word| other.contains(word)));
@@ -230,7 +246,7 @@ impl Package {
                 runners.extend(self.runners_in(inner, depth + 1));
             } else if let Some(runner) = words.iter().copied().find_map(runner_named) {
                 runners.push((Some(runner), command));
-            } else if has_other_runner(&words) {
+            } else if starts_other_runner(&words) {
                 runners.push((None, command));
             }
         }
