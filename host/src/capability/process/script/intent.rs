@@ -134,10 +134,10 @@ pub(super) struct Waivers {
 }
 
 impl Waivers {
-    /// After steps that may not run, a waiver holds only if it did before them too.
-    pub fn narrow_to(&mut self, before: Self) {
-        self.lists &= before.lists;
-        self.pipes &= before.pipes;
+    /// Where a script may have gone either of two ways, a waiver holds only if it does on both.
+    pub fn narrow_to(&mut self, other: Self) {
+        self.lists &= other.lists;
+        self.pipes &= other.pipes;
     }
 
     pub fn follow(&mut self, node: &Node) {

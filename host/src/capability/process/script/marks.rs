@@ -115,15 +115,19 @@ impl<'a> Marker<'a> {
                 _ => Fate::Tested,
             });
         }
-        // Only the first is sure to run.
+        // Otherwise a step that is left out follows a failure, which counts.
+        let may_skip = handler.is_some()
+            || earlier
+                .iter()
+                .any(|step| self.context.intent.is_question(step.0));
         let mut after_first = None;
         for (&(pipeline, _), fate) in chain.iter().zip(fates.into_iter().rev()) {
             self.pipeline(pipeline, fate);
-            after_first.get_or_insert(self.context.waivers);
+            let sure = *after_first.get_or_insert(self.context.waivers);
+            if may_skip {
+                self.context.waivers.narrow_to(sure);
+            }
         }
-        self.context
-            .waivers
-            .narrow_to(after_first.unwrap_or_default());
     }
 
     /// Its status is known only once the script waits for it.
@@ -244,6 +248,7 @@ impl<'a> Marker<'a> {
         let is_lost = syntax::is_loop(node) || self.context.intent.ends_in_guard(node);
         let may_skip_parts = syntax::is_loop(node)
             || matches!(node.kind, NodeKind::If { .. } | NodeKind::Case { .. });
+        let mut after_any = waivers;
         for (index, child) in syntax::children(node).into_iter().enumerate() {
             let fate = match (&node.kind, index) {
                 (NodeKind::Negation { .. }, _)
@@ -258,8 +263,11 @@ impl<'a> Marker<'a> {
             if matches!(node.kind, NodeKind::Subshell { .. }) || syntax::pipe(node).len() > 1 {
                 self.context.waivers = waivers;
             } else if may_skip_parts {
-                self.context.waivers.narrow_to(waivers);
+                after_any.narrow_to(mem::replace(&mut self.context.waivers, waivers));
             }
+        }
+        if may_skip_parts {
+            self.context.waivers = after_any;
         }
         self.context.is_retrying = was_retrying;
     }
