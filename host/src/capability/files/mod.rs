@@ -156,7 +156,7 @@ impl Files<'_> {
         let size = bytes.len() as u64;
         let payload = Payload::new(bytes, show_size(size));
         if offset == 0 && size == stamp.size {
-            let whole = self.root.path().join(to_path(path));
+            let whole = self.root.path().join(to_path(&normalise(path)));
             self.reads.note(&whole, stamp, payload.digest());
         }
         Ok(payload)
