@@ -21,12 +21,20 @@ use crate::{
 pub(super) struct Moment {
     /// These two are by the top of the work tree.
     listings: Shared<PathBuf, Arc<Listing>>,
-    settings: Shared<PathBuf, Vec<Setting>>,
+    settings: Arc<Shared<PathBuf, Vec<Setting>>>,
     /// By folder and patterns.
     pub watches: Shared<(PathBuf, Vec<String>), Payload>,
 }
 
 impl Moment {
+    /// It keeps git's settings. Only a command writes those, and its own end drops them.
+    pub fn after_check(&self) -> Self {
+        Self {
+            settings: self.settings.clone(),
+            ..Self::default()
+        }
+    }
+
     pub async fn listing(&self, repository: &Repository) -> Result<Arc<Listing>, Fault> {
         let list = async { repository.listing().await.map(Arc::new) };
         self.listings.get(repository.top.clone(), list).await

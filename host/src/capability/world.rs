@@ -150,6 +150,12 @@ impl World {
         *lock(&self.shared.moment) = Arc::default();
     }
 
+    /// The same, once a check has ended.
+    pub fn check_ended(&self) {
+        let mut moment = lock(&self.shared.moment);
+        *moment = moment.after_check().into();
+    }
+
     /// One digest for the content of the work tree, less what git ignores.
     pub async fn files_digest(&self) -> Result<Digest> {
         let watched = process::watch(self, &[], &CancellationToken::new()).await;

@@ -156,7 +156,7 @@ impl Running {
         let job = Job::new(&check.resolved, source, self.cancel.child_token(), seed);
         // Thousands of checks may be waiting for their turn, and need no room for this yet.
         let run = Box::pin(probe.check(job.within(&self.plan.memory))).await;
-        self.world.next_moment();
+        self.world.check_ended();
         run
     }
 
