@@ -4,12 +4,14 @@ use std::{
     fmt, fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_donegate");
+/// How old a file must be before donegate trusts its stamp.
+const STAMPS_SETTLE_IN: Duration = Duration::from_millis(2100);
 
 #[derive(Clone, Copy)]
 pub enum Amount {
@@ -150,9 +152,13 @@ pub fn side_by_side(
     mut ours: impl FnMut() -> Result<f64>,
     mut theirs: impl FnMut() -> Result<f64>,
 ) -> Result<[f64; 2]> {
-    let samples = (0..=rounds).map(|_| Ok([ours()?, theirs()?])).collect::<Result<Vec<_>>>()?;
+    ours()?;
+    theirs()?;
+    // Until then, the code that was just compiled is read whole for its MAC at every start.
+    std::thread::sleep(STAMPS_SETTLE_IN);
+    let samples = (0..rounds).map(|_| Ok([ours()?, theirs()?])).collect::<Result<Vec<_>>>()?;
     Ok([0, 1].map(|side| {
-        let mut times: Vec<f64> = samples[1..].iter().map(|round| round[side]).collect();
+        let mut times: Vec<f64> = samples.iter().map(|round| round[side]).collect();
         times.sort_by(f64::total_cmp);
         times[rounds / 2]
     }))
