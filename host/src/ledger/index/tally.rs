@@ -69,9 +69,10 @@ pub(super) struct Tallies<'a>(BTreeMap<Tally<'a>, Sum>);
 struct Tally<'a> {
     span: i64,
     start: i64,
-    source: &'a Source,
     measure: Measure,
     subject: String,
+    /// Last, since it is slow to compare and mostly the same.
+    source: &'a Source,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -94,9 +95,9 @@ impl<'a> Tallies<'a> {
             let tally = Tally {
                 span,
                 start: time.checked_div_euclid(span).unwrap_or_default() * span,
-                source,
                 measure: *measure,
                 subject: subject.clone(),
+                source,
             };
             self.0.entry(tally).or_default().add(Sum {
                 count: 1,
