@@ -150,8 +150,8 @@ impl Linked {
             Source::Nothing,
             CancellationToken::new(),
             [0; 32],
-        )
-        .within(budget);
+            budget,
+        );
         let broker = job.broker.clone();
         let (result, usage) = self
             .run(job, |instance, store, _| {

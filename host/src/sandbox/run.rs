@@ -64,20 +64,13 @@ impl Job {
         source: Source,
         stop: CancellationToken,
         seed: [u8; 32],
+        budget: &MemoryBudget,
     ) -> Self {
         Self {
             options: text::json(&check.options),
             broker: Arc::new(Broker::new(source, &check.grants, check.limits, stop)),
             seed,
-            share: Arc::new(MemoryBudget::new(check.limits.memory).share()),
-        }
-    }
-
-    /// Has it share its memory with other runs.
-    pub fn within(self, budget: &MemoryBudget) -> Self {
-        Self {
             share: Arc::new(budget.share()),
-            ..self
         }
     }
 }

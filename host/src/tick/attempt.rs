@@ -153,9 +153,10 @@ impl Running {
     async fn run_once(&self, planned: &PlannedCheck, check: &ExpandedCheck, probe: &Probe) -> Run {
         let source = self.source(planned);
         let seed = seed(&self.id, &check.name);
-        let job = Job::new(&check.resolved, source, self.cancel.child_token(), seed);
+        let stop = self.cancel.child_token();
+        let job = Job::new(&check.resolved, source, stop, seed, &self.plan.memory);
         // Thousands of checks may be waiting for their turn, and need no room for this yet.
-        let run = Box::pin(probe.check(job.within(&self.plan.memory))).await;
+        let run = Box::pin(probe.check(job)).await;
         self.world.check_ended();
         run
     }

@@ -117,8 +117,8 @@ impl Running {
             group.runs.push((expanded, attempt));
             return group;
         };
-        // Listing reads files and parses them, and each item is then filled in. Its future is large,
-        // and unboxed it would be a part of every waiting check's.
+        // Listing reads files and parses them, and each item is then filled in. These futures are
+        // large, and unboxed they would be a part of every waiting check's.
         let running = self.clone();
         let listing = async move {
             running
@@ -128,7 +128,7 @@ impl Running {
         let (survey, listed) = off_runtime(Box::pin(listing)).await;
         group.surveys.extend(survey);
         match listed {
-            Ok(expanded) => group.runs = self.attempt_all(index, expanded).await,
+            Ok(expanded) => group.runs = Box::pin(self.attempt_all(index, expanded)).await,
             Err(outcome) => group.settle(check, outcome),
         }
         group

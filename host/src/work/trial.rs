@@ -180,7 +180,8 @@ pub(crate) async fn run(
         Ok(probe) => probe,
         Err(blocked) => return Ok(blocked.clone().into()),
     };
-    let job = Job::new(&check.resolved, source, cancel.0.child_token(), seed);
+    let stop = cancel.0.child_token();
+    let job = Job::new(&check.resolved, source, stop, seed, &plan.memory);
     let run = probe.check(job).await;
     if cancel.0.is_cancelled() {
         return Err(Error::Cancelled);

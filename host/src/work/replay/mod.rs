@@ -20,7 +20,7 @@ use crate::{
     error::require,
     probe::{Code, MAX_COMPONENT, ProbeRef, builtin},
     record::{Bundle, Contents, Digest, Evidence, Outcome, task::TaskId},
-    sandbox::{Job, Probe},
+    sandbox::{Job, MemoryBudget, Probe},
     text,
     tick::{ExpandedCheck, Plan, PlannedCheck, Probes, Runner, seed},
 };
@@ -218,7 +218,8 @@ async fn run_again(result: &CheckResult, probe: &Probe, tape: Tape) -> Option<St
     check.limits.memory = check.limits.memory.min(MAX_MEMORY);
     let source = Source::Replay(Mutex::new(tape));
     let seed = seed(&result.tick, &result.name);
-    let job = Job::new(&check, source, CancellationToken::new(), seed);
+    let budget = MemoryBudget::new(check.limits.memory);
+    let job = Job::new(&check, source, CancellationToken::new(), seed, &budget);
     let run = probe.check(job).await;
     if let Some(strayed) = run.recording.strayed {
         return Some(strayed);
