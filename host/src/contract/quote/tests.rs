@@ -155,6 +155,15 @@ fn a_value_is_never_syntax() {
     }
 }
 
+fn assert_argument(earlier: &str, case: (&str, &str, Result<&str, &str>)) {
+    let earlier: Vec<String> = earlier.split_whitespace().map(Into::into).collect();
+    let place = Place {
+        argv: Some(&earlier),
+        ..place(Format::Text)
+    };
+    assert_cases(&place, &[case]);
+}
+
 #[test]
 fn an_argument_is_never_a_program_a_script_or_an_option() {
     let cases = [
@@ -204,12 +213,7 @@ fn an_argument_is_never_a_program_a_script_or_an_option() {
         ("grep x --", "-r", Ok("-r")),
     ];
     for (earlier, value, expected) in cases {
-        let earlier: Vec<String> = earlier.split_whitespace().map(Into::into).collect();
-        let place = Place {
-            argv: Some(&earlier),
-            ..place(Format::Text)
-        };
-        assert_cases(&place, &[("${v}", value, expected)]);
+        assert_argument(earlier, ("${v}", value, expected));
     }
 }
 
@@ -227,12 +231,7 @@ fn nor_is_a_value_that_is_joined_to_its_flag() {
         ("node check.js", "--import=${v}", Ok("--import=a")),
     ];
     for (earlier, template, expected) in cases {
-        let earlier: Vec<String> = earlier.split_whitespace().map(Into::into).collect();
-        let place = Place {
-            argv: Some(&earlier),
-            ..place(Format::Text)
-        };
-        assert_cases(&place, &[(template, "a", expected)]);
+        assert_argument(earlier, (template, "a", expected));
     }
 }
 
