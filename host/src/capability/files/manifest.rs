@@ -1,8 +1,10 @@
 //! The digests of a set of files, for a watch or a pin.
 
+use std::path::Path;
+
 use tokio_util::sync::CancellationToken;
 
-use super::{Entry, Memo, Root, Scan, Seen, Walk, fault, scan::IN_PARALLEL_FROM};
+use super::{Entry, Memo, Root, Scan, Seen, Walk, fault, root::open_in, scan::IN_PARALLEL_FROM};
 use crate::{
     record::{
         Digest,
@@ -167,9 +169,10 @@ impl Root {
         path: &str,
         purpose: Purpose,
     ) -> Result<Option<(Digest, Option<Stamp>)>, Fault> {
-        match self.open_entry(path, |real| {
+        let allowed = |real: &Path| {
             purpose == Purpose::Pin || is_outside(path) || real.starts_with(self.path())
-        }) {
+        };
+        match self.reach(path, allowed, open_in) {
             Ok(Entry::File(file, stamp)) => {
                 let content = Digest::of_reader(file).map_err(|error| fault(path, &error))?;
                 let digest = if purpose == Purpose::Watch && stamp.is_executable() {

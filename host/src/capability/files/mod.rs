@@ -17,6 +17,7 @@ use std::{
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::root::Root;
+use self::root::{LastStep, open_in, stamp_in};
 pub(super) use self::{
     manifest::executable,
     memo::Memo,
@@ -105,24 +106,21 @@ pub(crate) struct Files<'a> {
 }
 
 impl Files<'_> {
-    fn granted(&self, path: &str) -> Result<String, Fault> {
-        Some(normalise(path))
-            .filter(|name| self.grants.allow(name))
-            .ok_or_else(|| not_granted(path))
+    fn reach<T>(&self, path: &str, last_step: LastStep<T>) -> Result<T, Fault> {
+        let name = normalise(path);
+        if !self.grants.allow(&name) {
+            return Err(not_granted(path));
+        }
+        let allowed = |real: &Path| self.grants.allow_target(self.root, &name, real);
+        self.root.reach(&name, allowed, last_step)
     }
 
     fn open(&self, path: &str) -> Result<Entry, Fault> {
-        let name = self.granted(path)?;
-        self.root.open_entry(&name, |real| {
-            self.grants.allow_target(self.root, &name, real)
-        })
+        self.reach(path, open_in)
     }
 
     fn stamp(&self, path: &str) -> Result<Stamp, Fault> {
-        let name = self.granted(path)?;
-        self.root.stamp_entry(&name, |real| {
-            self.grants.allow_target(self.root, &name, real)
-        })
+        self.reach(path, stamp_in)
     }
 
     pub fn read(
@@ -156,8 +154,8 @@ impl Files<'_> {
         let size = bytes.len() as u64;
         let payload = Payload::new(bytes, show_size(size));
         if offset == 0 && size == stamp.size {
-            let whole = self.root.path().join(to_path(&normalise(path)));
-            self.reads.note(&whole, stamp, payload.digest());
+            let whole = || self.root.path().join(to_path(&normalise(path)));
+            self.reads.note(stamp, payload.digest(), whole);
         }
         Ok(payload)
     }

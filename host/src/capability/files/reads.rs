@@ -1,6 +1,6 @@
 //! The files that a tick has read, so that its second look need not read them again.
 
-use std::{collections::HashMap, path::Path, sync::Mutex};
+use std::{collections::HashMap, path::PathBuf, sync::Mutex};
 
 use crate::{
     record::Digest,
@@ -14,8 +14,8 @@ pub(crate) struct Reads {
 
 impl Reads {
     /// The stamp is from before the read, so a write during that leaves the file with another.
-    pub(super) fn note(&self, path: &Path, stamp: Stamp, digest: Digest) {
-        if self.witness.vouches_for(&stamp, || path) {
+    pub(super) fn note(&self, stamp: Stamp, digest: Digest, path: impl FnOnce() -> PathBuf) {
+        if self.witness.vouches_for(&stamp, path) {
             lock(&self.digests).insert(stamp, digest);
         }
     }

@@ -88,24 +88,8 @@ impl Root {
         })
     }
 
-    pub fn open_entry(
-        &self,
-        name: &str,
-        allowed: impl FnOnce(&Path) -> bool,
-    ) -> Result<Entry, Fault> {
-        self.reach(name, allowed, open_in)
-    }
-
-    /// Of what [`open_entry`](Self::open_entry) would open.
-    pub fn stamp_entry(
-        &self,
-        name: &str,
-        allowed: impl FnOnce(&Path) -> bool,
-    ) -> Result<Stamp, Fault> {
-        self.reach(name, allowed, stamp_in)
-    }
-
-    fn reach<T>(
+    /// Takes the last step to a normalised name, or to where its links lead if `allowed` accepts that.
+    pub(super) fn reach<T>(
         &self,
         name: &str,
         allowed: impl FnOnce(&Path) -> bool,
@@ -150,7 +134,7 @@ impl Root {
 }
 
 /// What is done with a name in its folder. It fails on a link.
-type LastStep<T> = fn(&Dir, &Path) -> io::Result<T>;
+pub(super) type LastStep<T> = fn(&Dir, &Path) -> io::Result<T>;
 
 fn descend<T>(top: &Dir, path: &Path, last_step: LastStep<T>) -> io::Result<T> {
     let mut parts = path
@@ -167,7 +151,7 @@ fn descend<T>(top: &Dir, path: &Path, last_step: LastStep<T>) -> io::Result<T> {
     last_step(parent.as_ref().unwrap_or(top), name.as_ref())
 }
 
-fn stamp_in(folder: &Dir, name: &Path) -> io::Result<Stamp> {
+pub(super) fn stamp_in(folder: &Dir, name: &Path) -> io::Result<Stamp> {
     let stamp = Stamp::at(folder, name)?;
     if stamp.is_link() {
         return Err(Errno::LOOP.into());
@@ -175,7 +159,7 @@ fn stamp_in(folder: &Dir, name: &Path) -> io::Result<Stamp> {
     Ok(stamp)
 }
 
-fn open_in(folder: &Dir, name: &Path) -> io::Result<Entry> {
+pub(super) fn open_in(folder: &Dir, name: &Path) -> io::Result<Entry> {
     // Merely opening a device can act on it, so look first.
     let stamp = stamp_in(folder, name)?;
     if stamp.is_folder() {
